@@ -1,0 +1,1 @@
+//! Statuses, records, limits and signals for every tool.

@@ -1,0 +1,1 @@
+//! The agent event stream, control lines and verdicts.

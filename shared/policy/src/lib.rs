@@ -1,0 +1,1 @@
+//! Rules over shell commands, paths, hosts and tools.

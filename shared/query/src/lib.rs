@@ -1,0 +1,1 @@
+//! JSONPath queries, checks and templates over raw JSON.

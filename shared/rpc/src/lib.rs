@@ -1,0 +1,1 @@
+//! RPC frames, ids and the one reading of a reply.

@@ -1,0 +1,1 @@
+//! Black-box tests and the programs that they run against.

@@ -1,0 +1,1 @@
+//! Run Codex, Claude Code, Gemini or an ACP agent as one event stream.

@@ -1,0 +1,1 @@
+//! Show an agent event stream as readable text.

@@ -1,0 +1,1 @@
+//! Turn guarded-harness receipts into a status to branch on.

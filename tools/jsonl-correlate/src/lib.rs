@@ -1,0 +1,1 @@
+//! Pair each request in a mixed stream with its reply.

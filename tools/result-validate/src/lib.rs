@@ -1,0 +1,1 @@
+//! Pass output on only if it is sound.

@@ -1,0 +1,1 @@
+//! Send requests to one child process and print its replies.
