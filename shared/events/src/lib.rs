@@ -1,1 +1,22 @@
-//! The agent event stream, control lines and verdicts.
+//! The agent event stream, control lines and verdicts: what `agent-pipe` writes and reads.
+//!
+//! To write an event, serialize a [`Record`]. To read one, [`Scanned::parse`] a line, which
+//! allocates nothing, and call [`Scanned::event`] only for the types that you need.
+
+mod control;
+mod event;
+mod record;
+mod verdict;
+
+pub use control::{Control, ControlLine};
+pub use event::*;
+pub use record::{Record, Scanned};
+pub use verdict::{Answer, MAX_VERDICT_LINE, Verdict};
+
+/// Parses one JSON object. Left alone, serde would also fill a struct from an array.
+fn from_object<'a, T: serde::Deserialize<'a>>(line: &'a [u8]) -> serde_json::Result<T> {
+    if line.trim_ascii_start().first() != Some(&b'{') {
+        return Err(serde::de::Error::custom("expected a JSON object"));
+    }
+    serde_json::from_slice(line)
+}

@@ -1,0 +1,27 @@
+//! The lines on `agent-pipe`'s stdin.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ControlLine {
+    #[serde(flatten)]
+    pub control: Control,
+    /// Comes back as `control_id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Control {
+    Prompt { text: String },
+    Steer { text: String },
+    Interrupt,
+}
+
+impl ControlLine {
+    pub fn parse(line: &[u8]) -> serde_json::Result<Self> {
+        crate::from_object(line)
+    }
+}

@@ -1,0 +1,62 @@
+//! The lines on the response FIFO.
+
+use serde::{Deserialize, Serialize};
+
+/// The most that every system writes to a FIFO in one piece: `PIPE_BUF` on macOS.
+pub const MAX_VERDICT_LINE: usize = 512;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub id: String,
+    pub decision: Answer,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// A verdict's `decision`. Any other word makes the line malformed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+pub enum Answer {
+    Allow,
+    Deny,
+}
+
+/// Spelled out because a derived reader would also take `{"allow":null}`.
+impl TryFrom<String> for Answer {
+    type Error = &'static str;
+
+    fn try_from(word: String) -> Result<Self, Self::Error> {
+        match word.as_str() {
+            "allow" => Ok(Answer::Allow),
+            "deny" => Ok(Answer::Deny),
+            _ => Err(r#"the decision must be "allow" or "deny""#),
+        }
+    }
+}
+
+impl Verdict {
+    pub fn parse(line: &[u8]) -> serde_json::Result<Self> {
+        crate::from_object(line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_allow_allows() {
+        let verdict = Verdict::parse(br#"{"id":"a","decision":"allow","later":1}"#).unwrap();
+        assert_eq!(verdict.decision, Answer::Allow);
+        for line in [
+            r#"["a","allow",null]"#,
+            r#"{"id":"a","decision":"ALLOW"}"#,
+            r#"{"id":"a","decision":{"allow":null}}"#,
+            r#"{"id":"a","decision":"deny","decision":"allow"}"#,
+            r#"{"id":"a","decision":"allow"} trailing"#,
+            r#"{"id":"a"}"#,
+        ] {
+            assert!(Verdict::parse(line.as_bytes()).is_err(), "{line}");
+        }
+    }
+}
