@@ -1,0 +1,103 @@
+"""A scripted OpenAI Responses API, for Codex. The directives are in scripted.py."""
+
+import json
+import re
+
+from scripted import Model, Script, new_id, pieces, serve
+
+# Codex sends some context of its own in the user role.
+INJECTED = re.compile(r"\s*(<(\w+)[^>]*>.*</\2>\s*\Z|# AGENTS\.md)", re.DOTALL)
+USAGE = {
+    "input_tokens": 100,
+    "input_tokens_details": {"cached_tokens": 40},
+    "output_tokens": 20,
+    "output_tokens_details": {"reasoning_tokens": 5},
+    "total_tokens": 120,
+}
+
+
+def texts(content):
+    return [content] if isinstance(content, str) else [part.get("text", "") for part in content]
+
+
+def message(deltas):
+    item = {"type": "message", "id": new_id("msg"), "role": "assistant", "content": []}
+    yield "output_item.added", {"item": item}
+    sent = []
+    for delta in deltas:
+        sent.append(delta)
+        yield "output_text.delta", {"item_id": item["id"], "delta": delta}
+    content = [{"type": "output_text", "text": "".join(sent)}]
+    yield "output_item.done", {"item": {**item, "content": content}}
+
+
+def reasoning(text):
+    item = {"type": "reasoning", "id": new_id("rs"), "summary": []}
+    at = {"item_id": item["id"], "summary_index": 0}
+    yield "output_item.added", {"item": item}
+    yield "reasoning_summary_part.added", at
+    for delta in pieces(text):
+        yield "reasoning_summary_text.delta", {**at, "delta": delta}
+    yield "reasoning_summary_text.done", {**at, "text": text}
+    summary = [{"type": "summary_text", "text": text}]
+    yield "output_item.done", {"item": {**item, "summary": summary}}
+
+
+def call(kind, name, **fields):
+    item = {"type": kind, "name": name, "call_id": new_id("call"), **fields}
+    return "output_item.done", {"item": item}
+
+
+def escalation(items):
+    """Arguments that ask for approval. Only the on-request policy offers them."""
+    rules = [
+        text
+        for item in items
+        if item.get("role") == "developer"
+        for text in texts(item["content"])
+        if text.startswith("<permissions")
+    ]
+    if rules and "require_escalated" in rules[-1]:
+        return {"sandbox_permissions": "require_escalated", "justification": "scripted"}
+    return {}
+
+
+def events(script, items):
+    if script.verb == "run":
+        arguments = json.dumps({"cmd": script.rest, **escalation(items)})
+        yield call("function_call", "exec_command", arguments=arguments)
+    elif script.verb == "write":
+        patch = f"*** Begin Patch\n*** Add File: {script.first}\n+{script.others}\n*** End Patch\n"
+        yield call("custom_tool_call", "apply_patch", input=patch)
+    elif script.verb == "call":
+        yield call("function_call", script.first, arguments=script.others)
+    else:
+        if script.verb == "think":
+            yield from reasoning(script.rest)
+        yield from message(script.deltas())
+
+
+class Responses(Model):
+    def script(self, request):
+        prompts, result = [], None
+        for item in request["input"]:
+            if item.get("role") == "user":
+                own = [text for text in texts(item["content"]) if not INJECTED.match(text)]
+                if own:
+                    prompts.append("\n".join(own))
+                    result = None
+            elif item.get("type", "").endswith("_call_output"):
+                result = "".join(texts(item["output"])).split("Output:\n", 1)[-1]
+        return Script(prompts, result)
+
+    def answer(self, request, script):
+        response = {"id": new_id("resp")}
+        self.begin()
+        self.event({"type": "response.created", "response": response})
+        for kind, fields in events(script, request["input"]):
+            self.event({"type": f"response.{kind}", **fields})
+        self.event({"type": "response.completed", "response": {**response, "usage": USAGE}})
+
+
+if __name__ == "__main__":
+    serve(Responses)
