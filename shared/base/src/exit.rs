@@ -1,0 +1,54 @@
+//! The one way out of a tool. Children and scratch files must be gone before it is called.
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use crate::{Failure, Output, Result, Status, signals, text};
+
+/// Ends a stage whose output is records: a failure that the output does not
+/// show yet is appended as a failure record.
+pub fn with_record(tool: &str, out: &mut Output, result: Result<()>) -> ExitCode {
+    let result = result.and_then(|()| signals::check());
+    if let Err(failure) = &result {
+        let typed_by_hand = failure.status == Status::Usage && std::io::stdout().is_terminal();
+        if !failure.shown && !typed_by_hand {
+            out.line(&failure.record(tool));
+        }
+    }
+    flushing(tool, out, result)
+}
+
+/// Ends a tool that has put its own closing record, if any, into `out`.
+pub fn flushing(tool: &str, out: &mut Output, result: Result<()>) -> ExitCode {
+    let mut failure = result.err();
+    if let Err(unwritten) = out.flush_closing() {
+        unwritten.keep_worst(&mut failure);
+    }
+    plain(tool, failure.map_or(Ok(()), Err))
+}
+
+/// Reports a failure on stderr, and dies by the signal that was caught, if one was.
+pub fn plain(tool: &str, result: Result<()>) -> ExitCode {
+    let Err(failure) = result.and_then(|()| signals::check()) else { return ExitCode::SUCCESS };
+    if !failure.is_closed_output() {
+        report(tool, &failure);
+    }
+    if let Some(signal) = signals::caught().or(failure.signal) {
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+    ExitCode::from(failure.status.code().max(1))
+}
+
+/// Writes `TOOL: cause` to stderr, and below it the child's last words.
+/// An empty message, for a failure that was told already, writes no line.
+pub fn report(tool: &str, failure: &Failure) {
+    let mut stderr = Output::stderr();
+    if !failure.message.is_empty() {
+        stderr.line(&format!("{tool}: {}", text::one_line(&failure.message)));
+    }
+    for line in failure.child_stderr.iter().flat_map(|tail| tail.lines()) {
+        stderr.line(&format!("  | {}", text::one_line(&text::without_colour(line))));
+    }
+    // There is nowhere left to report a stderr that fails.
+    let _ = stderr.flush_closing();
+}

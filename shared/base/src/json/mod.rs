@@ -1,0 +1,233 @@
+//! JSON read in place: a value is a slice of the text that it came in, so key
+//! order, number spelling and large integers are never touched.
+
+mod canonical;
+mod nesting;
+mod scan;
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+use bstr::{BString, ByteVec};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+pub(crate) use nesting::Nesting;
+pub use scan::members;
+
+use crate::{Failure, Result, Status, text};
+
+/// How deep a value may nest where it is parsed into a tree.
+pub const MAX_DEPTH: usize = 128;
+
+/// Text that is known to be one JSON value. It serializes as it stands.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(transparent)]
+pub struct Json<'a>(&'a RawValue);
+
+impl<'a> Json<'a> {
+    /// Checks the syntax of `text`, at any depth, and builds nothing.
+    pub fn parse(text: &'a str) -> Result<Self> {
+        serde_json::from_str(text).map(Json).map_err(|error| syntax_failure(text, &error))
+    }
+
+    #[inline]
+    pub fn raw(self) -> &'a str {
+        self.0.get()
+    }
+
+    /// A copy that outlives the text. `Json::from(&*copy)` reads it again.
+    pub fn to_boxed(self) -> Box<RawValue> {
+        self.0.to_owned()
+    }
+
+    #[inline]
+    pub fn is_null(self) -> bool {
+        self.raw() == "null"
+    }
+
+    #[inline]
+    pub fn is_true(self) -> bool {
+        self.raw() == "true"
+    }
+
+    #[inline]
+    pub fn is_false(self) -> bool {
+        self.raw() == "false"
+    }
+
+    #[inline]
+    pub fn is_string(self) -> bool {
+        self.raw().starts_with('"')
+    }
+
+    pub fn is_number(self) -> bool {
+        self.raw().starts_with(|first: char| first == '-' || first.is_ascii_digit())
+    }
+
+    #[inline]
+    pub fn is_object(self) -> bool {
+        self.raw().starts_with('{')
+    }
+
+    pub fn is_array(self) -> bool {
+        self.raw().starts_with('[')
+    }
+
+    /// Only for an integer literal.
+    #[inline]
+    pub fn as_i64(self) -> Option<i64> {
+        self.raw().parse().ok()
+    }
+
+    pub fn as_u64(self) -> Option<u64> {
+        self.raw().parse().ok()
+    }
+
+    pub fn as_f64(self) -> Option<f64> {
+        self.raw().parse().ok()
+    }
+
+    /// The text of a string. `None` for another value, and for a string with half a surrogate pair.
+    #[inline]
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        let inner = self.raw().strip_prefix('"')?.strip_suffix('"')?;
+        if inner.as_bytes().contains(&b'\\') {
+            return serde_json::from_str(self.raw()).ok().map(Cow::Owned);
+        }
+        Some(Cow::Borrowed(inner))
+    }
+
+    /// Whether this is the string `text`.
+    #[inline]
+    pub fn is(self, text: &str) -> bool {
+        self.as_str().is_some_and(|own| own == text)
+    }
+
+    /// For showing: a string without its quotes, and any other value as it stands.
+    /// Half a surrogate pair, which JavaScript programs emit, becomes U+FFFD.
+    pub fn text(self) -> Cow<'a, str> {
+        self.as_str().unwrap_or_else(|| match serde_json::from_str::<BString>(self.raw()) {
+            Ok(bytes) if self.is_string() => Cow::Owned(Vec::from(bytes).into_string_lossy()),
+            _ => Cow::Borrowed(self.raw()),
+        })
+    }
+
+    /// The members with these keys, in one pass; the last of a repeated key.
+    /// All are `None` unless this is an object.
+    #[inline]
+    pub fn members<const N: usize>(self, keys: [&str; N]) -> [Option<Json<'a>>; N] {
+        self.is_object().then(|| members(self.raw(), keys).ok()).flatten().unwrap_or([None; N])
+    }
+
+    pub fn get(self, key: &str) -> Option<Json<'a>> {
+        let [member] = self.members([key]);
+        member
+    }
+
+    /// The keys and values of an object, in order. Empty for another value.
+    pub fn entries(self) -> Vec<(Json<'a>, Json<'a>)> {
+        let mut entries = Vec::new();
+        if self.is_object() {
+            let _ = scan::each_entry(self.raw(), |key, value| entries.push((key, value)));
+        }
+        entries
+    }
+
+    /// The elements of an array. Empty for another value.
+    pub fn elements(self) -> Vec<Json<'a>> {
+        let parsed = self.is_array().then(|| serde_json::from_str::<Vec<&RawValue>>(self.raw()));
+        parsed.and_then(Result::ok).into_iter().flatten().map(Json).collect()
+    }
+
+    /// Where this value lies in `whole`, which it must have been read from.
+    pub fn span_in(self, whole: &str) -> std::ops::Range<usize> {
+        let start = self.raw().as_ptr().addr().saturating_sub(whole.as_ptr().addr());
+        start..start + self.raw().len()
+    }
+
+    /// Fails past [`MAX_DEPTH`]. Call it before walking a value recursively.
+    pub fn check_depth(self) -> Result<()> {
+        if nesting::exceeds_depth(self.raw(), MAX_DEPTH) {
+            let message = format_args!("JSON nested deeper than the limit of {MAX_DEPTH} levels");
+            return Err(Failure::new(Status::BadData, "too_deep", message));
+        }
+        Ok(())
+    }
+
+    /// Builds the tree, for a query or a schema. Numbers may lose digits there.
+    pub fn to_value(self) -> Result<Value> {
+        self.check_depth()?;
+        let mut parser = serde_json::Deserializer::from_str(self.raw());
+        parser.disable_recursion_limit();
+        Value::deserialize(&mut parser).map_err(|error| syntax_failure(self.raw(), &error))
+    }
+
+    /// The same text without whitespace between its tokens.
+    pub fn compact(self) -> String {
+        nesting::compact(self.raw())
+    }
+
+    /// The text as it stands if that is one line, and else [`compact`](Json::compact).
+    pub fn one_line(self) -> Cow<'a, str> {
+        match memchr::memchr2(b'\n', b'\r', self.raw().as_bytes()) {
+            Some(_) => Cow::Owned(self.compact()),
+            None => Cow::Borrowed(self.raw()),
+        }
+    }
+
+    /// A text that two values share exactly when they are equal as JSON values:
+    /// `1.0` is `1`, `"1"` is not, and no digit is rounded.
+    pub fn canonical(self) -> Result<String> {
+        self.check_depth()?;
+        Ok(canonical::of(self))
+    }
+}
+
+impl<'a> From<&'a RawValue> for Json<'a> {
+    fn from(raw: &'a RawValue) -> Self {
+        Json(raw)
+    }
+}
+
+impl Display for Json<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.raw())
+    }
+}
+
+/// `text` as a JSON string.
+pub fn quote(text: &str) -> String {
+    serde_json::to_string(text).unwrap_or_default()
+}
+
+/// `whole` with each span, which must not overlap another, replaced by its text.
+pub fn splice<S: AsRef<str>>(
+    whole: &str,
+    edits: impl IntoIterator<Item = (std::ops::Range<usize>, S)>,
+) -> String {
+    let mut edits: Vec<_> = edits.into_iter().collect();
+    edits.sort_by_key(|(span, _)| span.start);
+    let (mut spliced, mut copied) = (String::with_capacity(whole.len()), 0);
+    for (span, text) in edits {
+        spliced.push_str(whole.get(copied..span.start).unwrap_or_default());
+        spliced.push_str(text.as_ref());
+        copied = span.end;
+    }
+    spliced + whole.get(copied..).unwrap_or_default()
+}
+
+#[cold]
+fn syntax_failure(source: &str, error: &serde_json::Error) -> Failure {
+    let (line, column, message) = (error.line(), error.column(), error.to_string());
+    let cause = message.strip_suffix(&format!(" at line {line} column {column}"));
+    let cause = cause.unwrap_or(&message).replace("EOF while parsing", "it ends within");
+    let place =
+        if source.trim_end().contains('\n') { format!("line {line} ") } else { String::new() };
+    let culprit = source.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let culprit = text::excerpt(culprit.trim(), 60);
+    Failure::bad_data(format_args!(
+        "not valid JSON ({cause}, at {place}column {column}): {culprit}"
+    ))
+}

@@ -1,0 +1,183 @@
+//! Batched output that a stalled reader cannot use to hold off a signal or a deadline.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, IsTerminal};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
+
+use rustix::fs::FileType;
+use signal_hook::consts::SIGPIPE;
+
+use crate::{Failure, Poll, Result, Status, files, has_passed, signals};
+
+/// With this much unwritten, a tool stops reading until its reader catches up.
+const BACKLOG_LIMIT: usize = 256 * 1024;
+
+enum Target {
+    Standard(BorrowedFd<'static>),
+    Owned(OwnedFd),
+}
+
+/// Nothing is written until a flush. After a failed write, all output is dropped.
+pub struct Output {
+    target: Target,
+    name: String,
+    /// A pipe, socket or terminal: its reader can stall.
+    can_stall: bool,
+    buffer: Vec<u8>,
+    written: usize,
+    broken: bool,
+}
+
+impl Output {
+    pub fn stdout() -> Self {
+        Output::new(Target::Standard(rustix::stdio::stdout()), "stdout".into())
+    }
+
+    pub fn stderr() -> Self {
+        Output::new(Target::Standard(rustix::stdio::stderr()), "stderr".into())
+    }
+
+    /// Appends to `path`, which is created with mode 0600. `-` is stdout.
+    pub fn append_private(path: &Path) -> Result<Self> {
+        if files::is_dash(path) {
+            return Ok(Output::stdout());
+        }
+        let file: File = files::append_private(path)?;
+        Ok(Output::owning(file, path.display().to_string()))
+    }
+
+    pub fn owning(fd: impl Into<OwnedFd>, name: String) -> Self {
+        Output::new(Target::Owned(fd.into()), name)
+    }
+
+    fn new(target: Target, name: String) -> Self {
+        let mut output =
+            Output { target, name, can_stall: true, buffer: Vec::new(), written: 0, broken: false };
+        let kind = rustix::fs::fstat(&output).map(|stat| FileType::from_raw_mode(stat.st_mode));
+        output.can_stall = match kind {
+            Ok(FileType::Fifo | FileType::Socket) => true,
+            Ok(FileType::CharacterDevice) => output.as_fd().is_terminal(),
+            _ => false,
+        };
+        output
+    }
+
+    /// The unwritten bytes, to append to.
+    pub fn buffer(&mut self) -> &mut Vec<u8> {
+        &mut self.buffer
+    }
+
+    pub fn push(&mut self, text: &str) {
+        self.buffer.extend_from_slice(text.as_bytes());
+    }
+
+    pub fn line(&mut self, text: &str) {
+        self.buffer.reserve(text.len() + 1);
+        self.push(text);
+        self.buffer.push(b'\n');
+    }
+
+    pub fn is_flushed(&self) -> bool {
+        self.written == self.buffer.len()
+    }
+
+    /// Whether an event loop should stop producing until the reader has caught up.
+    pub fn is_backed_up(&self) -> bool {
+        self.buffer.len() - self.written > BACKLOG_LIMIT
+    }
+
+    /// Writes what the reader takes now. An event loop calls this before each
+    /// wait, and then [`watch`](Output::watch).
+    pub fn try_flush(&mut self) -> Result<()> {
+        while !self.broken && !self.is_flushed() {
+            match self.write_some() {
+                Ok(count) => self.written += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    if self.written > self.buffer.len() / 2 {
+                        self.buffer.drain(..self.written);
+                        self.written = 0;
+                    }
+                    return Ok(());
+                }
+                Err(error) => return Err(self.break_off(&error)),
+            }
+        }
+        self.buffer.clear();
+        self.buffer.shrink_to(2 * BACKLOG_LIMIT);
+        self.written = 0;
+        Ok(())
+    }
+
+    /// Wakes `poll` when more can be written, or when the reader has gone.
+    pub fn watch(&self, poll: &mut Poll) {
+        if !self.is_flushed() {
+            poll.write(self);
+        } else if self.can_stall && !self.broken {
+            poll.hang_up(self);
+        }
+    }
+
+    /// Fails if `poll` saw the reader go, so that no more work is done for it.
+    pub fn check_reader(&mut self, poll: &Poll) -> Result<()> {
+        if self.can_stall && !self.broken && poll.has_hung_up(&*self) {
+            return Err(self.break_off(&ErrorKind::BrokenPipe.into()));
+        }
+        Ok(())
+    }
+
+    /// Writes everything, unless a signal comes first.
+    pub fn flush(&mut self) -> Result<()> {
+        self.try_flush()?;
+        while !self.is_flushed() {
+            let mut poll = Poll::new();
+            poll.write(&*self);
+            poll.wait(None)?;
+            self.try_flush()?;
+        }
+        Ok(())
+    }
+
+    /// The last flush: after a signal, the reader has 200 ms more.
+    pub fn flush_closing(&mut self) -> Result<()> {
+        let flushed = self.flush();
+        let deadline = signals::closing_deadline();
+        while !self.broken && !self.is_flushed() && deadline.is_some() && !has_passed(deadline) {
+            let mut poll = Poll::new();
+            poll.write(&*self);
+            poll.wait_despite_signals(deadline)?;
+            self.try_flush()?;
+        }
+        flushed
+    }
+
+    fn write_some(&self) -> io::Result<usize> {
+        let bytes = &self.buffer[self.written..];
+        if self.can_stall {
+            hf_os::descriptor::write_without_blocking(self.as_fd(), bytes)
+        } else {
+            Ok(rustix::io::write(self, bytes)?)
+        }
+    }
+
+    fn break_off(&mut self, error: &io::Error) -> Failure {
+        self.broken = true;
+        let reader_left =
+            matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
+        if reader_left && matches!(self.target, Target::Standard(_)) {
+            return Failure::signalled(SIGPIPE);
+        }
+        let message = format_args!("cannot write to {}: {error}", self.name);
+        Failure::new(Status::BadData, "write_failed", message)
+    }
+}
+
+impl AsFd for Output {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        match &self.target {
+            Target::Standard(fd) => *fd,
+            Target::Owned(fd) => fd.as_fd(),
+        }
+    }
+}

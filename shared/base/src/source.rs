@@ -1,0 +1,148 @@
+//! A file or stdin, read as UTF-8 whether it was saved with a BOM, as UTF-16 or plain.
+
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Instant;
+
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use rustix::buffer::spare_capacity;
+use rustix::fs::OFlags;
+use rustix::io::Errno;
+
+use crate::flags::Size;
+use crate::{Failure, Poll, Result, files, has_passed};
+
+const READ_SIZE: usize = 64 * 1024;
+
+/// Stands for bytes that did not decode. It is never valid UTF-8, so the record
+/// that holds it is refused and its neighbours are not.
+const UNDECODABLE: u8 = 0xff;
+
+pub(crate) const NOT_TEXT: &str = "not valid text: save it as UTF-8, or as UTF-16 with a BOM";
+
+pub struct Source {
+    file: Option<File>,
+    name: String,
+    /// Gone once the text has proved to be UTF-8, which is then read in place.
+    decoder: Option<Decoder>,
+    ended: bool,
+}
+
+impl Source {
+    pub fn stdin() -> Self {
+        Source::new(None, "stdin".into())
+    }
+
+    /// `-` is stdin.
+    pub fn open(path: &Path) -> Result<Self> {
+        if files::is_dash(path) {
+            return Ok(Source::stdin());
+        }
+        let name = path.display().to_string();
+        // A blocking open of a FIFO would be deaf to signals and deadlines.
+        let opened =
+            File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path);
+        match opened {
+            Ok(_) if path.is_dir() => Err(Failure::usage(format_args!("{name} is a directory"))),
+            Ok(file) => Ok(Source::new(Some(file), name)),
+            Err(error) => Err(Failure::usage(format_args!("cannot open {name}: {error}"))),
+        }
+    }
+
+    fn new(file: Option<File>, name: String) -> Self {
+        Source { file, name, decoder: Some(UTF_8.new_decoder()), ended: false }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn is_stdin(&self) -> bool {
+        self.file.is_none()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// Waits until there is something to read. False if `deadline` came first.
+    pub fn wait(&self, deadline: Option<Instant>) -> Result<bool> {
+        let mut poll = Poll::new();
+        while !has_passed(deadline) {
+            poll.clear();
+            poll.read(self);
+            poll.wait(deadline)?;
+            if poll.is_readable(self) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Reads once, for when a poll has shown that it will not block, and appends to `text`.
+    pub fn read_into(&mut self, text: &mut Vec<u8>) -> Result<()> {
+        let start = text.len();
+        text.reserve(READ_SIZE);
+        match rustix::io::read(&*self, spare_capacity(text)) {
+            Ok(count) => self.ended = count == 0,
+            Err(Errno::AGAIN | Errno::INTR) => return Ok(()),
+            Err(error) => {
+                return Err(Failure::bad_data(format_args!("cannot read {}: {error}", self.name)));
+            }
+        }
+        let Some(decoder) = &mut self.decoder else { return Ok(()) };
+        let bytes = text.split_off(start);
+        decode(decoder, &bytes, text, self.ended);
+        // After an ASCII byte, a UTF-8 decoder holds nothing back.
+        if decoder.encoding() == UTF_8 && bytes.last().is_some_and(u8::is_ascii) {
+            self.decoder = None;
+        }
+        Ok(())
+    }
+
+    /// Everything up to the end.
+    pub fn read_text(&mut self, limit: Size) -> Result<String> {
+        let mut text = Vec::new();
+        while !self.ended {
+            self.wait(None)?;
+            self.read_into(&mut text)?;
+            if text.len() > limit.0 {
+                let message = format_args!("{} is larger than the limit of {limit}", self.name);
+                return Err(Failure::bad_data(message));
+            }
+        }
+        Source::into_text(text).map_err(|failure| failure.at(&self.name))
+    }
+
+    /// What [`read_into`](Source::read_into) gathered, or the line that did not decode.
+    pub fn into_text(text: Vec<u8>) -> Result<String> {
+        String::from_utf8(text).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = 1 + memchr::memchr_iter(b'\n', valid).count();
+            Failure::bad_data(format_args!("line {line}: {NOT_TEXT}"))
+        })
+    }
+}
+
+fn decode(decoder: &mut Decoder, mut bytes: &[u8], text: &mut Vec<u8>, last: bool) {
+    let mut decoded = [0; 4096];
+    loop {
+        let (result, read, written) =
+            decoder.decode_to_utf8_without_replacement(bytes, &mut decoded, last);
+        text.extend_from_slice(&decoded[..written]);
+        bytes = &bytes[read..];
+        match result {
+            DecoderResult::InputEmpty => return,
+            DecoderResult::OutputFull => {}
+            DecoderResult::Malformed(..) => text.push(UNDECODABLE),
+        }
+    }
+}
+
+impl AsFd for Source {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_ref().map_or(rustix::stdio::stdin(), File::as_fd)
+    }
+}
