@@ -1,0 +1,226 @@
+//! A running child: its streams, its exit and the steps that end it.
+
+use std::time::{Duration, Instant};
+
+use hf_base::flags::TimeLimit;
+use hf_base::{Failure, Poll, has_passed, signals};
+
+use crate::keeper::Order;
+use crate::parent::{Exit, Parent};
+use crate::pipes::{Amount, Pipes};
+
+/// The wait after TERM where `--grace` sets no limit but the run is being cut short.
+const LAST_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The work is done. If the child then exits by itself, what it detached is left alone.
+    Clean,
+    /// Something went wrong: the child may exit by itself, but no descendant outlives it.
+    Failed,
+    /// After a signal or a timeout: as `Failed`, with TERM at once.
+    Abrupt,
+}
+
+/// Dropping one ends it abruptly.
+pub struct Child {
+    program: String,
+    parent: Parent,
+    pipes: Pipes,
+    grace: TimeLimit,
+    exit: Option<Exit>,
+    was_terminated: bool,
+    has_ended: bool,
+}
+
+impl Child {
+    pub(crate) fn new(program: String, parent: Parent, pipes: Pipes, grace: TimeLimit) -> Self {
+        Child { program, parent, pipes, grace, exit: None, was_terminated: false, has_ended: false }
+    }
+
+    pub fn program(&self) -> &str {
+        &self.program
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.parent.pid().as_raw_pid()
+    }
+
+    /// Queues bytes for its stdin. They are written from the next [`watch`](Child::watch) on.
+    pub fn send(&mut self, bytes: &[u8]) {
+        self.pipes.stdin.push(bytes);
+    }
+
+    pub fn send_line(&mut self, line: &str) {
+        self.send(line.as_bytes());
+        self.send(b"\n");
+    }
+
+    /// How many bytes were ever queued. Whatever is queued next is unsent for as
+    /// long as [`written`](Child::written) does not pass this.
+    pub fn queued(&self) -> u64 {
+        self.pipes.stdin.queued
+    }
+
+    pub fn written(&self) -> u64 {
+        self.pipes.stdin.written
+    }
+
+    /// How many bytes wait for room in its stdin.
+    pub fn backlog(&self) -> usize {
+        self.pipes.stdin.queue.len()
+    }
+
+    /// Writes what its stdin takes now.
+    pub fn flush(&mut self) {
+        self.pipes.stdin.flush();
+    }
+
+    /// Closes its stdin once the queue is written.
+    pub fn close_stdin(&mut self) {
+        self.pipes.stdin.closing = true;
+        self.flush();
+    }
+
+    /// False once its stdin is closed, by us or by it.
+    pub fn takes_input(&self) -> bool {
+        self.pipes.stdin.pipe.is_some() && !self.pipes.stdin.closing
+    }
+
+    /// Flushes, and names what to wait for. Without `wants_output` the child is
+    /// left to block on its stdout, which is how a slow reader slows it down.
+    pub fn watch(&mut self, poll: &mut Poll, wants_output: bool) {
+        self.flush();
+        if let Some(stdin) = self.pipes.stdin.pipe.as_ref().filter(|_| self.backlog() > 0) {
+            poll.write(stdin);
+        }
+        if let Some(stdout) = self.pipes.stdout.as_ref().filter(|_| wants_output) {
+            poll.read(stdout);
+        }
+        if let Some(stderr) = &self.pipes.stderr.pipe {
+            poll.read(stderr);
+        }
+        if self.exit.is_none() {
+            poll.read(&self.parent);
+        }
+    }
+
+    /// After the wait: hands new stdout bytes to `on_output`, and notes an exit.
+    /// By the time that [`exit`](Child::exit) shows, all output has been handed over.
+    pub fn pump(&mut self, poll: &Poll, mut on_output: impl FnMut(&[u8])) {
+        if self.pipes.stdout.as_ref().is_some_and(|stdout| poll.is_readable(stdout)) {
+            self.pipes.read_stdout(Amount::OneRead, &mut on_output);
+        }
+        if self.pipes.stderr.pipe.as_ref().is_some_and(|stderr| poll.is_readable(stderr)) {
+            self.pipes.read_stderr(Amount::OneRead);
+        }
+        if self.exit.is_none() && poll.is_readable(&self.parent) {
+            self.exit = self.parent.read_exit();
+            if self.exit.is_some() {
+                self.close_pipes(&mut on_output);
+            }
+        }
+    }
+
+    fn close_pipes(&mut self, on_output: &mut dyn FnMut(&[u8])) {
+        self.pipes.stdin.abandon();
+        self.pipes.read_stdout(Amount::Remainder, on_output);
+        self.pipes.read_stderr(Amount::Remainder);
+    }
+
+    /// Whether it has closed its piped stdout, or exited: a descendant that
+    /// inherited the pipe does not keep it open.
+    pub fn output_has_ended(&self) -> bool {
+        self.pipes.stdout.is_none()
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        self.exit
+    }
+
+    /// Whether it was still running when we sent TERM, so that its exit says nothing about it.
+    pub fn was_terminated(&self) -> bool {
+        self.was_terminated
+    }
+
+    /// The last 8 KiB of its stderr.
+    pub fn stderr_tail(&self) -> String {
+        self.pipes.stderr.text()
+    }
+
+    /// `failure`, with the end of the child's stderr to be shown below it.
+    pub fn explain(&self, failure: Failure) -> Failure {
+        let tail = Some(self.stderr_tail()).filter(|tail| !tail.is_empty());
+        Failure { child_stderr: tail.map(Into::into).or(failure.child_stderr), ..failure }
+    }
+
+    /// Drops what is unsent, closes its stdin and sends TERM, once, without waiting.
+    pub fn terminate(&mut self) {
+        self.pipes.stdin.abandon();
+        if self.exit.is_none() && !self.was_terminated {
+            self.was_terminated = true;
+            self.parent.terminate();
+        }
+    }
+
+    /// Half of `--grace`: the length of each of the two waits in [`end`](Child::end).
+    pub fn half_grace(&self) -> TimeLimit {
+        TimeLimit(self.grace.0.map(|grace| grace / 2))
+    }
+
+    /// Closes its stdin, waits, sends TERM, waits, and kills whatever is left.
+    /// Output that still comes goes to `on_output`. A second call does nothing.
+    pub fn end(&mut self, ending: Ending, mut on_output: impl FnMut(&[u8])) -> Exit {
+        if !self.has_ended {
+            let half = self.half_grace();
+            if ending != Ending::Abrupt && !self.was_terminated {
+                self.close_stdin();
+                self.wait_for_exit(half.deadline(), true, &mut on_output);
+            }
+            self.terminate();
+            let last_wait = TimeLimit(half.0.or(Some(LAST_WAIT)));
+            self.wait_for_exit(last_wait.deadline(), false, &mut on_output);
+            self.finish(ending, on_output);
+        }
+        self.exit.unwrap_or(Exit::KILLED)
+    }
+
+    /// The last step of [`end`](Child::end), for a loop that did the waiting itself.
+    pub fn finish(&mut self, ending: Ending, mut on_output: impl FnMut(&[u8])) {
+        if std::mem::replace(&mut self.has_ended, true) {
+            return;
+        }
+        let is_clean = ending == Ending::Clean && self.exit.is_some() && !self.was_terminated;
+        self.parent.dismiss(if is_clean { Order::Release } else { Order::Kill });
+        self.exit.get_or_insert(Exit::KILLED);
+        self.close_pipes(&mut on_output);
+    }
+
+    fn wait_for_exit(
+        &mut self,
+        deadline: Option<Instant>,
+        heeds_signals: bool,
+        on_output: &mut dyn FnMut(&[u8]),
+    ) {
+        let mut poll = Poll::new();
+        while self.exit.is_none() && !has_passed(deadline) {
+            poll.clear();
+            self.watch(&mut poll, true);
+            let waited = if heeds_signals {
+                signals::check().and_then(|()| poll.wait(deadline))
+            } else {
+                poll.wait_despite_signals(deadline)
+            };
+            if waited.is_err() {
+                return;
+            }
+            self.pump(&poll, &mut *on_output);
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.end(Ending::Abrupt, |_| {});
+    }
+}
