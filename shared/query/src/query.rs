@@ -1,0 +1,139 @@
+//! The QUERY syntax: RFC 9535 JSONPath, with the leading `$` optional.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use serde_json_path::JsonPath;
+
+/// The parser recurses and backtracks, and its time multiplies with each level.
+const MAX_NESTING: usize = 8;
+const MAX_LENGTH: usize = 4096;
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    text: String,
+    pub(crate) path: JsonPath,
+    /// The keys, if the query is only `.a.b`: those need no tree.
+    pub(crate) keys: Option<Vec<String>>,
+}
+
+impl Query {
+    /// The key that a query such as `.look.result` starts with.
+    pub fn first_key(&self) -> Option<&str> {
+        let rest = self.text.trim_start_matches('$').strip_prefix('.')?;
+        rest.split(['.', '[']).next().filter(|key| is_name(key))
+    }
+}
+
+impl FromStr for Query {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.len() > MAX_LENGTH || nesting(text) > MAX_NESTING {
+            return Err(format!(
+                "a query is limited to {MAX_LENGTH} bytes and {MAX_NESTING} levels of brackets"
+            ));
+        }
+        let rest = match text.strip_prefix('$').unwrap_or(text) {
+            "." => "",
+            rest => rest,
+        };
+        let added = 1 + rest.len() - text.len().min(1 + rest.len());
+        match JsonPath::parse(&format!("${rest}")).ok().filter(|_| !text.is_empty()) {
+            Some(path) => Ok(Query { text: text.to_owned(), path, keys: plain_keys(rest) }),
+            None => Err(explain(text, rest, added)),
+        }
+    }
+}
+
+impl Display for Query {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+fn is_name(key: &str) -> bool {
+    !key.is_empty() && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
+fn plain_keys(rest: &str) -> Option<Vec<String>> {
+    let mut keys = rest.split('.');
+    keys.next().filter(|before| before.is_empty())?;
+    keys.map(|key| is_name(key).then(|| key.to_owned())).collect()
+}
+
+/// The deepest level of brackets outside string literals.
+fn nesting(text: &str) -> usize {
+    let (mut depth, mut deepest, mut quote, mut escaped) = (0usize, 0, None, false);
+    for character in text.chars() {
+        match (quote, character) {
+            _ if std::mem::take(&mut escaped) => {}
+            (Some(_), '\\') => escaped = true,
+            (Some(open), _) => quote = (open != character).then_some(open),
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '[' | '(') => depth += 1,
+            (None, ']' | ')') => depth = depth.saturating_sub(1),
+            (None, _) => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+fn explain(text: &str, rest: &str, added: usize) -> String {
+    let dashed_key =
+        rest.split(['.', '[']).find(|key| key.contains('-') && is_name(&key.replace('-', "")));
+    let hint = if rest.contains("[]") {
+        format!("write [*] for jq's []: {}", text.replace(".[", "[").replace("[]", "[*]"))
+    } else if let Some(key) = dashed_key {
+        format!(
+            "a key with a dash needs brackets: {}",
+            text.replace(&format!(".{key}"), &format!("['{key}']"))
+        )
+    } else if rest.contains(".[") && !rest.contains("..[") {
+        format!("leave out the dot before a bracket: {}", text.replace(".[", "["))
+    } else if rest.replace("||", "").contains('|') || rest.contains("select(") {
+        "there are no pipes or select(); filter as in .items[?@.name=='x']".to_owned()
+    } else if !rest.starts_with(['.', '[']) {
+        format!("it starts with a dot: .{rest}")
+    } else if rest.contains("==") && !rest.contains('?') {
+        "a query only selects; compare with --expect QUERY TEXT".to_owned()
+    } else {
+        let error = JsonPath::parse(&format!("${rest}")).err();
+        let place = error.map(|error| ((error.position() + 1).saturating_sub(added), error));
+        place
+            .map(|(at, error)| format!("at character {at}, {}", error.message()))
+            .unwrap_or_default()
+    };
+    format!("not a JSONPath query; {hint}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Query;
+
+    #[test]
+    fn jq_habits_get_the_jsonpath_spelling() {
+        for (habit, hint) in [
+            (".a[]", ".a[*]"),
+            (".[].id", "[*].id"),
+            (".a-b.c", "['a-b'].c"),
+            (".a.[0]", ".a[0]"),
+            (".a | length", "no pipes"),
+            ("title", ".title"),
+            ("", "starts with a dot"),
+            (".a == 1", "--expect"),
+            (".a[", "at character"),
+        ] {
+            let error = habit.parse::<Query>().unwrap_err();
+            assert!(error.contains(hint), "{habit}: {error}");
+        }
+    }
+
+    #[test]
+    fn deep_nesting_meets_a_limit() {
+        let deep = format!("{}{}", "[?@".repeat(500), "]".repeat(500));
+        assert!(deep.parse::<Query>().unwrap_err().contains("8 levels"));
+        assert!("[?@.a=='(((((((((((']".parse::<Query>().is_ok());
+    }
+}
