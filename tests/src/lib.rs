@@ -1,1 +1,11 @@
-//! Black-box tests and the programs that they run against.
+//! The environment of the black-box tests: a scratch folder in which shell
+//! scripts find the built tools and fixtures on `PATH`.
+
+mod processes;
+mod running;
+mod scratch;
+
+pub use processes::wait_until;
+pub use running::{Run, Running};
+pub use rustix::process::Signal;
+pub use scratch::{Scratch, binaries, repository};
