@@ -1,0 +1,104 @@
+//! A word after expansion, as far as it can be known before the command runs.
+
+use std::borrow::Cow;
+
+use crate::pattern;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Literal,
+    /// The text is a shell pattern, with a backslash before each quoted special character.
+    Glob,
+    /// The name of the pipe of a `<(...)`.
+    Stream,
+    /// Exactly one word, of unknown text. Here and below the text is the source, for messages.
+    OneUnknown,
+    /// Any number of unknown words.
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Arg<'a> {
+    pub text: Cow<'a, str>,
+    pub form: Form,
+}
+
+impl<'a> Arg<'a> {
+    pub fn new(text: impl Into<Cow<'a, str>>, form: Form) -> Self {
+        Self { text: text.into(), form }
+    }
+
+    pub fn of(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::new(text, Form::Literal)
+    }
+
+    pub fn literal(&self) -> Option<&str> {
+        (self.form == Form::Literal).then_some(&self.text)
+    }
+
+    pub fn is(&self, text: &str) -> bool {
+        self.literal() == Some(text)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.form, Form::OneUnknown | Form::Unknown)
+    }
+
+    pub fn is_option(&self) -> bool {
+        !self.is_unknown() && self.text.len() > 1 && self.text.starts_with('-')
+    }
+
+    /// Whether this might turn out to be the word `text`.
+    pub fn may_be(&self, text: &str) -> bool {
+        match self.form {
+            Form::Literal => self.text == text,
+            Form::Glob => pattern::Name::shell(&self.text).is_none_or(|name| name.matches(text)),
+            Form::Stream => false,
+            Form::OneUnknown | Form::Unknown => true,
+        }
+    }
+
+    pub fn borrowed(&self) -> Arg<'_> {
+        Arg::new(&*self.text, self.form)
+    }
+
+    /// The last component of a program's path.
+    pub fn program(&self) -> Option<&str> {
+        self.literal().map(base_name)
+    }
+}
+
+pub fn base_name(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+}
+
+/// Words as one would type them, cut short so that a verdict's reason has room for the rest.
+pub fn show(args: &[Arg]) -> String {
+    let mut text = String::new();
+    for arg in args {
+        if text.len() > SHOWN {
+            break;
+        }
+        if !text.is_empty() {
+            text.push(' ');
+        }
+        text.push_str(&arg.literal().map_or(Cow::Borrowed(&*arg.text), quote));
+    }
+    shorten(&text).into_owned()
+}
+
+const SHOWN: usize = 80;
+
+pub fn shorten(text: &str) -> Cow<'_, str> {
+    match text.get(..text.floor_char_boundary(SHOWN)) {
+        Some(head) if head.len() < text.len() => format!("{head}...").into(),
+        _ => text.into(),
+    }
+}
+
+pub fn quote(word: &str) -> Cow<'_, str> {
+    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+=/.,:@%^[".contains(c)) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''")).into()
+}

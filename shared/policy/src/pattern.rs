@@ -1,0 +1,156 @@
+//! Globs and braces, in text where a backslash makes the next character ordinary.
+
+use glob::{MatchOptions, Pattern};
+
+const SPECIAL: [char; 9] = ['\\', '*', '?', '[', ']', '{', '}', ',', '~'];
+const MAX_ALTERNATIVES: usize = 256;
+const MAX_PATTERN: usize = 1024;
+
+pub fn escape_into(out: &mut String, text: &str) {
+    for c in text.chars() {
+        if SPECIAL.contains(&c) {
+            out.push('\\');
+        }
+        out.push(c);
+    }
+}
+
+pub fn escape(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    escape_into(&mut out, text);
+    out
+}
+
+/// Each character with its offset, and whether it is live rather than escaped.
+fn characters(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
+    let mut chars = text.char_indices();
+    std::iter::from_fn(move || match chars.next()? {
+        (at, '\\') => Some((at, chars.next().map_or('\\', |(_, c)| c), false)),
+        (at, c) => Some((at, c, true)),
+    })
+}
+
+pub fn unescape(text: &str) -> String {
+    characters(text).map(|(_, c, _)| c).collect()
+}
+
+pub fn is_glob(text: &str) -> bool {
+    let mut bracket = false;
+    characters(text).filter(|(.., live)| *live).any(|(_, c, _)| {
+        bracket |= c == '[';
+        matches!(c, '*' | '?') || (c == ']' && bracket)
+    })
+}
+
+/// The words that `{a,b}` and `{1..3}` stand for; `None` if braces nest, do not pair, or make too many.
+pub fn expand_braces(text: &str) -> Option<Vec<String>> {
+    let mut words = vec![String::new()];
+    let (mut copied, mut open, mut commas, mut plain_group) = (0, None, Vec::new(), false);
+    for (at, c, _) in characters(text).filter(|(.., live)| *live) {
+        match (c, open) {
+            ('{', None) => open = Some(at),
+            ('{', Some(_)) => return None,
+            // Bash reads `{a},b}` as the two words `a}` and `b`.
+            ('}', None) if plain_group => return None,
+            (',', _) if plain_group => return None,
+            (',', Some(_)) => commas.push(at),
+            ('}', Some(start)) => {
+                open = None;
+                let inner = text.get(start + 1..at)?;
+                let choices: Vec<String> = if !commas.is_empty() {
+                    let starts = std::iter::once(start).chain(commas.iter().copied());
+                    let ends = commas.iter().copied().chain([at]);
+                    starts
+                        .zip(ends)
+                        .filter_map(|(from, to)| text.get(from + 1..to))
+                        .map(String::from)
+                        .collect()
+                } else if let Some((first, last)) = inner.split_once("..") {
+                    let number =
+                        |text: &str| text.parse::<u16>().ok().filter(|n| n.to_string() == text);
+                    let range = number(first)?..=number(last)?;
+                    range.take(MAX_ALTERNATIVES + 1).map(|n| n.to_string()).collect()
+                } else {
+                    plain_group = true;
+                    continue;
+                };
+                if !(1..=MAX_ALTERNATIVES).contains(&(words.len() * choices.len()))
+                    || text.len() > MAX_PATTERN
+                {
+                    return None;
+                }
+                let between = text.get(copied..start)?;
+                words = words
+                    .iter()
+                    .flat_map(|w| choices.iter().map(move |c| format!("{w}{between}{c}")))
+                    .collect();
+                commas.clear();
+                copied = at + 1;
+            }
+            _ => {}
+        }
+    }
+    let tail = text.get(copied..)?;
+    words.iter_mut().for_each(|word| word.push_str(tail));
+    open.is_none().then_some(words)
+}
+
+/// A pattern for one component of a path.
+#[derive(Clone)]
+pub enum Name {
+    Exact(String),
+    Wild { pattern: Pattern, hides_dot_files: bool },
+}
+
+impl Name {
+    /// As a shell reads it: a wildcard does not match a leading dot.
+    pub fn shell(text: &str) -> Option<Self> {
+        Self::new(text, true)
+    }
+
+    pub fn rule(text: &str) -> Option<Self> {
+        Self::new(text, false)
+    }
+
+    fn new(text: &str, hides_dot_files: bool) -> Option<Self> {
+        if !is_glob(text) {
+            return Some(Self::Exact(unescape(text)));
+        }
+        if text.len() > MAX_PATTERN {
+            return None;
+        }
+        let mut out = String::new();
+        let mut in_class = false;
+        for (_, c, live) in characters(text) {
+            match (c, live, in_class) {
+                // Named classes and quoting inside a class have no counterpart in `Pattern`.
+                (_, false, true) | ('[', true, true) => return None,
+                ('*', true, false) if out.ends_with('*') => {}
+                ('^', true, true) if out.ends_with('[') => out.push('!'),
+                (_, false, false) => out.push_str(&Pattern::escape(c.encode_utf8(&mut [0; 4]))),
+                _ => out.push(c),
+            }
+            in_class = live && (c == '[' || (in_class && c != ']'));
+        }
+        Some(Self::Wild { pattern: Pattern::new(&out).ok()?, hides_dot_files })
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.matches_with(name, true)
+    }
+
+    pub fn matches_with(&self, name: &str, case_sensitive: bool) -> bool {
+        match self {
+            Self::Exact(exact) => {
+                exact == name || (!case_sensitive && exact.eq_ignore_ascii_case(name))
+            }
+            Self::Wild { pattern, hides_dot_files } => {
+                let hidden =
+                    *hides_dot_files && name.starts_with('.') && !pattern.as_str().starts_with('.');
+                !hidden
+                    && pattern
+                        .matches_with(name, MatchOptions { case_sensitive, ..MatchOptions::new() })
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The programs that take options and files in the usual way.
+//!
+//! Where GNU and BSD differ on whether a letter takes a value, it is listed without one: the value
+//! is then checked as a file, which is the safe mistake.
+
+use super::options::Options;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operands {
+    /// Never files.
+    Text,
+    Files,
+    /// Files, or the current directory if there are none.
+    Places,
+    /// Files and directories, whose links are followed.
+    Compared,
+    /// A pattern unless `-e` or `-f` gave one, then files.
+    Grep,
+    /// As `Grep`, but the current directory if there are no files.
+    Ripgrep,
+    Sed,
+    Awk,
+    Jq,
+    /// An input, then an output.
+    InputOutput,
+    Written,
+    Removed,
+    Copied,
+    Moved,
+    Linked,
+}
+
+#[derive(Clone, Copy)]
+pub struct Program {
+    pub options: Options,
+    pub operands: Operands,
+    /// Options whose value is a file to read, or to write.
+    pub reads: &'static str,
+    pub writes: &'static str,
+    /// Options that make it follow the links in a directory.
+    pub follows: &'static str,
+}
+
+const fn plain(operands: Operands, short: &'static str, long: &'static str) -> Program {
+    Program { options: Options { short, long }, operands, reads: "", writes: "", follows: "" }
+}
+
+pub fn program(name: &str) -> Option<Program> {
+    use Operands::*;
+    Some(match name {
+        "cat" => plain(
+            Files,
+            "AbeEnstTuv",
+            "number number-nonblank show-all show-ends show-tabs squeeze-blank",
+        ),
+        "head" => plain(Files, "0123456789c:n:qvz", "bytes= lines= quiet verbose"),
+        "tail" => plain(Files, "0123456789c:n:fFqrvz", "bytes= lines= quiet verbose follow"),
+        "wc" => plain(Files, "clLmw", "bytes chars lines words max-line-length"),
+        "nl" => plain(
+            Files,
+            "b:i:n:ps:v:w:",
+            "body-numbering= number-format= number-separator= number-width=",
+        ),
+        "tac" | "rev" => plain(Files, "", ""),
+        "cut" => plain(
+            Files,
+            "b:c:d:f:nsz",
+            "bytes= characters= delimiter= fields= complement only-delimited",
+        ),
+        "paste" => plain(Files, "d:s", "delimiters= serial"),
+        "comm" => plain(Files, "123i", ""),
+        "cmp" => plain(Files, "bln:s", "silent quiet"),
+        "column" => plain(Files, "c:s:tx", "table"),
+        "fold" => plain(Files, "bsw:", "width="),
+        "od" => plain(Files, "A:abcdj:N:ot:vx", ""),
+        "hexdump" => plain(Files, "bcCdn:os:vx", ""),
+        "strings" => plain(Files, "an:", ""),
+        "file" => plain(Files, "bhiIkL", "brief mime mime-type mime-encoding"),
+        "stat" => plain(Files, "c:fLtx", "format= printf= dereference terse"),
+        "realpath" | "readlink" => plain(Files, "efmnqs", "canonicalize"),
+        "md5sum" | "sha1sum" | "sha256sum" | "sha512sum" | "cksum" => {
+            plain(Files, "bt", "binary tag text")
+        }
+        "shasum" => plain(Files, "a:bt", ""),
+        "basename" | "dirname" => plain(Text, "as:z", "suffix="),
+        "tr" => plain(Text, "cCdst", "complement delete squeeze-repeats"),
+        "seq" => plain(Text, "0123456789f:s:w", ""),
+        "sleep" | "whoami" => plain(Text, "", ""),
+        "nproc" => plain(Text, "", "all"),
+        "uname" => plain(Text, "amnoprsv", "all"),
+        "id" => plain(Text, "gGnru", ""),
+        "which" => plain(Text, "as", ""),
+        "uniq" => plain(InputOutput, "cdDf:is:uw:z", "count repeated unique ignore-case"),
+        "xxd" => plain(InputOutput, "c:g:l:ps:u", ""),
+        "du" => plain(
+            Places,
+            "0abcd:hkmsx",
+            "all apparent-size bytes exclude= human-readable max-depth= summarize total",
+        ),
+        "tree" => plain(
+            Places,
+            "aCdDfFhiI:L:npP:rstu",
+            "charset= dirsfirst du filelimit= gitignore noreport prune",
+        ),
+        "ls" => Program {
+            follows: "L",
+            ..plain(
+                Places,
+                "1aAbBcCdfFgGhHiklLmnopqQrRsStuUvxX",
+                "all almost-all classify color directory full-time group-directories-first human-readable ignore= \
+                 recursive reverse size sort= time= time-style=",
+            )
+        },
+        "sort" => Program {
+            writes: "o output",
+            ..plain(
+                Files,
+                "bcCdfghik:Mmno:rRst:uVz",
+                "field-separator= human-numeric-sort ignore-case key= numeric-sort output= reverse stable unique \
+                 version-sort",
+            )
+        },
+        "diff" => plain(
+            Compared,
+            "0123456789abBcC:iNpqrsuU:wW:x:y",
+            "brief color context exclude= ignore-all-space ignore-blank-lines ignore-case ignore-space-change label= \
+             new-file recursive side-by-side strip-trailing-cr suppress-common-lines text unified",
+        ),
+        "grep" | "egrep" | "fgrep" => Program {
+            reads: "f file exclude-from",
+            follows: "R dereference-recursive",
+            ..plain(
+                Grep,
+                "0123456789aA:bB:cC:e:Ef:FGhHiIlLm:noPqrRsTUvwxzZ",
+                "after-context= before-context= binary-files= byte-offset color colour context= count \
+                 dereference-recursive exclude= exclude-dir= exclude-from= extended-regexp file= files-with-matches \
+                 files-without-match fixed-strings ignore-case include= invert-match line-buffered line-number \
+                 line-regexp max-count= no-filename no-messages null only-matching perl-regexp quiet recursive \
+                 regexp= text with-filename word-regexp",
+            )
+        },
+        "rg" => Program {
+            reads: "f file ignore-file",
+            follows: "L follow",
+            ..plain(
+                Ripgrep,
+                ".0aA:bB:cC:d:e:E:f:Fg:HiIj:lLm:M:nNopPqr:sSt:T:uUvVwx",
+                "after-context= before-context= case-sensitive color= column context= count count-matches engine= \
+                 file= files files-with-matches files-without-match fixed-strings follow glob= heading hidden iglob= \
+                 ignore-case ignore-file= invert-match json line-number line-regexp max-columns= max-columns-preview \
+                 max-count= max-depth= max-filesize= multiline multiline-dotall no-config no-filename no-heading \
+                 no-ignore no-ignore-vcs no-line-number no-messages null only-matching passthru pcre2 pretty quiet \
+                 regexp= replace= smart-case sort= sortr= stats text threads= trim type= type-add= type-list \
+                 type-not= unrestricted version vimgrep with-filename word-regexp",
+            )
+        },
+        "sed" => plain(
+            Sed,
+            "e:Ei::nrsuz",
+            "expression= in-place null-data quiet regexp-extended separate silent",
+        ),
+        "awk" => plain(Awk, "F:v:", ""),
+        "jq" => plain(
+            Jq,
+            "acCejMnrRsS",
+            "arg= argjson= compact-output exit-status indent= join-output null-input raw-input raw-output slurp \
+             sort-keys tab",
+        ),
+        "mkdir" => plain(Written, "m:pv", "parents verbose"),
+        "touch" => plain(Written, "acd:mt:", "no-create"),
+        "tee" => plain(Written, "ai", "append"),
+        "truncate" => plain(Written, "cs:", "no-create size="),
+        "rmdir" => plain(Written, "v", "ignore-fail-on-non-empty"),
+        "rm" | "unlink" => plain(Removed, "dfiIrRv", "dir force recursive verbose"),
+        "cp" => {
+            plain(Copied, "afinprRuv", "archive force no-clobber preserve recursive update verbose")
+        }
+        "mv" => plain(Moved, "finuv", "force no-clobber update verbose"),
+        "ln" => plain(Linked, "fnrsv", "force no-dereference relative symbolic"),
+        _ => return None,
+    })
+}

@@ -1,0 +1,243 @@
+//! Programs that run another: `env`, `sudo`, `xargs`, the shells and their like.
+
+use super::options::{Item, Options, Scanner};
+use super::{Effect, Effects, listed, mention};
+use crate::arg::{Arg, Form, base_name};
+use crate::judge::Access;
+use crate::shell::{self, Dialect};
+
+const SYSTEM_DIRECTORIES: [&str; 5] =
+    ["", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"];
+const UNCLEAR: &str = "it is not clear which command it runs";
+
+/// A wrapper's options, and how many operands of its own come before the command.
+fn wrapper(name: &str) -> Option<(Options, usize)> {
+    let (short, long, operands) = match name {
+        "env" => ("0iC:u:v", "chdir= ignore-environment null unset=", 0),
+        "sudo" => (
+            "AbD:Eg:HiknPp:sSu:",
+            "chdir= group= login non-interactive preserve-env set-home shell user=",
+            0,
+        ),
+        "doas" => ("nu:", "", 0),
+        "timeout" | "gtimeout" => {
+            ("fk:ps:v", "foreground kill-after= preserve-status signal= verbose", 1)
+        }
+        "nice" => ("0123456789n:", "adjustment=", 0),
+        "ionice" => ("c:n:t", "class= classdata=", 0),
+        "time" => ("af:lo:pqv", "append format= output= portability verbose", 0),
+        "command" => ("pvV", "", 0),
+        "exec" => ("a:cl", "", 0),
+        "setsid" => ("cfw", "ctty fork wait", 0),
+        "stdbuf" => ("e:i:o:", "error= input= output=", 0),
+        "caffeinate" => ("dimst:uw:", "", 0),
+        "strace" | "ltrace" => ("ce:fo:qs:tTvy", "", 0),
+        "flock" => ("E:nosuw:x", "close exclusive nonblock shared timeout= wait=", 1),
+        "taskset" => ("ac", "cpu-list", 1),
+        "chrt" => ("bfior", "", 1),
+        "chroot" => ("", "", 1),
+        "watch" => ("bcdegn:tx", "color differences exec interval=", 0),
+        "xargs" => (
+            "0a:d:E:I:i::J:L:n:oP:prs:tx",
+            "arg-file= delimiter= max-args= max-procs= no-run-if-empty null replace verbose",
+            0,
+        ),
+        "nohup" | "builtin" | "busybox" | "toybox" | "unbuffer" | "noglob" | "nocorrect"
+        | "unshare" | "nsenter" | "pkexec" | "fakeroot" => ("", "", 0),
+        _ => return None,
+    };
+    Some((Options { short, long }, operands))
+}
+
+fn dialect(shell: &str) -> Option<Dialect> {
+    match shell {
+        "bash" | "zsh" => Some(Dialect::Bash),
+        "sh" | "dash" | "ash" | "ksh" | "mksh" => Some(Dialect::Posix),
+        _ => None,
+    }
+}
+
+pub fn runs_its_arguments(name: &str) -> bool {
+    wrapper(name).is_some() || dialect(name).is_some()
+}
+
+/// The script of a system shell that is given nothing else of consequence.
+pub fn plain_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, Dialect)> {
+    let (program, args) = argv.split_first()?;
+    let path = program.literal()?;
+    let name = base_name(path);
+    let dialect = dialect(name)
+        .filter(|_| path.strip_suffix(name).is_some_and(|at| SYSTEM_DIRECTORIES.contains(&at)))?;
+    let start = ShellStart::read(args);
+    start
+        .operands
+        .first()
+        .filter(|_| start.has_script && start.is_plain)?
+        .literal()
+        .map(|script| (script, dialect))
+}
+
+struct ShellStart<'a> {
+    has_script: bool,
+    reads_stdin: bool,
+    is_plain: bool,
+    operands: &'a [Arg<'a>],
+}
+
+impl<'a> ShellStart<'a> {
+    fn read(args: &'a [Arg<'a>]) -> Self {
+        let mut start =
+            Self { has_script: false, reads_stdin: false, is_plain: true, operands: args };
+        while let Some(option) = start
+            .operands
+            .first()
+            .and_then(Arg::literal)
+            .filter(|text| text.starts_with(['-', '+']))
+        {
+            start.operands.split_off_first();
+            let values = match option {
+                "--" | "-" => break,
+                "--login" | "--noprofile" | "--norc" => 0,
+                long if long.starts_with("--") => {
+                    start.is_plain = false;
+                    usize::from(listed("--rcfile --init-file", long))
+                }
+                letters => {
+                    start.has_script |= letters.contains('c');
+                    start.reads_stdin |= letters.contains('s');
+                    start.is_plain &= letters
+                        .strip_prefix('-')
+                        .is_some_and(|rest| rest.chars().all(|c| "celoux".contains(c)));
+                    letters.matches(['o', 'O']).count()
+                }
+            };
+            for _ in 0..values {
+                start.is_plain &=
+                    start.operands.split_off_first().is_some_and(|value| value.is("pipefail"));
+            }
+        }
+        start
+    }
+}
+
+/// Returns whether `name` runs other commands.
+pub fn effects<'a>(name: &str, args: &'a [Arg<'a>], effects: &mut Effects<'a>) -> bool {
+    if let Some((options, operands)) = wrapper(name) {
+        if wrap(name, options, operands, args, effects).is_none() {
+            effects.push(Effect::Unknown(UNCLEAR));
+        }
+        return true;
+    }
+    match (dialect(name), name) {
+        (Some(_), _) if matches!(args, [only] if only.is("--version")) => {}
+        (Some(dialect), _) => {
+            let start = ShellStart::read(args);
+            effects.extend((!start.is_plain).then_some(Effect::Assign(None)));
+            effects.push(match start.operands.first().and_then(Arg::literal) {
+                Some(script) if start.has_script => Effect::Script(script.into(), dialect),
+                Some(file) if !start.reads_stdin && is_stored(file) => Effect::Anything,
+                _ => Effect::Unknown("its script is not known before it runs"),
+            });
+        }
+        (_, "source" | ".") => effects.push(match args.first().and_then(Arg::literal) {
+            Some(file) if is_stored(file) => Effect::Anything,
+            _ => Effect::Unknown("its script is not known before it runs"),
+        }),
+        (_, "su" | "runuser" | "script" | "parallel" | "fish" | "csh" | "tcsh") => {
+            effects.push(Effect::Unknown(UNCLEAR))
+        }
+        _ => return false,
+    }
+    mention(args, Access::Mention, effects);
+    true
+}
+
+/// A script in a file is a program like any other. One from a pipe is this command's own making.
+fn is_stored(file: &str) -> bool {
+    !file.split('/').any(|name| matches!(name, "stdin" | "fd"))
+}
+
+fn wrap<'a>(
+    name: &str,
+    options: Options,
+    own: usize,
+    args: &'a [Arg<'a>],
+    effects: &mut Effects<'a>,
+) -> Option<()> {
+    effects.extend([Effect::Anything, Effect::Unchecked("it runs another program".into())]);
+    let mut scanner = Scanner::new(options, args);
+    let (mut placeholder, mut through_shell) = (None, name == "watch");
+    let operands = loop {
+        match scanner.next() {
+            None if through_shell => return None,
+            None => return Some(()),
+            Some(Item::Strange(arg))
+                if name != "env" || shell::assigned_name(&arg.text).is_none() =>
+            {
+                return None;
+            }
+            Some(Item::Operand(_) | Item::Strange(_)) => {
+                break args.get(args.len() - scanner.rest().len() - 1..)?;
+            }
+            Some(Item::Option { name: option, value }) => match (name, option, value) {
+                ("command", "v" | "V", _) => return Some(()),
+                ("sudo", "s" | "i" | "shell" | "login", _) => through_shell = true,
+                ("xargs", "I" | "i" | "J" | "replace", value) => {
+                    placeholder = Some(value.map_or(Some("{}".to_owned()), |value| {
+                        value.literal().map(String::from)
+                    })?);
+                }
+                ("env", "C" | "chdir", Some(directory))
+                | ("sudo", "D" | "chdir", Some(directory)) => {
+                    effects.push(Effect::Enter(directory));
+                }
+                (.., Some(value)) if value.form == Form::Glob => return None,
+                (.., value) => {
+                    effects.extend(value.map(|value| Effect::Touch(value, Access::Mention)))
+                }
+            },
+        }
+    };
+    let (own, command) = operands.split_at_checked(own)?;
+    let command =
+        command.get(usize::from(command.first().is_some_and(|first| first.is("--")))..)?;
+    if own.iter().any(|arg| arg.form == Form::Glob)
+        || command.first().is_some_and(|first| first.text.starts_with('-'))
+    {
+        return None;
+    }
+    mention(own, Access::Mention, effects);
+    let is_setting = |arg: &&Arg| {
+        arg.form != Form::Unknown
+            && arg.text.contains('=')
+            && (arg.literal().is_some() || shell::assigned_name(&arg.text).is_some())
+    };
+    let assignments = command.iter().take_while(is_setting).count();
+    let run = match name {
+        _ if through_shell => {
+            let words = command.iter().map(Arg::literal).collect::<Option<Vec<_>>>()?;
+            effects.push(Effect::Script(words.join(" ").into(), Dialect::Posix));
+            Effect::Run { words: command.into(), assignments }
+        }
+        "xargs" => {
+            let mut words: Vec<_> = command
+                .iter()
+                .map(|arg| substituted(arg, placeholder.as_deref().unwrap_or("\0")))
+                .collect();
+            words.push(Arg::new("...", Form::Unknown));
+            Effect::Run { words: words.into(), assignments: 0 }
+        }
+        _ => Effect::Run { words: command.into(), assignments },
+    };
+    effects.push(run);
+    Some(())
+}
+
+/// An argument of `xargs` or `find -exec`, in which `placeholder` stands for a name found later.
+pub fn substituted<'a>(arg: &'a Arg, placeholder: &str) -> Arg<'a> {
+    if arg.text.contains(placeholder) {
+        Arg::new(&*arg.text, Form::Unknown)
+    } else {
+        arg.borrowed()
+    }
+}

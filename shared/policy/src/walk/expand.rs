@@ -1,0 +1,215 @@
+//! Turns words into arguments, judging the commands inside them on the way.
+
+use std::borrow::Cow;
+
+use super::directories::Directories;
+use super::{BYTES_PER_UNIT, Heredocs, Walker};
+use crate::arg::{Arg, Form};
+use crate::pattern;
+use crate::shell::{self, Command, Piece, Redirect, Step, Word};
+
+impl Walker<'_, '_> {
+    pub(super) fn expand_all<'s>(
+        &mut self,
+        words: &'s [Word],
+        heredocs: Heredocs,
+        at: &Directories,
+    ) -> Vec<Arg<'s>> {
+        let mut args = Vec::with_capacity(words.len());
+        words.iter().for_each(|word| self.expand(word, heredocs, at, &mut args));
+        args
+    }
+
+    /// The value of an assignment is one word, in which braces and globs mean nothing.
+    pub(super) fn expand_assignment<'s>(
+        &mut self,
+        word: &'s Word,
+        heredocs: Heredocs,
+        at: &Directories,
+    ) -> Arg<'s> {
+        match self.escaped_text(word, heredocs, at) {
+            _ if word.pieces.is_empty() => Arg::of(word.source),
+            Ok(text) if !word.source.contains('~') => Arg::of(pattern::unescape(&text)),
+            _ => Arg::new(word.source, Form::OneUnknown),
+        }
+    }
+
+    pub(super) fn expand<'s>(
+        &mut self,
+        word: &'s Word,
+        heredocs: Heredocs,
+        at: &Directories,
+        args: &mut Vec<Arg<'s>>,
+    ) {
+        if !self.spend(1 + word.pieces.len() + word.source.len() / BYTES_PER_UNIT) {
+            return args.push(Arg::new(word.source, Form::Unknown));
+        }
+        match word.pieces.as_slice() {
+            [] => return args.push(Arg::of(word.source)),
+            [Piece::Quoted(text)] => {
+                self.hazards.holds_subscript |= has_subscript(text);
+                return args.push(Arg::of(&**text));
+            }
+            _ => {}
+        }
+        let alternatives = self.escaped_text(word, heredocs, at).and_then(|text| {
+            match pattern::expand_braces(&text) {
+                // A POSIX shell leaves braces alone, and `sh` may be either kind.
+                Some(texts) if self.dialect == shell::Dialect::Bash || texts == [text] => Ok(texts),
+                _ => Err(Form::Unknown),
+            }
+        });
+        match alternatives {
+            Ok(texts) => {
+                self.spend(texts.len());
+                let may_vanish = texts.len() > 1;
+                args.extend(texts.into_iter().map(|text| match self.finish(text) {
+                    Some(arg) if !(may_vanish && arg.text.is_empty()) => arg,
+                    _ => Arg::new(word.source, Form::Unknown),
+                }));
+            }
+            Err(form) => args.push(Arg::new(word.source, form)),
+        }
+    }
+
+    /// Tilde expansion, and the choice between a glob and a plain word.
+    fn finish(&self, mut text: String) -> Option<Arg<'static>> {
+        if let Some(rest) = text.strip_prefix('~') {
+            let home = self.judge.policy.workspace.home.as_ref().filter(|_| !self.unsettled)?;
+            text = pattern::escape(home)
+                + Some(rest).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
+        } else if shell::assigned_name(&text).is_some()
+            && (text.contains("=~") || text.contains(":~"))
+        {
+            return None;
+        }
+        match pattern::is_glob(&text) {
+            true => (!self.unsettled).then(|| Arg::new(text, Form::Glob)),
+            false => Some(Arg::of(pattern::unescape(&text))),
+        }
+    }
+
+    /// The word with a backslash before each quoted special character, or the form of its unknown value.
+    fn escaped_text(
+        &mut self,
+        word: &Word,
+        heredocs: Heredocs,
+        at: &Directories,
+    ) -> Result<String, Form> {
+        let mut text = String::new();
+        let (mut unknown, mut splits) = (false, false);
+        for piece in &word.pieces {
+            let (value, quoted): (Option<Cow<str>>, bool) = match piece {
+                Piece::Bare(bare) => {
+                    splits |= bare.contains(['*', '?', '[', '{']);
+                    text.push_str(bare);
+                    continue;
+                }
+                // `""~` and `~"/x"` keep their tilde.
+                Piece::Quoted(_) if text == "~" => (None, true),
+                Piece::Quoted(quoted) if quoted.is_empty() && word.source.contains("\"~") => {
+                    (None, true)
+                }
+                Piece::Quoted(quoted) if quoted.is_empty() && word.source.contains("'~") => {
+                    (None, true)
+                }
+                Piece::Quoted(quoted) => (Some(Cow::Borrowed(quoted)), true),
+                Piece::Variable { name, quoted } => {
+                    (self.variable(name, at).map(Cow::Owned), *quoted)
+                }
+                Piece::Computed { quoted } => (None, *quoted),
+                Piece::Arithmetic(expression) => {
+                    self.arithmetic(expression);
+                    (None, true)
+                }
+                Piece::Output { steps, quoted } => {
+                    self.subshell(steps, heredocs, at);
+                    (self.known_output(steps, heredocs, at).map(Cow::Owned), *quoted)
+                }
+                Piece::Backquoted { script, quoted } => {
+                    self.script(script, self.dialect, at);
+                    (None, *quoted)
+                }
+                Piece::Stream(steps) => {
+                    self.subshell(steps, heredocs, at);
+                    if word.pieces.len() == 1 {
+                        return Err(Form::Stream);
+                    }
+                    (None, true)
+                }
+            };
+            // Unquoted, a value is split and globbed; and braces are expanded before names are read.
+            let intact = |value: &Cow<str>| {
+                let plain = !value.is_empty()
+                    && !value.contains([' ', '\t', '\n', '*', '?', '[', ']', '\\']);
+                (quoted || (plain && !word.source.contains(','))) && text != "~"
+            };
+            match value.filter(intact) {
+                Some(value) if self.spend(value.len() / BYTES_PER_UNIT) => {
+                    pattern::escape_into(&mut text, &value)
+                }
+                _ => (unknown, splits) = (true, splits || !quoted),
+            }
+        }
+        self.hazards.holds_subscript |= text.contains('[') && has_subscript(&text);
+        match (unknown, splits) {
+            (false, _) => Ok(text),
+            (true, false) => Err(Form::OneUnknown),
+            (true, true) => Err(Form::Unknown),
+        }
+    }
+
+    fn variable(&self, name: &str, at: &Directories) -> Option<String> {
+        match name {
+            _ if self.unsettled => None,
+            "HOME" => self.judge.policy.workspace.home.clone(),
+            "PWD" => at.only().map(|directory| directory.logical.clone()),
+            // The shell sets its own variables, such as `_` and `RANDOM`, whatever a loop put there.
+            _ if name == "_" || super::is_inherited(name) => None,
+            _ => self
+                .variables
+                .iter()
+                .rfind(|(bound, _)| bound == name)
+                .map(|(_, value)| value.clone()),
+        }
+    }
+
+    /// The two substitutions that agents use for fixed text: `$(pwd)`, and `$(cat <<'EOF' ...)`.
+    fn known_output(&self, steps: &[Step], heredocs: Heredocs, at: &Directories) -> Option<String> {
+        let [Step { command: Command::Simple { words, .. }, redirects, .. }] = steps else {
+            return None;
+        };
+        match (words.as_slice(), redirects.as_slice()) {
+            ([word], []) if word.source == "pwd" => self.variable("PWD", at),
+            ([word], [Redirect::Heredoc(index)]) if word.source == "cat" && !self.unsettled => {
+                match heredocs.get(*index)?.pieces.as_slice() {
+                    [Piece::Quoted(body)] => Some(body.trim_end_matches('\n').to_owned()),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// The words that `args` become once globs are matched.
+    pub(super) fn values_of(&mut self, args: &[Arg], at: &Directories) -> Option<Vec<String>> {
+        let mut values = Vec::new();
+        for arg in args {
+            match arg.form {
+                Form::Literal => values.push(arg.text.to_string()),
+                Form::Glob => {
+                    for directory in at.known()? {
+                        values.extend(self.judge.disk.expand(&directory.real, &arg.text)?);
+                    }
+                }
+                _ => return None,
+            }
+        }
+        Some(values)
+    }
+}
+
+/// Whether text looks like `a[$(command)]`, which runs the command if it is ever evaluated.
+fn has_subscript(text: &str) -> bool {
+    text.split_once('[').is_some_and(|(_, index)| index.contains("$(") || index.contains('`'))
+}
