@@ -5,18 +5,22 @@
 
 mod control;
 mod event;
+mod follow;
 mod record;
 mod verdict;
 
 pub use control::{Control, ControlLine};
 pub use event::*;
+pub use follow::{Boundary, Follower};
 pub use record::{Record, Scanned};
 pub use verdict::{Answer, MAX_VERDICT_LINE, Verdict};
+
+const NOT_AN_OBJECT: &str = "expected a JSON object";
 
 /// Parses one JSON object. Left alone, serde would also fill a struct from an array.
 fn from_object<'a, T: serde::Deserialize<'a>>(line: &'a [u8]) -> serde_json::Result<T> {
     if line.trim_ascii_start().first() != Some(&b'{') {
-        return Err(serde::de::Error::custom("expected a JSON object"));
+        return Err(serde::de::Error::custom(NOT_AN_OBJECT));
     }
     serde_json::from_slice(line)
 }

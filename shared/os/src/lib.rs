@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod changes;
 pub mod descriptor;
 pub mod process;
 pub mod signal;
