@@ -148,6 +148,11 @@ impl Child {
         self.pipes.stderr.text()
     }
 
+    /// What it wrote to stderr since the last call, as far as that is still kept.
+    pub fn new_stderr(&mut self) -> Vec<u8> {
+        self.pipes.stderr.take_new()
+    }
+
     /// `failure`, with the end of the child's stderr to be shown below it.
     pub fn explain(&self, failure: Failure) -> Failure {
         let tail = Some(self.stderr_tail()).filter(|tail| !tail.is_empty());

@@ -37,8 +37,9 @@ impl Pipes {
     }
 
     pub(crate) fn read_stderr(&mut self, amount: Amount) {
-        let Tail { pipe, kept } = &mut self.stderr;
+        let Tail { pipe, kept, unseen } = &mut self.stderr;
         read(pipe, amount, &mut self.scratch, &mut |bytes| {
+            *unseen = unseen.saturating_add(bytes.len());
             kept.extend(&bytes[bytes.len().saturating_sub(STDERR_KEPT)..]);
             kept.drain(..kept.len().saturating_sub(STDERR_KEPT));
         });
@@ -135,11 +136,18 @@ impl Feed {
 pub(crate) struct Tail {
     pub(crate) pipe: Option<PipeReader>,
     kept: VecDeque<u8>,
+    /// How many bytes have come since the last `take_new`.
+    unseen: usize,
 }
 
 impl Tail {
     pub(crate) fn new(pipe: PipeReader) -> Self {
-        Tail { pipe: Some(pipe), kept: VecDeque::new() }
+        Tail { pipe: Some(pipe), kept: VecDeque::new(), unseen: 0 }
+    }
+
+    pub(crate) fn take_new(&mut self) -> Vec<u8> {
+        let start = self.kept.len().saturating_sub(std::mem::take(&mut self.unseen));
+        self.kept.range(start..).copied().collect()
     }
 
     pub(crate) fn text(&self) -> String {

@@ -77,3 +77,14 @@ pub fn write_without_blocking(fd: BorrowedFd<'_>, bytes: &[u8]) -> io::Result<us
     }
     Ok(rustix::io::write(fd, &bytes[..bytes.len().min(ATOMIC_WRITE)])?)
 }
+
+/// Makes a FIFO that only its owner can use.
+pub fn make_fifo(path: &std::path::Path) -> io::Result<()> {
+    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+    // SAFETY: `path` ends in a NUL, and outlives the call.
+    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
+}
