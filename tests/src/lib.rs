@@ -1,10 +1,12 @@
 //! The environment of the black-box tests: a scratch folder in which shell
 //! scripts find the built tools and fixtures on `PATH`.
 
+pub mod events;
 mod processes;
 mod running;
 mod scratch;
 
+pub use events::{Events, Live};
 pub use processes::wait_until;
 pub use running::{Run, Running};
 pub use rustix::process::Signal;

@@ -21,7 +21,19 @@ pub enum Control {
 }
 
 impl ControlLine {
-    pub fn parse(line: &[u8]) -> serde_json::Result<Self> {
-        crate::from_object(line)
+    pub fn from_value(value: Value) -> serde_json::Result<Self> {
+        if !value.is_object() {
+            return Err(serde::de::Error::custom(crate::NOT_AN_OBJECT));
+        }
+        serde_json::from_value(value)
+    }
+}
+
+impl Control {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Control::Prompt { text } | Control::Steer { text } => Some(text),
+            Control::Interrupt => None,
+        }
     }
 }

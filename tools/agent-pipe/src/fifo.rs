@@ -1,0 +1,83 @@
+//! The response FIFO, whose writers come and go.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::path::Path;
+
+use hf_base::flags::Size;
+use hf_base::{Failure, Records, Result};
+use hf_events::Verdict;
+use rustix::fs::OFlags;
+
+use crate::session::Session;
+
+const MAX_VERDICT: Size = Size(64 << 10);
+
+pub struct Fifo {
+    file: File,
+    records: Records,
+}
+
+impl Fifo {
+    /// Makes it, with mode 0600, if it is missing.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Fifo::make_and_open(path).map_err(|error| {
+            Failure::usage(format_args!(
+                "cannot use {} as the response FIFO: {error}",
+                path.display()
+            ))
+        })?;
+        let mut records = Records::new(MAX_VERDICT, None);
+        // Only jq's layout spans lines, so that half a verdict cannot swallow the next one.
+        records.find_json_with(|line| (line == b"{").then_some(0));
+        Ok(Fifo { file, records })
+    }
+
+    fn make_and_open(path: &Path) -> io::Result<File> {
+        match hf_os::descriptor::make_fifo(path) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists && !path.exists() => {
+                return Err(error);
+            }
+            _ if !path.metadata()?.file_type().is_fifo() => {
+                return Err(io::Error::other("it is not a FIFO"));
+            }
+            _ => {}
+        }
+        // As a writer too, so that it never reads as ended between two others.
+        File::options()
+            .read(true)
+            .write(true)
+            .custom_flags(OFlags::NONBLOCK.bits() as i32)
+            .open(path)
+    }
+
+    /// Reads once, and gives `session` the verdicts.
+    pub fn deliver(&mut self, session: &mut Session) {
+        let mut chunk = [0; 8192];
+        let count = self.file.read(&mut chunk).unwrap_or(0);
+        let chunk = chunk.get(..count).unwrap_or_default();
+        self.records.lines().push(chunk);
+        // The end of a writer cannot be seen, so a whole verdict needs no newline.
+        if chunk
+            .rsplit(|&byte| byte == b'\n')
+            .next()
+            .is_some_and(|rest| Verdict::parse(rest).is_ok())
+        {
+            self.records.lines().push(b"\n");
+        }
+        while let Some(record) = self.records.next_record() {
+            match record {
+                Ok(record) => session.verdict_line(record.text.as_bytes()),
+                Err(failure) => session.warn(format!("ignored a malformed verdict: {failure}")),
+            }
+        }
+    }
+}
+
+impl AsFd for Fifo {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+}

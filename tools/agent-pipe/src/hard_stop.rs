@@ -1,0 +1,37 @@
+//! The denials that no verdict and no flag lifts.
+
+use std::path::Path;
+
+use hf_base::{Failure, Result, files};
+use hf_events::{PermissionRequested, ToolKind};
+use hf_policy::{Action, List, Policy, Protect, Request, Workspace};
+
+use crate::flags::Flags;
+use crate::session::HardStop;
+use crate::settings::own_files;
+
+pub fn load(flags: &Flags, cwd: &Path) -> Result<HardStop> {
+    let mut policy = Policy::new(Workspace::new(cwd).map_err(Failure::usage)?);
+    for rule in &flags.hard_stop {
+        policy.add(List::HardStop, rule).map_err(Failure::usage)?;
+    }
+    for path in &flags.hard_stop_file {
+        let name = path.display().to_string();
+        policy.add_hard_stop_file(&name, &files::read_text(path)?).map_err(Failure::usage)?;
+    }
+    for (path, what) in own_files(flags) {
+        policy.protect(path, what, Protect::DefiniteWrites);
+    }
+    Ok(Box::new(move |asked| policy.hard_stop(&request(asked)).map(|denial| denial.reason)))
+}
+
+fn request(PermissionRequested { cwd, call, .. }: &PermissionRequested) -> Request<'_> {
+    let action = match call.kind {
+        ToolKind::Run => Action::Run(call.command.as_deref()),
+        ToolKind::Read => Action::Read(&call.paths),
+        ToolKind::Write => Action::Write(&call.paths),
+        ToolKind::Fetch => Action::Fetch(call.url.as_deref()),
+        ToolKind::Other => Action::Other,
+    };
+    Request { tool: &call.tool, cwd: Some(cwd), action }
+}

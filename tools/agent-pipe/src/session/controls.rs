@@ -1,0 +1,122 @@
+//! Prompts, steers and interrupts.
+
+use hf_base::Failure;
+use hf_events::{Control, ControlLine, Event, Interjection, InterjectionStatus, Level};
+use serde_json::Value;
+
+use super::{Session, Stop};
+use crate::adapter::Steering;
+
+/// With this many prompts waiting, input is left unread.
+const QUEUE_LIMIT: usize = 1024;
+
+pub(super) struct Said {
+    pub text: String,
+    pub control_id: Option<Value>,
+}
+
+/// A prompt that waits for its turn.
+pub(super) struct Queued {
+    pub prompt: Said,
+    pub interrupted: bool,
+    /// Steers that came for it before the agent was ready.
+    pub steers: Vec<Said>,
+    was_steer: bool,
+}
+
+impl Queued {
+    fn new(prompt: Said, was_steer: bool) -> Self {
+        Queued { prompt, interrupted: false, steers: Vec::new(), was_steer }
+    }
+}
+
+impl Session {
+    pub fn wants_input(&self) -> bool {
+        !self.input_ended && self.queue.len() < QUEUE_LIMIT
+    }
+
+    /// Takes the text of a control line. `place` names it in a complaint.
+    pub fn control_line(&mut self, line: &str, place: impl std::fmt::Display) {
+        let value = crate::lenient_json::parse(line.as_bytes());
+        let control_id = value.as_ref().ok().and_then(|value| value.get("id")).cloned();
+        let cause = match value.and_then(ControlLine::from_value) {
+            Ok(line) if line.control.text().is_none_or(|text| !text.trim().is_empty()) => {
+                return self.control(line);
+            }
+            Ok(_) => "its text is empty".into(),
+            Err(error) => error.to_string(),
+        };
+        let failure = Failure::bad_data(format_args!("{place}: not a control line: {cause}"));
+        self.stream.notice(control_id, Level::Error, &failure.message);
+        failure.keep_worst(&mut self.failure);
+    }
+
+    pub fn control(&mut self, line: ControlLine) {
+        let control_id = line.id;
+        match line.control {
+            Control::Prompt { text } => {
+                self.queue.push_back(Queued::new(Said { text, control_id }, false));
+            }
+            Control::Steer { text } => self.steer(Said { text, control_id }),
+            Control::Interrupt => self.interrupt(control_id),
+        }
+        self.settle();
+    }
+
+    /// No more control lines will come. The queue still finishes.
+    pub fn end_input(&mut self) {
+        self.input_ended = true;
+    }
+
+    pub(super) fn steer(&mut self, steer: Said) {
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.stopping.is_none()) else {
+            return match self.queue.iter_mut().find(|queued| !queued.interrupted) {
+                Some(next) => next.steers.push(steer),
+                None => self.interject(steer, InterjectionStatus::Rejected),
+            };
+        };
+        match self.adapter.steer(&steer.text, &mut self.reports) {
+            Steering::Sent => turn.steers.push(steer),
+            Steering::Impossible => self.interject(steer, InterjectionStatus::Rejected),
+            Steering::NextTurn => {
+                let prompt =
+                    Said { text: steer.text.clone(), control_id: steer.control_id.clone() };
+                let earlier_steers =
+                    self.queue.iter().take_while(|queued| queued.was_steer).count();
+                self.queue.insert(earlier_steers, Queued::new(prompt, true));
+                self.interject(steer, InterjectionStatus::Queued);
+            }
+        }
+    }
+
+    pub(super) fn steered(&mut self, text: &str, delivered: bool) {
+        let Some(turn) = &mut self.turn else { return };
+        let Some(at) = turn.steers.iter().position(|steer| steer.text == text) else { return };
+        let steer = turn.steers.remove(at);
+        let status =
+            if delivered { InterjectionStatus::Delivered } else { InterjectionStatus::Rejected };
+        self.interject(steer, status);
+    }
+
+    pub(super) fn interject(&mut self, steer: Said, status: InterjectionStatus) {
+        let event = Event::Interjection(Interjection { text: steer.text, status });
+        self.stream.answer(steer.control_id, event);
+    }
+
+    /// Each interrupt takes a turn of its own, so what a script's lines do does not depend on
+    /// how fast the agent is.
+    fn interrupt(&mut self, control_id: Option<Value>) {
+        let running = self.turn.as_ref().is_some_and(|turn| turn.stopping.is_none());
+        let waiting = self.queue.iter_mut().find(|queued| !queued.interrupted);
+        if control_id.is_some() {
+            let message =
+                if running || waiting.is_some() { "interrupting" } else { "no turn to interrupt" };
+            self.stream.notice(control_id, Level::Info, message);
+        }
+        if running {
+            self.stop_turn(Stop::Interrupt);
+        } else if let Some(waiting) = waiting {
+            waiting.interrupted = true;
+        }
+    }
+}

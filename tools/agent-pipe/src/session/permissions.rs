@@ -1,0 +1,153 @@
+//! Who decides on a permission request. Only `resolve` ever tells an agent to go ahead.
+
+use std::path::Path;
+use std::time::Instant;
+
+use hf_events::{
+    Answer, Decider, Decision, Event, Level, PermissionRequested, PermissionResolved, ToolCall,
+    Verdict,
+};
+use serde_json::Value;
+
+use super::{Session, later};
+use crate::adapter::{Reply, Request};
+use crate::ids;
+
+/// What happens to a request that no hard stop denies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Approver {
+    #[default]
+    Nobody,
+    Fifo,
+    Skip,
+}
+
+/// Gives the reason why a request must be denied, if there is one.
+pub type HardStop = Box<dyn Fn(&PermissionRequested) -> Option<String>>;
+
+pub(super) struct Pending {
+    id: String,
+    token: Value,
+    agents_call: String,
+    pub deadline: Option<Instant>,
+}
+
+impl Session {
+    pub(super) fn requested(&mut self, request: Request) {
+        let Request { token, cwd, call, grantable } = request;
+        let Some(turn) = &mut self.turn else {
+            let message = format!("denied {}, which the agent asked for outside a turn", call.tool);
+            self.stream.notice(None, Level::Warning, message);
+            return self.adapter.answer(
+                &token,
+                Reply::Deny("no turn is running"),
+                &mut self.reports,
+            );
+        };
+        let agents_call = call.call.clone();
+        let call = ToolCall { call: turn.ledger.start_call(&call, &mut self.stream), ..call };
+        turn.ledger.set_refused(&agents_call, true);
+        let cwd = cwd.map_or_else(
+            || self.cwd.clone(),
+            |folder| Path::new(&self.cwd).join(folder).to_string_lossy().into_owned(),
+        );
+        let asked = PermissionRequested { id: ids::token(), cwd, call };
+        let deadline = later(self.now, self.rules.ask_timeout);
+        let pending = Pending { id: asked.id.clone(), token, agents_call, deadline };
+        let hard_stop = self.rules.hard_stop.as_ref().and_then(|check| check(&asked));
+        self.stream.emit(Event::PermissionRequested(asked));
+
+        let denial = |by, reason: &str| (Decision::Deny, by, Some(reason.to_owned()));
+        let (decision, by, reason) = match (hard_stop, self.rules.approver) {
+            (Some(reason), _) => denial(Decider::HardStop, &reason),
+            _ if turn.stopping.is_some() => (Decision::Withdrawn, Decider::Agent, None),
+            _ if !grantable => denial(Decider::Default, "the agent cannot allow this call alone"),
+            (None, Approver::Skip) => (Decision::Allow, Decider::Skip, None),
+            (None, Approver::Nobody) => denial(Decider::Default, "nobody is here to allow it"),
+            (None, Approver::Fifo) => return turn.pending.push(pending),
+        };
+        self.resolve(pending, decision, by, reason);
+        if by == Decider::Default && grantable {
+            let advice = "the agent asked for permission and was denied; run agent-pipe under \
+                          fifo-verdict to allow by rule, or pass --skip-permissions";
+            self.stream.notice(None, Level::Warning, advice);
+        }
+    }
+
+    /// Takes a line from the response FIFO.
+    pub fn verdict_line(&mut self, line: &[u8]) {
+        let verdict = match Verdict::parse(line) {
+            Ok(verdict) => verdict,
+            Err(error) => return self.warn(format!("ignored a malformed verdict: {error}")),
+        };
+        let Some(pending) = self.take_pending(|pending| pending.id == verdict.id).pop() else {
+            // A decider may answer before it reads that a hard stop got there first.
+            let id = hf_base::text::excerpt(&verdict.id, 64);
+            let message = format!("ignored a verdict for {id:?}, which is not an open request");
+            return self.stream.notice(None, Level::Info, message);
+        };
+        let decision = match verdict.decision {
+            Answer::Allow => Decision::Allow,
+            Answer::Deny => Decision::Deny,
+        };
+        self.resolve(pending, decision, Decider::Fifo, verdict.reason);
+        self.settle();
+    }
+
+    pub(super) fn deny_overdue(&mut self) {
+        let now = self.now;
+        for pending in self.take_pending(|pending| pending.deadline.is_some_and(|at| at <= now)) {
+            let reason = "no verdict came in time (--ask-timeout)";
+            self.resolve(pending, Decision::Deny, Decider::Timeout, Some(reason.into()));
+        }
+    }
+
+    /// Withdraws every request, and tells the agent so: an ACP turn stays open until then.
+    pub(super) fn cancel_requests(&mut self) {
+        for pending in self.take_pending(|_| true) {
+            self.resolve(pending, Decision::Withdrawn, Decider::Agent, None);
+        }
+    }
+
+    /// The agent has stopped waiting for this request, and wants no answer.
+    pub(super) fn withdrawn(&mut self, request_id: &Value) {
+        for Pending { id, .. } in self.take_pending(|pending| pending.token["id"] == *request_id) {
+            let (decision, by) = (Decision::Withdrawn, Decider::Agent);
+            let resolved = PermissionResolved { id, decision, by, reason: None };
+            self.stream.emit(Event::PermissionResolved(resolved));
+        }
+    }
+
+    /// The call has ended, so an answer could only be taken for some later call's.
+    pub(super) fn call_ended(&mut self, agents_call: &str) {
+        for pending in self.take_pending(|pending| pending.agents_call == agents_call) {
+            self.resolve(pending, Decision::Withdrawn, Decider::Agent, None);
+        }
+    }
+
+    fn take_pending(&mut self, mut wanted: impl FnMut(&Pending) -> bool) -> Vec<Pending> {
+        let Some(turn) = &mut self.turn else { return Vec::new() };
+        turn.pending.extract_if(.., |pending| wanted(pending)).collect()
+    }
+
+    fn resolve(
+        &mut self,
+        pending: Pending,
+        decision: Decision,
+        by: Decider,
+        reason: Option<String>,
+    ) {
+        let reply = match decision {
+            Decision::Allow => Reply::Allow,
+            Decision::Deny => Reply::Deny(reason.as_deref().unwrap_or("the user denied this")),
+            Decision::Withdrawn => Reply::Cancel,
+        };
+        self.adapter.answer(&pending.token, reply, &mut self.reports);
+        if let Some(turn) = &mut self.turn {
+            turn.ledger.set_refused(&pending.agents_call, decision != Decision::Allow);
+        }
+        self.last_heard = self.now;
+        let resolved = PermissionResolved { id: pending.id, decision, by, reason };
+        self.stream.emit(Event::PermissionResolved(resolved));
+    }
+}

@@ -1,0 +1,77 @@
+//! What a session has for the outside world, in order.
+
+use std::collections::VecDeque;
+use std::time::SystemTime;
+
+use hf_events::{Event, Level, Notice, Record};
+use serde_json::Value;
+
+use crate::adapter::Order;
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every action is the large one")]
+pub enum Action {
+    Emit(Record),
+    Order(Order),
+}
+
+/// Past this many, early events are not held back any longer.
+const EARLY_LIMIT: usize = 32;
+
+#[derive(Default)]
+pub struct Stream {
+    pub actions: VecDeque<Action>,
+    /// The running turn's number.
+    pub turn: Option<u64>,
+    seq: u64,
+    messages: u64,
+    calls: u64,
+    /// What came before `session.started`, which scripts expect on the first line.
+    early: Vec<(Option<Value>, Event)>,
+}
+
+impl Stream {
+    pub fn emit(&mut self, event: Event) {
+        self.answer(None, event);
+    }
+
+    pub fn answer(&mut self, control_id: Option<Value>, event: Event) {
+        if self.seq > 0 {
+            return self.write(control_id, event);
+        }
+        let opens = matches!(event, Event::SessionStarted(_));
+        let closes = matches!(event, Event::SessionFinished(_));
+        self.early.insert(if opens { 0 } else { self.early.len() }, (control_id, event));
+        if opens || closes || self.early.len() > EARLY_LIMIT {
+            for (control_id, event) in std::mem::take(&mut self.early) {
+                self.write(control_id, event);
+            }
+        }
+    }
+
+    fn write(&mut self, control_id: Option<Value>, event: Event) {
+        self.seq += 1;
+        let record =
+            Record { seq: self.seq, time: SystemTime::now(), turn: self.turn, control_id, event };
+        self.actions.push_back(Action::Emit(record));
+    }
+
+    pub fn notice(&mut self, control_id: Option<Value>, level: Level, message: impl Into<String>) {
+        self.answer(control_id, Event::Notice(Notice { level, message: message.into() }));
+    }
+
+    pub fn order(&mut self, order: Order) {
+        self.actions.push_back(Action::Order(order));
+    }
+
+    pub fn new_message_id(&mut self) -> String {
+        self.messages += 1;
+        format!("m{}", self.messages)
+    }
+
+    /// Agents reuse their own ids.
+    pub fn new_call_id(&mut self) -> String {
+        self.calls += 1;
+        format!("c{}", self.calls)
+    }
+}
