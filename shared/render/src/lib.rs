@@ -1,0 +1,10 @@
+//! Agent events as readable text: the answer on stdout, and the work around it on stderr.
+//!
+//! An event loop calls [`Renderer::show`] for each event, [`Renderer::tick`] before each
+//! wait, and [`Renderer::close`] before it writes anything of its own or exits.
+
+mod renderer;
+mod screen;
+mod wording;
+
+pub use renderer::{Options, Renderer};

@@ -1,0 +1,304 @@
+//! What each event looks like.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant, SystemTime};
+
+use hf_base::{Failure, Output};
+use hf_events::{
+    Decision, Event, InterjectionStatus, Level, MessageFinished, MessageStatus, PermissionResolved,
+    ToolCall, ToolFinished, ToolStatus, TurnFinished, TurnStatus,
+};
+
+use crate::screen::Screen;
+use crate::screen::Style::{self, Accent, Bad, Bold, Faint, Good, Plain, Warning};
+use crate::wording::{self, brief, details};
+
+const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
+const FRAME: Duration = Duration::from_millis(100);
+/// How long text must stall in the middle of a line before the working line breaks it.
+const STALL: Duration = Duration::from_secs(3);
+/// How many of a failed tool's last lines are shown.
+const TAIL: usize = 5;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Show the notes even if stderr is not a terminal.
+    pub verbose: bool,
+    pub thinking: bool,
+}
+
+struct Call {
+    verb: String,
+    object: String,
+    began: Option<SystemTime>,
+    was_refused: bool,
+}
+
+#[derive(Default)]
+struct Turn {
+    /// By the events' clock, which may be a recording's.
+    began: Option<SystemTime>,
+    shown_since: Option<Instant>,
+    is_thinking: bool,
+    /// The open messages whose deltas were shown.
+    streamed: HashSet<String>,
+    calls: HashMap<String, Call>,
+    /// The call of each open permission request.
+    asks: HashMap<String, String>,
+    /// The call whose title the last note stands under.
+    heading: Option<String>,
+}
+
+pub struct Renderer {
+    screen: Screen,
+    shows_notes: bool,
+    shows_thinking: bool,
+    turn: Turn,
+    last_drawn: Instant,
+    last_error: Option<String>,
+}
+
+fn between(began: Option<SystemTime>, ended: Option<SystemTime>) -> Option<Duration> {
+    ended?.duration_since(began?).ok()
+}
+
+impl Renderer {
+    /// `out` is stdout, here and in every other call. The caller flushes it.
+    pub fn new(options: Options, out: &Output) -> Self {
+        let screen = Screen::new(out);
+        Renderer {
+            shows_notes: options.verbose || screen.notes_on_terminal,
+            shows_thinking: options.thinking,
+            screen,
+            turn: Turn::default(),
+            last_drawn: Instant::now(),
+            last_error: None,
+        }
+    }
+
+    /// Whether deltas show at all. If not, a reader need not parse them.
+    pub fn wants_deltas(&self) -> bool {
+        self.screen.answers_on_terminal || self.screen.can_redraw || self.shows_thinking
+    }
+
+    pub fn show(&mut self, event: &Event, time: Option<SystemTime>, out: &mut Output) {
+        self.turn.is_thinking = matches!(event, Event::ThinkingDelta(_));
+        match event {
+            Event::TextDelta(delta) if self.screen.answers_on_terminal => {
+                self.turn.streamed.insert(delta.message.clone());
+                self.screen.answer(&delta.text, out);
+            }
+            Event::ThinkingDelta(delta) if self.shows_thinking => {
+                self.screen.thought(&delta.text, out);
+            }
+            Event::MessageFinished(message) => self.finish_message(message, out),
+            Event::TextDelta(_) | Event::ThinkingDelta(_) => return,
+            _ if self.shows_notes => return self.show_note(event, time, out),
+            _ => return,
+        }
+        self.turn.heading = None;
+        self.last_drawn = Instant::now();
+    }
+
+    /// Writes out stderr and moves the working line on. Returns when to call it again.
+    pub fn tick(&mut self, out: &mut Output) -> Option<Instant> {
+        // While a request is open, the terminal may be asking the user about it.
+        let is_working = self.screen.can_redraw && self.turn.asks.is_empty();
+        let next = self.turn.shown_since.filter(|_| is_working).map(|since| {
+            let due = self.last_drawn + if self.screen.is_mid_line() { STALL } else { FRAME };
+            if Instant::now() < due {
+                return due;
+            }
+            self.draw_working_line(since.elapsed(), out);
+            self.last_drawn = Instant::now();
+            self.last_drawn + FRAME
+        });
+        self.screen.flush();
+        next
+    }
+
+    /// Leaves the cursor at the start of an empty line.
+    pub fn close(&mut self, out: &mut Output) {
+        self.screen.erase_status(out);
+        self.screen.end_line(out);
+        self.screen.end_answer(out);
+        self.screen.flush();
+    }
+
+    /// `failure`, without its message if the last closing line gave that cause already.
+    pub fn without_repeating(&self, failure: Failure) -> Failure {
+        match &self.last_error {
+            Some(error) if failure.message.ends_with(error) => {
+                Failure { message: String::new(), ..failure }
+            }
+            _ => failure,
+        }
+    }
+
+    fn draw_working_line(&mut self, elapsed: Duration, out: &mut Output) {
+        if !out.is_flushed() {
+            return;
+        }
+        let doing = match self.turn.calls.len() {
+            0 if self.turn.is_thinking => "thinking".to_owned(),
+            0 => "working".to_owned(),
+            1 => "running".to_owned(),
+            count => format!("running {count} tools"),
+        };
+        let frame = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
+        let time = (elapsed.as_secs() > 0).then(|| wording::duration(elapsed));
+        let words = format!(" {doing}{}", details([time]));
+        self.screen.status(&[(Plain, "  "), (Accent, frame), (Faint, &words)], out);
+    }
+
+    fn finish_message(&mut self, message: &MessageFinished, out: &mut Output) {
+        let was_streamed = self.turn.streamed.remove(&message.message);
+        if !was_streamed && message.status != MessageStatus::Abandoned {
+            self.screen.answer(&message.text, out);
+        }
+        self.screen.end_answer(out);
+        let remark = match message.status {
+            MessageStatus::Abandoned if was_streamed => "the agent took that text back",
+            MessageStatus::Cut if self.shows_notes && !message.text.is_empty() => {
+                "that text was cut short"
+            }
+            _ => return,
+        };
+        self.note(&[(Warning, "! "), (Faint, remark)], out);
+    }
+
+    fn show_note(&mut self, event: &Event, time: Option<SystemTime>, out: &mut Output) {
+        match event {
+            Event::SessionStarted(session) => {
+                let about = details([session.model.clone(), Some(session.session.clone())]);
+                self.screen.gap(out);
+                self.note(&[(Faint, &session.agent), (Faint, &about)], out);
+            }
+            Event::TurnStarted(turn) => {
+                let shown_since = Some(Instant::now());
+                self.turn = Turn { began: time, shown_since, ..Turn::default() };
+                self.last_error = None;
+                self.screen.gap(out);
+                self.note(&[(Accent, "❯ "), (Bold, &brief(&turn.prompt))], out);
+            }
+            Event::ToolStarted(call) => self.start_call(call, time, out),
+            Event::PermissionRequested(request) => {
+                self.start_call(&request.call, time, out);
+                self.turn.asks.insert(request.id.clone(), request.call.call.clone());
+                self.note_under(&request.call.call, &[(Warning, "? asks for permission")], out);
+            }
+            Event::PermissionResolved(resolved) => self.resolve(resolved, time, out),
+            Event::ToolFinished(finished) => self.finish_call(finished, time, out),
+            Event::Interjection(said) => {
+                let fate = match said.status {
+                    InterjectionStatus::Delivered => (Faint, " · delivered"),
+                    InterjectionStatus::Queued => (Faint, " · queued"),
+                    InterjectionStatus::Rejected => (Warning, " · rejected"),
+                };
+                self.note(&[(Accent, "» "), (Bold, &brief(&said.text)), fate], out);
+            }
+            Event::Notice(notice) => {
+                let (mark, style) = match notice.level {
+                    Level::Info => ((Faint, "i "), Faint),
+                    Level::Warning => ((Warning, "! "), Warning),
+                    Level::Error => ((Bad, "✗ "), Bad),
+                };
+                self.note(&[mark, (style, notice.message.trim())], out);
+            }
+            Event::TurnFinished(turn) => self.finish_turn(turn, time, out),
+            _ => {}
+        }
+    }
+
+    fn note(&mut self, parts: &[(Style, &str)], out: &mut Output) {
+        self.screen.note(parts, out);
+        self.turn.heading = None;
+        self.last_drawn = Instant::now();
+    }
+
+    /// Names the call, unless the last note stands under its name already.
+    fn head(&mut self, id: &str, out: &mut Output) {
+        if self.turn.heading.as_deref() != Some(id) {
+            let call = self.turn.calls.get(id);
+            let (verb, object) = call.map_or(("tool", id), |call| (&call.verb, &call.object));
+            let space = if object.is_empty() { "" } else { " " };
+            self.screen.note(&[(Accent, "● "), (Bold, verb), (Plain, space), (Plain, object)], out);
+            self.turn.heading = Some(id.to_owned());
+            self.last_drawn = Instant::now();
+        }
+    }
+
+    fn note_under(&mut self, id: &str, parts: &[(Style, &str)], out: &mut Output) {
+        self.head(id, out);
+        self.screen.note(&[&[(Plain, "  ")], parts].concat(), out);
+    }
+
+    fn start_call(&mut self, call: &ToolCall, began: Option<SystemTime>, out: &mut Output) {
+        let (verb, object) = wording::title(call);
+        // A request may reveal more of the call than its start did.
+        if self.turn.calls.get(&call.call).is_some_and(|known| known.object != object) {
+            self.turn.heading = None;
+        }
+        self.turn.calls.insert(call.call.clone(), Call { verb, object, began, was_refused: false });
+        self.head(&call.call, out);
+    }
+
+    fn resolve(&mut self, verdict: &PermissionResolved, at: Option<SystemTime>, out: &mut Output) {
+        let Some(id) = self.turn.asks.remove(&verdict.id) else { return };
+        if let Some(call) = self.turn.calls.get_mut(&id) {
+            call.began = at;
+            call.was_refused = verdict.decision != Decision::Allow;
+        }
+        let (style, word) = match verdict.decision {
+            Decision::Allow => (Faint, "→ allowed"),
+            Decision::Deny => (Bad, "⊘ denied"),
+            Decision::Withdrawn => (Warning, "⊘ withdrawn"),
+        };
+        let (by, reason) = (wording::decider(verdict.by), details([verdict.reason.clone()]));
+        self.note_under(&id, &[(style, word), (style, by), (Faint, &reason)], out);
+    }
+
+    fn finish_call(&mut self, end: &ToolFinished, time: Option<SystemTime>, out: &mut Output) {
+        let call = self.turn.calls.get(&end.call);
+        let output = end.output.as_deref().unwrap_or_default();
+        let lines = output.lines().count();
+        let figures = details([
+            end.exit_code.filter(|&code| code != 0).map(|code| format!("exit {code}")),
+            (lines > 0).then(|| wording::count_lines(lines)),
+            between(call.and_then(|call| call.began), time).map(wording::duration),
+        ]);
+        let outcome = match end.status {
+            ToolStatus::Ok => Some((Good, "✓ done")),
+            ToolStatus::Error => Some((Bad, "✗ failed")),
+            ToolStatus::Denied if call.is_some_and(|call| call.was_refused) => None,
+            ToolStatus::Denied => Some((Bad, "⊘ denied")),
+            ToolStatus::Unknown => Some((Warning, "? outcome unknown")),
+        };
+        if let Some(outcome) = outcome {
+            for line in wording::tail(output, if end.status == ToolStatus::Ok { 0 } else { TAIL }) {
+                self.note_under(&end.call, &[(Faint, "│ "), (Faint, &line)], out);
+            }
+            self.note_under(&end.call, &[outcome, (Faint, &figures)], out);
+        }
+        self.turn.calls.remove(&end.call);
+    }
+
+    fn finish_turn(&mut self, end: &TurnFinished, time: Option<SystemTime>, out: &mut Output) {
+        let outcome = match end.status {
+            TurnStatus::Completed => (Good, "✓ completed"),
+            TurnStatus::Failed => (Bad, "✗ failed"),
+            TurnStatus::Interrupted => (Warning, "■ interrupted"),
+            TurnStatus::Timeout => (Bad, "✗ timed out"),
+            TurnStatus::Unknown => (Warning, "? outcome unknown"),
+        };
+        let elapsed = between(self.turn.began, time).map(wording::duration);
+        let usage = wording::usage(end.usage.unwrap_or_default());
+        self.screen.gap(out);
+        self.note(&[outcome, (Faint, &details([elapsed].into_iter().chain(usage)))], out);
+        for line in end.error.iter().flat_map(|error| error.lines()) {
+            self.note(&[(Plain, "  "), (outcome.0, line)], out);
+        }
+        self.last_error = end.error.clone().filter(|error| !error.is_empty());
+        self.turn = Turn::default();
+    }
+}
