@@ -34,9 +34,9 @@ pub enum Boundary {
 
 impl Boundary {
     pub fn of_event(line: &[u8]) -> Self {
-        match Scanned::parse(line) {
-            Ok(event) if event.event_type == EventType::SessionFinished => Boundary::Last,
-            Ok(event) if event.seq == Some(1) => Boundary::First,
+        match Scanned::parse(line).map(|event| (event.event_type, event.seq)) {
+            Ok((EventType::SessionFinished, _)) => Boundary::Last,
+            Ok((EventType::SessionStarted | EventType::Notice, Some(1))) => Boundary::First,
             _ => Boundary::Neither,
         }
     }
@@ -232,9 +232,7 @@ impl Follower {
 fn after_torn_line(line: &[u8]) -> &[u8] {
     let last_start = memchr::memmem::rfind(line, br#"{"type":""#).filter(|at| *at > 0);
     let event = last_start.and_then(|at| line.get(at..));
-    event
-        .filter(|event| Scanned::parse(event).is_ok_and(|event| event.seq == Some(1)))
-        .unwrap_or(line)
+    event.filter(|event| Boundary::of_event(event) == Boundary::First).unwrap_or(line)
 }
 
 #[cfg(test)]

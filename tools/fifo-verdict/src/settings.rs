@@ -67,9 +67,9 @@ impl Settings {
 
     /// An agent that could write these could forge a request or a verdict.
     pub fn protect_channel(&mut self, fifo: &Path, log: Option<&Path>) {
-        self.policy.protect(fifo, "the verdict FIFO", Protect::PossibleWrites);
+        self.policy.protect(fifo, "the verdict FIFO", Protect::DefiniteWrites);
         log.into_iter()
-            .for_each(|log| self.policy.protect(log, "the run's log", Protect::PossibleWrites));
+            .for_each(|log| self.policy.protect(log, "the run's log", Protect::DefiniteWrites));
     }
 }
 

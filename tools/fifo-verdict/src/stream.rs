@@ -4,7 +4,7 @@ use std::mem::take;
 use std::time::SystemTime;
 
 use hf_base::{Failure, Line, Output, Result, Status, json};
-use hf_events::{Event, Follower, Record, SessionFinished};
+use hf_events::{Boundary, Event, Follower, Record, SessionFinished};
 
 use crate::gate::{Gate, Open};
 use crate::protocol::{Message, NO_ID, Protocol};
@@ -89,7 +89,7 @@ impl<'a> Stream<'a> {
         if let Some(end) = self.end.take() {
             out.line(&end.line);
         }
-        if seq == Some(1) && self.seq > 0 {
+        if seq == Some(1) && Boundary::of_event(line.as_bytes()) == Boundary::First {
             (self.malformed, self.unresolved) = (None, 0);
             self.gate.close(|_| true);
         }

@@ -51,6 +51,7 @@ pub fn effects<'a>(name: &str, args: &'a [Arg<'a>], effects: &mut Effects<'a>) -
             }
         }
         "cd" => match args.iter().find(|arg| !arg.is_option()) {
+            Some(target) if target.is_unknown() => effects.push(unchecked(target)),
             Some(target) if !target.is("-") => {
                 effects.push(Effect::Touch(target.borrowed(), Access::Read))
             }

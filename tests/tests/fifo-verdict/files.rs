@@ -1,0 +1,143 @@
+//! Policy files, flags, and the forms that send nothing.
+
+use hf_tests::Scratch;
+use serde_json::json;
+
+use crate::{FINISHED, STARTED, expect, request};
+
+const POLICY: &str = r#"default = "deny"                  # or "ask"
+allow = ["read:**", "write:src/**", "run:cargo test *", "run:git status *", "fetch:*.rust-lang.org", "tool:TodoWrite"]
+ask = ["run:git commit *"]
+deny = ["read:**/.env", { rule = "run:git push *", reason = "Open a pull request instead." }]
+hard-stop = ["run:sudo *"]
+"#;
+
+#[test]
+fn explain_prints_the_verdict_and_exits_by_it() {
+    let scratch = Scratch::new();
+    scratch.write("p.toml", POLICY);
+    let explain = |asked: &str| {
+        scratch
+            .sh(&format!("fifo-verdict --policy p.toml --allow 'run:sudo *' --explain '{asked}'"))
+    };
+    explain("run:cargo test").succeeds().prints("{\"decision\":\"allow\",\"reason\":\"allowed by `run:cargo test *`\",\"rule\":\"run:cargo test *\"}\n");
+    let reason = "`git push` is denied by `run:git push *`: Open a pull request instead.";
+    assert_eq!(
+        explain("run:git push").fails(4, reason).records(),
+        [json!({"decision": "deny", "reason": reason, "rule": "run:git push *"})]
+    );
+    assert_eq!(explain("run:git commit").exits(4).last_record()["decision"], "ask");
+    assert_eq!(explain("run:sudo ls").exits(4).last_record()["rule"], "run:sudo *");
+    for allowed in ["read:a", "write:src/a", "fetch:https://doc.rust-lang.org", "tool:TodoWrite"] {
+        explain(allowed).succeeds();
+    }
+    explain("git push").fails(2, "run:COMMAND");
+}
+
+#[test]
+fn a_bad_policy_is_refused_with_its_line_before_anything_starts() {
+    let scratch = Scratch::new();
+    for (text, cause) in [
+        ("\nalow = []", "line 2: unknown key `alow`"),
+        ("allow = [\n'read:**',\n'exec:ls',\n]", "line 3: bad rule `exec:ls`: unknown kind"),
+        ("allow = ['ls']", "line 1: bad rule `ls`"),
+        ("default = 'allow'", "line 1: default must be"),
+        ("deny = 'run:rm *'", "must be an array"),
+        ("\n\ndeny = [{ rule = 'run:rm *', why = 'x' }]", "line 3: unknown key `why`"),
+        ("deny = [{ reason = 'x' }]", "a rule is a string"),
+        ("allow = []\nallow = []", "line 2"),
+        ("\nallow = ['run:ls", "line 2"),
+        ("allow = ['run:git log*']", "whole words"),
+        ("allow = ['run:make && ls']", "one command"),
+        ("allow = ['run:ls # x']", "one command"),
+        ("deny = ['run:']", "nothing follows"),
+        ("deny = ['read:{a,b']", "braces"),
+        ("deny = ['fetch:https://example.test']", "takes a host"),
+        ("allow = ['checked:python *']", "cannot be checked"),
+    ] {
+        scratch.write("p.toml", text);
+        let run = scratch
+            .sh("fifo-verdict --policy p.toml -- sh -c 'touch started' {log} {fifo}")
+            .fails(2, cause);
+        assert!(run.stderr.starts_with("fifo-verdict: p.toml: line "), "{}", run.stderr);
+        assert_eq!(run.last_record()["error"]["exit_code"], 2);
+    }
+    assert!(!scratch.path("started").exists());
+}
+
+#[test]
+fn a_policy_works_as_people_save_it() {
+    let scratch = Scratch::new();
+    let windows = format!("\u{feff}{}", POLICY.replace('\n', "\r\n"));
+    scratch.write("plain", POLICY);
+    scratch.write("crlf", &windows);
+    scratch.write("utf16", windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    scratch.write("latin1", b"\n# caf\xe9\n");
+    let clean = scratch.sh("fifo-verdict --policy plain --print-policy").succeeds().stdout;
+    for name in ["crlf", "utf16", "- <plain"] {
+        scratch
+            .sh(&format!("fifo-verdict --print-policy --policy {name}"))
+            .succeeds()
+            .prints(&clean);
+    }
+    scratch.sh("fifo-verdict --print-policy --policy latin1").fails(2, "line 2");
+}
+
+#[test]
+fn the_printed_policy_is_the_merged_one_and_reads_back() {
+    let scratch = Scratch::new();
+    scratch.write("p.toml", POLICY);
+    scratch.write("lax.toml", "default = 'ask'");
+    scratch.sh(r#"fifo-verdict --preset edit --policy p.toml --policy lax.toml --deny "run:echo '\"'" --print-policy > all.toml"#).succeeds();
+    scratch
+        .sh("fifo-verdict --policy all.toml --print-policy")
+        .succeeds()
+        .prints(&scratch.read("all.toml"));
+    expect(&scratch, "--policy all.toml", "allow", &["run:ls > a", "run:cargo test"]);
+    expect(&scratch, "--policy all.toml", "deny", &["run:echo '\"'", "run:cat .env", "run:make"]);
+}
+
+#[test]
+fn flags_that_cannot_mean_anything_are_refused() {
+    let scratch = Scratch::new();
+    for (flags, cause) in [
+        ("", "--response-fifo"),
+        ("--log-file log", "--response-fifo"),
+        ("--dry-run --explain run:ls", "cannot be used"),
+        ("--response-fifo f -- true", "cannot be used"),
+        ("-- agent-pipe codex --skip-permissions", "never ask"),
+        ("--preset all --dry-run", "read-only"),
+        ("--policy missing --dry-run", "missing"),
+        ("--policy - --dry-run", "stdin"),
+        ("-C missing --dry-run", "not a directory"),
+        ("--decider '' -- true", "empty"),
+        ("--audit-file log --log-file ./log -- true", "two different files"),
+        ("--audit-file no/such -- true", "cannot open"),
+    ] {
+        scratch.sh(&format!("fifo-verdict {flags}")).fails(2, cause);
+    }
+}
+
+#[test]
+fn a_dry_run_judges_each_request_and_fails_with_its_input() {
+    let scratch = Scratch::new();
+    let dry_run = |flags: &str, input: &str| {
+        scratch.sh_with(&format!("fifo-verdict --allow run:ls --dry-run {flags}"), input)
+    };
+    let pretty = "{\n  \"type\": \"permission.requested\",\n  \"id\": 18446744073709551617,\n  \"command\": \"rm\"\n}";
+    let log = [STARTED, &request("a", "run:ls"), pretty, FINISHED].join("\r\n");
+    let run = dry_run("", &log).succeeds();
+    assert!(run.stdout.starts_with(r#"{"id":"a","decision":"allow","#), "{}", run.stdout);
+    assert!(
+        run.stdout.contains(r#"{"id":18446744073709551617,"decision":"deny","#),
+        "{}",
+        run.stdout
+    );
+    dry_run("--fail-on-deny", &log).fails(4, "1 request was denied");
+    dry_run("", "").fails(6, "empty");
+    dry_run("--allow-empty", "").succeeds();
+    dry_run("", &format!("{STARTED}\nnot json\n")).fails(6, "line 2");
+    dry_run("", r#"{"type":"permission.requested"}"#).fails(6, "no id");
+    dry_run("", r#"{"id":null,"error":{"code":"x","message":"m","source":"s","exit_code":124}}"#)
+        .exits(124);
+}

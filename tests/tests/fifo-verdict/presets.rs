@@ -1,0 +1,85 @@
+//! The two presets, against what coding agents issue.
+
+use hf_tests::Scratch;
+
+use crate::{expect, reason};
+
+fn workspace() -> Scratch {
+    let scratch = Scratch::new();
+    for file in [
+        "README.md",
+        "package.json",
+        "src/main.rs",
+        "src/lib.rs",
+        "tests/a.rs",
+        "target/x",
+        ".git/HEAD",
+        "bare/HEAD",
+        "dashes/-delete",
+        "template/x",
+    ] {
+        scratch.write(file, "");
+    }
+    std::os::unix::fs::symlink("/etc", scratch.path("outside")).unwrap();
+    scratch
+}
+
+fn section(name: &str) -> Vec<String> {
+    let (_, rest) = include_str!("corpus.txt").split_once(&format!("\n[{name}]\n")).unwrap();
+    let lines =
+        rest.lines().take_while(|line| !line.is_empty()).filter(|line| !line.starts_with('#'));
+    // BSD sed reads a bare -i differently, so there it is refused.
+    let portable = lines.filter(|line| cfg!(target_os = "linux") || !line.starts_with("sed -i '"));
+    portable.map(|line| format!("run:{}", line.replace('␤', "\n"))).collect()
+}
+
+#[test]
+fn looking_is_allowed_by_both() {
+    let scratch = workspace();
+    for flags in ["--preset read-only", "--preset edit"] {
+        expect(&scratch, flags, "allow", &section("read-only"));
+        expect(&scratch, flags, "allow", &["read:src/main.rs", "read:.", "tool:TodoWrite"]);
+    }
+}
+
+#[test]
+fn changing_the_workspace_needs_edit() {
+    let scratch = workspace();
+    let changes = [section("edit"), vec!["write:src/new.rs,.gitignore".into()]].concat();
+    expect(&scratch, "--preset read-only", "deny", &changes);
+    expect(&scratch, "--preset edit", "allow", &changes);
+}
+
+#[test]
+fn the_rest_is_denied_by_both() {
+    let scratch = workspace();
+    for flags in ["--preset read-only", "--preset edit"] {
+        expect(&scratch, flags, "deny", &section("neither"));
+        let others = [
+            "read:/etc/passwd",
+            "write:.git/config",
+            "write:.claude/settings.json",
+            "write:../a",
+            "fetch:https://example.test",
+            "tool:CronCreate",
+        ];
+        expect(&scratch, flags, "deny", &others);
+    }
+}
+
+#[test]
+fn further_rules_widen_a_preset() {
+    let scratch = workspace();
+    let flags = "--preset edit --allow 'run:cargo test *' --allow 'run:git add *' --allow 'read:/usr/include/**'";
+    let asked = [
+        "run:cd src && cargo test -p x -- --nocapture 2>&1 | tail -n 40",
+        "run:git add . .gitignore",
+        "run:grep -n x /usr/include/stdio.h",
+    ];
+    expect(&scratch, flags, "allow", &asked);
+    let why = reason(&scratch, flags, "run:rg --pre x y");
+    assert!(
+        why.contains("since `--pre` may write, run a program") && why.contains("`run:rg *`"),
+        "{why}"
+    );
+}

@@ -1,0 +1,180 @@
+//! `fifo-verdict -- AGENT...`, over agent-pipe and the scripted agent.
+
+use hf_tests::{Run, Scratch, Signal, wait_until};
+use serde_json::json;
+
+use crate::{FINISHED, STARTED};
+
+const AGENT: &str = "agent-pipe acp -- scripted-agent";
+const RULES: &str = "--allow 'run:echo *' --allow write:yes";
+const PROMPT: &str = "run echo once >> yes\nrun echo once >> no\n";
+
+fn decisions(run: &Run) -> Vec<String> {
+    run.events().summary("permission.resolved", "decision")
+}
+
+#[test]
+fn the_allowed_call_happens_once_and_the_denied_one_never() {
+    let scratch = Scratch::new();
+    let script =
+        format!("mkdir tmp; TMPDIR=$PWD/tmp fifo-verdict {RULES} --audit-file audit -- {AGENT}");
+    let run = scratch.sh_with(&script, PROMPT).succeeds();
+    assert_eq!(decisions(&run), ["allow", "deny"]);
+    assert_eq!((scratch.read("yes"), scratch.path("no").exists()), ("once\n".into(), false));
+    let mut denial = scratch.records("audit").remove(1);
+    assert!(run.stdout.contains(denial["id"].take().as_str().unwrap()));
+    assert!(
+        denial["time"].take().as_str().unwrap().ends_with('Z') && denial["tool"].take().is_string()
+    );
+    let expected = json!({
+        "time": null, "id": null, "tool": null, "kind": "run", "cwd": scratch.root(), "command": "echo once >> no", "decision": "deny",
+        "reason": "writing `no` is not allowed; the rule `write:no` would allow it", "by": "policy",
+    });
+    assert_eq!(denial, expected);
+    scratch.sh("ls -A tmp").prints("");
+    scratch.assert_no_process_is_left();
+}
+
+#[test]
+fn a_kept_log_is_what_was_printed_and_may_be_reused() {
+    let scratch = Scratch::new();
+    let script = format!("fifo-verdict {RULES} --log-file log -- {AGENT}");
+    let printed = [(); 2].map(|()| scratch.sh_with(&script, PROMPT).succeeds().stdout);
+    assert_eq!(
+        (scratch.read("log"), scratch.read("yes")),
+        (printed.concat(), "once\nonce\n".into())
+    );
+}
+
+#[test]
+fn fail_on_deny_shows_in_the_last_event() {
+    let scratch = Scratch::new();
+    let script = format!("fifo-verdict {RULES} --fail-on-deny -- {AGENT}");
+    let last = scratch.sh_with(&script, PROMPT).fails(4, "1 request was denied").last_record();
+    assert_eq!((&last["type"], &last["exit_code"]), (&"session.finished".into(), &4.into()));
+    scratch.sh_with(&script, "run echo a").succeeds();
+    scratch.sh_with(&script, "run rm a\nexit 0").exits(5);
+    let stopped = "fifo-verdict --allow 'run:*' --fail-on-deny -- agent-pipe acp --hard-stop 'run:true' -- scripted-agent";
+    scratch.sh_with(stopped, "run true").exits(4);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn nothing_is_allowed_without_its_audit_record() {
+    let scratch = Scratch::new();
+    let script = format!("fifo-verdict {RULES} --audit-file /dev/full -- {AGENT}");
+    let run = scratch
+        .sh_with(&script, "run echo a > yes\nrun echo b > yes")
+        .fails(6, "could not be audited");
+    assert_eq!(
+        (decisions(&run), &run.last_record()["exit_code"]),
+        (vec!["deny".into(); 2], &6.into())
+    );
+    assert!(!scratch.path("yes").exists());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_ask_with_nobody_to_ask_is_denied() {
+    let scratch = Scratch::new();
+    let run = scratch
+        .sh_with(&format!("setsid -w fifo-verdict --ask 'run:*' -- {AGENT}"), "run touch no")
+        .succeeds();
+    assert!(run.stdout.contains("there is no terminal or --decider to ask"), "{}", run.stdout);
+    assert_eq!(decisions(&run), ["deny"]);
+}
+
+#[test]
+fn when_the_gate_is_stopped_nothing_proceeds_and_nothing_is_left() {
+    for signal in [Signal::KILL, Signal::TERM] {
+        let scratch = Scratch::new();
+        let script = format!(
+            "TMPDIR=$PWD exec fifo-verdict --ask 'run:*' --decider 'touch asked; sleep 600' -- {AGENT}"
+        );
+        let gate = scratch.start(&script).feed("run touch no".into());
+        wait_until("the request is open", || scratch.path("asked").exists());
+        gate.signal(signal);
+        let run = gate.wait();
+        assert_eq!(run.signal, Some(signal.as_raw()));
+        if signal == Signal::TERM {
+            assert_eq!(
+                (&run.last_record()["type"], &run.last_record()["exit_code"]),
+                (&"session.finished".into(), &143.into())
+            );
+        }
+        scratch.wait_until_no_process_is_left();
+        assert!(!scratch.path("no").exists());
+    }
+}
+
+#[test]
+fn a_closed_stdout_ends_the_run_quietly() {
+    let scratch = Scratch::new();
+    scratch.sh_with(&format!("fifo-verdict -- {AGENT} | head -n 1"), "hang").succeeds();
+    scratch.assert_no_process_is_left();
+}
+
+#[test]
+fn a_flood_passes_whole_through_a_slow_reader() {
+    let scratch = Scratch::new();
+    let script = format!(
+        "fifo-verdict {RULES} --log-file log -- {AGENT} | while IFS= read -r line; do printf '%s\\n' \"$line\"; done > out; cmp out log"
+    );
+    scratch.sh_with(&script, "flood 6000\nrun echo a > yes").succeeds();
+    assert_eq!(scratch.read("yes"), "a\n");
+}
+
+#[test]
+fn the_channel_goes_before_the_first_dashes_or_in_its_placeholders() {
+    let scratch = Scratch::new();
+    scratch.write("agent", r#"echo "$@" | sed 's|/[^ ]*/||g' > words"#);
+    for (given, expected) in [
+        ("a -- b -- c", "a --log-file events.jsonl --response-fifo verdicts -- b -- c\n"),
+        ("a", "a --log-file events.jsonl --response-fifo verdicts\n"),
+        ("--out={log} {fifo} -- b", "--out=events.jsonl verdicts -- b\n"),
+    ] {
+        scratch.sh(&format!("fifo-verdict -- sh agent {given}")).exits(5);
+        assert_eq!(scratch.read("words"), expected);
+    }
+}
+
+#[test]
+fn no_success_is_reported_that_the_log_and_the_exit_do_not_both_show() {
+    let scratch = Scratch::new();
+    scratch.write("started", format!("{STARTED}\n"));
+    scratch.write("whole", format!("{STARTED}\n{FINISHED}\n"));
+    scratch.write("failed", FINISHED.replace(":0", ":124"));
+    for (agent, code, cause) in [
+        ("cat started > $0", 5, "does not show that the run finished"),
+        ("cat started > $0; kill -KILL $$", 137, "SIGKILL"),
+        ("cat whole > $0; echo last words >&2; exit 3", 3, "last words"),
+        ("cat failed > $0", 124, "status 124"),
+    ] {
+        let last = scratch
+            .sh(&format!("fifo-verdict -- sh -c '{agent}' {{log}} {{fifo}}"))
+            .fails(code, cause)
+            .last_record();
+        assert_eq!((&last["type"], &last["exit_code"]), (&"session.finished".into(), &code.into()));
+    }
+    assert_eq!(
+        scratch.sh("fifo-verdict -- no-such-agent").fails(127, "not found").last_record()["error"]
+            ["exit_code"],
+        127
+    );
+    scratch.sh("fifo-verdict -- agent-pipe acp --no-such-flag").fails(2, "--no-such-flag");
+}
+
+#[test]
+fn an_attached_gate_ends_when_agent_pipe_is_killed() {
+    let scratch = Scratch::new();
+    let mut gate = scratch
+        .start(&format!("fifo-verdict {RULES} --response-fifo fifo --log-file log --grace 50ms"));
+    let mut agent = scratch.start(
+        "exec agent-pipe acp --persistent --log-file log --response-fifo fifo -- scripted-agent",
+    );
+    agent.send_line(&json!({"type": "prompt", "text": PROMPT}).to_string());
+    while gate.read_record()["type"] != "turn.finished" {}
+    agent.signal(Signal::KILL);
+    gate.finish().exits(5);
+    assert_eq!(scratch.read("yes"), "once\n");
+}
