@@ -56,7 +56,7 @@ pub struct Flags {
     #[arg(long, help_heading = "Input")]
     pub expand: bool,
 
-    /// Succeed, and start nothing, if there is no prompt
+    /// Succeed even if there is no prompt
     #[arg(long, help_heading = "Input")]
     pub allow_empty: bool,
 

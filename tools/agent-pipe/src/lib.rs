@@ -25,7 +25,7 @@ use hf_base::{Result, exit, signals};
 
 use flags::Flags;
 use run::Run;
-use sink::Sink;
+use sink::{Destination, Sink};
 
 const TOOL: &str = "agent-pipe";
 
@@ -38,16 +38,14 @@ pub fn main() -> ExitCode {
 }
 
 fn execute() -> Result<()> {
-    let flags = match hf_base::flags::parse::<Flags>() {
-        Ok(flags) => flags,
-        Err(failure) => return Sink::stdout().close_unstarted(Err(failure)),
-    };
-    let mut sink = match signals::catch().and_then(|()| Sink::open(&flags)) {
+    let flags = hf_base::flags::parse::<Flags>();
+    let destination = flags.as_ref().map_or_else(|_| Destination::guess(), Destination::of);
+    let sink = match Sink::open(destination) {
         Ok(sink) => sink,
-        Err(failure) => return Sink::stdout().close_unstarted(Err(failure)),
+        Err(failure) => return Sink::stdout().close_unstarted(Some(failure)),
     };
-    match Run::prepare(&flags) {
-        Ok(Some(run)) => run.complete(&mut sink),
-        unstarted => sink.close_unstarted(unstarted.map(drop)),
+    match signals::catch().and(flags).and_then(|flags| Run::prepare(&flags)) {
+        Ok(Some(run)) => run.complete(sink),
+        unstarted => sink.close_unstarted(unstarted.err()),
     }
 }

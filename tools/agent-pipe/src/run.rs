@@ -48,8 +48,8 @@ impl Run {
 
     /// Runs to the end. The agent has gone by the time that `session.finished` is written,
     /// except after a signal, when the stream cannot wait for it.
-    pub fn complete(mut self, sink: &mut Sink) -> Result<()> {
-        if let Err(failure) = self.serve(sink) {
+    pub fn complete(mut self, mut sink: Sink) -> Result<()> {
+        if let Err(failure) = self.serve(&mut sink) {
             self.session.abort(failure);
         }
         let status = self.session.failure().map_or(Status::Success, |failure| failure.status);
@@ -76,16 +76,11 @@ impl Run {
                 sink.write(&record);
             }
         }
-        let closed = sink.close();
-        let mut failure = failure.map(|failure| match failure.status {
+        sink.close(failure.map(|failure| match failure.status {
             // Only the agent's stderr may say why it hung.
             Status::Timeout => self.process.explain(failure),
             _ => failure,
-        });
-        if let Err(unwritten) = closed {
-            unwritten.keep_worst(&mut failure);
-        }
-        failure.map_or(Ok(()), Err)
+        }))
     }
 
     fn serve(&mut self, sink: &mut Sink) -> Result<()> {
@@ -93,13 +88,13 @@ impl Run {
         loop {
             // Events are written before frames are, so nothing is allowed off the record.
             self.act(sink)?;
-            sink.try_flush()?;
+            let redraw = sink.try_flush()?;
             if self.session.is_over() {
                 return Ok(());
             }
             let wants_output = !sink.is_backed_up();
             poll.clear();
-            let redraw = sink.watch(&mut poll);
+            sink.watch(&mut poll);
             let look_again = self.process.watch(&mut poll, wants_output);
             if let Some(controls) =
                 self.controls.as_ref().filter(|_| wants_output && self.session.wants_input())

@@ -54,6 +54,7 @@ impl Settings {
                 (false, true) => Lifetime::Harness,
                 (false, false) => Lifetime::Filter,
             },
+            allow_empty: flags.allow_empty || flags.persistent,
             approver: match (flags.skip_permissions, is_harness) {
                 (true, _) => Approver::Skip,
                 (false, true) => Approver::Fifo,

@@ -1,112 +1,121 @@
-//! Where the events go: stdout, the log, or under `-p` a person.
+//! Where the events go: stdout, the log, or under `-p` the renderer.
 
 use std::fs::File;
 use std::io::IsTerminal;
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
-use hf_base::{Output, Poll, Result, text};
-use hf_events::{Event, Level, MessageStatus, Record};
+use hf_base::{Failure, Output, Poll, Result};
+use hf_events::Record;
+use hf_render::Renderer;
 
 use crate::flags::Flags;
 use crate::session::closing_event;
 
+/// The flags that decide where the events go.
+pub struct Destination {
+    print: bool,
+    log: Option<PathBuf>,
+    fifo: Option<PathBuf>,
+}
+
+impl Destination {
+    pub fn of(flags: &Flags) -> Self {
+        let (log, fifo) = (flags.log_file.clone(), flags.response_fifo.clone());
+        Destination { print: flags.print.is_some(), log, fifo }
+    }
+
+    /// For a command line that does not parse: whoever follows the log must still see the end.
+    pub fn guess() -> Self {
+        let words = std::env::args_os().skip(1).take_while(|word| word != "--");
+        let words: Vec<String> = words.filter_map(|word| word.into_string().ok()).collect();
+        let value = |flag: &str| {
+            let at = words.iter().position(|word| word.split('=').next() == Some(flag))?;
+            let attached = words.get(at)?.split_once('=').map(|(_, value)| value);
+            let next = words.get(at + 1).map(String::as_str).filter(|next| !next.starts_with("--"));
+            attached.or(next).map(PathBuf::from)
+        };
+        let print = value("-p").or_else(|| value("--print")).is_some();
+        Destination { print, log: value("--log-file"), fifo: value("--response-fifo") }
+    }
+}
+
 pub struct Sink {
     out: Output,
-    as_text: bool,
+    renderer: Option<Renderer>,
 }
 
 impl Sink {
     pub fn stdout() -> Self {
-        Sink { out: Output::stdout(), as_text: false }
+        Sink { out: Output::stdout(), renderer: None }
     }
 
-    pub fn open(flags: &Flags) -> Result<Self> {
-        let as_text = flags.print.is_some();
-        let Some(log) =
-            flags.log_file.as_deref().filter(|_| flags.response_fifo.is_some() && !as_text)
-        else {
-            return Ok(Sink { as_text, ..Sink::stdout() });
-        };
-        if flags.response_fifo.as_deref() == Some(log) {
-            return Ok(Sink::stdout());
+    /// A log in a combination that will be refused is left alone.
+    pub fn open(destination: Destination) -> Result<Self> {
+        let mut sink = Sink::stdout();
+        match destination {
+            Destination { print: true, .. } => {
+                sink.renderer = Some(Renderer::new(hf_render::Options::default(), &sink.out));
+            }
+            Destination { log: Some(log), fifo: Some(fifo), .. } if log != fifo => {
+                sink.out = Output::append_private(&log)?;
+                if ends_mid_line(&log) {
+                    sink.out.push("\n");
+                }
+            }
+            _ => {}
         }
-        let mut out = Output::append_private(log)?;
-        if ends_mid_line(log) {
-            out.push("\n");
-        }
-        Ok(Sink { out, as_text })
+        Ok(sink)
     }
 
     pub fn write(&mut self, record: &Record) {
-        if self.as_text {
-            return self.show(&record.event);
+        if let Some(renderer) = &mut self.renderer {
+            return renderer.show(&record.event, Some(record.time), &mut self.out);
         }
         // A record holds only strings and JSON values, and a Vec takes every byte.
         let _ = serde_json::to_writer(self.out.buffer(), record);
         self.out.push("\n");
     }
 
-    fn show(&mut self, event: &Event) {
-        match event {
-            Event::MessageFinished(message)
-                if message.status != MessageStatus::Abandoned && !message.text.is_empty() =>
-            {
-                if std::io::stdout().is_terminal() {
-                    message.text.lines().for_each(|line| self.out.line(&text::one_line(line)));
-                } else {
-                    self.out.line(message.text.strip_suffix('\n').unwrap_or(&message.text));
-                }
-            }
-            Event::Notice(notice)
-                if notice.level != Level::Info && std::io::stderr().is_terminal() =>
-            {
-                let mut stderr = Output::stderr();
-                stderr.line(&text::one_line(&notice.message));
-                let _ = stderr.try_flush();
-            }
-            _ => {}
-        }
-    }
-
-    pub fn try_flush(&mut self) -> Result<()> {
-        self.out.try_flush()
+    /// Writes what the reader takes now, and returns when to call it again.
+    pub fn try_flush(&mut self) -> Result<Option<Instant>> {
+        self.out.try_flush()?;
+        Ok(self.renderer.as_mut().and_then(|renderer| renderer.tick(&mut self.out)))
     }
 
     pub fn is_backed_up(&self) -> bool {
         self.out.is_backed_up()
     }
 
-    /// Names what to wait for, and returns when to look again whatever the poll says.
-    pub fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
+    pub fn watch(&self, poll: &mut Poll) {
         self.out.watch(poll);
-        None
     }
 
     pub fn check_reader(&mut self, poll: &Poll) -> Result<()> {
         self.out.check_reader(poll)
     }
 
-    pub fn close(&mut self) -> Result<()> {
-        self.out.flush_closing()
+    /// The last flush, and the run's outcome with that taken into account.
+    pub fn close(mut self, mut failure: Option<Failure>) -> Result<()> {
+        if let Some(renderer) = &mut self.renderer {
+            renderer.close(&mut self.out);
+            failure = failure.map(|failure| renderer.without_repeating(failure));
+        }
+        if let Err(unwritten) = self.out.flush_closing() {
+            unwritten.keep_worst(&mut failure);
+        }
+        failure.map_or(Ok(()), Err)
     }
 
     /// Ends a stream that has had no event, so that the next stage sees why.
-    pub fn close_unstarted(mut self, result: Result<()>) -> Result<()> {
-        use std::os::fd::AsFd;
-        if !self.as_text && !self.out.as_fd().is_terminal() {
-            let event = closing_event(result.as_ref().err());
-            self.write(&Record {
-                seq: 1,
-                time: SystemTime::now(),
-                turn: None,
-                control_id: None,
-                event,
-            });
+    pub fn close_unstarted(mut self, failure: Option<Failure>) -> Result<()> {
+        if !self.out.as_fd().is_terminal() {
+            let (time, event) = (SystemTime::now(), closing_event(failure.as_ref()));
+            self.write(&Record { seq: 1, time, turn: None, control_id: None, event });
         }
-        let closed = self.close();
-        result.and(closed)
+        self.close(failure)
     }
 }
 

@@ -62,13 +62,6 @@ impl Gemini {
         launch
     }
 
-    fn rename(&mut self, session: String, out: &mut Reports) {
-        if session != self.session {
-            out.notice(Level::Info, format!("the conversation goes on as session {session}"));
-            self.session = session;
-        }
-    }
-
     fn judge(&self, turn: Turn, result: &Value) -> (TurnStatus, Option<String>) {
         let empty = !turn.answered && result["stats"]["total_tokens"] == 0 && !self.options.expand;
         match result["status"].text() {
@@ -121,7 +114,7 @@ impl Adapter for Gemini {
             return out.fail_turn("not sent: gemini reads only the first 8 MiB of a prompt");
         }
         if std::mem::take(&mut self.spoiled) {
-            self.rename(ids::uuid(), out);
+            out.follow_session(&mut self.session, &ids::uuid());
         }
         out.order(Order::Launch(self.launch()));
         out.order(Order::Feed(input));
@@ -140,7 +133,7 @@ impl Adapter for Gemini {
         match frame["type"].text() {
             "init" => {
                 self.turn.began = true;
-                frame["session_id"].string().into_iter().for_each(|id| self.rename(id, out));
+                out.follow_session(&mut self.session, frame["session_id"].text());
             }
             "message" if frame["role"] == "assistant" => {
                 self.turn.answered = true;

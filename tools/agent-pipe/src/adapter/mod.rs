@@ -199,6 +199,14 @@ impl Reports {
         self.end_turn(TurnStatus::Failed, Some(error.into()), None);
     }
 
+    /// `session.started` has been written, so only a notice can tell of another id.
+    fn follow_session(&mut self, session: &mut String, current: &str) {
+        if !current.is_empty() && current != session {
+            self.notice(Level::Info, format!("the conversation goes on as session {current}"));
+            *session = current.into();
+        }
+    }
+
     /// For agents that tell of a retry on stderr alone.
     fn notice_retry(&mut self, stderr_line: &str) {
         if stderr_line.contains("Retrying") {

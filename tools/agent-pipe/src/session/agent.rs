@@ -104,7 +104,7 @@ impl Session {
     }
 
     fn refuse(&mut self, cause: String) {
-        self.end_turn(TurnStatus::Failed, Some(cause.clone()), None);
+        self.close_turn(TurnStatus::Failed, Some(cause.clone()), None);
         self.abort(Failure::new(Status::No, "refused", cause));
     }
 }

@@ -42,6 +42,8 @@ pub enum Lifetime {
 #[derive(Default)]
 pub struct Rules {
     pub lifetime: Lifetime,
+    /// A run with no turn is a success.
+    pub allow_empty: bool,
     pub approver: Approver,
     pub hard_stop: Option<HardStop>,
     pub timeout: TimeLimit,
@@ -159,10 +161,7 @@ impl Session {
     pub fn finish(mut self) -> (impl Iterator<Item = Action>, Option<Failure>) {
         if !self.is_over() {
             self.abort(Failure::new(Status::Unknown, "cut_short", "the run was cut short"));
-        } else if self.turns == 0
-            && self.failure.is_none()
-            && self.rules.lifetime != Lifetime::Persistent
-        {
+        } else if self.turns == 0 && self.failure.is_none() && !self.rules.allow_empty {
             self.failure = Some(Failure::bad_data("the control lines held no prompt"));
         }
         self.stream.emit(closing_event(self.failure.as_ref()));

@@ -90,15 +90,7 @@ impl Claude {
 
     fn system(&mut self, frame: &Value, out: &mut Reports) {
         match frame["subtype"].text() {
-            "init" if let Some(session) = frame["session_id"].string() => {
-                if session != self.session {
-                    out.notice(
-                        Level::Info,
-                        format!("the conversation goes on as session {session}"),
-                    );
-                    self.session = session;
-                }
-            }
+            "init" => out.follow_session(&mut self.session, frame["session_id"].text()),
             "api_retry" => {
                 let cause = match &frame["error_status"] {
                     Value::Null => frame["error"].text().to_owned(),

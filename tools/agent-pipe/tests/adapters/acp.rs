@@ -1,0 +1,158 @@
+use agent_pipe::adapter::{Agent, Options};
+use serde_json::{Value, json};
+
+use crate::recordings::played;
+use crate::rig::{Rig, options, rules};
+
+fn opened(options: Options, capabilities: Value) -> Rig {
+    let mut rig = Rig::new(Agent::Acp, options, rules());
+    rig.reply("initialize", json!({"protocolVersion": 1, "agentCapabilities": capabilities}));
+    rig
+}
+
+fn in_turn() -> Rig {
+    let mut rig = opened(options(), json!({}));
+    rig.reply("session/new", json!({"sessionId": "S"}));
+    rig.prompt("go");
+    rig
+}
+
+fn update(rig: &mut Rig, kind: &str, mut update: Value) {
+    update["sessionUpdate"] = json!(kind);
+    rig.notify("session/update", json!({"sessionId": "S", "update": update}));
+}
+
+fn ask(rig: &mut Rig, call: Value, kinds: &[&str]) {
+    let options: Vec<Value> =
+        kinds.iter().map(|kind| json!({"optionId": kind, "kind": kind})).collect();
+    let params = json!({"sessionId": "S", "toolCall": call, "options": options});
+    rig.frame(json!({"id": "ask", "method": "session/request_permission", "params": params}));
+}
+
+#[test]
+fn a_cancel_is_followed_by_an_answer_to_each_request_open_or_late() {
+    let mut rig = in_turn();
+    ask(&mut rig, json!({"toolCallId": "a"}), &["allow_once"]);
+    rig.interrupt();
+    ask(&mut rig, json!({"toolCallId": "b"}), &["allow_once"]);
+    rig.decide("allow");
+    let cancelled =
+        json!({"jsonrpc": "2.0", "id": "ask", "result": {"outcome": {"outcome": "cancelled"}}});
+    assert_eq!(rig.sent()[3..], [rig.request("session/cancel"), &cancelled, &cancelled]);
+}
+
+#[test]
+fn replayed_history_is_not_this_turns_text() {
+    let events = played("gemini/acp-load");
+    assert_eq!(events.summary("text.delta", "text"), ["3"]);
+    assert!(events.of("thinking.delta").is_empty());
+}
+
+#[test]
+fn always_is_never_chosen() {
+    let mut rig = in_turn();
+    ask(&mut rig, json!({"toolCallId": "a"}), &["allow_always", "reject_always"]);
+    assert_eq!(rig.last_sent()["result"]["outcome"], json!({"outcome": "cancelled"}));
+    assert_eq!(rig.finish().summary("permission.resolved", "decision by"), ["deny default"]);
+}
+
+#[test]
+fn a_request_draws_on_the_earlier_updates_of_its_call() {
+    let mut rig = in_turn();
+    update(
+        &mut rig,
+        "tool_call",
+        json!({"toolCallId": "a", "kind": "execute", "title": "Terminal", "rawInput": {}}),
+    );
+    let input = json!({"command": ["bash", "-lc", "make test"], "cwd": "sub"});
+    update(
+        &mut rig,
+        "tool_call_update",
+        json!({"toolCallId": "a", "rawInput": input, "title": null}),
+    );
+    ask(&mut rig, json!({"toolCallId": "a"}), &["allow_once"]);
+    let events = rig.finish();
+    assert_eq!(events.summary("tool.started", "command"), ["make test"]);
+    assert_eq!(events.summary("permission.requested", "cwd command"), ["/workspace/sub make test"]);
+}
+
+#[test]
+fn a_reused_call_id_is_a_new_call() {
+    let mut rig = in_turn();
+    for status in ["completed", "failed"] {
+        update(&mut rig, "tool_call", json!({"toolCallId": "a", "title": "x"}));
+        update(&mut rig, "tool_call_update", json!({"toolCallId": "a", "status": status}));
+        update(&mut rig, "tool_call_update", json!({"toolCallId": "a", "status": status}));
+    }
+    assert_eq!(rig.finish().summary("tool.finished", "call status"), ["c1 ok", "c2 error"]);
+}
+
+#[test]
+fn only_end_turn_completes() {
+    for (result, status) in [
+        (json!({"stopReason": "end_turn"}), "completed"),
+        (json!({"stopReason": "max_tokens"}), "failed"),
+        (json!({"stopReason": "max_turn_requests"}), "failed"),
+        (json!({"stopReason": "refusal"}), "failed"),
+        (json!({"stopReason": "cancelled"}), "interrupted"),
+        (json!({"stopReason": "new"}), "unknown"),
+        (Value::Null, "unknown"),
+    ] {
+        let mut rig = in_turn();
+        rig.reply("session/prompt", result);
+        assert_eq!(rig.finish().one("turn.finished")["status"], status);
+    }
+}
+
+#[test]
+fn message_ids_notices_and_a_running_cost_are_read() {
+    let mut rig = in_turn();
+    for (id, text) in [("x", "a"), ("x", "b"), ("y", "c")] {
+        update(
+            &mut rig,
+            "agent_message_chunk",
+            json!({"messageId": id, "content": {"text": text}}),
+        );
+    }
+    update(&mut rig, "notice", json!({"severity": "error", "title": "quota"}));
+    for amount in [0.25, 1.0] {
+        update(&mut rig, "usage_update", json!({"cost": {"amount": amount, "currency": "USD"}}));
+        rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
+        rig.prompt("more");
+    }
+    let events = rig.finish();
+    assert_eq!(events.summary("message.finished", "text"), ["ab", "c"]);
+    assert_eq!(events.summary("notice", "level message")[1], "error quota");
+    assert_eq!(
+        events.summary("turn.finished", "usage")[..2],
+        [r#"{"cost_usd":0.25}"#, r#"{"cost_usd":0.75}"#]
+    );
+}
+
+#[test]
+fn what_the_client_does_not_offer_is_refused() {
+    let mut rig = in_turn();
+    rig.frame(json!({"id": 3, "method": "fs/write_text_file", "params": {}}));
+    assert_eq!(rig.last_sent()["error"]["code"], -32601);
+    assert!(rig.session.awaits_agent(), "it was taken for the reply to our request 3");
+}
+
+#[test]
+fn the_agents_capabilities_choose_the_way_to_resume_and_to_set_the_model() {
+    let resuming = Options { resume: Some("S".into()), model: Some("big".into()), ..options() };
+    let mut rig = opened(resuming.clone(), json!({"sessionCapabilities": {"resume": {}}}));
+    rig.reply("session/resume", json!({"configOptions": [{"id": "m", "category": "model"}]}));
+    let params = json!({"sessionId": "S", "configId": "m", "value": "big"});
+    assert_eq!(rig.request("session/set_config_option")["params"], params);
+
+    let unable = opened(resuming, json!({})).finish();
+    assert!(unable.summary("session.finished", "error")[0].contains("cannot resume a session"));
+}
+
+#[test]
+fn another_version_of_the_protocol_is_refused() {
+    let mut rig = Rig::new(Agent::Acp, options(), rules());
+    rig.reply("initialize", json!({"protocolVersion": 2}));
+    let closing = rig.finish().summary("session.finished", "exit_code error");
+    assert_eq!(closing, ["1 the agent speaks ACP version 2, not 1"]);
+}

@@ -1,0 +1,228 @@
+use agent_pipe::adapter::{Agent, Options};
+use serde_json::{Value, json};
+
+use crate::recordings::played;
+use crate::rig::{Rig, options, rules};
+
+fn opened(options: Options) -> Rig {
+    let mut rig = Rig::new(Agent::Codex, options, rules());
+    rig.reply("initialize", json!({}));
+    rig
+}
+
+fn ready() -> Rig {
+    let mut rig = opened(options());
+    rig.reply("thread/start", json!({"thread": {"id": "T"}}));
+    rig
+}
+
+fn start_turn(rig: &mut Rig, turn: &str) {
+    rig.reply("turn/start", json!({"turn": {"id": turn}}));
+    rig.notify("turn/started", json!({"threadId": "T", "turn": {"id": turn}}));
+}
+
+fn in_turn() -> Rig {
+    let mut rig = ready();
+    rig.prompt("go");
+    start_turn(&mut rig, "1");
+    rig
+}
+
+fn end_turn(rig: &mut Rig, turn: &str, status: &str) {
+    rig.notify("turn/completed", json!({"threadId": "T", "turn": {"id": turn, "status": status}}));
+}
+
+fn item(rig: &mut Rig, stage: &str, item: Value) {
+    rig.notify(&format!("item/{stage}"), json!({"threadId": "T", "turnId": "1", "item": item}));
+}
+
+fn delta(rig: &mut Rig, text: &str) {
+    rig.notify("item/agentMessage/delta", json!({"threadId": "T", "turnId": "1", "delta": text}));
+}
+
+#[test]
+fn status_0_in_the_middle_of_a_turn_is_unknown() {
+    let mut rig = in_turn();
+    delta(&mut rig, "half");
+    rig.prompt("next");
+    rig.exit(0, "");
+    let events = rig.finish();
+    assert_eq!(events.summary("turn.finished", "status text"), ["unknown half", "failed "]);
+    assert_eq!(events.one("session.finished")["exit_code"], 5);
+}
+
+#[test]
+fn an_interrupt_waits_for_turn_started() {
+    let mut rig = ready();
+    rig.prompt("go");
+    rig.interrupt();
+    rig.reply("turn/start", json!({"turn": {"id": "1"}}));
+    assert!(rig.requests("turn/interrupt").is_empty());
+    rig.notify("turn/started", json!({"threadId": "T", "turn": {"id": "1"}}));
+    assert_eq!(rig.request("turn/interrupt")["params"], json!({"threadId": "T", "turnId": "1"}));
+}
+
+#[test]
+fn a_second_prompt_waits_so_that_it_is_no_steer() {
+    let mut rig = in_turn();
+    rig.prompt("next");
+    assert_eq!(rig.requests("turn/start").len(), 1);
+    end_turn(&mut rig, "1", "completed");
+    assert_eq!(rig.request("turn/start")["params"]["input"][0]["text"], "next");
+}
+
+#[test]
+fn a_steer_is_delivered_only_once_codex_echoes_it() {
+    assert_eq!(
+        played("codex/steer").summary("interjection", "status text"),
+        ["delivered say steered"]
+    );
+    let mut rig = in_turn();
+    rig.steer("dropped");
+    rig.reply("turn/steer", json!({"turnId": "1"}));
+    rig.interrupt();
+    end_turn(&mut rig, "1", "interrupted");
+    assert_eq!(rig.finish().summary("interjection", "status"), ["rejected"]);
+}
+
+#[test]
+fn a_resume_states_the_sandbox_again_and_counts_only_its_own_usage() {
+    let sandbox = Some("workspace-write".into());
+    let rig = opened(Options { resume: Some("T".into()), sandbox, ..options() });
+    assert_eq!(rig.request("thread/resume")["params"]["sandbox"], "workspace-write");
+    let usage = json!({"input_tokens": 100, "output_tokens": 20, "cached_tokens": 40});
+    assert_eq!(played("codex/resume").one("turn.finished")["usage"], usage);
+}
+
+#[test]
+fn a_command_that_outlives_its_turn_is_unknown_and_stays_out_of_the_next() {
+    let mut rig = in_turn();
+    let command = json!({"type": "commandExecution", "id": "c", "command": "sleep 99"});
+    item(&mut rig, "started", command.clone());
+    end_turn(&mut rig, "1", "completed");
+    rig.prompt("next");
+    start_turn(&mut rig, "2");
+    item(&mut rig, "completed", command);
+    end_turn(&mut rig, "2", "completed");
+    assert_eq!(rig.finish().summary("tool.finished", "turn status"), ["1 unknown"]);
+}
+
+#[test]
+fn the_whole_message_outranks_its_deltas() {
+    let mut rig = in_turn();
+    for (streamed, whole) in [("", "whole"), ("be", "begun"), ("wrong", "right")] {
+        item(&mut rig, "started", json!({"type": "agentMessage", "id": "m"}));
+        delta(&mut rig, streamed);
+        item(&mut rig, "completed", json!({"type": "agentMessage", "id": "m", "text": whole}));
+    }
+    let messages = rig.finish().summary("message.finished", "status text");
+    assert_eq!(messages, ["complete whole", "complete begun", "abandoned wrong", "complete right"]);
+}
+
+#[test]
+fn a_subagent_neither_speaks_for_the_turn_nor_ends_it() {
+    let mut rig = in_turn();
+    rig.notify("item/agentMessage/delta", json!({"threadId": "S", "turnId": "1", "delta": "psst"}));
+    rig.notify(
+        "turn/completed",
+        json!({"threadId": "S", "turn": {"id": "1", "status": "completed"}}),
+    );
+    assert_eq!(rig.finish().summary("turn.finished", "status text"), ["unknown "]);
+}
+
+#[test]
+fn only_a_system_shell_is_taken_off_a_command() {
+    for (sent, shown) in [
+        ("/usr/bin/zsh -c 'ls -l'", "ls -l"),
+        ("./tools/bash -lc ls", "./tools/bash -lc ls"),
+        ("/bin/bash -lc ls extra", "/bin/bash -lc ls extra"),
+    ] {
+        let mut rig = in_turn();
+        item(&mut rig, "started", json!({"type": "commandExecution", "id": "c", "command": sent}));
+        assert_eq!(rig.finish().one("tool.started")["command"], shown);
+    }
+}
+
+#[test]
+fn a_move_names_both_of_its_paths() {
+    let mut rig = in_turn();
+    let changes = json!([{"path": "/a", "kind": {"type": "update", "move_path": "/b"}}]);
+    item(&mut rig, "started", json!({"type": "fileChange", "id": "c", "changes": changes}));
+    rig.frame(
+        json!({"id": 0, "method": "item/fileChange/requestApproval", "params": {"itemId": "c"}}),
+    );
+    assert_eq!(rig.finish().one("permission.requested")["paths"], json!(["/a", "/b"]));
+}
+
+#[test]
+fn all_ten_kinds_of_request_are_answered() {
+    let wanted = json!({"network": {"enabled": true}});
+    let rejection = json!({"decision": {"denied": {"rejection": "the user denied this"}}});
+    let decisions = (json!({"decision": "accept"}), json!({"decision": "decline"}));
+    let either = |result: Value| (result.clone(), result);
+    let kinds = [
+        ("item/commandExecution/requestApproval", decisions.clone()),
+        ("item/fileChange/requestApproval", decisions),
+        (
+            "item/permissions/requestApproval",
+            (json!({"permissions": wanted, "scope": "turn"}), json!({"permissions": {}})),
+        ),
+        ("execCommandApproval", (json!({"decision": "approved"}), rejection.clone())),
+        ("applyPatchApproval", (json!({"decision": "approved"}), rejection)),
+        ("item/tool/requestUserInput", either(json!({"answers": {}}))),
+        ("mcpServer/elicitation/request", either(json!({"action": "decline"}))),
+        ("item/tool/call", either(json!({"success": false, "contentItems": []}))),
+        ("account/chatgptAuthTokens/refresh", either(Value::Null)),
+        ("attestation/generate", either(Value::Null)),
+    ];
+    for (method, (if_allowed, if_denied)) in kinds {
+        for (decision, result) in [("allow", if_allowed), ("deny", if_denied)] {
+            let mut rig = in_turn();
+            // The id is also that of one of our own requests.
+            rig.frame(json!({"id": 1, "method": method, "params": {"permissions": wanted}}));
+            rig.decide(decision);
+            let answer = rig.last_sent();
+            assert_eq!((&answer["id"], &answer["result"]), (&json!(1), &result), "{method}");
+            assert_eq!(answer["error"].is_object(), result.is_null(), "{method}");
+        }
+    }
+}
+
+#[test]
+fn an_untrusted_folder_keeps_the_defaults_and_the_users_choices() {
+    for (config, policy, sandbox) in [
+        (json!({}), "on-request", json!("read-only")),
+        (
+            json!({"approval_policy": "never", "sandbox_mode": "workspace-write"}),
+            "never",
+            Value::Null,
+        ),
+    ] {
+        let mut rig = opened(Options { ask_always: false, ..options() });
+        rig.reply("config/read", json!({"config": config}));
+        let params = &rig.request("thread/start")["params"];
+        assert_eq!((&params["approvalPolicy"], &params["sandbox"]), (&json!(policy), &sandbox));
+    }
+}
+
+#[test]
+fn a_history_becomes_items_with_their_roles() {
+    let call =
+        json!({"id": "k", "type": "function", "function": {"name": "Bash", "arguments": "{}"}});
+    let history = vec![
+        json!({"role": "system", "content": "be brief"}),
+        json!({"role": "user", "content": [{"type": "text", "text": "hello"}]}),
+        json!({"role": "assistant", "content": null, "tool_calls": [call]}),
+        json!({"role": "tool", "tool_call_id": "k", "content": "out"}),
+    ];
+    let mut rig = opened(Options { history, ..options() });
+    rig.reply("thread/start", json!({"thread": {"id": "T"}}));
+    let said = |role, text| json!({"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]});
+    let items = json!([
+        said("developer", "be brief"),
+        said("user", "hello"),
+        {"type": "function_call", "call_id": "k", "name": "Bash", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "k", "output": "out"},
+    ]);
+    assert_eq!(rig.request("thread/inject_items")["params"]["items"], items);
+}
