@@ -25,5 +25,5 @@ pub use lines::{Line, Lines};
 pub use output::Output;
 pub use poll::{Poll, earliest, has_passed};
 pub use records::{Record, Records};
-pub use source::Source;
+pub use source::{Decoding, Source};
 pub use status::Status;

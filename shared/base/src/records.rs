@@ -91,6 +91,23 @@ impl Records {
         self.lines.is_finished()
     }
 
+    /// Passes over buffered records unread, up to the offset that `first_wanted` finds in
+    /// their bytes. It stops short wherever it cannot be sure that a record ends.
+    pub fn skip_until(&mut self, first_wanted: impl FnOnce(&[u8]) -> Option<usize>) {
+        let pending = &self.lines.buffer[self.lines.start..];
+        // So that a record past the limit is refused however the input was cut into reads.
+        let pending = &pending[..pending.len().min(self.lines.limit.0)];
+        let unwanted = first_wanted(pending).and_then(|at| pending.get(..at)).unwrap_or(pending);
+        let is_between_objects = |&at: &usize| {
+            unwanted.get(at + 1) == Some(&b'{') && unwanted[..at].trim_ascii_end().ends_with(b"}")
+        };
+        let boundary = memchr::memrchr_iter(b'\n', unwanted).find(is_between_objects);
+        if let Some(newline) = boundary.filter(|_| self.joining.is_none()) {
+            let lines = memchr::memchr_iter(b'\n', &unwanted[..=newline]).count();
+            self.lines.advance(self.lines.start + newline + 1, lines as u64);
+        }
+    }
+
     /// `None` until more is pushed. After a failure, the records that follow can still be read.
     /// A line whose JSON never closes is given out alone, and fails when it is parsed.
     #[inline]
@@ -104,7 +121,7 @@ impl Records {
             Extent::OneLine => {
                 self.lines.advance(span.next, 1);
                 let record = Record { line, text: "", file: self.file.as_deref() };
-                Some(match std::str::from_utf8(&self.lines.buffer[span.content]) {
+                Some(match simdutf8::basic::from_utf8(&self.lines.buffer[span.content]) {
                     // UTF-16 without a BOM reads as UTF-8 with a NUL beside each letter.
                     Ok(text) if !text.bytes().take(2).any(|byte| byte == 0) => {
                         Ok(Record { text, ..record })
@@ -128,6 +145,10 @@ impl Records {
             Some(joining) => joining,
             None => {
                 let line = &self.lines.buffer[first.content.clone()];
+                // No value has `}` before `{`, so these are two records.
+                if line.ends_with(b"}") && self.lines.buffer.get(first.next) == Some(&b'{') {
+                    return Some(Extent::OneLine);
+                }
                 match (self.json_start)(line).filter(|_| !looks_closed(line)) {
                     Some(json_start) => Joining {
                         json_start,

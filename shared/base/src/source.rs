@@ -25,8 +25,7 @@ pub(crate) const NOT_TEXT: &str = "not valid text: save it as UTF-8, or as UTF-1
 pub struct Source {
     file: Option<File>,
     name: String,
-    /// Gone once the text has proved to be UTF-8, which is then read in place.
-    decoder: Option<Decoder>,
+    decoding: Decoding,
     ended: bool,
 }
 
@@ -52,7 +51,7 @@ impl Source {
     }
 
     fn new(file: Option<File>, name: String) -> Self {
-        Source { file, name, decoder: Some(UTF_8.new_decoder()), ended: false }
+        Source { file, name, decoding: Decoding::default(), ended: false }
     }
 
     pub fn name(&self) -> &str {
@@ -92,13 +91,7 @@ impl Source {
                 return Err(Failure::bad_data(format_args!("cannot read {}: {error}", self.name)));
             }
         }
-        let Some(decoder) = &mut self.decoder else { return Ok(()) };
-        let bytes = text.split_off(start);
-        decode(decoder, &bytes, text, self.ended);
-        // After an ASCII byte, a UTF-8 decoder holds nothing back.
-        if decoder.encoding() == UTF_8 && bytes.last().is_some_and(u8::is_ascii) {
-            self.decoder = None;
-        }
+        self.decoding.apply(text, start, self.ended);
         Ok(())
     }
 
@@ -123,6 +116,31 @@ impl Source {
             let line = 1 + memchr::memchr_iter(b'\n', valid).count();
             Failure::bad_data(format_args!("line {line}: {NOT_TEXT}"))
         })
+    }
+}
+
+/// Turns a stream into UTF-8 piece by piece, as a [`Source`] does.
+pub struct Decoding {
+    /// Gone once the text has proved to be UTF-8, which is then left in place.
+    decoder: Option<Decoder>,
+}
+
+impl Default for Decoding {
+    fn default() -> Self {
+        Decoding { decoder: Some(UTF_8.new_decoder()) }
+    }
+}
+
+impl Decoding {
+    /// Decodes the piece that was just appended to `text`, from `start` on.
+    pub fn apply(&mut self, text: &mut Vec<u8>, start: usize, is_last: bool) {
+        let Some(decoder) = &mut self.decoder else { return };
+        let bytes = text.split_off(start.min(text.len()));
+        decode(decoder, &bytes, text, is_last);
+        // After an ASCII byte, a UTF-8 decoder holds nothing back.
+        if decoder.encoding() == UTF_8 && bytes.last().is_some_and(u8::is_ascii) {
+            self.decoder = None;
+        }
     }
 }
 

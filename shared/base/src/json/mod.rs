@@ -4,6 +4,7 @@
 mod canonical;
 mod nesting;
 mod scan;
+mod syntax;
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
@@ -14,7 +15,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub(crate) use nesting::Nesting;
-pub use scan::members;
+pub use scan::{Members, members, nested_members};
 
 use crate::{Failure, Result, Status, text};
 
@@ -22,24 +23,25 @@ use crate::{Failure, Result, Status, text};
 pub const MAX_DEPTH: usize = 128;
 
 /// Text that is known to be one JSON value. It serializes as it stands.
-#[derive(Clone, Copy, Debug, serde::Serialize)]
-#[serde(transparent)]
-pub struct Json<'a>(&'a RawValue);
+#[derive(Clone, Copy, Debug)]
+pub struct Json<'a>(&'a str);
 
 impl<'a> Json<'a> {
     /// Checks the syntax of `text`, at any depth, and builds nothing.
     pub fn parse(text: &'a str) -> Result<Self> {
-        serde_json::from_str(text).map(Json).map_err(|error| syntax_failure(text, &error))
+        let start = syntax::skip_blanks(text.as_bytes(), 0);
+        let end = syntax::value_end(text.as_bytes(), start);
+        scan::whole(text, start, end).ok_or_else(|| not_json(text))
     }
 
     #[inline]
     pub fn raw(self) -> &'a str {
-        self.0.get()
+        self.0
     }
 
     /// A copy that outlives the text. `Json::from(&*copy)` reads it again.
     pub fn to_boxed(self) -> Box<RawValue> {
-        self.0.to_owned()
+        RawValue::from_string(self.0.to_owned()).unwrap_or_default()
     }
 
     #[inline]
@@ -128,17 +130,13 @@ impl<'a> Json<'a> {
 
     /// The keys and values of an object, in order. Empty for another value.
     pub fn entries(self) -> Vec<(Json<'a>, Json<'a>)> {
-        let mut entries = Vec::new();
-        if self.is_object() {
-            let _ = scan::each_entry(self.raw(), |key, value| entries.push((key, value)));
-        }
-        entries
+        scan::entries(self.raw())
     }
 
     /// The elements of an array. Empty for another value.
     pub fn elements(self) -> Vec<Json<'a>> {
         let parsed = self.is_array().then(|| serde_json::from_str::<Vec<&RawValue>>(self.raw()));
-        parsed.and_then(Result::ok).into_iter().flatten().map(Json).collect()
+        parsed.and_then(Result::ok).into_iter().flatten().map(Json::from).collect()
     }
 
     /// Where this value lies in `whole`, which it must have been read from.
@@ -187,7 +185,14 @@ impl<'a> Json<'a> {
 
 impl<'a> From<&'a RawValue> for Json<'a> {
     fn from(raw: &'a RawValue) -> Self {
-        Json(raw)
+        Json(raw.get())
+    }
+}
+
+impl serde::Serialize for Json<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let raw = serde_json::from_str::<&RawValue>(self.0).map_err(serde::ser::Error::custom)?;
+        raw.serialize(serializer)
     }
 }
 
@@ -216,6 +221,14 @@ pub fn splice<S: AsRef<str>>(
         copied = span.end;
     }
     spliced + whole.get(copied..).unwrap_or_default()
+}
+
+#[cold]
+fn not_json(text: &str) -> Failure {
+    match serde_json::from_str::<&RawValue>(text) {
+        Err(error) => syntax_failure(text, &error),
+        Ok(_) => Failure::bad_data("not valid JSON"),
+    }
 }
 
 #[cold]

@@ -1,33 +1,54 @@
 //! One borrowed pass over an object's members.
 
-use std::fmt;
-
-use serde::de::{Deserializer, MapAccess, Visitor};
-
-use super::{Json, syntax_failure};
+use super::syntax::{expect, skip_blanks, string_end, value_end};
+use super::{Json, not_json};
 use crate::{Failure, Result, text};
 
+pub type Members<'a, const N: usize> = [Option<Json<'a>>; N];
+
 /// Checks that `text` is one JSON object, and picks the members with these keys.
-#[inline]
-pub fn members<'a, const N: usize>(
+#[inline(always)]
+pub fn members<'a, const N: usize>(text: &'a str, keys: [&str; N]) -> Result<Members<'a, N>> {
+    let mut found = [None; N];
+    let start = skip_blanks(text.as_bytes(), 0);
+    let end = pick(text, start, keys, &mut found, |_, at| value_end(text.as_bytes(), at));
+    whole(text, start, end).map(|_| found).ok_or_else(|| not_an_object(text))
+}
+
+/// As [`members`], and in the same pass picks `inner_keys` from the object under
+/// `keys[wrapper]`. The whole object comes first.
+#[inline(always)]
+pub fn nested_members<'a, const N: usize, const M: usize>(
     text: &'a str,
     keys: [&str; N],
-) -> Result<[Option<Json<'a>>; N]> {
-    let mut found = [None; N];
-    let scanned = each_entry(text, |key, value| {
-        let Some(key) = key.as_str() else { return };
-        if let Some(index) = keys.iter().position(|wanted| **wanted == *key) {
-            found[index] = Some(value);
+    wrapper: usize,
+    inner_keys: [&str; M],
+) -> Result<(Json<'a>, Members<'a, N>, Members<'a, M>)> {
+    let (bytes, mut found, mut inner) = (text.as_bytes(), [None; N], [None; M]);
+    let start = skip_blanks(bytes, 0);
+    let end = pick(text, start, keys, &mut found, |index, at| {
+        if index == Some(wrapper) {
+            inner = [None; M];
+            if bytes.get(at) == Some(&b'{') {
+                return pick(text, at, inner_keys, &mut inner, |_, at| value_end(bytes, at));
+            }
         }
+        value_end(bytes, at)
     });
-    scanned.map(|()| found).map_err(|error| not_an_object(text, &error))
+    whole(text, start, end).map(|json| (json, found, inner)).ok_or_else(|| not_an_object(text))
+}
+
+/// The value from `start` to `end`, if only blanks follow it.
+#[inline(always)]
+pub(super) fn whole(text: &str, start: usize, end: Option<usize>) -> Option<Json<'_>> {
+    let end = end.filter(|&end| skip_blanks(text.as_bytes(), end) == text.len())?;
+    text.get(start..end).map(Json)
 }
 
 #[cold]
-fn not_an_object(text: &str, error: &serde_json::Error) -> Failure {
+fn not_an_object(text: &str) -> Failure {
     match Json::parse(text) {
-        Err(failure) => failure,
-        Ok(json) if json.is_object() => syntax_failure(text, error),
+        Err(_) => not_json(text),
         Ok(json) if json.is_array() => Failure::bad_data(
             "expected a JSON object on each line, found an array; `jq -c '.[]'` unpacks one",
         ),
@@ -38,30 +59,68 @@ fn not_an_object(text: &str, error: &serde_json::Error) -> Failure {
     }
 }
 
-#[inline]
-pub(super) fn each_entry<'a>(
+/// `skip_value` gets the index of a member's key and the start of its value, and gives its end.
+#[inline(always)]
+fn pick<'a, const N: usize>(
     text: &'a str,
-    visit: impl FnMut(Json<'a>, Json<'a>),
-) -> serde_json::Result<()> {
-    let mut parser = serde_json::Deserializer::from_str(text);
-    parser.deserialize_map(Entries(visit))?;
-    parser.end()
+    at: usize,
+    keys: [&str; N],
+    found: &mut Members<'a, N>,
+    mut skip_value: impl FnMut(Option<usize>, usize) -> Option<usize>,
+) -> Option<usize> {
+    object_end(text, at, |key, has_escape, start| {
+        let index = if has_escape {
+            index_of_escaped(Json(text.get(key)?), &keys)
+        } else {
+            let name = text.as_bytes().get(key.start + 1..key.end - 1)?;
+            // The first byte tells most keys apart without a call to memcmp.
+            let is_name = |key: &[u8]| key.len() == name.len() && key.first() == name.first();
+            keys.iter().position(|key| is_name(key.as_bytes()) && key.as_bytes() == name)
+        };
+        let end = skip_value(index, start)?;
+        if let Some(slot) = index.and_then(|index| found.get_mut(index)) {
+            *slot = Some(Json(text.get(start..end)?));
+        }
+        Some(end)
+    })
 }
 
-struct Entries<F>(F);
+#[cold]
+fn index_of_escaped(key: Json<'_>, keys: &[&str]) -> Option<usize> {
+    let name = key.as_str()?;
+    keys.iter().position(|wanted| **wanted == *name)
+}
 
-impl<'a, F: FnMut(Json<'a>, Json<'a>)> Visitor<'a> for Entries<F> {
-    type Value = ();
+pub(super) fn entries(object: &str) -> Vec<(Json<'_>, Json<'_>)> {
+    let mut entries = Vec::new();
+    object_end(object, 0, |key, _, start| {
+        let end = value_end(object.as_bytes(), start)?;
+        entries.push((Json(object.get(key)?), Json(object.get(start..end)?)));
+        Some(end)
+    });
+    entries
+}
 
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a JSON object")
+/// `member` gets a key's place, whether it has an escape, and where its value starts.
+#[inline(always)]
+fn object_end(
+    text: &str,
+    at: usize,
+    mut member: impl FnMut(std::ops::Range<usize>, bool, usize) -> Option<usize>,
+) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let mut at = expect(bytes, at, b'{')? + 1;
+    if let Some(closer) = expect(bytes, at, b'}') {
+        return Some(closer + 1);
     }
-
-    #[inline]
-    fn visit_map<Map: MapAccess<'a>>(mut self, mut map: Map) -> Result<(), Map::Error> {
-        while let Some((key, value)) = map.next_entry()? {
-            (self.0)(Json(key), Json(value));
+    loop {
+        let key_start = expect(bytes, at, b'"')?;
+        let (key_end, has_escape) = string_end(bytes, key_start)?;
+        let value_start = skip_blanks(bytes, expect(bytes, key_end, b':')? + 1);
+        at = member(key_start..key_end, has_escape, value_start)?;
+        match expect(bytes, at, b',') {
+            Some(comma) => at = comma + 1,
+            None => return Some(expect(bytes, at, b'}')? + 1),
         }
-        Ok(())
     }
 }
