@@ -4,12 +4,14 @@
 //! allocates nothing, and call [`Scanned::event`] only for the types that you need.
 
 mod control;
+mod ending;
 mod event;
 mod follow;
 mod record;
 mod verdict;
 
 pub use control::{Control, ControlLine};
+pub use ending::Ending;
 pub use event::*;
 pub use follow::{Boundary, Follower};
 pub use record::{Record, Scanned};

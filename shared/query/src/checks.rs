@@ -52,6 +52,10 @@ impl Checks {
         self.0.is_empty()
     }
 
+    pub fn queries(&self) -> impl Iterator<Item = &Query> {
+        self.0.iter().map(|(query, _)| query)
+    }
+
     /// Fails with status 1 at the first check that does not hold.
     pub fn verify(&self, document: &Document<'_>) -> Result<()> {
         self.0.iter().try_for_each(|(query, wanted)| verify(document, query, wanted))

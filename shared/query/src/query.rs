@@ -18,10 +18,15 @@ pub struct Query {
 }
 
 impl Query {
-    /// The key that a query such as `.look.result` starts with.
-    pub fn first_key(&self) -> Option<&str> {
+    /// Whether it is `.`, the whole value.
+    pub fn is_root(&self) -> bool {
+        self.keys.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    /// The one member of the root that a query such as `.look.result` can depend on.
+    pub fn only_key(&self) -> Option<&str> {
         let rest = self.text.trim_start_matches('$').strip_prefix('.')?;
-        rest.split(['.', '[']).next().filter(|key| is_name(key))
+        rest.split(['.', '[']).next().filter(|key| is_name(key) && !rest.contains('$'))
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use hf_base::{Json, json};
 
 /// `1.0` is `1`, `"1"` is not, and no digit is ever rounded.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Id {
     Integer(i64),
     /// Any other value, in its canonical spelling.

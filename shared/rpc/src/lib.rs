@@ -1,10 +1,12 @@
 //! RPC frames, ids and the one reading of a reply.
 
+mod entry;
 mod frame;
 mod id;
 mod reading;
 mod trace;
 
+pub use entry::{Bare, Entry, Pair};
 pub use frame::{Frame, Kind};
 pub use id::Id;
 pub use reading::{Judge, Receipts, Shape};

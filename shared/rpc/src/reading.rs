@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use hf_base::{Failure, Json, Result, Status, text};
 
-use crate::Frame;
+use crate::{Bare, Frame, Kind};
 
 /// Which values of `status` are receipts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +73,25 @@ impl Judge {
             verdict = Err(failure(Status::No, "error_reply", "the reply says ok:false", None, ""));
         }
         (shape, verdict.map_err(|failure| failure.with_id(frame.id)))
+    }
+
+    /// Reads an object that may be a reply, a value without an envelope, or a little of
+    /// both, such as `{"result":..,"exceptionDetails":..}`. A request is neither.
+    #[inline]
+    pub fn bare<'a>(&mut self, bare: &Bare<'a>) -> (Shape<'a>, Result<()>) {
+        match bare.frame.kind() {
+            Kind::Request | Kind::Notification if !bare.has_status => (Shape::default(), Ok(())),
+            Kind::Reply if !bare.has_status => self.reply_with_shape(&bare.frame),
+            _ => {
+                let (outer, own) = self.result(bare.whole);
+                let (inner, replied) = self.reply_with_shape(&bare.frame);
+                let mut worst = own.err();
+                replied.unwrap_or_else(|failure| failure.keep_worst(&mut worst));
+                let receipt = outer.receipt.or(inner.receipt);
+                let observation = outer.observation.or(inner.observation);
+                (Shape { receipt, observation }, worst.map_or(Ok(()), Err))
+            }
+        }
     }
 
     /// Reads a reply's `result`, or a value that a CLI printed without an envelope.

@@ -1,0 +1,73 @@
+//! One record of a stream: a frame as it stands, in a trace, or in a pair.
+
+use hf_base::{Json, Record, Result, json};
+
+use crate::{Direction, Frame};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Entry<'a> {
+    Bare(Bare<'a>),
+    /// A `--trace` record. Without a frame, what crossed was no JSON object.
+    Traced {
+        direction: Direction,
+        ms: Option<Json<'a>>,
+        frame: Option<Frame<'a>>,
+    },
+    Pair(Pair<'a>),
+}
+
+/// An object with nothing around it: a frame, or a value that a CLI printed.
+#[derive(Clone, Copy, Debug)]
+pub struct Bare<'a> {
+    pub whole: Json<'a>,
+    pub frame: Frame<'a>,
+    pub has_status: bool,
+}
+
+/// A line of `jsonl-correlate`'s.
+#[derive(Clone, Copy, Debug)]
+pub struct Pair<'a> {
+    pub id: Option<Json<'a>>,
+    pub status: Json<'a>,
+    pub request: Json<'a>,
+    pub response: Json<'a>,
+}
+
+const KEYS: [&str; 11] = [
+    "frame", "id", "method", "result", "error", "ok", "dir", "ms", "status", "request", "response",
+];
+
+impl<'a> Entry<'a> {
+    /// Reads the record once, its frame included. Fails unless it is a JSON object.
+    #[inline]
+    pub fn of(record: &Record<'a>) -> Result<Self> {
+        Entry::parse(record.text).map_err(|failure| record.locate(failure))
+    }
+
+    #[inline]
+    pub fn parse(text: &'a str) -> Result<Self> {
+        let (whole, members, inner) = json::nested_members(text, KEYS, 0, Frame::KEYS)?;
+        let [wrapped, id, method, result, error, ok, dir, ms, status, request, response] = members;
+        let is_traced = |_: &Direction| wrapped.is_some() || whole.get("text").is_some();
+        if let Some(direction) = dir.and_then(Direction::of).filter(is_traced) {
+            let wrapped = wrapped.filter(|frame| frame.is_object());
+            let frame = wrapped.map(|frame| Frame::from_members(frame.raw(), inner));
+            return Ok(Entry::Traced { direction, ms, frame });
+        }
+        if let (Some(status), Some(request), Some(response)) = (status, request, response) {
+            return Ok(Entry::Pair(Pair { id, status, request, response }));
+        }
+        let frame = Frame::from_members(whole.raw(), [id, method, result, error, ok]);
+        Ok(Entry::Bare(Bare { whole, frame, has_status: status.is_some() }))
+    }
+}
+
+impl<'a> Bare<'a> {
+    /// `None` unless `whole` is an object.
+    pub fn of(whole: Json<'a>) -> Option<Self> {
+        let [id, method, result, error, ok, status] =
+            whole.members(["id", "method", "result", "error", "ok", "status"]);
+        let frame = Frame::from_members(whole.raw(), [id, method, result, error, ok]);
+        whole.is_object().then_some(Bare { whole, frame, has_status: status.is_some() })
+    }
+}
