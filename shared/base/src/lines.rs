@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::flags::Size;
+use crate::source::NOT_TEXT;
 use crate::{Failure, Result, Status};
 
 /// Only `\n` ends a line. A `\r` before it is dropped, and blank lines are skipped.
@@ -18,6 +19,7 @@ pub struct Lines {
     searched: Range<usize>,
     /// The rest of an overlong line is still to come, and to be dropped.
     discarding: bool,
+    keeps_blank: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +28,13 @@ pub struct Line<'a> {
     pub bytes: &'a [u8],
     /// False for a last line that has no newline, and may have been cut short.
     pub terminated: bool,
+}
+
+impl<'a> Line<'a> {
+    pub fn text(self) -> Result<&'a str> {
+        let not_text = |_| Failure::bad_data(format_args!("line {}: {NOT_TEXT}", self.number));
+        std::str::from_utf8(self.bytes).map_err(not_text)
+    }
 }
 
 /// A line's place in the buffer.
@@ -45,7 +54,13 @@ impl Lines {
             closed: false,
             searched: 0..0,
             discarding: false,
+            keeps_blank: false,
         }
+    }
+
+    /// For text in which a blank line means something.
+    pub fn keeping_blank(limit: Size) -> Self {
+        Lines { keeps_blank: true, ..Lines::new(limit) }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -107,7 +122,9 @@ impl Lines {
                 self.advance(span.next, 0);
             } else if span.content.len() > self.limit.0 {
                 return Some(Err(self.refuse(span.next, 1)));
-            } else if self.buffer[span.content.clone()].iter().all(u8::is_ascii_whitespace) {
+            } else if !self.keeps_blank
+                && self.buffer[span.content.clone()].iter().all(u8::is_ascii_whitespace)
+            {
                 self.advance(span.next, 1);
             } else {
                 return Some(Ok(span));

@@ -82,9 +82,14 @@ impl Output {
         self.written == self.buffer.len()
     }
 
+    /// How many bytes are unwritten.
+    pub fn backlog(&self) -> usize {
+        self.buffer.len() - self.written
+    }
+
     /// Whether an event loop should stop producing until the reader has caught up.
     pub fn is_backed_up(&self) -> bool {
-        self.buffer.len() - self.written > BACKLOG_LIMIT
+        self.backlog() > BACKLOG_LIMIT
     }
 
     /// Writes what the reader takes now. An event loop calls this before each

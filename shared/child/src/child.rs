@@ -46,6 +46,11 @@ impl Child {
         self.parent.pid().as_raw_pid()
     }
 
+    /// Whether it or a descendant is computing, and not waiting for something.
+    pub fn is_busy(&self) -> bool {
+        hf_os::tree::is_busy(self.parent.pid())
+    }
+
     /// Queues bytes for its stdin. They are written from the next [`watch`](Child::watch) on.
     pub fn send(&mut self, bytes: &[u8]) {
         self.pipes.stdin.push(bytes);

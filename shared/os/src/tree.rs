@@ -27,15 +27,48 @@ pub fn descendants(root: Pid) -> Vec<Pid> {
     found
 }
 
+/// Whether `root` or a descendant is at work, and not waiting for something.
+pub fn is_busy(root: Pid) -> bool {
+    is_runnable(root) || descendants(root).into_iter().any(is_runnable)
+}
+
+/// The state and the parent of a process.
+#[cfg(target_os = "linux")]
+fn stat(pid: i32) -> Option<(char, i32)> {
+    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // "pid (name) state parent ...", where the name may hold anything.
+    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
+    let mut fields = std::str::from_utf8(after_name).ok()?.split_whitespace();
+    Some((fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
+}
+
+#[cfg(target_os = "linux")]
+fn is_runnable(pid: Pid) -> bool {
+    matches!(stat(pid.as_raw_pid()), Some(('R' | 'D', _)))
+}
+
+#[cfg(target_os = "macos")]
+fn is_runnable(pid: Pid) -> bool {
+    let size = size_of::<libc::proc_taskinfo>() as libc::c_int;
+    // SAFETY: all zeroes is a valid `proc_taskinfo`, and the call writes no more than its size.
+    unsafe {
+        let mut info: libc::proc_taskinfo = std::mem::zeroed();
+        libc::proc_pidinfo(
+            pid.as_raw_pid(),
+            libc::PROC_PIDTASKINFO,
+            0,
+            (&raw mut info).cast(),
+            size,
+        );
+        info.pti_numrunning > 0
+    }
+}
+
 #[cfg(target_os = "linux")]
 fn child_lister() -> impl Fn(Pid) -> Vec<Pid> {
     fn with_parent(entry: std::io::Result<std::fs::DirEntry>) -> Option<(Pid, i32)> {
         let pid: i32 = entry.ok()?.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-        // "pid (name) state parent ...", where the name may hold anything.
-        let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-        let parent = std::str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?;
-        Some((Pid::from_raw(pid)?, parent.parse().ok()?))
+        Some((Pid::from_raw(pid)?, stat(pid)?.1))
     }
     let all: Vec<_> =
         std::fs::read_dir("/proc").into_iter().flatten().filter_map(with_parent).collect();

@@ -40,6 +40,10 @@ pub struct Trace {
 }
 
 impl Trace {
+    pub fn none() -> Self {
+        Trace { file: None, started: Instant::now() }
+    }
+
     pub fn open(path: Option<&Path>) -> Result<Self> {
         Ok(Trace { file: path.map(Output::append_private).transpose()?, started: Instant::now() })
     }

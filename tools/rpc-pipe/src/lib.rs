@@ -1,1 +1,39 @@
 //! Send requests to one child process and print its replies.
+//!
+//! [`engine`] turns steps into requests and replies into a status. It runs over
+//! a child of our own in [`filter`], and over a holder's socket in [`held`].
+
+mod answerer;
+mod dialect;
+mod engine;
+mod filter;
+mod flags;
+mod held;
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use hf_base::{Output, Result, exit};
+
+pub use engine::step::Step;
+use flags::Flags;
+
+const TOOL: &str = "rpc-pipe";
+
+pub fn command() -> clap::Command {
+    Flags::command()
+}
+
+pub fn main() -> ExitCode {
+    let mut out = Output::stdout();
+    let result = run(&mut out);
+    exit::with_record(TOOL, &mut out, result)
+}
+
+fn run(out: &mut Output) -> Result<()> {
+    let flags: Flags = hf_base::flags::parse()?;
+    match flags.verb {
+        Some(verb) => held::run(verb, out),
+        None => filter::run(flags.filter, out),
+    }
+}

@@ -1,0 +1,142 @@
+//! The requests that were sent and are not printed yet, in their order.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::time::Duration;
+
+use hf_rpc::{Frame, Id};
+
+/// Replies that came early are held until their turn. Past this, nothing new is sent.
+const MOST_BYTES_HELD: usize = 4 << 20;
+
+/// How many ids of the user's own to remember, before counting on from the largest.
+const MOST_IDS_REMEMBERED: usize = 4096;
+
+pub struct Request {
+    pub id: Id,
+    /// The id as it was spelled, where that is not how it prints.
+    pub spelling: Option<Box<str>>,
+    pub name: Option<String>,
+    /// The step's line, or 0 if it has none.
+    pub line: u64,
+    /// What the link calls it; see [`Link::send`](super::Link::send).
+    pub mark: u64,
+    /// On the engine's clock.
+    pub sent_at: Duration,
+    pub early_reply: Option<Box<str>>,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    /// The first one is always unanswered.
+    queue: VecDeque<Request>,
+    /// The serial number of the first.
+    first: u64,
+    open: HashMap<Id, u64>,
+    bytes_held: usize,
+    /// No integer id up to this one is free, and none in `taken`.
+    last_id: i64,
+    taken: BTreeSet<i64>,
+}
+
+impl Ledger {
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    pub fn has_room(&self, window: usize) -> bool {
+        self.open.len() < window && self.bytes_held < MOST_BYTES_HELD
+    }
+
+    pub fn is_open(&self, id: &Id) -> bool {
+        self.open.contains_key(id)
+    }
+
+    pub fn oldest(&self) -> Option<&Request> {
+        self.queue.front()
+    }
+
+    /// Whether a reply is still to come for `name`, or for any name.
+    pub fn awaits(&self, name: Option<&str>) -> bool {
+        let mut names = self.queue.iter().filter_map(|request| request.name.as_deref());
+        names.any(|awaited| name.is_none_or(|name| name == awaited))
+    }
+
+    pub fn free_id(&self) -> i64 {
+        self.last_id + 1
+    }
+
+    pub fn add(&mut self, request: Request) {
+        self.take_id(&request.id);
+        self.open.insert(request.id.clone(), self.first + self.queue.len() as u64);
+        self.queue.push_back(request);
+    }
+
+    pub fn take_id(&mut self, id: &Id) {
+        // Counting never gets as far as the larger ones.
+        let Id::Integer(id @ 1..=0xffff_ffff_ffff) = *id else { return };
+        if id == self.free_id() {
+            self.last_id = id;
+        } else if id > self.last_id {
+            self.taken.insert(id);
+        }
+        while self.taken.remove(&self.free_id()) {
+            self.last_id += 1;
+        }
+        if self.taken.len() > MOST_IDS_REMEMBERED {
+            self.last_id = std::mem::take(&mut self.taken).pop_last().unwrap_or(self.last_id);
+        }
+    }
+
+    /// How far from the front the request is that `reply` answers, if there is one.
+    pub fn answered_by(&self, reply: &Frame<'_>, is_lockstep: bool) -> Option<usize> {
+        if reply.is_anonymous_error() && (is_lockstep || self.open.len() == 1) {
+            return self.oldest().map(|_| 0);
+        }
+        let place = usize::try_from(self.open.get(&Id::of(reply.id?))? - self.first).ok()?;
+        (place == 0 || !is_lockstep).then_some(place)
+    }
+
+    pub fn get(&self, place: usize) -> Option<&Request> {
+        self.queue.get(place)
+    }
+
+    /// Keeps the reply to a request that is not the oldest.
+    pub fn hold(&mut self, place: usize, reply: &str) {
+        let Some(request) = self.queue.get_mut(place) else { return };
+        self.open.remove(&request.id);
+        self.bytes_held += reply.len() + size_of::<Request>();
+        request.early_reply = Some(reply.into());
+    }
+
+    pub fn pop_oldest(&mut self) -> Option<Request> {
+        let request = self.queue.pop_front()?;
+        self.first += 1;
+        match &request.early_reply {
+            Some(reply) => self.bytes_held -= reply.len() + size_of::<Request>(),
+            None => drop(self.open.remove(&request.id)),
+        }
+        Some(request)
+    }
+
+    pub fn pop_answered(&mut self) -> Option<Request> {
+        self.oldest()?.early_reply.as_ref()?;
+        self.pop_oldest()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_free_id_steps_over_those_that_were_used() {
+        let mut ledger = Ledger::default();
+        let mut free_after = |id| {
+            ledger.take_id(&Id::Integer(id));
+            ledger.free_id()
+        };
+        assert_eq!([3, 1, 2, -7, i64::MAX, 2].map(&mut free_after), [1, 2, 4, 4, 4, 4]);
+        let last = (0..=MOST_IDS_REMEMBERED as i64).map(|n| free_after(10 + 2 * n)).last();
+        assert_eq!(last, Some(11 + 2 * MOST_IDS_REMEMBERED as i64));
+    }
+}

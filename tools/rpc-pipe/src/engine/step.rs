@@ -1,0 +1,117 @@
+//! The syntax of a step.
+
+use hf_base::{Failure, Json, Result, json, text};
+use hf_rpc::Frame;
+
+#[derive(Debug)]
+pub enum Step<'a> {
+    Comment,
+    /// A JSON object, to send as it is.
+    Object {
+        frame: Frame<'a>,
+        has_version: bool,
+    },
+    /// `[NAME =] METHOD [JSON]`
+    Shorthand {
+        name: Option<&'a str>,
+        method: &'a str,
+        params: Option<Json<'a>>,
+    },
+}
+
+pub fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+pub fn is_method(text: &str) -> bool {
+    let is_stray = |letter: char| {
+        letter.is_whitespace() || letter.is_control() || "{}[]\"',=#\u{feff}".contains(letter)
+    };
+    !text.is_empty() && !text.contains(is_stray)
+}
+
+impl<'a> Step<'a> {
+    pub fn parse(line: &'a str) -> Result<Self> {
+        let text = line.trim_start();
+        if text.starts_with('#') {
+            return Ok(Step::Comment);
+        }
+        if text.starts_with(['{', '[']) {
+            let [id, method, result, error, ok, version] =
+                json::members(line, ["id", "method", "result", "error", "ok", "jsonrpc"])?;
+            if let Some(upstream) = error.and_then(Failure::from_error_member) {
+                return Err(upstream);
+            }
+            let frame = Frame::from_members(line, [id, method, result, error, ok]);
+            return Ok(Step::Object { frame, has_version: version.is_some() });
+        }
+        let (name, call) = match text.split_once('=') {
+            Some((name, call)) if is_name(name.trim_end()) => {
+                (Some(name.trim_end()), call.trim_start())
+            }
+            _ => (None, text),
+        };
+        let method_end = call.find(|letter: char| letter.is_whitespace() || letter == '{');
+        let (method, params) = call.split_at(method_end.unwrap_or(call.len()));
+        let params = Some(params.trim()).filter(|params| !params.is_empty());
+        if !is_method(method) || params.is_some_and(|params| params.starts_with('=')) {
+            return Err(Failure::bad_data(format_args!(
+                "expected a JSON object or [NAME =] METHOD [JSON], where NAME is letters, digits and _: {}",
+                text::excerpt(text, 60)
+            )));
+        }
+        Ok(Step::Shorthand { name, method, params: params.map(Json::parse).transpose()? })
+    }
+
+    /// Where a line's JSON begins, so that it may go on in the next lines.
+    pub fn json_start(line: &[u8]) -> Option<usize> {
+        memchr::memchr2(b'{', b'[', line).filter(|_| !line.trim_ascii_start().starts_with(b"#"))
+    }
+
+    pub fn is_initialize(&self) -> bool {
+        match self {
+            Step::Comment => false,
+            Step::Object { frame, .. } => {
+                frame.method.is_some_and(|method| method.is("initialize"))
+            }
+            Step::Shorthand { method, .. } => *method == "initialize",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shorthand_has_three_parts() {
+        for (line, expected) in [
+            ("tools/list", (None, "tools/list", None)),
+            (r#"a_1=m{"x":"="}"#, (Some("a_1"), "m", Some(r#"{"x":"="}"#))),
+            (" look =\tobserve  [1] ", (Some("look"), "observe", Some("[1]"))),
+            (r#"$/m {"a":"b=c"}"#, (None, "$/m", Some(r#"{"a":"b=c"}"#))),
+        ] {
+            let Ok(Step::Shorthand { name, method, params }) = Step::parse(line) else {
+                panic!("{line}")
+            };
+            assert_eq!((name, method, params.map(Json::raw)), expected);
+        }
+    }
+
+    #[test]
+    fn what_is_no_step_is_bad_data() {
+        for line in [
+            "}",
+            "a =",
+            "my-name = observe",
+            "x = {}",
+            "m {",
+            "m {} {}",
+            "[{}]",
+            "\"m\"",
+            "two words",
+        ] {
+            assert_eq!(Step::parse(line).unwrap_err().status.code(), 6, "{line}");
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! The command line, as it is typed.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use hf_base::flags::{RecordLimit, Size, TimeLimit};
+use hf_child::ChildFlags;
+
+use crate::dialect::Dialect;
+use crate::held::Name;
+
+const EXAMPLES: &str = r#"Examples:
+  # Call one tool of an MCP server
+  echo 'tools/call {"name":"echo","arguments":{"message":"hi"}}' |
+    rpc-pipe --dialect mcp -- mcp-server-everything
+
+  # Use one reply in the next request
+  rpc-pipe --dialect codex --notifications --until turn/completed -- codex app-server <<'STEPS'
+  t = thread/start {}
+  turn/start {"threadId":{"@get":".t.result.thread.id"},"input":[{"type":"text","text":"Hi"}]}
+  STEPS
+
+  # Keep a server, and its handles, across shells
+  rpc-pipe open ui -- macos-harness serve --app com.apple.TextEdit
+  rpc-pipe call ui observe '{"scope":{"app":"com.apple.TextEdit"}}'
+  rpc-pipe stop ui"#;
+
+/// Send requests to one child process and print its replies
+///
+/// Each line of stdin is a step: a JSON object, or [NAME =] METHOD [JSON].
+#[derive(Parser)]
+#[command(name = "rpc-pipe", version, long_about = None, after_help = EXAMPLES)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(disable_help_subcommand = true, subcommand_value_name = "VERB", max_term_width = 100)]
+#[command(subcommand_help_heading = "Held processes")]
+pub struct Flags {
+    #[command(subcommand)]
+    pub verb: Option<Verb>,
+
+    #[command(flatten)]
+    pub filter: FilterFlags,
+}
+
+#[derive(Args)]
+pub struct FilterFlags {
+    #[command(flatten)]
+    pub server: ServerFlags,
+
+    #[command(flatten)]
+    pub steps: StepFlags,
+
+    #[command(flatten)]
+    pub wire: WireFlags,
+}
+
+/// What to start.
+#[derive(Args)]
+pub struct ServerFlags {
+    /// The protocol: harness, jsonrpc, mcp or codex; for open, also none
+    #[arg(long, value_name = "NAME", default_value = "harness", hide_possible_values = true)]
+    pub dialect: Dialect,
+
+    /// Print the reply to the built-in handshake
+    #[arg(long)]
+    pub show_handshake: bool,
+
+    #[command(flatten)]
+    pub child: ChildFlags,
+
+    /// The server, run without a shell
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
+}
+
+/// For whoever reads the child's frames.
+#[derive(Args)]
+pub struct WireFlags {
+    /// Time for each reply
+    #[arg(long, value_name = "DURATION", default_value = "90s")]
+    pub timeout: TimeLimit,
+
+    /// Answer the child's own requests: CMD reads one on stdin and prints the result
+    #[arg(long, value_name = "CMD")]
+    pub on_request: Option<String>,
+
+    /// Append every frame, in both directions, to FILE
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub limit: RecordLimit,
+}
+
+/// For whoever sends steps.
+#[derive(Args)]
+pub struct StepFlags {
+    /// Let {"@get":".NAME"} select the string TEXT
+    #[arg(long, num_args = 2, value_names = ["NAME", "TEXT"], allow_hyphen_values = true)]
+    pub arg: Vec<String>,
+
+    /// Let {"@get":".NAME"} select the value JSON
+    #[arg(long, num_args = 2, value_names = ["NAME", "JSON"], allow_hyphen_values = true)]
+    pub argjson: Vec<String>,
+
+    /// Keep up to N requests in flight
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=65_536))]
+    pub window: u32,
+
+    /// Go on after a reply whose status is not 0, and report the worst
+    #[arg(long)]
+    pub keep_going: bool,
+
+    /// Fail on output that was skipped, and on a child's failing exit
+    #[arg(long)]
+    pub strict: bool,
+
+    /// Print notifications too, as they come
+    #[arg(long)]
+    pub notifications: bool,
+
+    /// After the last reply, read on until this notification
+    #[arg(long, value_name = "METHOD")]
+    pub until: Option<String>,
+
+    /// Accept input that has no step
+    #[arg(long)]
+    pub allow_empty: bool,
+
+    /// Time for the whole run
+    #[arg(long, value_name = "DURATION")]
+    pub deadline: Option<TimeLimit>,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Start COMMAND and hold it under NAME
+    Open(OpenFlags),
+    /// Send one step, or the steps on stdin, to a held process
+    Call(CallFlags),
+    /// Pass the lines of stdin to a process held with --dialect none
+    Write(WriteFlags),
+    /// Print one page of a held process's output
+    Read(ReadFlags),
+    /// Print the first line of its output that contains some text
+    Watch(WatchFlags),
+    /// Wait until a held process ends, and print how
+    Wait {
+        /// The held process
+        name: Name,
+
+        /// Give up after this long, and leave it running
+        #[arg(long, value_name = "DURATION")]
+        timeout: Option<TimeLimit>,
+    },
+    /// End a held process, and free its name
+    Stop {
+        /// The held process
+        name: Name,
+    },
+    /// Print one line for each held process
+    List,
+}
+
+#[derive(Args)]
+pub struct OpenFlags {
+    /// Letters, digits, dots, dashes and underscores
+    pub name: Name,
+
+    /// End it after this long without a caller
+    #[arg(long, value_name = "DURATION", default_value = "1h")]
+    pub ttl: TimeLimit,
+
+    /// How much of its newest output to keep for read and watch
+    #[arg(long, value_name = "SIZE", default_value = "1MiB")]
+    pub keep: Size,
+
+    #[command(flatten)]
+    pub server: ServerFlags,
+
+    #[command(flatten)]
+    pub wire: WireFlags,
+}
+
+#[derive(Args)]
+pub struct CallFlags {
+    /// The held process
+    pub name: Name,
+
+    /// The one step's method; without it, the steps are read from stdin
+    pub method: Option<String>,
+
+    /// Its arguments
+    pub json: Option<String>,
+
+    #[command(flatten)]
+    pub steps: StepFlags,
+
+    #[command(flatten)]
+    pub wire: WireFlags,
+}
+
+#[derive(Args)]
+pub struct WriteFlags {
+    /// The held process
+    pub name: Name,
+
+    /// Close its stdin afterwards
+    #[arg(long)]
+    pub close: bool,
+
+    /// Accept input that has no line
+    #[arg(long)]
+    pub allow_empty: bool,
+
+    #[command(flatten)]
+    pub limit: RecordLimit,
+}
+
+#[derive(Args)]
+pub struct ReadFlags {
+    /// The held process
+    pub name: Name,
+
+    /// Start at this byte of its output, such as the last page's next
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub offset: u64,
+
+    /// The most text to put on the page
+    #[arg(long, value_name = "SIZE", default_value = "64KiB")]
+    pub max: Size,
+
+    /// If there is nothing yet, wait this long for it
+    #[arg(long, value_name = "DURATION")]
+    pub wait: Option<TimeLimit>,
+}
+
+#[derive(Args)]
+pub struct WatchFlags {
+    /// The held process
+    pub name: Name,
+
+    /// The text to look for, case and all
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub literal: String,
+
+    /// Start at this byte of its output, such as the last match's next
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub offset: u64,
+
+    /// Give up after this long, and leave it running
+    #[arg(long, value_name = "DURATION")]
+    pub timeout: Option<TimeLimit>,
+}
+
+impl ServerFlags {
+    pub fn check_handshake(&self) -> hf_base::Result<()> {
+        if self.show_handshake && self.dialect.handshake(false).is_none() {
+            let message =
+                format_args!("--show-handshake: the {} dialect has no handshake", self.dialect);
+            return Err(hf_base::Failure::usage(message));
+        }
+        Ok(())
+    }
+}

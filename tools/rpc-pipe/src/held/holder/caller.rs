@@ -1,0 +1,141 @@
+//! One connection, as the holder sees it.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::os::unix::net::UnixStream;
+
+use hf_base::{Failure, Poll, Result, Status};
+
+use super::window::Search;
+use crate::held::socket::Socket;
+use crate::held::wire::{Interests, Order, Report, Welcome};
+
+/// Past this, a caller's further lines stay in its socket.
+const MOST_QUEUED: usize = 1 << 20;
+/// A caller that lets this much pile up unread is dropped.
+const MOST_UNREAD: usize = 16 << 20;
+
+/// What a caller is waiting for.
+pub enum Role {
+    /// It has given no order yet.
+    New,
+    Opening {
+        shows_handshake: bool,
+    },
+    Calling(Interests),
+    Writing {
+        closes: bool,
+    },
+    Reading {
+        offset: u64,
+        max: usize,
+    },
+    Watching(Search),
+    Waiting,
+    Stopping,
+    /// Its report is on the way out.
+    Dismissed,
+}
+
+pub struct Caller {
+    pub socket: Socket,
+    pub role: Role,
+    /// Its lines for the child, as they came over the socket.
+    queue: VecDeque<String>,
+    queued_bytes: usize,
+    /// How many of its lines were handed to the child, and where in its stdin the last lies.
+    pub handed_over: u64,
+    pub last_line: Option<Range<u64>>,
+    /// `list` is no reason to stay alive.
+    pub renews_ttl: bool,
+    /// Its `open` succeeds even if the child has done its work and exited since.
+    pub saw_the_start: bool,
+    /// The lower, the longer it has waited for its turn at the child.
+    pub ticket: u64,
+}
+
+impl Caller {
+    pub fn new(stream: UnixStream, welcome: &Welcome, ticket: u64) -> Self {
+        let mut socket = Socket::new(stream);
+        socket.send(&welcome.line());
+        Caller {
+            socket,
+            role: Role::New,
+            queue: VecDeque::new(),
+            queued_bytes: 0,
+            handed_over: 0,
+            last_line: None,
+            renews_ttl: false,
+            saw_the_start: false,
+            ticket,
+        }
+    }
+
+    pub fn watch(&mut self, poll: &mut Poll) {
+        self.socket.watch(poll, self.queued_bytes < MOST_QUEUED && !self.is_dismissed());
+        self.socket.watch_hang_up(poll);
+    }
+
+    /// Reads what has come, and gives the order if that was among it.
+    pub fn receive(&mut self, poll: &Poll) -> Option<Order> {
+        self.socket.pump(poll);
+        let mut order = None;
+        if matches!(self.role, Role::New) {
+            order = Order::parse(self.socket.next_line()?);
+            if order.is_none() {
+                // Our welcome tells it which version we speak.
+                self.role = Role::Dismissed;
+            }
+        }
+        while let Some(line) = self.socket.next_line() {
+            self.queued_bytes += line.len() + size_of::<String>();
+            self.queue.push_back(line.to_owned());
+        }
+        order
+    }
+
+    pub fn next_queued(&self) -> Option<&str> {
+        let is_sender = matches!(self.role, Role::Calling(_) | Role::Writing { .. });
+        self.queue.front().filter(|_| is_sender).map(String::as_str)
+    }
+
+    pub fn take_queued(&mut self) -> Option<String> {
+        self.queue.pop_front().inspect(|line| self.queued_bytes -= line.len() + size_of::<String>())
+    }
+
+    pub fn interests(&self) -> Option<Interests> {
+        if let Role::Calling(interests) = self.role { Some(interests) } else { None }
+    }
+
+    pub fn deliver(&mut self, line: &str) {
+        if self.socket.backlog() > MOST_UNREAD {
+            let message = "the caller fell more than 16 MiB behind the child's output";
+            self.dismiss(Err(Failure::new(Status::Unknown, "too_slow", message)));
+        } else if !self.is_dismissed() {
+            self.socket.send_payload(line);
+        }
+    }
+
+    /// Whether it has so much unread that its next request should wait.
+    pub fn is_behind(&self) -> bool {
+        self.socket.backlog() > MOST_QUEUED
+    }
+
+    /// Sends a last line and the report.
+    pub fn answer(&mut self, answer: Result<String>) {
+        let outcome = answer.map(|line| self.deliver(&line));
+        self.dismiss(outcome);
+    }
+
+    /// Sends the report, and drops whatever of the caller's is unsent.
+    pub fn dismiss(&mut self, outcome: Result<()>) {
+        if !self.is_dismissed() {
+            self.socket.send(&Report::line(self.handed_over, outcome));
+            (self.role, self.queue, self.queued_bytes) = (Role::Dismissed, VecDeque::new(), 0);
+        }
+    }
+
+    pub fn is_dismissed(&self) -> bool {
+        matches!(self.role, Role::Dismissed)
+    }
+}

@@ -1,0 +1,119 @@
+//! What each order asks, and answering those that have waited for it.
+
+use hf_base::{Failure, Poll, Status};
+use hf_child::Child;
+
+use super::Holder;
+use super::caller::{Caller, Role};
+use super::lifecycle::Phase;
+use crate::dialect::Dialect;
+use crate::held::wire::Order;
+
+impl Holder {
+    pub(super) fn take_orders(&mut self, poll: &Poll) {
+        let mut callers = std::mem::take(&mut self.callers);
+        for caller in callers.values_mut().filter(|caller| !caller.is_dismissed()) {
+            if let Some(order) = caller.receive(poll) {
+                self.take_order(caller, order);
+            }
+            let has_left = caller.socket.has_ended() || caller.socket.is_dead(poll);
+            match caller.role {
+                Role::Reading { offset, max } if has_left => {
+                    caller.answer(Ok(self.window.page(offset, max).0))
+                }
+                Role::Stopping => {}
+                _ if has_left => caller.dismiss(Ok(())),
+                _ => {}
+            }
+        }
+        self.callers = callers;
+    }
+
+    fn take_order(&self, caller: &mut Caller, order: Order) {
+        let server = &self.flags.server;
+        let command =
+            || server.command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>();
+        caller.renews_ttl = !matches!(order, Order::Status);
+        caller.role = match order {
+            Order::Open { command: other, dialect, .. }
+                if other != server.command || dialect != server.dialect =>
+            {
+                return caller.dismiss(Err(Failure::usage(format_args!(
+                    "the name is taken by `{}` (--dialect {}); stop that first, or choose another",
+                    command().join(" "),
+                    server.dialect
+                ))));
+            }
+            Order::Open { shows_handshake, .. } => Role::Opening { shows_handshake },
+            Order::Call(interests) => Role::Calling(interests),
+            Order::Write { .. } if server.dialect != Dialect::None => {
+                let message =
+                    format_args!("write is for --dialect none; use call for {}", server.dialect);
+                return caller.dismiss(Err(Failure::usage(message)));
+            }
+            Order::Write { closes } => Role::Writing { closes },
+            Order::Read { offset, max, waits: false } => {
+                return caller.answer(Ok(self.window.page(offset, max).0));
+            }
+            Order::Read { offset, max, waits: true } => Role::Reading { offset, max },
+            Order::Watch { literal, offset } => Role::Watching(self.window.search(literal, offset)),
+            Order::Wait => Role::Waiting,
+            Order::Stop => Role::Stopping,
+            Order::Status => {
+                let mut state = self.state();
+                state["dialect"] = server.dialect.to_string().into();
+                state["command"] = command().into();
+                state["pid"] = self.child.as_ref().map(Child::pid).into();
+                state["holder_pid"] = std::process::id().into();
+                return caller.answer(Ok(state.to_string()));
+            }
+        };
+    }
+
+    pub(super) fn serve_waiting(&mut self) {
+        let ended =
+            if let Phase::Ended { cause, .. } = &self.phase { Some(cause.clone()) } else { None };
+        let mut callers = std::mem::take(&mut self.callers);
+        for caller in callers.values_mut() {
+            let refusal = |cause: &Failure, sequel: &str| {
+                Err(Failure {
+                    status: Status::No,
+                    message: format!("{cause}{sequel}"),
+                    ..cause.clone()
+                })
+            };
+            match (&mut caller.role, &ended) {
+                (Role::Opening { .. }, Some(cause)) if !caller.saw_the_start => {
+                    caller.dismiss(refusal(
+                        cause,
+                        ", and is never restarted; stop it, then open it again",
+                    ));
+                }
+                (&mut Role::Opening { shows_handshake }, _) if self.has_started => {
+                    self.handshake_reply
+                        .iter()
+                        .filter(|_| shows_handshake)
+                        .for_each(|reply| caller.deliver(reply));
+                    caller.dismiss(Ok(()));
+                }
+                (Role::Calling(_) | Role::Writing { .. }, Some(cause)) => {
+                    self.discount_unwritten(caller);
+                    caller.dismiss(refusal(cause, ""));
+                }
+                (&mut Role::Reading { offset, max }, _) => {
+                    if let (page, true) = self.window.page(offset, max) {
+                        caller.answer(Ok(page));
+                    }
+                }
+                (Role::Watching(search), _) => match (self.window.find(search), &ended) {
+                    (Some(found), _) => caller.answer(found),
+                    (None, Some(cause)) => caller.dismiss(refusal(cause, " with no such line")),
+                    (None, None) => {}
+                },
+                (Role::Waiting, Some(_)) => caller.answer(Ok(self.state().to_string())),
+                _ => {}
+            }
+        }
+        self.callers = callers;
+    }
+}

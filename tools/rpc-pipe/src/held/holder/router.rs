@@ -1,0 +1,111 @@
+//! Sharing one child's ids among callers that know nothing of each other.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use hf_base::{Json, json};
+use hf_rpc::{Frame, Id, Kind};
+
+use crate::dialect::Dialect;
+
+/// Requests whose callers have left are forgotten past this many.
+const MOST_ROUTES: usize = 1 << 17;
+
+/// A caller's own id is passed on only below this, so that counting on from it fits 32 bits.
+const LARGEST_OWN_ID: i64 = 1 << 30;
+
+struct Route {
+    caller: u64,
+    /// As the caller spelled it.
+    id: Box<str>,
+}
+
+/// The child never sees an id twice, so a late or repeated reply can reach no other caller.
+pub struct Router {
+    is_lockstep: bool,
+    last_id: i64,
+    routes: BTreeMap<i64, Route>,
+    /// The child's own requests that a caller is to answer.
+    delegated: HashMap<Id, u64>,
+}
+
+fn with_value(frame: &str, old: Json<'_>, new: &str) -> String {
+    json::splice(frame, [(old.span_in(frame), new)])
+}
+
+impl Router {
+    pub fn new(dialect: Dialect) -> Self {
+        Router {
+            is_lockstep: dialect.is_lockstep(),
+            last_id: 0,
+            routes: BTreeMap::new(),
+            delegated: HashMap::new(),
+        }
+    }
+
+    /// A lockstep child gets one request at a time. The others wait here, where
+    /// those of a caller that gives up can still be dropped.
+    pub fn has_room(&self) -> bool {
+        !self.is_lockstep || self.routes.is_empty()
+    }
+
+    pub fn has_open_requests(&self) -> bool {
+        !self.routes.is_empty()
+    }
+
+    pub fn is_awaited_by(&self, caller: u64) -> bool {
+        self.routes.values().any(|route| route.caller == caller)
+    }
+
+    /// A caller's frame as the child is to get it. `None` if it cannot be passed on.
+    pub fn outbound<'a>(&mut self, caller: u64, line: &'a str) -> Option<Cow<'a, str>> {
+        let frame = Frame::parse(line).ok()?;
+        let Some(id) = frame.id else {
+            return (!self.is_lockstep).then(|| self.notification(caller, &frame));
+        };
+        if frame.kind() == Kind::Reply && !self.is_lockstep {
+            self.delegated.remove(&Id::of(id));
+            return Some(line.into());
+        }
+        let own = id.as_i64().filter(|own| (self.last_id + 1..LARGEST_OWN_ID).contains(own));
+        self.last_id = own.unwrap_or(self.last_id + 1);
+        self.routes.insert(self.last_id, Route { caller, id: id.raw().into() });
+        Some(with_value(line, id, &self.last_id.to_string()).into())
+    }
+
+    /// MCP's cancellation names a request by the caller's id, which may be another's at the child.
+    fn notification<'a>(&self, caller: u64, frame: &Frame<'a>) -> Cow<'a, str> {
+        let cancelled = frame.method.filter(|method| method.is("notifications/cancelled"));
+        let named =
+            cancelled.and_then(|_| Json::parse(frame.text).ok()?.get("params")?.get("requestId"));
+        let Some(named) = named else { return frame.text.into() };
+        let ours = self
+            .routes
+            .iter()
+            .find(|(_, route)| route.caller == caller && *route.id == *named.raw());
+        with_value(frame.text, named, &ours.map_or(-1, |(id, _)| *id).to_string()).into()
+    }
+
+    /// The caller that `reply` is for, and the reply under that caller's id.
+    pub fn inbound(&mut self, reply: &Frame<'_>) -> Option<(u64, String)> {
+        let id = reply.id?;
+        let route = match Id::of(id) {
+            _ if reply.is_anonymous_error() && self.routes.len() == 1 => self.routes.pop_first()?.1,
+            Id::Integer(id) => self.routes.remove(&id)?,
+            Id::Other(_) => return None,
+        };
+        Some((route.caller, with_value(reply.text, id, &route.id)))
+    }
+
+    pub fn delegate(&mut self, request: &Frame<'_>, caller: u64) {
+        self.delegated.extend(request.id.map(|id| (Id::of(id), caller)));
+    }
+
+    /// For a caller that has left: gives the ids of the child's requests that it never answered.
+    pub fn forget(&mut self, caller: u64) -> Vec<Id> {
+        if self.routes.len() > MOST_ROUTES {
+            self.routes.retain(|_, route| route.caller != caller);
+        }
+        self.delegated.extract_if(|_, answerer| *answerer == caller).map(|(id, _)| id).collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! The verbs that are one order and one answer, and `write`.
+
+use std::time::{Duration, Instant};
+
+use hf_base::flags::TimeLimit;
+use hf_base::{Failure, Json, Lines, Output, Poll, Result, Source, Status, json};
+
+use super::connection::{Connection, absent};
+use super::folder::{Folder, Name};
+use super::wire::{FINISH, FINISH_EARLY, Order};
+use crate::flags::{ReadFlags, WatchFlags, WriteFlags};
+
+/// So that one stuck holder does not hide the others.
+const LIST_TIME: Duration = Duration::from_secs(5);
+
+const WRITE_BATCH: usize = 64 * 1024;
+
+fn connect(
+    folder: &Folder,
+    name: &Name,
+    order: &Order,
+    deadline: Option<Instant>,
+) -> Result<Connection> {
+    Connection::open(folder, name, order, deadline)?.ok_or_else(|| absent(name))
+}
+
+fn ask(
+    folder: &Folder,
+    name: &Name,
+    order: &Order,
+    limit: TimeLimit,
+    awaited: &str,
+    out: &mut Output,
+) -> Result<()> {
+    let deadline = limit.deadline();
+    connect(folder, name, order, deadline)?.relay(out, deadline).map_err(|failure| {
+        match failure.status {
+            Status::Timeout => Failure::timeout(format_args!(
+                "{name}: {awaited} within {limit} (--timeout); it is still running"
+            )),
+            _ => failure.at(name),
+        }
+    })
+}
+
+pub fn watch(folder: &Folder, flags: WatchFlags, out: &mut Output) -> Result<()> {
+    let WatchFlags { name, literal, offset, timeout } = flags;
+    if literal.contains('\n') {
+        return Err(Failure::usage("--literal has a newline, which no line contains"));
+    }
+    let awaited = format!("no line with {}", json::quote(&literal));
+    ask(
+        folder,
+        &name,
+        &Order::Watch { literal, offset },
+        timeout.unwrap_or_default(),
+        &awaited,
+        out,
+    )
+}
+
+pub fn wait(folder: &Folder, name: &Name, timeout: TimeLimit, out: &mut Output) -> Result<()> {
+    ask(folder, name, &Order::Wait, timeout, "no exit", out)
+}
+
+pub fn read(folder: &Folder, flags: &ReadFlags, out: &mut Output) -> Result<()> {
+    let order = Order::Read { offset: flags.offset, max: flags.max.0, waits: flags.wait.is_some() };
+    let mut connection = connect(folder, &flags.name, &order, None)?;
+    match connection.relay(out, flags.wait.and_then(TimeLimit::deadline)) {
+        Err(failure) if failure.status == Status::Timeout => {
+            connection.socket.shut();
+            connection.relay(out, None)
+        }
+        relayed => relayed,
+    }
+}
+
+pub fn stop(folder: &Folder, name: &Name, out: &mut Output) -> Result<()> {
+    let connection = Connection::open(folder, name, &Order::Stop, None)?;
+    match connection.map(|mut connection| connection.relay(out, None)) {
+        // A holder that went without a word has ended all the same.
+        Some(Err(failure)) if failure.signal.is_some() => Err(failure),
+        _ => Ok(()),
+    }
+}
+
+pub fn list(folder: &Folder, out: &mut Output) -> Result<()> {
+    let mut worst = None;
+    for name in folder.names() {
+        let deadline = Some(Instant::now() + LIST_TIME);
+        let listed = Connection::open(folder, &name, &Order::Status, deadline)
+            .and_then(|held| held.map_or(Ok(()), |mut held| held.relay(out, deadline)));
+        match listed {
+            // An unknown outcome is a holder that ended while we asked.
+            Err(failure) if failure.status != Status::Unknown => failure.keep_worst(&mut worst),
+            _ => {}
+        }
+    }
+    worst.map_or(Ok(()), Err)
+}
+
+pub fn write(folder: &Folder, flags: &WriteFlags, out: &mut Output) -> Result<()> {
+    let mut connection = connect(folder, &flags.name, &Order::Write { closes: flags.close }, None)?;
+    let copied = copy_lines(&mut connection, flags);
+    // After a bad line, those before it still go through, but the child's stdin stays open.
+    connection.socket.send(if copied.is_ok() { FINISH } else { FINISH_EARLY });
+    let relayed = connection.relay(out, None).map_err(|failure| failure.at(&flags.name));
+    relayed.and(copied)
+}
+
+fn copy_lines(connection: &mut Connection, flags: &WriteFlags) -> Result<()> {
+    let (mut stdin, mut lines) = (Source::stdin(), Lines::keeping_blank(flags.limit.max_record));
+    let mut is_empty = true;
+    while !stdin.has_ended() {
+        while connection.next_payload().is_some() {}
+        if connection.is_over() {
+            return Ok(());
+        }
+        let mut poll = Poll::new();
+        connection.socket.watch(&mut poll, true);
+        if connection.socket.backlog() < WRITE_BATCH {
+            poll.read(&stdin);
+        }
+        poll.wait(None)?;
+        connection.socket.pump(&poll);
+        if poll.is_readable(&stdin) {
+            stdin.read_into(lines.tail())?;
+        }
+        if stdin.has_ended() {
+            lines.close();
+        }
+        while let Some(line) = lines.next_line() {
+            let text = line?.text()?;
+            if let Some(upstream) = failure_record(text) {
+                return Err(upstream);
+            }
+            is_empty = false;
+            connection.socket.send_payload(text);
+        }
+    }
+    if is_empty && !flags.close && !flags.allow_empty {
+        Err(Failure::empty_input())
+    } else {
+        Ok(())
+    }
+}
+
+fn failure_record(line: &str) -> Option<Failure> {
+    let record = line.contains(r#""exit_code""#).then(|| Json::parse(line).ok())??;
+    Failure::from_error_member(record.get("error")?)
+}
