@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::flags::Size;
 use crate::json::{self, Nesting};
-use crate::lines::{Lines, Span};
+use crate::lines::{Line, Lines, Span};
 use crate::source::NOT_TEXT;
 use crate::{Failure, Json, Result};
 
@@ -31,6 +31,15 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn members<const N: usize>(&self, keys: [&str; N]) -> Result<[Option<Json<'a>>; N]> {
         json::members(self.text, keys).map_err(|failure| self.locate(failure))
+    }
+}
+
+impl<'a> Line<'a> {
+    /// Fails unless the line is UTF-8.
+    pub fn into_record(self, file: Option<&'a str>) -> Result<Record<'a>> {
+        let record = Record { line: self.number, text: "", file };
+        let text = simdutf8::basic::from_utf8(self.bytes);
+        text.map(|text| Record { text, ..record }).map_err(|_| record.malformed("not UTF-8"))
     }
 }
 

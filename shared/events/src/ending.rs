@@ -4,7 +4,7 @@ use hf_base::{Failure, Record, Result, Status};
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
-use crate::{Event, EventType};
+use crate::{Event, EventType, TurnStatus};
 
 #[derive(Default)]
 pub struct Ending {
@@ -72,6 +72,21 @@ impl Event {
             let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
             record.malformed(format_args!("not a valid event: {cause}"))
         })
+    }
+}
+
+impl TurnStatus {
+    /// What it means for the run that turn number `turn` ended so.
+    pub fn failure(self, turn: u64, error: Option<&str>) -> Option<Failure> {
+        let (status, outcome) = match self {
+            TurnStatus::Completed => return None,
+            TurnStatus::Interrupted => (Status::No, "was interrupted"),
+            TurnStatus::Failed => (Status::No, "failed"),
+            TurnStatus::Timeout => (Status::Timeout, "timed out"),
+            TurnStatus::Unknown => (Status::Unknown, "has no known outcome"),
+        };
+        let cause = error.map(|error| format!(": {error}")).unwrap_or_default();
+        Some(Failure::new(status, "turn_failed", format_args!("turn {turn} {outcome}{cause}")))
     }
 }
 
