@@ -83,6 +83,35 @@ impl Scratch {
         Running::spawn(self.command("sh").args(["-c", script]))
     }
 
+    /// As [`start`](Scratch::start), through the launcher, with the real program `peer` on `PATH`.
+    /// The scripted model's requests go to `model.log`.
+    pub fn start_with_peer(&self, peer: &str, script: &str) -> Running {
+        let launcher = || {
+            let mut launcher = self.command(repository().join("tests/peers/with-peer"));
+            launcher.arg(peer).env("MODEL_LOG", self.path("model.log"));
+            launcher
+        };
+        // The first call may install the program, which is not silent.
+        Running::spawn(launcher().arg("true")).finish().exits(0);
+        let variables = [
+            (processes::MARK, self.root()),
+            ("HARNESS_FILTERS_DIR", &self.path("held")),
+            ("REPO", repository()),
+        ];
+        let variables = variables.map(|(name, value)| format!("{name}={}", value.display()));
+        Running::spawn(launcher().arg("env").args(variables).args(["sh", "-c", script]))
+    }
+
+    /// Makes `name` a command, for the scripts that put `bin` on their `PATH`.
+    pub fn write_program(&self, name: &str, script: &str) {
+        // Written by another process: one of our own forks could hold it open, and then it would not run.
+        self.sh_with(
+            &format!("mkdir -p bin; cat > bin/{name}; chmod +x bin/{name}"),
+            format!("#!/bin/sh\n{script}\n"),
+        )
+        .succeeds();
+    }
+
     /// Runs `script` to its end, with nothing on stdin.
     #[track_caller]
     pub fn sh(&self, script: &str) -> Run {
