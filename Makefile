@@ -1,0 +1,82 @@
+# Works with GNU make 3.81 and BSD tools, as macOS has them.
+
+PREFIX ?= /usr/local
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+
+TOOLS := agent-pipe event-render fifo-verdict guard-check jsonl-correlate result-validate rpc-pipe
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml')
+SCRIPTS := .ci/run tests/peers/with-peer $(wildcard tests/*/*.sh docs/recipes/*.sh)
+DEBUG := $(CARGO_TARGET_DIR)/debug
+RELEASE := $(CARGO_TARGET_DIR)/release
+DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
+
+.PHONY: all debug demo test test-peers test-install lint check-macos man install uninstall dist clean
+
+all: $(RELEASE)/.tools
+
+# A stamp, so that `make && sudo make install` does not need cargo on root's PATH.
+$(RELEASE)/.tools: $(SOURCES)
+	$(CARGO) build --release --locked $(TOOLS:%=-p %)
+	touch $@
+
+debug:
+	$(CARGO) build --locked --workspace --bins
+
+demo: debug
+	@PATH="$(abspath $(DEBUG)):$$PATH" sh docs/recipes/demo.sh
+
+test: debug
+	$(CARGO) test --locked --workspace
+
+# Installs pinned agents and an MCP server from npm, and runs them on loopback only.
+test-peers: debug
+	$(CARGO) test --locked --workspace --test peers -- --ignored
+
+test-install: dist debug
+	sh tests/install/check.sh dist/$(DIST).tar.gz $(DEBUG)
+
+lint:
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	shellcheck $(SCRIPTS)
+	ruff check --no-cache tests
+	mypy --cache-dir /dev/null tests/peers
+	mandoc -Tlint -Wwarning man/*.[157]
+
+# Needs the standard library for the target, and no Apple SDK.
+check-macos:
+	$(CARGO) check --locked --workspace --all-targets --target aarch64-apple-darwin
+
+man:
+	$(CARGO) run --locked -p hf-manual
+
+BIN = $(DESTDIR)$(PREFIX)/bin
+MAN = $(DESTDIR)$(PREFIX)/share/man
+BASH_DIR = $(DESTDIR)$(PREFIX)/share/bash-completion/completions
+ZSH_DIR = $(DESTDIR)$(PREFIX)/share/zsh/site-functions
+FISH_DIR = $(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d
+
+install: all
+	install -d "$(BIN)" "$(MAN)/man1" "$(MAN)/man5" "$(MAN)/man7" "$(BASH_DIR)" "$(ZSH_DIR)" "$(FISH_DIR)"
+	install -m 755 $(TOOLS:%=$(RELEASE)/%) "$(BIN)"
+	for n in 1 5 7; do install -m 644 man/*.$$n "$(MAN)/man$$n" || exit; done
+	for t in $(TOOLS); do install -m 644 man/completions/$$t.bash "$(BASH_DIR)/$$t" || exit; done
+	install -m 644 $(TOOLS:%=man/completions/_%) "$(ZSH_DIR)"
+	install -m 644 $(TOOLS:%=man/completions/%.fish) "$(FISH_DIR)"
+
+uninstall:
+	for t in $(TOOLS); do rm -f "$(BIN)/$$t" "$(BASH_DIR)/$$t" "$(ZSH_DIR)/_$$t" "$(FISH_DIR)/$$t.fish" || exit; done
+	for p in $(notdir $(wildcard man/*.[157])); do rm -f "$(MAN)/man$${p##*.}/$$p" || exit; done
+
+dist: all
+	rm -rf dist/$(DIST)
+	$(MAKE) install DESTDIR= PREFIX=dist/$(DIST)
+	cp -R README.md LICENSE docs dist/$(DIST)
+	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST)
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST).tar.gz > $(DIST).tar.gz.sha256
+
+clean:
+	$(CARGO) clean
+	rm -rf dist

@@ -1,0 +1,84 @@
+//! One man page: the flags as clap knows them, set into the tool's own prose.
+
+use std::io;
+
+use clap::Command;
+use clap_mangen::Man;
+
+/// mandoc wants one, and a build's own date would make every page stale.
+const DATE: &str = "2026-12-25";
+
+type Section = fn(&Man, &mut dyn io::Write) -> io::Result<()>;
+
+/// `prose` begins with DESCRIPTION and ends with SEE ALSO.
+pub fn render(mut tool: Command, prose: &str) -> io::Result<String> {
+    tool.build();
+    let missing = |what: &str| io::Error::other(format!("{} has no {what}", tool.get_name()));
+    let options_at = prose.find("\n.SH ").ok_or_else(|| missing("section after DESCRIPTION"))? + 1;
+    let examples_at = prose.find(".SH SEE ALSO").ok_or_else(|| missing("SEE ALSO"))?;
+    prose.find(".SH EXIT STATUS").ok_or_else(|| missing("EXIT STATUS"))?;
+    let examples = tool.get_after_help().ok_or_else(|| missing("examples"))?.to_string();
+
+    let (title, version) = (tool.get_name().to_uppercase(), env!("CARGO_PKG_VERSION"));
+    let mut page = format!(".TH {title} 1 {DATE} \"harness-filters {version}\"\n");
+    page += &section(&tool, Man::render_name_section)?;
+    page += ".SH SYNOPSIS\n.nf\n";
+    for mut form in [&tool].into_iter().chain(tool.get_subcommands()).cloned() {
+        let usage = form.render_usage().to_string();
+        page += &verbatim(
+            usage
+                .trim_start_matches("Usage:")
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.ends_with("<VERB>")),
+        );
+    }
+    page += ".fi\n";
+    page += &prose[..options_at];
+    page += &section(&tool, Man::render_options_section)?;
+    page += &verbs(&tool)?;
+    page += &prose[options_at..examples_at];
+    page += ".SH EXAMPLES\n.nf\n";
+    page += &verbatim(examples.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line)));
+    Ok(page + ".fi\n" + &prose[examples_at..])
+}
+
+/// Each verb with the options that it does not share with the tool itself.
+fn verbs(tool: &Command) -> io::Result<String> {
+    let mut text = String::from(if tool.has_subcommands() { ".SH VERBS\n" } else { "" });
+    for verb in tool.get_subcommands() {
+        let is_shared = |flag: &clap::Arg| {
+            tool.get_arguments()
+                .any(|own| own.get_id() == flag.get_id() && own.get_help() == flag.get_help())
+        };
+        text += &format!(".SS {}\n{}.\n", verb.get_name(), verb.get_about().unwrap_or_default());
+        let shared = verb.get_arguments().filter(|flag| is_shared(flag) && flag.get_id() != "help");
+        let shared: Vec<_> =
+            shared.filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect();
+        if !shared.is_empty() {
+            text += "As above:\n";
+            text += &verbatim(shared.join(",\n").lines());
+        }
+        let own =
+            verb.clone().mut_args(|flag| if is_shared(&flag) { flag.hide(true) } else { flag });
+        text += section(&own, Man::render_options_section)?.trim_start_matches(".SH OPTIONS\n");
+    }
+    Ok(text)
+}
+
+fn section(tool: &Command, render: Section) -> io::Result<String> {
+    let mut roff = Vec::new();
+    render(&Man::new(tool.clone()), &mut roff)?;
+    let roff = String::from_utf8(roff).map_err(io::Error::other)?;
+    // Each section comes with the definition of an apostrophe, which `\(aq` does without.
+    let lines = roff.lines().filter(|line| !line.contains(".ds Aq") && !line.is_empty());
+    Ok(lines.map(|line| line.trim_end().replace(r"\*(Aq", r"\(aq") + "\n").collect())
+}
+
+/// Lines that are to be copied into a shell just as they show.
+fn verbatim<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let escape = |line: &str| {
+        line.replace('\\', r"\e").replace('-', r"\-").replace('\'', r"\(aq").replace('`', r"\(ga")
+    };
+    lines.map(|line| format!("\\&{}\n", escape(line))).collect()
+}
