@@ -177,6 +177,25 @@ impl Disk {
         Some(roots)
     }
 
+    /// Whether moving or copying `path` would bring along something that changes what later commands
+    /// mean: a link, a name that looks like an option, or git's `HEAD`.
+    pub(crate) fn holds_surprises(&mut self, from: &str, path: &str) -> bool {
+        let Some(top) = self.resolve(from, path).filter(|top| top.path == join(from, path)) else {
+            return true;
+        };
+        let mut unread = Vec::from_iter(top.is_directory.then_some(top.path));
+        while let Some(directory) = unread.pop() {
+            let Some(entries) = self.list(&directory) else { return true };
+            for (name, kind) in entries {
+                if kind.is_symlink() || name.starts_with('-') || name.eq_ignore_ascii_case("HEAD") {
+                    return true;
+                }
+                unread.extend(kind.is_dir().then(|| format!("{directory}/{name}")));
+            }
+        }
+        false
+    }
+
     fn list(&mut self, directory: &str) -> Option<Vec<(String, fs::FileType)>> {
         let entries = fs::read_dir(directory).into_iter().flatten().map(|entry| {
             self.look_at(1)?;

@@ -1,5 +1,6 @@
 //! What is asked, and what is answered.
 
+use hf_events::ToolKind;
 use serde::Serialize;
 
 pub struct Request<'a> {
@@ -18,6 +19,24 @@ pub enum Action<'a> {
     Write(&'a [String]),
     Fetch(Option<&'a str>),
     Other,
+}
+
+impl<'a> Action<'a> {
+    /// The member of a tool call that its kind makes the subject.
+    pub fn of(
+        kind: ToolKind,
+        command: Option<&'a str>,
+        paths: &'a [String],
+        url: Option<&'a str>,
+    ) -> Self {
+        match kind {
+            ToolKind::Run => Self::Run(command),
+            ToolKind::Read => Self::Read(paths),
+            ToolKind::Write => Self::Write(paths),
+            ToolKind::Fetch => Self::Fetch(url),
+            ToolKind::Other => Self::Other,
+        }
+    }
 }
 
 /// Ordered from the most to the least permissive.

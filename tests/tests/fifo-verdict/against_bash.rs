@@ -129,7 +129,7 @@ fn check(flags: &str, is_allowed: impl Fn(&str) -> bool) {
     for (name, status) in [("good", 0), ("fine", 1), ("bad", 0)] {
         let log = scratch.path("calls");
         let stub = format!(
-            "#!/bin/sh\nprintf '%s\\n' \"{name} <$1> <$2>\" >>'{}'\nexit {status}\n",
+            "#!/bin/sh\nprintf '%s\\n' \"@{name} <$1> <$2>\" >>'{}'\nexit {status}\n",
             log.display()
         );
         std::fs::set_permissions(
@@ -165,7 +165,7 @@ fn check(flags: &str, is_allowed: impl Fn(&str) -> bool) {
         let calls = scratch.read("calls");
         with_calls += usize::from(!calls.is_empty());
         let mut effects: Vec<_> =
-            calls.lines().filter(|line| line.contains(" <")).map(String::from).collect();
+            calls.lines().filter_map(|line| line.strip_prefix('@')).map(String::from).collect();
         for folder in ["", "sub/"] {
             let names = std::fs::read_dir(work.join(folder))
                 .unwrap()

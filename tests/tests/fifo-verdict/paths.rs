@@ -8,7 +8,7 @@ use crate::{expect, reason, runs};
 fn workspace() -> Scratch {
     let scratch = Scratch::new();
     scratch.sh("mkdir -p src/deep docs && touch src/a.rs secret.txt && ln -s ../docs src/out && ln -s ../new src/dangling \
-                && ln -s secret.txt alias && ln -s src/deep short && ln -s loop src/loop").succeeds();
+                && ln -s src/a.rs inward && ln -s secret.txt alias && ln -s src/deep short && ln -s loop src/loop").succeeds();
     scratch
 }
 
@@ -33,6 +33,7 @@ fn every_path_is_resolved_and_must_match() {
         "src/a.rs,docs/a.rs",
         "src/../a",
         "srcx/a",
+        "inward",
         "src/out/a",
         "src/out/../a",
         "src/dangling",

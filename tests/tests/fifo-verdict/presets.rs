@@ -21,6 +21,7 @@ fn workspace() -> Scratch {
         scratch.write(file, "");
     }
     std::os::unix::fs::symlink("/etc", scratch.path("outside")).unwrap();
+    scratch.sh("mkdir linked && ln -s /etc linked/etc").succeeds();
     scratch
 }
 

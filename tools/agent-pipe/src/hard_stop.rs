@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hf_base::{Failure, Result, files};
-use hf_events::{PermissionRequested, ToolKind};
+use hf_events::PermissionRequested;
 use hf_policy::{Action, List, Policy, Protect, Request, Workspace};
 
 use crate::flags::Flags;
@@ -26,12 +26,6 @@ pub fn load(flags: &Flags, cwd: &Path) -> Result<HardStop> {
 }
 
 fn request(PermissionRequested { cwd, call, .. }: &PermissionRequested) -> Request<'_> {
-    let action = match call.kind {
-        ToolKind::Run => Action::Run(call.command.as_deref()),
-        ToolKind::Read => Action::Read(&call.paths),
-        ToolKind::Write => Action::Write(&call.paths),
-        ToolKind::Fetch => Action::Fetch(call.url.as_deref()),
-        ToolKind::Other => Action::Other,
-    };
+    let action = Action::of(call.kind, call.command.as_deref(), &call.paths, call.url.as_deref());
     Request { tool: &call.tool, cwd: Some(cwd), action }
 }

@@ -50,13 +50,8 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     pub fn for_policy(&self) -> hf_policy::Request<'_> {
-        let action = match self.kind {
-            ToolKind::Run => Action::Run(self.command.as_deref()),
-            ToolKind::Read => Action::Read(&self.paths),
-            ToolKind::Write => Action::Write(&self.paths),
-            ToolKind::Fetch => Action::Fetch(self.url.as_deref()),
-            ToolKind::Other => Action::Other,
-        };
+        let action =
+            Action::of(self.kind, self.command.as_deref(), &self.paths, self.url.as_deref());
         hf_policy::Request { tool: &self.tool, cwd: self.cwd.as_deref(), action }
     }
 }

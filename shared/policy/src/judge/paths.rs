@@ -155,6 +155,18 @@ impl Judge<'_> {
             let root = &self.policy.workspace.root;
             self.wants_rule(&part, || suggestion(&real, root, access));
         }
+        // `rm`, `mv` and `sed -i` act on a link itself, so its own place must be writable too.
+        if access.writes()
+            && !asked
+            && spelled != real.path
+            && let Some(link) = self.place_of_link(text, from, &real)
+            && !self.allow(|matcher| {
+                access.paths(matcher).is_some_and(|paths| paths.matches(&link.path))
+            })
+        {
+            let root = &self.policy.workspace.root;
+            self.wants_rule(&|| access.describe(text), || suggestion(&link, root, access));
+        }
         if access == Access::ReadThroughLinks && real.is_directory {
             match self.disk.links_under(&real.path) {
                 Some(targets) => targets
@@ -163,6 +175,13 @@ impl Judge<'_> {
                 None => self.unknown_path("every link in so large a tree", access, true),
             }
         }
+    }
+
+    fn place_of_link(&mut self, text: &str, from: &str, target: &Resolved) -> Option<Resolved> {
+        let (folder, name) =
+            text.split_at_checked(text.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1))?;
+        let path = disk::join(&self.disk.resolve(from, folder)?.path, name);
+        (path != target.path).then_some(Resolved { path, exists: true, is_directory: false })
     }
 
     /// An argument in a directory that cannot be known may be any file of that name.

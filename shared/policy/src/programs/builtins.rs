@@ -32,6 +32,7 @@ pub fn effects<'a>(name: &str, args: &'a [Arg<'a>], effects: &mut Effects<'a>) -
         "echo" | "pwd" | "true" | "false" | ":" | "exit" | "type" => {
             let globs = args.iter().filter(|arg| arg.form == Form::Glob);
             effects.extend(globs.map(|glob| Effect::Touch(glob.borrowed(), Access::Read)));
+            effects.extend((name == "exit").then_some(Effect::Evaluate));
         }
         // `-v` and `%n` assign, and a variable's name can hold a command.
         "printf" => {
@@ -49,6 +50,12 @@ pub fn effects<'a>(name: &str, args: &'a [Arg<'a>], effects: &mut Effects<'a>) -
             if let Some(format) = format.filter(|format| format.literal().is_none_or(assigns)) {
                 effects.extend([unchecked(format), Effect::Assign(None), Effect::Evaluate]);
             }
+            // To zsh, the argument of `%d` is arithmetic.
+            effects.extend(
+                format
+                    .filter(|format| format.text.replace("%s", "").contains('%'))
+                    .map(|_| Effect::Evaluate),
+            );
         }
         "cd" => match args.iter().find(|arg| !arg.is_option()) {
             Some(target) if target.is_unknown() => effects.push(unchecked(target)),

@@ -14,7 +14,7 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
     let mut read = if kind == Compared { Access::ReadThroughLinks } else { Access::Read };
     let (mut has_pattern, mut searches_here, mut in_place) =
         (false, matches!(kind, Places | Ripgrep), false);
-    let (mut strange, mut late_option, mut backup) = (false, false, None);
+    let (mut strange, mut backup) = (false, None);
     let mut scanner = Scanner::new(program.options, args);
     while let Some(item) = scanner.next() {
         let (name, value) = match item {
@@ -30,7 +30,24 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
                 continue;
             }
         };
-        late_option |= !operands.is_empty();
+        // To these, what follows the first operand is a file, however it looks.
+        let is_late = !operands.is_empty()
+            && (cfg!(target_os = "macos") || matches!(kind, Awk | InputOutput));
+        match &value {
+            Some(_) if is_late && kind == InputOutput => {
+                effects.push(Effect::Unchecked("an option follows its file".into()))
+            }
+            Some(value) if is_late => effects.push(Effect::Touch(value.clone(), Access::Read)),
+            Some(value)
+                if program.is_irregular
+                    && !args.iter().any(|arg| std::ptr::eq(&*arg.text, &*value.text)) =>
+            {
+                effects.push(Effect::Unchecked(format!(
+                    "the value of `{name}` is not in a word of its own"
+                )));
+            }
+            _ => {}
+        }
         if listed(program.follows, name) {
             read = Access::ReadThroughLinks;
         }
@@ -39,13 +56,25 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
                 has_pattern = true
             }
             (Grep, "r" | "R" | "recursive" | "dereference-recursive", _) => searches_here = true,
+            (Jq, "arg" | "argjson", _) => {
+                let spreads = |value: &&Arg| matches!(value.form, Form::Glob | Form::Unknown);
+                effects.extend(scanner.next_word().filter(spreads).map(unchecked));
+            }
+            // `mkdir -p a/../b` makes `a` on its way.
+            (Written, "p" | "parents", _) => {
+                effects.extend(
+                    args.iter()
+                        .filter(|arg| arg.text.trim_start_matches("../").contains("/.."))
+                        .map(unchecked),
+                );
+            }
             (Sed, "e" | "expression", Some(script)) => scripts.push(script.clone()),
             (Sed, "i" | "in-place", suffix) => {
                 in_place = true;
                 backup = suffix.clone();
                 // BSD sed takes the next word as the suffix, and there it is usually ''.
                 if suffix.is_none() && scanner.rest().first().is_some_and(|next| next.is("")) {
-                    scanner.next();
+                    scanner.next_word();
                 } else if suffix.is_none() && cfg!(target_os = "macos") {
                     effects.push(unchecked(&Arg::of("-i")));
                 }
@@ -70,7 +99,7 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
         }
     }
     let changes_files = in_place || matches!(kind, Written | Removed | Copied | Moved | Linked);
-    if strange || (late_option && cfg!(target_os = "macos")) {
+    if strange {
         let may_write =
             changes_files || kind == InputOutput || kind == Sed || !program.writes.is_empty();
         mention(args, if may_write { Access::Mention } else { Access::MentionToReader }, effects);
@@ -84,7 +113,7 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
         scripts.push(first.borrowed());
         files = if matches!(first.form, Form::Glob | Form::Unknown) { files } else { rest };
     }
-    check_scripts(kind, &scripts, files, effects);
+    check_scripts(kind, &scripts, effects);
     if let Some(suffix) = backup {
         for file in files {
             let plain =
@@ -143,19 +172,14 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
     }
 }
 
-fn check_scripts(kind: Operands, scripts: &[Arg], operands: &[&Arg], effects: &mut Effects) {
+fn check_scripts(kind: Operands, scripts: &[Arg], effects: &mut Effects) {
     let only_filters: fn(&str) -> bool = match kind {
         Operands::Sed => scripts::sed_only_filters,
         Operands::Awk => scripts::awk_only_filters,
         Operands::Jq => scripts::jq_only_filters,
         _ => return,
     };
-    // `--arg` takes two words, so jq's filter may be any operand.
-    let others = operands
-        .iter()
-        .copied()
-        .filter(|operand| kind == Operands::Jq && operand.form == Form::Literal);
-    let refused =
-        scripts.iter().chain(others).filter(|script| !script.literal().is_some_and(only_filters));
+
+    let refused = scripts.iter().filter(|script| !script.literal().is_some_and(only_filters));
     effects.extend(refused.map(unchecked));
 }

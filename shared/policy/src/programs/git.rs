@@ -17,7 +17,7 @@ const HARMFUL: &str = "output ext-diff textconv filters open-files-in-pager cont
                        alternate-refs remerge-diff";
 /// Options in their own right, though they begin a harmful one.
 const COMPLETE: &str = "text exclude filter";
-const WITH_TEXT: &str = "-e -S -G -L --grep --author --since --until";
+const WITH_TEXT: &str = "-S -G -L --grep --author --since --until";
 
 const BRANCH: Options = Options {
     short: "alrv",
@@ -105,7 +105,8 @@ fn look<'a>(
             return Some(arg);
         } else if arg.is("--") && !follows_text_option {
             only_paths = true;
-        } else if arg.is_option() && !only_paths {
+        } else if arg.is_option() {
+            // Even after `--`, which an option before it may have taken for its value.
             let harmful = match arg.text.strip_prefix("--").and_then(|long| long.split('=').next())
             {
                 Some(name) => {
@@ -127,10 +128,14 @@ fn look<'a>(
             {
                 return Some(arg);
             }
-            // `git diff` compares any two files, and `git blame -e` takes no value.
-            is_text = !follows_text_option
-                && matches!(subcommand, "log" | "grep")
-                && listed(WITH_TEXT, &arg.text);
+            // Not for `git diff`, which compares any two files.
+            let with_text = match subcommand {
+                "log" => WITH_TEXT,
+                "grep" => "-e",
+                _ => "",
+            };
+            is_text = !follows_text_option && !only_paths && listed(with_text, &arg.text);
+            effects.extend(only_paths.then(|| Effect::Touch(arg.borrowed(), Access::Read)));
             has_pattern |= arg.text.contains('e') && !arg.text.starts_with("--");
         } else if !follows_text_option && (has_pattern || arg.form != Form::Literal) {
             effects.push(Effect::Touch(arg.borrowed(), Access::Read));

@@ -43,7 +43,7 @@ impl<'a> Scanner<'a> {
         self.rest
     }
 
-    fn next_word(&mut self) -> Option<&'a Arg<'a>> {
+    pub fn next_word(&mut self) -> Option<&'a Arg<'a>> {
         let (word, rest) = self.rest.split_first()?;
         self.rest = rest;
         Some(word)

@@ -39,10 +39,23 @@ pub struct Program {
     pub writes: &'static str,
     /// Options that make it follow the links in a directory.
     pub follows: &'static str,
+    /// It has a parser of its own, which takes a value only from the next word.
+    pub is_irregular: bool,
 }
 
 const fn plain(operands: Operands, short: &'static str, long: &'static str) -> Program {
-    Program { options: Options { short, long }, operands, reads: "", writes: "", follows: "" }
+    Program {
+        options: Options { short, long },
+        operands,
+        reads: "",
+        writes: "",
+        follows: "",
+        is_irregular: false,
+    }
+}
+
+const fn irregular(operands: Operands, short: &'static str, long: &'static str) -> Program {
+    Program { is_irregular: true, ..plain(operands, short, long) }
 }
 
 pub fn program(name: &str) -> Option<Program> {
@@ -74,7 +87,7 @@ pub fn program(name: &str) -> Option<Program> {
         "fold" => plain(Files, "bsw:", "width="),
         "od" => plain(Files, "A:abcdj:N:ot:vx", ""),
         "hexdump" => plain(Files, "bcCdn:os:vx", ""),
-        "strings" => plain(Files, "an:", ""),
+
         "file" => plain(Files, "bhiIkL", "brief mime mime-type mime-encoding"),
         "stat" => plain(Files, "c:fLtx", "format= printf= dereference terse"),
         "realpath" | "readlink" => plain(Files, "efmnqs", "canonicalize"),
@@ -91,13 +104,13 @@ pub fn program(name: &str) -> Option<Program> {
         "id" => plain(Text, "gGnru", ""),
         "which" => plain(Text, "as", ""),
         "uniq" => plain(InputOutput, "cdDf:is:uw:z", "count repeated unique ignore-case"),
-        "xxd" => plain(InputOutput, "c:g:l:ps:u", ""),
+        "xxd" => irregular(InputOutput, "c:g:l:s:", ""),
         "du" => plain(
             Places,
             "0abcd:hkmsx",
             "all apparent-size bytes exclude= human-readable max-depth= summarize total",
         ),
-        "tree" => plain(
+        "tree" => irregular(
             Places,
             "aCdDfFhiI:L:npP:rstu",
             "charset= dirsfirst du filelimit= gitignore noreport prune",

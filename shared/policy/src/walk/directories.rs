@@ -130,7 +130,13 @@ impl Walker<'_, '_> {
             }
             made.iter()
                 .for_each(|path| self.touch(&Arg::of(path), Access::WriteTree, &here, needs_rule));
-            for path in made.iter().filter(|_| links) {
+            let is_opaque = links
+                || self.values_of(std::slice::from_ref(source), &here).is_none_or(|sources| {
+                    sources
+                        .iter()
+                        .any(|path| self.judge.disk.holds_surprises(&directory.real, path))
+                });
+            for path in made.iter().filter(|_| is_opaque) {
                 let link = self.judge.disk.resolve(&directory.real, path).map(|link| link.path);
                 self.new_links.extend(link.filter(|link| !self.new_links.contains(link)));
             }

@@ -165,7 +165,7 @@ impl Walker<'_, '_> {
             "HOME" => self.judge.policy.workspace.home.clone(),
             "PWD" => at.only().map(|directory| directory.logical.clone()),
             // The shell sets its own variables, such as `_` and `RANDOM`, whatever a loop put there.
-            _ if name == "_" || super::is_inherited(name) => None,
+            _ if name == "_" || super::variables::is_inherited(name) => None,
             _ => self
                 .variables
                 .iter()

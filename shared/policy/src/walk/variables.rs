@@ -1,0 +1,104 @@
+//! Loops, functions and arithmetic: what they do to variables, and to all that depends on those.
+
+use super::directories::Directories;
+use super::{Flow, Heredocs, Walker};
+use crate::arg::{Arg, Form};
+use crate::judge::Access;
+use crate::rules::words::Call;
+use crate::shell::{Step, Word};
+
+const MAX_LOOP_VALUES: usize = 512;
+
+impl Walker<'_, '_> {
+    /// Walks a loop's body, and once more if a round can leave the shell other than it found it.
+    pub(super) fn repeat(
+        &mut self,
+        at: &Directories,
+        mut body: impl FnMut(&mut Self, &Directories) -> Directories,
+    ) -> Flow {
+        self.untouched = false;
+        let before = (self.moves, self.unsettled, self.new_links.len());
+        body(self, at);
+        let at = if self.moves == before.0 { at.clone() } else { Directories::Unknown };
+        if before != (self.moves, self.unsettled, self.new_links.len()) {
+            body(self, &at);
+        }
+        Flow::either_way(at)
+    }
+
+    pub(super) fn for_loop(
+        &mut self,
+        name: &str,
+        words: &[Word],
+        body: &[Step],
+        heredocs: Heredocs,
+        at: &Directories,
+    ) -> Flow {
+        let args = self.expand_all(words, heredocs, at);
+        args.iter().for_each(|arg| self.touch(arg, Access::MentionToReader, at, false));
+        self.assign(name);
+        if is_inherited(name) {
+            let setting = [Arg::new(format!("{name}=..."), Form::OneUnknown)];
+            self.judge.command(Call { words: &setting, assignments: 1 }, self.needs_rules);
+        }
+        let values = self
+            .values_of(&args, at)
+            .filter(|values| (1..=MAX_LOOP_VALUES).contains(&values.len()));
+        self.repeat(at, |walker, at| {
+            let Some(values) = &values else { return walker.list(body, heredocs, at.clone()) };
+            for value in values {
+                walker.variables.push((name.to_owned(), value.clone()));
+                walker.list(body, heredocs, at.clone());
+                walker.variables.pop();
+            }
+            at.clone()
+        })
+    }
+
+    /// A function can be called from anywhere, and can take the place of `cd` or `exit`.
+    pub(super) fn function(
+        &mut self,
+        name: &str,
+        body: &[Step],
+        heredocs: Heredocs,
+        at: &Directories,
+    ) -> Flow {
+        self.judge.command(
+            Call { words: &[Arg::of("function"), Arg::of(name)], assignments: 0 },
+            self.needs_rules,
+        );
+        self.unsettled = true;
+        let moves = self.moves;
+        self.list(body, heredocs, Directories::Unknown);
+        Flow::either_way(if moves == self.moves { at.clone() } else { Directories::Unknown })
+    }
+
+    /// Bash evaluates the text of each variable in an expression, so one that has any needs a rule.
+    pub(super) fn arithmetic(&mut self, expression: &str) {
+        if expression.contains(|c: char| c.is_ascii_alphabetic() || matches!(c, '_' | '$')) {
+            self.judge.command(
+                Call { words: &[Arg::of("let"), Arg::of(expression)], assignments: 0 },
+                self.needs_rules,
+            );
+            self.hazards.evaluates_variables = true;
+            expression
+                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .for_each(|name| self.assign(name));
+        }
+    }
+
+    pub(super) fn assign(&mut self, name: &str) {
+        const STEER_EXPANSION: [&str; 8] =
+            ["HOME", "PWD", "CDPATH", "cdpath", "IFS", "GLOBIGNORE", "BASHOPTS", "SHELLOPTS"];
+        self.unsettled |= STEER_EXPANSION.contains(&name)
+            || self.variables.iter().any(|(bound, _)| bound == name);
+    }
+}
+
+/// Whether a variable of this name may already be in the environment, where it steers programs.
+pub(super) fn is_inherited(name: &str) -> bool {
+    (name.len() > 1 && !name.contains(|c: char| c.is_ascii_lowercase()))
+        || name.ends_with("_proxy")
+        || name.starts_with("npm_")
+        || matches!(name, "path" | "cdpath" | "fpath")
+}
