@@ -1,0 +1,53 @@
+//! Runs each tool beside its peer, and prints the ratios as a Markdown table.
+//!
+//!     bench [streams|starts|requests|agents|verdicts|memory|growth]...
+//!
+//! `make bench` builds it and provides the peers. It needs Linux. Every timed
+//! command must succeed, and where the two sides compute something, they must agree.
+
+mod agents;
+mod growth;
+mod inputs;
+mod measure;
+mod memory;
+mod requests;
+mod starts;
+mod streams;
+mod verdicts;
+
+use hf_tests::Scratch;
+
+type Group = (&'static str, fn(&Scratch));
+
+const GROUPS: [Group; 7] = [
+    ("streams", streams::run),
+    ("starts", starts::run),
+    ("requests", requests::run),
+    ("agents", agents::run),
+    ("verdicts", verdicts::run),
+    ("memory", memory::run),
+    ("growth", growth::run),
+];
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["--serve"] => requests::serve(),
+        ["--inside", peer] => agents::run_inside(peer),
+        ref wanted => {
+            let is_known = |name: &&str| GROUPS.iter().any(|(group, _)| group == name);
+            assert!(wanted.iter().all(is_known), "unknown group in {wanted:?}");
+            let scratch = Scratch::new();
+            let jq = scratch.sh("jq --version").stdout;
+            assert!(jq.starts_with("jq-1.8"), "the peer is jq 1.8, and PATH has {jq:?}");
+            println!(
+                "| Work | Ours | Peer | Ratio | Must reach | Aim |\n| --- | --- | --- | --- | --- | --- |"
+            );
+            for (_, run) in
+                GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name))
+            {
+                run(&scratch);
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! 100 MB through each filter, and through the nearest jq program.
+
+use hf_tests::Scratch;
+use serde_json::Value;
+
+use crate::inputs::{self, LINES_IN_100_MB};
+use crate::measure::{Job, race, row, speed_row, time};
+
+const ROUNDS: usize = 5;
+
+const GUARD: &str =
+    r#"if .error or ((.result.status // "executed") != "executed") then error else . end"#;
+
+const VERDICTS: &str = r#"select(.type == "permission.requested")
+    | {id, decision: (if .command | startswith("cargo test ") then "allow" else "deny" end)}"#;
+
+const LAST_TURN: &str =
+    r#"select(.type == "turn.finished") | if .status == "completed" then .text else error end"#;
+
+const PAIRS: &str = r#"foreach (inputs | select(.frame.id != null)) as $r ({open: {}};
+    ($r.frame.id | tojson) as $id
+    | if $r.frame.method then .open[$id] = $r | .pair = null
+      else .open[$id] as $q | del(.open[$id])
+        | .pair = {id: $r.frame.id, method: $q.frame.method, status: (if $r.frame.error then "error" else "ok" end),
+                   request: $q.frame, response: $r.frame, ms: ($r.ms - $q.ms)} end;
+    .pair // empty)"#;
+
+pub fn run(scratch: &Scratch) {
+    for (name, stream) in [
+        ("frames", inputs::frames as inputs::Stream),
+        ("trace", inputs::trace),
+        ("events", inputs::events),
+    ] {
+        inputs::save(scratch, name, stream, LINES_IN_100_MB);
+    }
+    find_last_reply(scratch);
+    let decisions = |output: String| {
+        let decision = |line: &str| {
+            serde_json::from_str::<Value>(line).map(|v| format!("{} {}\n", v["id"], v["decision"]))
+        };
+        output.lines().map(|line| decision(line).unwrap()).collect()
+    };
+    let compare = |work: &str,
+                   ours: &[&str],
+                   jq: &[&str],
+                   input: &str,
+                   essence: fn(String) -> String| {
+        let (ours, jq) = (Job::new(scratch, ours, input), Job::new(scratch, jq, input));
+        assert!(essence(ours.output()) == essence(jq.output()), "{work}: jq gives something else");
+        speed_row(work, race(ROUNDS, [&mut || ours.time(), &mut || jq.time()]), "jq", 10.0, 25.0);
+    };
+    let dry_run = ["fifo-verdict", "--allow", "run:cargo test *", "--dry-run"];
+    compare("`guard-check`", &["guard-check"], &["jq", "-c", GUARD], "frames", |all| all);
+    compare("`fifo-verdict --dry-run`", &dry_run, &["jq", "-c", VERDICTS], "events", decisions);
+    compare(
+        "`result-validate --turn`",
+        &["result-validate", "--turn"],
+        &["jq", "-r", LAST_TURN],
+        "events",
+        |all| all,
+    );
+    compare(
+        "`jsonl-correlate`, a whole trace",
+        &["jsonl-correlate"],
+        &["jq", "-cn", PAIRS],
+        "trace",
+        |all| all,
+    );
+}
+
+fn find_last_reply(scratch: &Scratch) {
+    let id = (LINES_IN_100_MB / 10).to_string();
+    let ours = Job::new(scratch, &["jsonl-correlate", "--id", &id], "frames");
+    let jq = Job::new(scratch, &["jq", "-c", &format!("select(.id == {id})")], "frames");
+    let grep = Job::new(scratch, &["grep", "-F", &format!(r#""id":{id},"#)], "frames");
+    assert_eq!([jq.output(), grep.output()], [ours.output(), ours.output()]);
+    let [ours, jq, grep] =
+        race(ROUNDS, [&mut || ours.time(), &mut || jq.time(), &mut || grep.time()]);
+    let peers = format!("jq {}, `grep -F` {}", time(jq), time(grep));
+    let (must, aim) = (("20×", jq / ours >= 20.0), ("`grep -F`", ours <= grep));
+    row(
+        "`jsonl-correlate --id`, the last reply",
+        &time(ours),
+        &peers,
+        &format!("{:.1}×", jq / ours),
+        must,
+        Some(aim),
+    );
+}
