@@ -75,6 +75,7 @@ fn a_broken_frame_does_not_end_the_turn_but_is_no_success() {
 #[test]
 fn limits_are_named() {
     let scratch = Scratch::new();
+    run(&scratch, "--max-record 1KiB", "flood 1000").fails(6, "message is longer").events();
     run(&scratch, "--max-record 1KiB", "big 2000").fails(6, "1 KiB (--max-record)").events();
     run(&scratch, "", format!("raw {}", "[".repeat(100_000))).fails(6, "128 levels").events();
 }

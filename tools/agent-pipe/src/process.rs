@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Lines, Poll, Result, Status};
+use hf_base::{Failure, Json, Lines, Poll, Result, Status};
 use hf_child::{Child, ChildFlags, Ending};
 use hf_rpc::{Direction, Trace};
 
@@ -61,7 +61,9 @@ impl Process {
                 running.child.send_line(&line);
             }
             (Order::Feed(text), Some(running)) => {
-                self.trace.record(Direction::Send, text.replace('\n', " ").as_bytes())?;
+                // A prompt that happens to be JSON is traced as a frame, and so on one line.
+                let traced = Json::parse(&text).map_or(text.as_str().into(), Json::one_line);
+                self.trace.record(Direction::Send, traced.as_bytes())?;
                 running.child.send(text.as_bytes());
                 running.child.close_stdin();
             }

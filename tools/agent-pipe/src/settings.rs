@@ -65,6 +65,7 @@ impl Settings {
             idle_timeout: flags.idle_timeout.unwrap_or_default(),
             ask_timeout: flags.ask_timeout.unwrap_or_default(),
             grace: flags.child.grace,
+            max_message: Some(flags.limit.max_record),
         };
         let program = Program {
             argv: argv(flags),

@@ -159,7 +159,10 @@ impl Adapter for Gemini {
     }
 
     fn stderr_line(&mut self, line: &str, out: &mut Reports) {
-        out.notice_retry(line);
+        // No frame tells of a retry.
+        if line.contains("Retrying") {
+            out.notice(Level::Warning, hf_base::text::excerpt(line, 300));
+        }
     }
 
     fn exited(&mut self, exit: &Exit, out: &mut Reports) -> bool {

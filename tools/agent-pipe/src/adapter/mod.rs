@@ -95,7 +95,7 @@ pub enum Order {
 /// How the agent's process ended.
 #[derive(Clone, Debug, Default)]
 pub struct Exit {
-    /// `None` if a signal ended it.
+    /// As a shell reports it; `None` if we ended it.
     pub code: Option<i32>,
     /// Such as "exited with status 1".
     pub how: String,
@@ -204,13 +204,6 @@ impl Reports {
         if !current.is_empty() && current != session {
             self.notice(Level::Info, format!("the conversation goes on as session {current}"));
             *session = current.into();
-        }
-    }
-
-    /// For agents that tell of a retry on stderr alone.
-    fn notice_retry(&mut self, stderr_line: &str) {
-        if stderr_line.contains("Retrying") {
-            self.notice(Level::Warning, hf_base::text::excerpt(stderr_line, 300));
         }
     }
 }

@@ -7,6 +7,9 @@ use super::{Approver, Session};
 use crate::adapter::{Exit, Report};
 use crate::lenient_json;
 
+/// The most calls, or requests, that a turn may have open.
+const MAX_OPEN: usize = 4096;
+
 impl Session {
     /// Takes a line of the agent's stdout. What is not a frame never ends the run.
     pub fn agent_line(&mut self, line: &[u8]) {
@@ -30,6 +33,20 @@ impl Session {
             }
         }
         self.settle();
+        if let Some(excess) = self.excess() {
+            self.abort(Failure::new(Status::BadData, "too_large", excess));
+        }
+    }
+
+    /// What an agent keeps open is held in memory, so there is a limit to it.
+    fn excess(&self) -> Option<String> {
+        let turn = self.turn.as_ref()?;
+        if turn.ledger.open_calls().max(turn.pending.len()) > MAX_OPEN {
+            return Some(format!("the agent is past the limit of {MAX_OPEN} open tool calls"));
+        }
+        let limit =
+            self.rules.max_message.filter(|limit| turn.ledger.message_length() > limit.0)?;
+        Some(format!("the agent's message is longer than the limit of {limit} (--max-record)"))
     }
 
     pub fn agent_stderr_line(&mut self, line: &str) {

@@ -78,6 +78,14 @@ impl Ledger {
         open.id.clone()
     }
 
+    pub fn open_calls(&self) -> usize {
+        self.calls.len()
+    }
+
+    pub fn message_length(&self) -> usize {
+        self.message.as_ref().map_or(0, |message| message.text.len())
+    }
+
     pub fn set_refused(&mut self, agents_id: &str, refused: bool) {
         if let Some(call) = self.calls.get_mut(agents_id) {
             call.refused = refused;

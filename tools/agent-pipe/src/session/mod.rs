@@ -16,7 +16,7 @@ mod turn;
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use hf_base::flags::TimeLimit;
+use hf_base::flags::{Size, TimeLimit};
 use hf_base::{Failure, Status};
 use hf_events::{Event, Level, SessionFinished, TurnStatus};
 
@@ -50,6 +50,7 @@ pub struct Rules {
     pub idle_timeout: TimeLimit,
     pub ask_timeout: TimeLimit,
     pub grace: TimeLimit,
+    pub max_message: Option<Size>,
 }
 
 pub struct Session {

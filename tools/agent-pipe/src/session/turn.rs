@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use hf_base::{Failure, Status};
+use hf_base::Failure;
 use hf_events::{Event, InterjectionStatus, TurnFinished, TurnStarted, TurnStatus, Usage};
 use serde_json::Value;
 
@@ -56,17 +56,12 @@ impl Session {
         usage: Option<Usage>,
     ) {
         let Some((status, error)) = self.close_turn(status, error, usage) else { return };
-        let (status, outcome) = match status {
-            TurnStatus::Completed => return,
-            TurnStatus::Interrupted if self.rules.lifetime == Lifetime::Persistent => return,
-            TurnStatus::Interrupted => (Status::No, "was interrupted"),
-            TurnStatus::Failed => (Status::No, "failed"),
-            TurnStatus::Timeout => (Status::Timeout, "timed out"),
-            TurnStatus::Unknown => (Status::Unknown, "has no known outcome"),
-        };
-        let cause = error.map(|error| format!(": {error}")).unwrap_or_default();
-        let message = format_args!("turn {} {outcome}{cause}", self.turns);
-        Failure::new(status, "turn_failed", message).keep_worst(&mut self.failure);
+        let is_expected =
+            status == TurnStatus::Interrupted && self.rules.lifetime == Lifetime::Persistent;
+        if let Some(failure) = status.failure(self.turns, error.as_deref()).filter(|_| !is_expected)
+        {
+            failure.keep_worst(&mut self.failure);
+        }
     }
 
     /// The one way that a turn ends. Returns its status and error as they were written.

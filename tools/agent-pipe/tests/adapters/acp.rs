@@ -156,3 +156,30 @@ fn another_version_of_the_protocol_is_refused() {
     let closing = rig.finish().summary("session.finished", "exit_code error");
     assert_eq!(closing, ["1 the agent speaks ACP version 2, not 1"]);
 }
+
+#[test]
+fn a_retry_that_comes_as_a_thought_is_a_notice() {
+    let mut rig = in_turn();
+    update(&mut rig, "agent_thought_chunk", json!({"content": {"text": "[Retry 1/10] in 5s..."}}));
+    let events = rig.finish();
+    assert!(events.notices("[Retry 1/10]") && events.of("thinking.delta").is_empty());
+}
+
+#[test]
+fn calls_that_never_end_meet_a_limit() {
+    let mut rig = in_turn();
+    (0..5000).for_each(|id| update(&mut rig, "tool_call", json!({"toolCallId": id.to_string()})));
+    let closing = rig.finish().summary("session.finished", "exit_code error");
+    assert_eq!(closing, ["6 the agent is past the limit of 4096 open tool calls"]);
+}
+
+#[test]
+fn an_agent_that_ignores_an_interrupt_is_given_up_on() {
+    let mut rig = in_turn();
+    rig.interrupt();
+    rig.wait(9);
+    assert!(!rig.session.is_over());
+    rig.wait(1);
+    assert!(rig.session.was_aborted());
+    assert_eq!(rig.finish().one("turn.finished")["status"], "unknown");
+}

@@ -226,3 +226,12 @@ fn a_history_becomes_items_with_their_roles() {
     ]);
     assert_eq!(rig.request("thread/inject_items")["params"]["items"], items);
 }
+
+#[test]
+fn a_turn_may_fail_without_having_started() {
+    let mut rig = ready();
+    rig.prompt("go");
+    rig.reply("turn/start", json!({"turn": {"id": "1"}}));
+    end_turn(&mut rig, "1", "failed");
+    assert_eq!(rig.finish().one("turn.finished")["status"], "failed");
+}

@@ -92,12 +92,12 @@ impl Replay {
         }
         let kind = [&frame["method"], &frame["request"]["subtype"], &frame["type"]];
         match kind.into_iter().find_map(Value::as_str) {
-            Some("turn/start") => self.rig.prompt(params["input"][0]["text"].as_str().unwrap()),
+            Some("turn/start") => self.rig.prompt(params["input"][0]["text"].as_str().unwrap_or("")),
             Some("session/prompt") => {
-                self.rig.prompt(params["prompt"][0]["text"].as_str().unwrap())
+                self.rig.prompt(params["prompt"][0]["text"].as_str().unwrap_or(""))
             }
-            Some("user") => self.rig.prompt(frame["message"]["content"].as_str().unwrap()),
-            Some("turn/steer") => self.rig.steer(params["input"][0]["text"].as_str().unwrap()),
+            Some("user") => self.rig.prompt(frame["message"]["content"].as_str().unwrap_or("")),
+            Some("turn/steer") => self.rig.steer(params["input"][0]["text"].as_str().unwrap_or("")),
             Some("turn/interrupt" | "session/cancel" | "interrupt") => self.rig.interrupt(),
             _ => {
                 let (result, answer) = (&frame["result"], &frame["response"]["response"]);

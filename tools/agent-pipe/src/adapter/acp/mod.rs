@@ -160,7 +160,13 @@ impl Acp {
                 out.push(Report::Text(update["content"]["text"].text().into()));
             }
             ("agent_thought_chunk", Some(_)) => {
-                out.push(Report::Thinking(update["content"]["text"].text().into()));
+                let thought = update["content"]["text"].text();
+                // Gemini CLI passes a retry off as a thought.
+                if thought.starts_with("[Retry ") {
+                    out.notice(Level::Warning, thought);
+                } else {
+                    out.push(Report::Thinking(thought.into()));
+                }
             }
             ("tool_call", Some(turn)) => turn.calls.announce(update, out),
             ("tool_call_update", Some(turn)) => turn.calls.update(update, out),
@@ -225,10 +231,6 @@ impl Adapter for Acp {
             Some(Incoming::Reply(purpose, outcome)) => self.replied(purpose, outcome, out),
             Some(Incoming::Notification { .. }) | None => {}
         }
-    }
-
-    fn stderr_line(&mut self, line: &str, out: &mut Reports) {
-        out.notice_retry(line);
     }
 
     fn unasked(&self) -> Option<&'static str> {

@@ -75,7 +75,12 @@ impl Codex {
                 out.fail_turn(error);
             }
             (Purpose::Steer(text), Err(_)) => out.push(Report::Steered { text, delivered: false }),
-            (Purpose::StartTurn | Purpose::Steer(_) | Purpose::Unheeded, _) => {}
+            (Purpose::StartTurn, Ok(accepted)) => {
+                if let Some(turn) = self.turn.as_mut().filter(|turn| !turn.started) {
+                    turn.id = accepted["turn"]["id"].string();
+                }
+            }
+            (Purpose::Steer(_) | Purpose::Unheeded, _) => {}
         }
     }
 
@@ -90,7 +95,9 @@ impl Codex {
 
     /// Sends the steers and the interrupt that are waiting, once the turn has started.
     fn send_orders(&mut self, out: &mut Reports) {
-        let Some(Turn { id: Some(id), waiting_steers, interrupted, .. }) = &mut self.turn else {
+        let Some(Turn { id: Some(id), started: true, waiting_steers, interrupted, .. }) =
+            &mut self.turn
+        else {
             return;
         };
         for text in waiting_steers.drain(..) {
@@ -121,7 +128,8 @@ impl Codex {
             return turn.tool_item(method, &params["item"], out);
         }
         let turn_id = params["turnId"].as_str().or(params["turn"]["id"].as_str());
-        if method == "turn/started" && turn.id.is_none() {
+        if method == "turn/started" && !turn.started {
+            turn.started = true;
             turn.id = turn_id.map(str::to_owned);
             return self.send_orders(out);
         }

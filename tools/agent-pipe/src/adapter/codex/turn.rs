@@ -12,8 +12,9 @@ use crate::history;
 
 #[derive(Default)]
 pub struct Turn {
-    /// Known from `turn/started`. Until then Codex refuses an interrupt, so orders wait.
     pub id: Option<String>,
+    /// Until `turn/started` Codex refuses an interrupt, so orders wait.
+    pub started: bool,
     pub waiting_steers: Vec<String>,
     pub interrupted: bool,
     prompt_echoed: bool,
