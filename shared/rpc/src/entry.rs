@@ -1,6 +1,6 @@
 //! One record of a stream: a frame as it stands, in a trace, or in a pair.
 
-use hf_base::{Json, Record, Result, json};
+use hf_base::{Failure, Json, Record, Result, json, text};
 
 use crate::{Direction, Frame};
 
@@ -53,6 +53,13 @@ impl<'a> Entry<'a> {
             let wrapped = wrapped.filter(|frame| frame.is_object());
             let frame = wrapped.map(|frame| Frame::from_members(frame.raw(), inner));
             return Ok(Entry::Traced { direction, ms, frame });
+        }
+        // Read as a bare object, it would pass with its receipt unjudged.
+        if let (Some(dir), [Some(_), ..]) = (dir, inner) {
+            let dir = text::excerpt(dir.raw(), 60);
+            return Err(Failure::bad_data(format_args!(
+                "a trace's dir is send or recv, not {dir}"
+            )));
         }
         if let (Some(status), Some(request), Some(response)) = (status, request, response) {
             return Ok(Entry::Pair(Pair { id, status, request, response }));

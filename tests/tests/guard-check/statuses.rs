@@ -134,6 +134,10 @@ fn bad_input_names_its_line_and_keeps_what_came_before() {
         check("", &[EXECUTED, r#"{"status":"exec"#, EXECUTED]).fails(6, "line 2: not valid JSON");
     assert_eq!(run.records().len(), 2);
     assert_eq!(run.last_record()["error"]["source"], "guard-check");
+    check("", &["{}\r{}"]).fails(6, "a lone CR");
+    check("", &["// saved today"]).fails(6, "no comments");
+    check("", &[r#"{"status":"executed", }"#]).fails(6, "trailing comma");
+    check("", &[EXECUTED, r#"{"dir":"RECV","frame":{"id":1,"error":1}}"#]).fails(6, "send or recv");
     check("", &["[{}]"]).fails(6, "found an array");
     check("--keep-going", &["nonsense", r#"{"status":"outcome_unknown"}"#]).fails(5, "line 2");
     let scratch = Scratch::new();

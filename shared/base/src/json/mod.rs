@@ -236,6 +236,13 @@ fn syntax_failure(source: &str, error: &serde_json::Error) -> Failure {
     let (line, column, message) = (error.line(), error.column(), error.to_string());
     let cause = message.strip_suffix(&format!(" at line {line} column {column}"));
     let cause = cause.unwrap_or(&message).replace("EOF while parsing", "it ends within");
+    let before = source.split('\n').nth(line.saturating_sub(1)).unwrap_or_default().as_bytes();
+    let cause = match before.get(..column).unwrap_or_default() {
+        [.., b'\r', b'{' | b'['] => "a lone CR ends no line; save it with LF or CRLF",
+        [earlier @ .., b'}' | b']'] if earlier.trim_ascii_end().ends_with(b",") => "trailing comma",
+        [.., b'/'] if cause != "invalid escape" => "JSON has no comments",
+        _ => &cause,
+    };
     let place =
         if source.trim_end().contains('\n') { format!("line {line} ") } else { String::new() };
     let culprit = source.lines().nth(line.saturating_sub(1)).unwrap_or_default();
