@@ -91,6 +91,22 @@ fn a_working_line_shows_and_is_erased_even_on_a_signal() {
 }
 
 #[test]
+fn an_open_request_leaves_the_terminal_to_whoever_asks_unless_followed() {
+    let asked = [
+        prompt("p"),
+        command("tool.started", "a", "make"),
+        command("permission.requested", "a", "make"),
+    ];
+    let shown = show("cat >log; event-render log; :", &asked);
+    assert!(!shown.contains("make"), "{shown:?}");
+
+    let mut terminal = Terminal::start("cat >log; exec event-render --follow log");
+    terminal.running.send(stream(&asked));
+    terminal.running.close_stdin();
+    assert!(terminal.until("waiting for permission").contains("make"));
+}
+
+#[test]
 fn colour_follows_the_environment() {
     let events = [json!({"type": "notice", "level": "error", "message": "bad"}), end(0)];
     assert!(show("event-render", &events).contains("\x1b[31mbad\x1b[0m"));

@@ -60,7 +60,11 @@ pub fn command() -> clap::Command {
 pub fn main() -> ExitCode {
     let mut out = Output::stdout();
     let result = hf_base::flags::parse().and_then(|flags: Flags| {
-        let options = Options { verbose: flags.verbose, thinking: flags.thinking };
+        let options = Options {
+            verbose: flags.verbose,
+            thinking: flags.thinking,
+            watches_from_afar: flags.follow,
+        };
         let mut renderer = Renderer::new(options, &out);
         let result = run(&flags, &mut renderer, &mut out);
         renderer.close(&mut out);

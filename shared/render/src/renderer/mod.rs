@@ -1,12 +1,13 @@
 //! What each event looks like.
 
+mod calls;
+
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
 use hf_base::{Failure, Output};
 use hf_events::{
-    Decision, Event, InterjectionStatus, Level, MessageFinished, MessageStatus, PermissionResolved,
-    ToolCall, ToolFinished, ToolStatus, TurnFinished, TurnStatus,
+    Event, InterjectionStatus, Level, MessageFinished, MessageStatus, TurnFinished, TurnStatus,
 };
 
 use crate::screen::Screen;
@@ -17,21 +18,14 @@ const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "�
 const FRAME: Duration = Duration::from_millis(100);
 /// How long text must stall in the middle of a line before the working line breaks it.
 const STALL: Duration = Duration::from_secs(3);
-/// How many of a failed tool's last lines are shown.
-const TAIL: usize = 5;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Show the notes even if stderr is not a terminal.
     pub verbose: bool,
     pub thinking: bool,
-}
-
-struct Call {
-    verb: String,
-    object: String,
-    began: Option<SystemTime>,
-    was_refused: bool,
+    /// The run is another terminal's, so nobody asks about its permissions on this one.
+    pub watches_from_afar: bool,
 }
 
 #[derive(Default)]
@@ -42,9 +36,11 @@ struct Turn {
     is_thinking: bool,
     /// The open messages whose deltas were shown.
     streamed: HashSet<String>,
-    calls: HashMap<String, Call>,
+    calls: HashMap<String, calls::Call>,
     /// The call of each open permission request.
     asks: HashMap<String, String>,
+    /// Calls that are named only when the working line is next drawn.
+    unnamed: Vec<String>,
     /// The call whose title the last note stands under.
     heading: Option<String>,
 }
@@ -53,6 +49,8 @@ pub struct Renderer {
     screen: Screen,
     shows_notes: bool,
     shows_thinking: bool,
+    /// The terminal may be asking the user about a call: writing at once would split the question.
+    yields_to_questions: bool,
     turn: Turn,
     last_drawn: Instant,
     last_error: Option<String>,
@@ -69,6 +67,7 @@ impl Renderer {
         Renderer {
             shows_notes: options.verbose || screen.notes_on_terminal,
             shows_thinking: options.thinking,
+            yields_to_questions: screen.can_redraw && !options.watches_from_afar,
             screen,
             turn: Turn::default(),
             last_drawn: Instant::now(),
@@ -102,8 +101,8 @@ impl Renderer {
 
     /// Writes out stderr and moves the working line on. Returns when to call it again.
     pub fn tick(&mut self, out: &mut Output) -> Option<Instant> {
-        // While a request is open, the terminal may be asking the user about it.
-        let is_working = self.screen.can_redraw && self.turn.asks.is_empty();
+        let is_asking = self.yields_to_questions && !self.turn.asks.is_empty();
+        let is_working = self.screen.can_redraw && !is_asking;
         let next = self.turn.shown_since.filter(|_| is_working).map(|since| {
             let due = self.last_drawn + if self.screen.is_mid_line() { STALL } else { FRAME };
             if Instant::now() < due {
@@ -139,7 +138,11 @@ impl Renderer {
         if !out.is_flushed() {
             return;
         }
+        for id in std::mem::take(&mut self.turn.unnamed) {
+            self.head(&id, out);
+        }
         let doing = match self.turn.calls.len() {
+            _ if !self.turn.asks.is_empty() => "waiting for permission".to_owned(),
             0 if self.turn.is_thinking => "thinking".to_owned(),
             0 => "working".to_owned(),
             1 => "running".to_owned(),
@@ -185,7 +188,9 @@ impl Renderer {
             Event::PermissionRequested(request) => {
                 self.start_call(&request.call, time, out);
                 self.turn.asks.insert(request.id.clone(), request.call.call.clone());
-                self.note_under(&request.call.call, &[(Warning, "? asks for permission")], out);
+                if !self.screen.can_redraw {
+                    self.note_under(&request.call.call, &[(Warning, "? asks for permission")], out);
+                }
             }
             Event::PermissionResolved(resolved) => self.resolve(resolved, time, out),
             Event::ToolFinished(finished) => self.finish_call(finished, time, out),
@@ -214,73 +219,6 @@ impl Renderer {
         self.screen.note(parts, out);
         self.turn.heading = None;
         self.last_drawn = Instant::now();
-    }
-
-    /// Names the call, unless the last note stands under its name already.
-    fn head(&mut self, id: &str, out: &mut Output) {
-        if self.turn.heading.as_deref() != Some(id) {
-            let call = self.turn.calls.get(id);
-            let (verb, object) = call.map_or(("tool", id), |call| (&call.verb, &call.object));
-            let space = if object.is_empty() { "" } else { " " };
-            self.screen.note(&[(Accent, "● "), (Bold, verb), (Plain, space), (Plain, object)], out);
-            self.turn.heading = Some(id.to_owned());
-            self.last_drawn = Instant::now();
-        }
-    }
-
-    fn note_under(&mut self, id: &str, parts: &[(Style, &str)], out: &mut Output) {
-        self.head(id, out);
-        self.screen.note(&[&[(Plain, "  ")], parts].concat(), out);
-    }
-
-    fn start_call(&mut self, call: &ToolCall, began: Option<SystemTime>, out: &mut Output) {
-        let (verb, object) = wording::title(call);
-        // A request may reveal more of the call than its start did.
-        if self.turn.calls.get(&call.call).is_some_and(|known| known.object != object) {
-            self.turn.heading = None;
-        }
-        self.turn.calls.insert(call.call.clone(), Call { verb, object, began, was_refused: false });
-        self.head(&call.call, out);
-    }
-
-    fn resolve(&mut self, verdict: &PermissionResolved, at: Option<SystemTime>, out: &mut Output) {
-        let Some(id) = self.turn.asks.remove(&verdict.id) else { return };
-        if let Some(call) = self.turn.calls.get_mut(&id) {
-            call.began = at;
-            call.was_refused = verdict.decision != Decision::Allow;
-        }
-        let (style, word) = match verdict.decision {
-            Decision::Allow => (Faint, "→ allowed"),
-            Decision::Deny => (Bad, "⊘ denied"),
-            Decision::Withdrawn => (Warning, "⊘ withdrawn"),
-        };
-        let (by, reason) = (wording::decider(verdict.by), details([verdict.reason.clone()]));
-        self.note_under(&id, &[(style, word), (style, by), (Faint, &reason)], out);
-    }
-
-    fn finish_call(&mut self, end: &ToolFinished, time: Option<SystemTime>, out: &mut Output) {
-        let call = self.turn.calls.get(&end.call);
-        let output = end.output.as_deref().unwrap_or_default();
-        let lines = output.lines().count();
-        let figures = details([
-            end.exit_code.filter(|&code| code != 0).map(|code| format!("exit {code}")),
-            (lines > 0).then(|| wording::count_lines(lines)),
-            between(call.and_then(|call| call.began), time).map(wording::duration),
-        ]);
-        let outcome = match end.status {
-            ToolStatus::Ok => Some((Good, "✓ done")),
-            ToolStatus::Error => Some((Bad, "✗ failed")),
-            ToolStatus::Denied if call.is_some_and(|call| call.was_refused) => None,
-            ToolStatus::Denied => Some((Bad, "⊘ denied")),
-            ToolStatus::Unknown => Some((Warning, "? outcome unknown")),
-        };
-        if let Some(outcome) = outcome {
-            for line in wording::tail(output, if end.status == ToolStatus::Ok { 0 } else { TAIL }) {
-                self.note_under(&end.call, &[(Faint, "│ "), (Faint, &line)], out);
-            }
-            self.note_under(&end.call, &[outcome, (Faint, &figures)], out);
-        }
-        self.turn.calls.remove(&end.call);
     }
 
     fn finish_turn(&mut self, end: &TurnFinished, time: Option<SystemTime>, out: &mut Output) {
