@@ -29,25 +29,25 @@ pub struct Flags {
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
 
-    #[command(flatten, next_help_heading = "Checks on the last observation")]
+    #[command(flatten)]
     pub checks: CheckFlags,
 
     /// Write nothing to stdout
-    #[arg(short, long, help_heading = "Options")]
+    #[arg(short, long)]
     pub quiet: bool,
 
     /// Read on after a failure, and exit with the worst
-    #[arg(long, help_heading = "Options")]
+    #[arg(long)]
     pub keep_going: bool,
 
     /// Print each breach of the guards in a whole trace, or in pairs
-    #[arg(long, conflicts_with = "keep_going", help_heading = "Options")]
+    #[arg(long, conflicts_with = "keep_going")]
     pub audit: bool,
 
     /// Accept input with no receipt, observation or reply
-    #[arg(long, help_heading = "Options")]
+    #[arg(long)]
     pub allow_empty: bool,
 
-    #[command(flatten, next_help_heading = "Options")]
+    #[command(flatten)]
     pub limit: RecordLimit,
 }

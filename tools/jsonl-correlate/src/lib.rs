@@ -15,7 +15,7 @@ use clap::CommandFactory;
 use hf_base::{Input, Output, Record, Records, Result, exit, signals};
 
 use flags::Flags;
-use pages::Pages;
+pub use pages::Pages;
 use pairing::Pairing;
 use wanted::Wanted;
 
@@ -32,7 +32,7 @@ pub fn main() -> ExitCode {
 }
 
 /// What is done with the records: pairing them all, or waiting for one reply.
-trait Consumer {
+pub trait Consumer {
     fn take(&mut self, record: Result<Record<'_>>, out: &mut Output) -> Result<ControlFlow<()>>;
 
     /// A chance to drop buffered records that cannot matter, before they are read.
