@@ -74,7 +74,7 @@ pub fn base_name(path: &str) -> &str {
 
 /// Words as one would type them, cut short so that a verdict's reason has room for the rest.
 pub fn show(args: &[Arg]) -> String {
-    let mut text = String::new();
+    let mut text = String::with_capacity(SHOWN);
     for arg in args {
         if text.len() > SHOWN {
             break;
@@ -84,7 +84,7 @@ pub fn show(args: &[Arg]) -> String {
         }
         text.push_str(&arg.literal().map_or(Cow::Borrowed(&*arg.text), quote));
     }
-    shorten(&text).into_owned()
+    if text.len() > SHOWN { shorten(&text).into_owned() } else { text }
 }
 
 const SHOWN: usize = 80;

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use crate::pattern::{self, Name};
 
 const MAX_LINKS: usize = 40;
-const MAX_PATH: usize = 4096;
+pub(crate) const MAX_PATH: usize = 4096;
 const MAX_REMEMBERED: usize = 2048;
 /// How many directory entries one request may make us look at.
 const MAX_ENTRIES: usize = 50_000;
@@ -197,6 +197,7 @@ impl Disk {
     }
 
     fn list(&mut self, directory: &str) -> Option<Vec<(String, fs::FileType)>> {
+        self.look_at(1)?;
         let entries = fs::read_dir(directory).into_iter().flatten().map(|entry| {
             self.look_at(1)?;
             let entry = entry.ok()?;

@@ -356,6 +356,8 @@ fn hostile_sizes_meet_a_stated_limit() {
         format!("run:{}ls", "xargs ".repeat(90_000)),
         loops,
         moving,
+        format!("run:echo{}", format!(" {}{}", "{a,b}".repeat(8), "x".repeat(900)).repeat(100)),
+        format!("run:for a in {{1..200}}; do (({}1)); done", "a+".repeat(50_000)),
     ];
     for verdict in verdicts(&scratch, "--allow 'run:*'", &requests) {
         assert_eq!(verdict["decision"], "deny");
@@ -371,6 +373,13 @@ fn hostile_sizes_meet_a_stated_limit() {
             nested("${a:-", "}"),
             nested("{a,b}", ""),
         ],
+    );
+    let wide = [("mkdir ", "-p a "), ("tree ", "-L 1 "), ("echo ", "''"), ("echo ", "$PWD")];
+    expect(
+        &scratch,
+        "--preset edit",
+        "allow",
+        &wide.map(|(program, word)| format!("run:{program}{}", word.repeat(40_000))),
     );
     let big_file = format!("run:cat > a <<'EOF'\n{}EOF", "a line of $(text)\n".repeat(200_000));
     expect(&scratch, "--preset edit", "allow", &[big_file]);

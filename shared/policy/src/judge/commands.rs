@@ -25,7 +25,7 @@ pub enum Cover {
 impl Judge<'_> {
     /// Holds a command against the rules that refuse and, if `needs_rule`, those that allow.
     pub fn command(&mut self, call: Call, needs_rule: bool) -> Cover {
-        let part = || format!("`{}`", show(call.words));
+        let part = || ["`", &show(call.words), "`"].concat();
         let asked = self.screen(&part, |matcher, _| match matcher {
             Matcher::Run(words) => words.finds(call),
             _ => Truth::No,
@@ -90,7 +90,7 @@ fn suggestion(call: Call) -> String {
         _ => 1,
     };
     let words = call.words.iter().take(call.assignments + kept).map_while(Arg::literal);
-    let mut rule = String::from("run:");
+    let mut rule = String::with_capacity(MAX_SUGGESTION) + "run:";
     let mut spelled = 0;
     for word in words.take_while(|word| word.len() < MAX_SUGGESTION) {
         if rule.len() > MAX_SUGGESTION {

@@ -123,7 +123,7 @@ impl<'a> Judge<'a> {
 
     fn wants_rule(&mut self, part: &dyn Fn() -> String, rule: impl FnOnce() -> String) {
         self.uncovered(|| {
-            format!("{} is not allowed; the rule `{}` would allow it", part(), rule())
+            [&part(), " is not allowed; the rule `", &rule(), "` would allow it"].concat()
         });
     }
 

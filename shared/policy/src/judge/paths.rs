@@ -94,6 +94,9 @@ impl Judge<'_> {
         let from = if arg.text.starts_with('/') { Some("/") } else { cwd };
         match (arg.form, from) {
             (Form::Stream, _) => {}
+            _ if arg.text.len() >= disk::MAX_PATH => {
+                self.unknown_path(&arg.text, access, needs_rule)
+            }
             (Form::Literal, _) if is_free(&arg.text, access) => {}
             (Form::Literal, Some(from)) => self.literal_path(&arg.text, from, access, needs_rule),
             (Form::Glob, Some(from)) => {

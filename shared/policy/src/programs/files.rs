@@ -14,7 +14,7 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
     let mut read = if kind == Compared { Access::ReadThroughLinks } else { Access::Read };
     let (mut has_pattern, mut searches_here, mut in_place) =
         (false, matches!(kind, Places | Ripgrep), false);
-    let (mut strange, mut backup) = (false, None);
+    let (mut strange, mut makes_parents, mut backup) = (false, false, None);
     let mut scanner = Scanner::new(program.options, args);
     while let Some(item) = scanner.next() {
         let (name, value) = match item {
@@ -38,10 +38,7 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
                 effects.push(Effect::Unchecked("an option follows its file".into()))
             }
             Some(value) if is_late => effects.push(Effect::Touch(value.clone(), Access::Read)),
-            Some(value)
-                if program.is_irregular
-                    && !args.iter().any(|arg| std::ptr::eq(&*arg.text, &*value.text)) =>
-            {
+            Some(value) if program.is_irregular && !scanner.ends_on(value) => {
                 effects.push(Effect::Unchecked(format!(
                     "the value of `{name}` is not in a word of its own"
                 )));
@@ -60,14 +57,7 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
                 let spreads = |value: &&Arg| matches!(value.form, Form::Glob | Form::Unknown);
                 effects.extend(scanner.next_word().filter(spreads).map(unchecked));
             }
-            // `mkdir -p a/../b` makes `a` on its way.
-            (Written, "p" | "parents", _) => {
-                effects.extend(
-                    args.iter()
-                        .filter(|arg| arg.text.trim_start_matches("../").contains("/.."))
-                        .map(unchecked),
-                );
-            }
+            (Written, "p" | "parents", _) => makes_parents = true,
             (Sed, "e" | "expression", Some(script)) => scripts.push(script.clone()),
             (Sed, "i" | "in-place", suffix) => {
                 in_place = true;
@@ -98,6 +88,11 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
             _ => {}
         }
     }
+    if makes_parents {
+        // `mkdir -p a/../b` makes `a` on its way.
+        let detours = args.iter().filter(|arg| arg.text.trim_start_matches("../").contains("/.."));
+        effects.extend(detours.map(unchecked));
+    }
     let changes_files = in_place || matches!(kind, Written | Removed | Copied | Moved | Linked);
     if strange {
         let may_write =
@@ -115,15 +110,14 @@ pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<
     }
     check_scripts(kind, &scripts, effects);
     if let Some(suffix) = backup {
-        for file in files {
-            let plain =
-                suffix.literal().filter(|suffix| !suffix.contains(['/', '*', '?', '[', '\\']));
-            let copy = Arg::new(
-                format!("{}{}", file.text, suffix.text),
-                plain.map_or(Form::Unknown, |_| file.form),
-            );
-            effects.push(Effect::Touch(copy, Access::Write));
-        }
+        // GNU sed puts the file's name in place of a `*`, which can lead to another directory.
+        let plain = suffix
+            .literal()
+            .filter(|text| text.len() < 32 && !text.contains(['/', '*', '?', '[', '\\']));
+        effects.extend(files.iter().map(|file| {
+            let copy = plain.map(|suffix| Arg::new(format!("{}{suffix}", file.text), file.form));
+            Effect::Touch(copy.unwrap_or(Arg::new("the backup", Form::Unknown)), Access::Write)
+        }));
     }
     if files.is_empty() && searches_here {
         effects.push(Effect::Touch(Arg::of("."), read));

@@ -28,6 +28,7 @@ pub fn effects<'a>(args: &'a [Arg<'a>], effects: &mut Effects<'a>) {
     };
     touch_roots(if follows { Access::ReadThroughLinks } else { Access::Read }, effects);
     effects.extend(roots.iter().filter(|root| root.is_unknown()).map(unchecked));
+    let mut deletes = false;
     while let Some(word) = expression.split_off_first() {
         let name = word.literal().unwrap_or("?");
         if listed(WITH_TEXT, name) {
@@ -49,7 +50,7 @@ pub fn effects<'a>(args: &'a [Arg<'a>], effects: &mut Effects<'a>) {
         }
         effects.push(unchecked(word));
         match name {
-            "-delete" => touch_roots(Access::Prune, effects),
+            "-delete" => deletes = true,
             "-exec" | "-ok" | "-execdir" | "-okdir" => {
                 let mut after_braces = false;
                 let length = expression.iter().take_while(|arg| {
@@ -69,5 +70,8 @@ pub fn effects<'a>(args: &'a [Arg<'a>], effects: &mut Effects<'a>) {
             }
             _ => effects.push(Effect::Touch(word.borrowed(), Access::Mention)),
         }
+    }
+    if deletes {
+        touch_roots(Access::Prune, effects);
     }
 }

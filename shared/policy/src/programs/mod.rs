@@ -63,7 +63,7 @@ pub fn is_understood(name: &str) -> bool {
 
 pub fn effects<'a>(program: &str, args: &'a [Arg<'a>]) -> Effects<'a> {
     let name = base_name(program);
-    let mut effects = Vec::new();
+    let mut effects = Vec::with_capacity(args.len() + 2);
     if let Some(program) = table::program(name) {
         files::effects(program, args, &mut effects);
     } else if name == "git" {

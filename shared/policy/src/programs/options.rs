@@ -31,11 +31,12 @@ pub struct Scanner<'a> {
     /// The word and the letters left of a cluster such as `-rni`.
     cluster: Option<(&'a Arg<'a>, &'a str)>,
     only_operands: bool,
+    last_length: usize,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(options: Options, args: &'a [Arg<'a>]) -> Self {
-        Self { options, rest: args, cluster: None, only_operands: false }
+        Self { options, rest: args, cluster: None, only_operands: false, last_length: 0 }
     }
 
     /// The words after the last item.
@@ -43,9 +44,14 @@ impl<'a> Scanner<'a> {
         self.rest
     }
 
+    /// Whether `value` was the whole of the last word read.
+    pub fn ends_on(&self, value: &Arg) -> bool {
+        self.last_length == value.text.len()
+    }
+
     pub fn next_word(&mut self) -> Option<&'a Arg<'a>> {
         let (word, rest) = self.rest.split_first()?;
-        self.rest = rest;
+        (self.rest, self.last_length) = (rest, word.text.len());
         Some(word)
     }
 

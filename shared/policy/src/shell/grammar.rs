@@ -58,6 +58,7 @@ impl<'a> Parser<'a> {
         let mut negated = false;
         // `!(...)` is a glob where extglob is on.
         while !self.rest.starts_with("!(") && self.keyword("!") {
+            self.count_token()?;
             negated = !negated;
             self.skip_blanks();
         }

@@ -1,7 +1,7 @@
 //! One simple command: its rule, then whatever its arguments are known to do.
 
 use super::directories::Directories;
-use super::{Flow, Heredocs, Walker};
+use super::{BYTES_PER_UNIT, Flow, Heredocs, Walker};
 use crate::arg::{Arg, Form, show};
 use crate::judge::{Access, Cover};
 use crate::programs::{self, Effect};
@@ -65,6 +65,9 @@ impl Walker<'_, '_> {
         let mut here = at.clone();
         let mut moved = false;
         for effect in programs::effects(name, args) {
+            if self.fuel == 0 {
+                break;
+            }
             moved |= self.apply(effect, call, checked, &mut here);
         }
         if checked {
@@ -112,7 +115,10 @@ impl Walker<'_, '_> {
                 *here = entered.unwrap_or(Directories::Unknown);
             }
             Effect::Run { words, assignments } => self.covered(|walker| {
-                walker.call(Call { words: &words, assignments }, here);
+                let bytes: usize = words.iter().map(|word| word.text.len()).sum();
+                if walker.spend(words.len() + bytes / BYTES_PER_UNIT) {
+                    walker.call(Call { words: &words, assignments }, here);
+                }
             }),
             Effect::Script(script, dialect) => {
                 self.covered(|walker| walker.child_shell(&script, dialect, here))

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Flow, Walker};
+use super::{BYTES_PER_UNIT, Flow, Walker};
 use crate::arg::{Arg, Form, base_name};
 use crate::disk;
 use crate::judge::Access;
@@ -66,6 +66,10 @@ impl Directories {
 
 impl Walker<'_, '_> {
     pub(super) fn touch(&mut self, path: &Arg, access: Access, at: &Directories, needs_rule: bool) {
+        // Each component of a path is a look at the disk.
+        if !self.spend(path.text.len() / BYTES_PER_UNIT + path.text.matches('/').count() / 4) {
+            return;
+        }
         if access.writes() && !path.is("/dev/null") {
             self.untouched = false;
             self.hazards.writes_dash_name |= path.text.split('/').any(|name| name.starts_with('-'));

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::directories::Directories;
-use super::{BYTES_PER_UNIT, Heredocs, Walker};
+use super::{BYTES_PER_UNIT, DENSE_BYTES_PER_UNIT, Heredocs, Walker};
 use crate::arg::{Arg, Form};
 use crate::pattern;
 use crate::shell::{self, Command, Piece, Redirect, Step, Word};
@@ -27,6 +27,9 @@ impl Walker<'_, '_> {
         heredocs: Heredocs,
         at: &Directories,
     ) -> Arg<'s> {
+        if !self.spend_on(word) {
+            return Arg::new(word.source, Form::OneUnknown);
+        }
         match self.escaped_text(word, heredocs, at) {
             _ if word.pieces.is_empty() => Arg::of(word.source),
             Ok(text) if !word.source.contains('~') => Arg::of(pattern::unescape(&text)),
@@ -41,7 +44,7 @@ impl Walker<'_, '_> {
         at: &Directories,
         args: &mut Vec<Arg<'s>>,
     ) {
-        if !self.spend(1 + word.pieces.len() + word.source.len() / BYTES_PER_UNIT) {
+        if !self.spend_on(word) {
             return args.push(Arg::new(word.source, Form::Unknown));
         }
         match word.pieces.as_slice() {
@@ -61,7 +64,9 @@ impl Walker<'_, '_> {
         });
         match alternatives {
             Ok(texts) => {
-                self.spend(texts.len());
+                self.spend(
+                    texts.iter().skip(1).map(|text| 1 + text.len() / DENSE_BYTES_PER_UNIT).sum(),
+                );
                 let may_vanish = texts.len() > 1;
                 args.extend(texts.into_iter().map(|text| match self.finish(text) {
                     Some(arg) if !(may_vanish && arg.text.is_empty()) => arg,
@@ -70,6 +75,10 @@ impl Walker<'_, '_> {
             }
             Err(form) => args.push(Arg::new(word.source, form)),
         }
+    }
+
+    fn spend_on(&mut self, word: &Word) -> bool {
+        self.spend(1 + word.pieces.len() + word.source.len() / BYTES_PER_UNIT)
     }
 
     /// Tilde expansion, and the choice between a glob and a plain word.
@@ -98,6 +107,8 @@ impl Walker<'_, '_> {
     ) -> Result<String, Form> {
         let mut text = String::new();
         let (mut unknown, mut splits) = (false, false);
+        let has_late_tilde = word.source.contains("\"~") || word.source.contains("'~");
+        let may_have_braces = word.source.contains(',');
         for piece in &word.pieces {
             let (value, quoted): (Option<Cow<str>>, bool) = match piece {
                 Piece::Bare(bare) => {
@@ -107,12 +118,8 @@ impl Walker<'_, '_> {
                 }
                 // `""~` and `~"/x"` keep their tilde.
                 Piece::Quoted(_) if text == "~" => (None, true),
-                Piece::Quoted(quoted) if quoted.is_empty() && word.source.contains("\"~") => {
-                    (None, true)
-                }
-                Piece::Quoted(quoted) if quoted.is_empty() && word.source.contains("'~") => {
-                    (None, true)
-                }
+
+                Piece::Quoted(quoted) if quoted.is_empty() && has_late_tilde => (None, true),
                 Piece::Quoted(quoted) => (Some(Cow::Borrowed(quoted)), true),
                 Piece::Variable { name, quoted } => {
                     (self.variable(name, at).map(Cow::Owned), *quoted)
@@ -122,6 +129,7 @@ impl Walker<'_, '_> {
                     self.arithmetic(expression);
                     (None, true)
                 }
+                Piece::Output { .. } if self.fuel == 0 => (None, false),
                 Piece::Output { steps, quoted } => {
                     self.subshell(steps, heredocs, at);
                     (self.known_output(steps, heredocs, at).map(Cow::Owned), *quoted)
@@ -142,12 +150,10 @@ impl Walker<'_, '_> {
             let intact = |value: &Cow<str>| {
                 let plain = !value.is_empty()
                     && !value.contains([' ', '\t', '\n', '*', '?', '[', ']', '\\']);
-                (quoted || (plain && !word.source.contains(','))) && text != "~"
+                (quoted || (plain && !may_have_braces)) && text != "~"
             };
-            match value.filter(intact) {
-                Some(value) if self.spend(value.len() / BYTES_PER_UNIT) => {
-                    pattern::escape_into(&mut text, &value)
-                }
+            match value.filter(|value| self.spend(value.len() / BYTES_PER_UNIT)).filter(intact) {
+                Some(value) => pattern::escape_into(&mut text, &value),
                 _ => (unknown, splits) = (true, splits || !quoted),
             }
         }

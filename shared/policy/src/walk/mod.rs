@@ -13,7 +13,9 @@ use directories::Directories;
 /// A bound on the work for one request, which loops and nested scripts could otherwise multiply.
 /// A step or a word costs one unit, and so do `BYTES_PER_UNIT` bytes of text.
 const FUEL: usize = 1 << 18;
-const BYTES_PER_UNIT: usize = 512;
+const BYTES_PER_UNIT: usize = 128;
+/// For text that is taken apart, or that braces multiply.
+const DENSE_BYTES_PER_UNIT: usize = 16;
 
 pub fn judge_script(judge: &mut Judge, script: &str, cwd: Option<String>) {
     let mut walker = Walker {

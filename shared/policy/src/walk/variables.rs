@@ -1,7 +1,7 @@
 //! Loops, functions and arithmetic: what they do to variables, and to all that depends on those.
 
 use super::directories::Directories;
-use super::{Flow, Heredocs, Walker};
+use super::{DENSE_BYTES_PER_UNIT, Flow, Heredocs, Walker};
 use crate::arg::{Arg, Form};
 use crate::judge::Access;
 use crate::rules::words::Call;
@@ -75,7 +75,9 @@ impl Walker<'_, '_> {
 
     /// Bash evaluates the text of each variable in an expression, so one that has any needs a rule.
     pub(super) fn arithmetic(&mut self, expression: &str) {
-        if expression.contains(|c: char| c.is_ascii_alphabetic() || matches!(c, '_' | '$')) {
+        if self.spend(expression.len() / DENSE_BYTES_PER_UNIT)
+            && expression.contains(|c: char| c.is_ascii_alphabetic() || matches!(c, '_' | '$'))
+        {
             self.judge.command(
                 Call { words: &[Arg::of("let"), Arg::of(expression)], assignments: 0 },
                 self.needs_rules,
