@@ -98,6 +98,12 @@ impl Failure {
         )
     }
 
+    /// Reads a line that may be any text. `None` unless it is a failure record.
+    pub fn from_record(line: &str) -> Option<Failure> {
+        let [error] = line.contains("exit_code").then(|| json::members(line, ["error"]).ok())??;
+        Failure::from_error_member(error?)
+    }
+
     /// Reads the `error` member of a record. `None` unless it is a failure record's.
     pub fn from_error_member(error: Json<'_>) -> Option<Failure> {
         let [message, source, exit_code] = error.members(["message", "source", "exit_code"]);

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Output, Records, Result, Source, files, json};
+use hf_base::{Failure, Output, Records, Result, Source, files};
 use rustix::fs::FileType;
 
 use crate::flags::{Flags, InputFormat};
@@ -82,12 +82,7 @@ fn piped_text(flags: &Flags, mut stdin: Stdin) -> Result<String> {
     }
     let text = Source::into_text(stdin.bytes).map_err(|failure| failure.at("stdin"))?;
     let last_line = text.trim_end().lines().next_back().filter(|_| flags.input.is_none());
-    last_line.and_then(failure_record).map_or(Ok(text), Err)
-}
-
-fn failure_record(line: &str) -> Option<Failure> {
-    let [error] = json::members(line, ["error"]).ok()?;
-    Failure::from_error_member(error?)
+    last_line.and_then(Failure::from_record).map_or(Ok(text), Err)
 }
 
 /// Stdin, and what has been read of it.
@@ -172,7 +167,7 @@ impl Controls {
         }
         while let Some(record) = self.records.next_record() {
             match record {
-                Ok(record) if let Some(failure) = failure_record(record.text) => {
+                Ok(record) if let Some(failure) = Failure::from_record(record.text) => {
                     session.complain(failure)
                 }
                 Ok(record) => {

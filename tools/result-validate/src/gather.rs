@@ -7,8 +7,7 @@ use hf_base::{Decoding, Failure, Poll, Result, Source, Status, has_passed};
 use hf_child::{Child, Ending, Launch};
 
 use crate::settings::Settings;
-use crate::turn::Turns;
-use crate::validate::failure_record;
+use crate::turn::{self, Turns};
 
 /// What is kept of the input.
 enum Kept {
@@ -42,8 +41,10 @@ impl Kept {
             Kept::All(bytes) => {
                 let text = Source::into_text(bytes)?;
                 // Whatever came before it, an earlier stage's failure is the last line.
-                failure_record(text.trim_end().rsplit('\n').next().unwrap_or_default())?;
-                Ok(text)
+                let last = text.trim_end().rsplit('\n').next().unwrap_or_default();
+                // A caller whose own checks look at an event says what is wanted of it.
+                let failed_run = || turn::failed_run(last).filter(|_| !settings.looks_inside());
+                Failure::from_record(last).or_else(failed_run).map_or(Ok(text), Err)
             }
             Kept::LastAnswer(turns) => {
                 turns.into_answer().and_then(|text| check_size(text.len(), settings).map(|()| text))

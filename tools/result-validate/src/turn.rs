@@ -80,6 +80,15 @@ impl Outcome {
     }
 }
 
+/// The failure that `line` tells of, if it is the `session.finished` of a run that failed.
+pub fn failed_run(line: &str) -> Option<Failure> {
+    let mut ending = Ending::default();
+    let event = ending.take(&Record { line: 0, text: line, file: None });
+    event
+        .is_ok_and(|event| event == EventType::SessionFinished)
+        .then(|| ending.into_result().err())?
+}
+
 /// What is inside the text's one Markdown code fence, or else the text.
 pub fn unfence(text: &str) -> Result<&str> {
     let is_fence =

@@ -34,13 +34,6 @@ pub fn validate(text: String, settings: &Settings) -> Result<String> {
     })
 }
 
-/// Fails if `line` is the failure record of an earlier stage.
-pub fn failure_record(line: &str) -> Result<()> {
-    let members = line.contains("exit_code").then(|| json::members(line, ["error"]).ok());
-    let error = members.flatten().and_then(|[error]| error);
-    error.and_then(Failure::from_error_member).map_or(Ok(()), Err)
-}
-
 fn accept_empty(settings: &Settings) -> Result<()> {
     let needs_value = settings.looks_inside() || settings.reply || !settings.redact.is_empty();
     if settings.allow_empty && needs_value && settings.format != Format::Jsonl {
@@ -122,7 +115,7 @@ impl Validator<'_> {
     fn value(&mut self, value: Json<'_>) -> Result<Option<String>> {
         let settings = self.settings;
         if !settings.turn {
-            failure_record(value.raw())?;
+            Failure::from_record(value.raw()).map_or(Ok(()), Err)?;
         }
         let document = Document::new(self.unwrap_reply(value)?);
         let redacted = match settings.redact.is_empty() {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hf_base::flags::TimeLimit;
-use hf_base::{Failure, Json, Lines, Output, Poll, Result, Source, Status, json};
+use hf_base::{Failure, Lines, Output, Poll, Result, Source, Status, json};
 
 use super::connection::{Connection, absent};
 use super::folder::{Folder, Name};
@@ -131,7 +131,7 @@ fn copy_lines(connection: &mut Connection, flags: &WriteFlags) -> Result<()> {
         }
         while let Some(line) = lines.next_line() {
             let text = line?.text()?;
-            if let Some(upstream) = failure_record(text) {
+            if let Some(upstream) = Failure::from_record(text) {
                 return Err(upstream);
             }
             is_empty = false;
@@ -143,9 +143,4 @@ fn copy_lines(connection: &mut Connection, flags: &WriteFlags) -> Result<()> {
     } else {
         Ok(())
     }
-}
-
-fn failure_record(line: &str) -> Option<Failure> {
-    let record = line.contains(r#""exit_code""#).then(|| Json::parse(line).ok())??;
-    Failure::from_error_member(record.get("error")?)
 }
