@@ -60,9 +60,14 @@ mod tests {
 
     #[test]
     fn help_fits_two_screens_and_ends_with_examples() {
-        for mut tool in tools() {
+        for tool in tools() {
             tool.clone().debug_assert();
-            let help = tool.render_long_help().to_string();
+            let help = tool
+                .clone()
+                .term_width(100)
+                .try_get_matches_from(["", "--help"])
+                .unwrap_err()
+                .to_string();
             let examples = tool.get_after_help().unwrap().to_string();
             assert!(help.lines().count() <= 70, "{help}");
             assert!(examples.starts_with("Examples:\n"), "{examples}");

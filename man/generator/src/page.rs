@@ -71,8 +71,21 @@ fn section(tool: &Command, render: Section) -> io::Result<String> {
     render(&Man::new(tool.clone()), &mut roff)?;
     let roff = String::from_utf8(roff).map_err(io::Error::other)?;
     // Each section comes with the definition of an apostrophe, which `\(aq` does without.
-    let lines = roff.lines().filter(|line| !line.contains(".ds Aq") && !line.is_empty());
-    Ok(lines.map(|line| line.trim_end().replace(r"\*(Aq", r"\(aq") + "\n").collect())
+    let mut lines: Vec<_> =
+        roff.lines().filter(|line| !line.contains(".ds Aq") && !line.is_empty()).collect();
+    lines.dedup();
+    Ok(lines.iter().map(|line| folded(&line.replace(r"\*(Aq", r"\(aq"))).collect())
+}
+
+/// mandoc wants a long line of text broken, which changes nothing on the page.
+fn folded(line: &str) -> String {
+    let is_break = |&(at, _): &(usize, &str)| at < 80 && !line[at + 1..].starts_with(['.', '\'']);
+    // A line that starts in another font is a flag, whose paragraph takes just one line for it.
+    let is_long_text = line.len() > 80 && !line.starts_with(r"\f");
+    match line.rmatch_indices(' ').find(is_break).filter(|_| is_long_text) {
+        Some((at, _)) => format!("{}\n{}", &line[..at], folded(&line[at + 1..])),
+        None => format!("{}\n", line.trim_end()),
+    }
 }
 
 /// Lines that are to be copied into a shell just as they show.

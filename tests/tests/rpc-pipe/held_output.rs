@@ -1,6 +1,6 @@
 //! `write`, `read`, `watch` and `wait`.
 
-use hf_tests::{Scratch, wait_until};
+use hf_tests::Scratch;
 use serde_json::json;
 
 fn holding(arguments: &str) -> Scratch {
@@ -93,7 +93,7 @@ fn loss_is_counted_to_the_byte() {
 #[cfg(target_os = "linux")]
 fn endless_output_costs_the_holder_only_its_window() {
     let scratch = holding("-- cat /dev/zero");
-    wait_until("200 MB have passed", || {
+    hf_tests::wait_until("200 MB have passed", || {
         scratch.sh("rpc-pipe read s --max 1").succeeds().last_record()["omittedBytes"].as_u64()
             > Some(200_000_000)
     });

@@ -14,17 +14,24 @@ fifo-verdict [OPTIONS] -- AGENT...
 const EXAMPLES: &str = "\
 Examples:
   # Let an agent edit the workspace and run the tests, and keep a record
-  echo 'Fix the failing test' | fifo-verdict --preset edit --allow 'run:cargo test *' --audit-file audit.jsonl -- agent-pipe codex | event-render
+  echo 'Fix the failing test' |
+    fifo-verdict --preset edit --allow 'run:cargo test *' --audit-file audit.jsonl -- \\
+    agent-pipe codex | event-render
+
   # Be asked, on the terminal, about commits
-  echo 'Commit this' | fifo-verdict --preset edit --ask 'run:git commit *' -- agent-pipe claude | event-render
+  echo 'Commit this' |
+    fifo-verdict --preset edit --ask 'run:git commit *' -- agent-pipe claude | event-render
+
   # See why a command would be refused
   fifo-verdict --allow 'run:make *' --explain 'run:make > build.log'
+
   # Try a policy on a recorded run
   fifo-verdict --policy policy.toml --dry-run < run.log";
 
 /// Answer an agent's permission requests from a policy
 #[derive(clap::Parser)]
 #[command(name = "fifo-verdict", version, override_usage = USAGE, after_help = EXAMPLES)]
+#[command(max_term_width = 100)]
 #[command(group = clap::ArgGroup::new("form").args(["agent", "response_fifo", "explain", "dry_run"]))]
 pub struct Flags {
     /// The agent to run in harness mode, such as `agent-pipe codex`
