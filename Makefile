@@ -9,17 +9,24 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml')
 SCRIPTS := .ci/run tests/peers/with-peer $(wildcard tests/*/*.sh docs/recipes/*.sh)
 DEBUG := $(CARGO_TARGET_DIR)/debug
-RELEASE := $(CARGO_TARGET_DIR)/release
+OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
 
-.PHONY: all debug demo test test-peers test-install lint check-macos man install uninstall dist clean
+.PHONY: all debug demo test test-peers test-install bench lint check-macos man install uninstall dist clean
 
-all: $(RELEASE)/.tools
+# Linked statically, a tool starts sooner and runs on any Linux. STATIC= turns that off.
+STATIC ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libc.a 2>/dev/null)),-C target-feature=+crt-static)
+HOST = $(shell $(CARGO) -vV | sed -n 's/^host: //p')
 
-# A stamp, so that `make && sudo make install` does not need cargo on root's PATH.
-$(RELEASE)/.tools: $(SOURCES)
-	$(CARGO) build --release --locked $(TOOLS:%=-p %)
-	touch $@
+# $(call optimise,WHAT TO BUILD,BINARIES). Naming the target keeps STATIC away from build scripts.
+optimise = RUSTFLAGS="$(RUSTFLAGS) $(STATIC)" $(CARGO) build --release --locked --target $(HOST) $(1) && \
+	install -d $(OPTIMISED) && install $(2:%=$(CARGO_TARGET_DIR)/$(HOST)/release/%) $(OPTIMISED)
+
+all: $(OPTIMISED)/rpc-pipe
+
+# A real target, so that `make && sudo make install` does not need cargo on root's PATH.
+$(OPTIMISED)/rpc-pipe: $(SOURCES)
+	$(call optimise,$(TOOLS:%=-p %),$(TOOLS))
 
 debug:
 	$(CARGO) build --locked --workspace --bins
@@ -37,13 +44,18 @@ test-peers: debug
 test-install: dist debug
 	sh tests/install/check.sh dist/$(DIST).tar.gz $(DEBUG)
 
+# Needs Linux, and on PATH jq 1.8 and Node 22 or later. BENCH picks groups, such as BENCH=streams.
+bench: all
+	$(call optimise,-p hf-tests --bin bench --bin scripted-agent,bench scripted-agent)
+	$(OPTIMISED)/bench $(BENCH)
+
 lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck $(SCRIPTS)
 	ruff check --no-cache tests
 	mypy --cache-dir /dev/null tests/peers
-	mandoc -Tlint -Wwarning man/*.[157]
+	mandoc -Tlint man/*.[157]
 
 # Needs the standard library for the target, and no Apple SDK.
 check-macos:
@@ -60,7 +72,7 @@ FISH_DIR = $(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d
 
 install: all
 	install -d "$(BIN)" "$(MAN)/man1" "$(MAN)/man5" "$(MAN)/man7" "$(BASH_DIR)" "$(ZSH_DIR)" "$(FISH_DIR)"
-	install -m 755 $(TOOLS:%=$(RELEASE)/%) "$(BIN)"
+	install -m 755 $(TOOLS:%=$(OPTIMISED)/%) "$(BIN)"
 	for n in 1 5 7; do install -m 644 man/*.$$n "$(MAN)/man$$n" || exit; done
 	for t in $(TOOLS); do install -m 644 man/completions/$$t.bash "$(BASH_DIR)/$$t" || exit; done
 	install -m 644 $(TOOLS:%=man/completions/_%) "$(ZSH_DIR)"
