@@ -1,8 +1,8 @@
 //! One record of a stream: a frame as it stands, in a trace, or in a pair.
 
-use hf_base::{Failure, Json, Record, Result, json, text};
+use hf_base::{Failure, Json, Record, Result, Status, json, text};
 
-use crate::{Direction, Frame};
+use crate::{Direction, Frame, Judge, Shape, unanswered};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Entry<'a> {
@@ -76,5 +76,27 @@ impl<'a> Bare<'a> {
             whole.members(["id", "method", "result", "error", "ok", "status"]);
         let frame = Frame::from_members(whole.raw(), [id, method, result, error, ok]);
         whole.is_object().then_some(Bare { whole, frame, has_status: status.is_some() })
+    }
+}
+
+impl<'a> Pair<'a> {
+    /// The worse of what its response and its own `status` say.
+    pub fn read(&self, judge: &mut Judge) -> (Shape<'a>, Result<()>) {
+        let (shape, replied) = match Bare::of(self.response) {
+            Some(response) => judge.bare(&response),
+            None => (Shape::default(), Ok(())),
+        };
+        let mut worst = replied.err();
+        let own = match self.status.as_str().as_deref() {
+            Some("ok") if self.response.is_object() => None,
+            Some("error") if worst.is_some() => None,
+            Some("error") => Some(Failure::new(Status::No, "error_reply", "the reply is an error")),
+            Some("orphan") => Some(Failure::bad_data("a reply that answers no request")),
+            _ => Some(unanswered("no reply came")),
+        };
+        if let Some(failure) = own {
+            failure.with_id(self.id).keep_worst(&mut worst);
+        }
+        (shape, worst.map_or(Ok(()), Err))
     }
 }

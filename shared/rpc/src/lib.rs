@@ -9,5 +9,5 @@ mod trace;
 pub use entry::{Bare, Entry, Pair};
 pub use frame::{Frame, Kind};
 pub use id::Id;
-pub use reading::{Judge, Receipts, Shape};
+pub use reading::{INSPECT, Judge, Receipts, Shape, unanswered};
 pub use trace::{Direction, Trace};

@@ -46,7 +46,13 @@ fn failure(
 }
 
 const RESOLVE: &str = "resolve the permission, or stop";
-const INSPECT: &str = "it may have taken effect: inspect, and never replay it";
+/// What to do about a request that was sent and has no valid answer.
+pub const INSPECT: &str = "it may have taken effect: inspect, and never replay it";
+
+/// The failure of a request that was sent and never answered.
+pub fn unanswered(cause: impl Display) -> Failure {
+    Failure::new(Status::Unknown, "outcome_unknown", format_args!("{cause}; {INSPECT}"))
+}
 
 impl Judge {
     pub fn new(receipts: Receipts) -> Self {

@@ -82,7 +82,8 @@ impl<'a> Gate<'a> {
 
     fn conclude(&self) -> Result<()> {
         if let Some(id) = self.open_acts.lowest() {
-            let unanswered = reading::no_reply().at(format_args!("act, {}", name(id)));
+            let unanswered =
+                hf_rpc::unanswered("no reply came").at(format_args!("act, {}", name(id)));
             return Err(Failure { id: Some(id.to_string().into()), ..unanswered });
         }
         if !self.has_evidence && !self.flags.allow_empty && self.worst.is_none() {

@@ -1,7 +1,7 @@
 //! What one record says, whichever form it has.
 
-use hf_base::{Failure, Json, Result, Status};
-use hf_rpc::{Bare, Direction, Entry, Frame, Judge, Kind, Pair, Shape};
+use hf_base::{Json, Result};
+use hf_rpc::{Bare, Direction, Entry, Frame, Judge, Kind, Shape};
 
 /// A receipt, an observation or a reply.
 pub struct Answer<'a> {
@@ -43,7 +43,10 @@ pub fn answer<'a>(entry: &Entry<'a>, judge: &mut Judge) -> Option<Answer<'a>> {
             }
         }
         Entry::Traced { .. } => None,
-        Entry::Pair(pair) => Some(of_pair(pair, judge)),
+        Entry::Pair(pair) => {
+            let (shape, verdict) = pair.read(judge);
+            Some(Answer { id: pair.id, shape, verdict })
+        }
     }
 }
 
@@ -54,28 +57,4 @@ fn of_bare<'a>(bare: &Bare<'a>, judge: &mut Judge) -> Option<Answer<'a>> {
         || shape.receipt.or(shape.observation).is_some()
         || verdict.is_err();
     is_evidence.then_some(Answer { id: bare.frame.id, shape, verdict })
-}
-
-fn of_pair<'a>(pair: &Pair<'a>, judge: &mut Judge) -> Answer<'a> {
-    let (shape, replied) = match Bare::of(pair.response) {
-        Some(response) => judge.bare(&response),
-        None => (Shape::default(), Ok(())),
-    };
-    let mut worst = replied.err();
-    let own = match pair.status.as_str().as_deref() {
-        Some("ok") if pair.response.is_object() => None,
-        Some("error") if worst.is_some() => None,
-        Some("error") => Some(Failure::new(Status::No, "error_reply", "the reply is an error")),
-        Some("orphan") => Some(Failure::bad_data("a reply that answers no request")),
-        _ => Some(no_reply()),
-    };
-    if let Some(failure) = own {
-        failure.with_id(pair.id).keep_worst(&mut worst);
-    }
-    Answer { id: pair.id, shape, verdict: worst.map_or(Ok(()), Err) }
-}
-
-pub fn no_reply() -> Failure {
-    let message = "no reply came; it may have taken effect: inspect, and never replay it";
-    Failure::new(Status::Unknown, "outcome_unknown", message)
 }

@@ -226,10 +226,7 @@ impl<'a> Pairing<'a> {
         if let Some(id) = first {
             let others =
                 if count > 1 { format!(", nor to {} more", count - 1) } else { String::new() };
-            let message = format_args!(
-                "no reply came{others}; it may have taken effect: inspect, and never replay it"
-            );
-            about(&id, Failure::new(Status::Unknown, "outcome_unknown", message))
+            about(&id, hf_rpc::unanswered(format_args!("no reply came{others}")))
                 .keep_worst(&mut self.worst);
         }
         Ok(())

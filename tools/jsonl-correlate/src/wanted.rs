@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use hf_base::{Failure, Json, Output, Record, Records, Result, Status};
+use hf_base::{Json, Output, Record, Records, Result};
 use hf_query::Query;
 use hf_rpc::{Direction, Id, Judge, Kind, Receipts};
 use memchr::memmem::Finder;
@@ -81,9 +81,7 @@ impl<'a> Wanted<'a> {
 
     pub fn finish(self, pages: Option<Pages>) -> Result<()> {
         let missing = || {
-            let message = "the input ended without its reply; it may have taken effect: \
-                           inspect, and never replay it";
-            let ended = Failure::new(Status::Unknown, "outcome_unknown", message);
+            let ended = hf_rpc::unanswered("the input ended without its reply");
             Err(about(&self.id, pages.and_then(Pages::why_incomplete).unwrap_or(ended)))
         };
         self.verdict.clone().unwrap_or_else(missing)

@@ -1,7 +1,7 @@
 //! Taking in what the child prints, and accounting for what it never answered.
 
 use hf_base::{Failure, Result, Status};
-use hf_rpc::{Direction, Frame, Id};
+use hf_rpc::{Direction, Frame, INSPECT, Id};
 
 use super::ledger::Request;
 use super::link::LOST;
@@ -158,8 +158,7 @@ impl Engine<'_> {
             } else if request.mark >= first_unsent {
                 ("not_sent", Status::No, format!("{at}{cause}; it was not sent"), Some(id))
             } else {
-                let next = "it may have taken effect: inspect, and never replay it";
-                ("outcome_unknown", Status::Unknown, format!("{at}{cause}; {next}"), Some(id))
+                ("outcome_unknown", Status::Unknown, format!("{at}{cause}; {INSPECT}"), Some(id))
             };
             let status = if cause.code == LOST { least } else { cause.status.worst(least) };
             let failure = Failure { status, code, message, id, ..cause.clone() };
