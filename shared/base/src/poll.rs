@@ -57,10 +57,6 @@ impl Poll {
         self.is_ready(fd, Interest::Read)
     }
 
-    pub fn is_writable(&self, fd: impl AsFd) -> bool {
-        self.is_ready(fd, Interest::Write)
-    }
-
     pub fn has_hung_up(&self, fd: impl AsFd) -> bool {
         self.is_ready(fd, Interest::HangUp)
     }

@@ -39,11 +39,6 @@ impl<'a> Json<'a> {
         self.0
     }
 
-    /// A copy that outlives the text. `Json::from(&*copy)` reads it again.
-    pub fn to_boxed(self) -> Box<RawValue> {
-        RawValue::from_string(self.0.to_owned()).unwrap_or_default()
-    }
-
     #[inline]
     pub fn is_null(self) -> bool {
         self.raw() == "null"
