@@ -4,19 +4,30 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use clap::error::ErrorKind;
+use clap::Arg;
+use clap::error::{ContextKind, ErrorKind};
 
 use crate::{Failure, Result};
 
 /// Parses the command line. `--help` and `--version` exit here; a mistake is a
 /// one-line failure, so that the tool can still write its closing record.
 pub fn parse<Flags: clap::Parser>() -> Result<Flags> {
-    Flags::try_parse().map_err(usage_failure)
+    Flags::try_parse().map_err(|error| usage_failure(error, &Flags::command()))
 }
 
-pub fn usage_failure(error: clap::Error) -> Failure {
+fn usage_failure(mut error: clap::Error, command: &clap::Command) -> Failure {
     if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) {
         error.exit();
+    }
+    let mut hint = "";
+    if error.kind() == ErrorKind::UnknownArgument && command.get_positionals().any(Arg::is_last_set)
+    {
+        // Clap's own tip is to put the unknown flag after `--`, where it would be run.
+        error.remove(ContextKind::Suggested);
+        let argument = error.get(ContextKind::InvalidArg);
+        if argument.is_some_and(|argument| !argument.to_string().starts_with('-')) {
+            hint = "; a command goes after --, and input comes on stdin";
+        }
     }
     let rendered = error.render().to_string();
     let paragraphs = rendered
@@ -24,7 +35,8 @@ pub fn usage_failure(error: clap::Error) -> Failure {
         .split("\n\n")
         .take_while(|part| !part.starts_with("Usage:") && !part.starts_with("For more"))
         .map(|part| part.split_whitespace().collect::<Vec<_>>().join(" "));
-    Failure::usage(format_args!("{} (see --help)", paragraphs.collect::<Vec<_>>().join("; ")))
+    let cause = paragraphs.collect::<Vec<_>>().join("; ");
+    Failure::usage(format_args!("{cause}{hint} (see --help)"))
 }
 
 /// `--max-record`, the same in every tool.
