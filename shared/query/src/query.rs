@@ -23,6 +23,11 @@ impl Query {
         self.keys.as_ref().is_some_and(Vec::is_empty)
     }
 
+    /// The keys that it names before its first bracket.
+    pub fn leading_keys(&self) -> impl Iterator<Item = &str> {
+        self.text.split('[').take(1).flat_map(|dotted| dotted.split('.').skip(1))
+    }
+
     /// The one member of the root that a query such as `.look.result` can depend on.
     pub fn only_key(&self) -> Option<&str> {
         let rest = self.text.trim_start_matches('$').strip_prefix('.')?;

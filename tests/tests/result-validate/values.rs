@@ -34,6 +34,8 @@ fn unsound_input_is_6_with_its_cause() {
     validate("--format text", b"ok\n\xff".to_vec()).fails(6, "line 2: not valid text");
     validate("--max-size 4", "nonsense").fails(6, "4 bytes (--max-size)");
     validate("--max-size 4", "1234").exits(0);
+    validate("--max-record 4", "12345").fails(6, "4 bytes (--max-record)");
+    validate("--max-record 4", "1234\n").exits(0);
     let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
     validate("--require '[0]'", nested(128)).exits(0);
     validate("", nested(100_000)).fails(6, "128 levels");
@@ -52,7 +54,9 @@ fn a_failure_record_wins_in_every_format() {
         let input = format!("{{\"id\":1,\"result\":1}}\n{FAILURE}\n");
         validate(flags, input).fails(124, "rpc-pipe failed: slow");
     }
-    validate("--format jsonl --require .id", format!("{FAILURE}\n{{\"id\":3}}\n")).exits(124);
+    for flags in ["", "--format jsonl --require .id", "--format text"] {
+        validate(flags, format!("{FAILURE}\n{{\"id\":3,\"result\":1}}\n")).exits(124);
+    }
 }
 
 #[test]
@@ -69,12 +73,41 @@ fn a_reply_is_judged_and_unwrapped() {
         (r#""error":{"code":"backend_error"}"#, 5),
     ] {
         validate("--reply", reply(body)).exits(status);
-        validate("", reply(body)).exits(status);
+        let pair = format!(
+            r#"{{"id":1,"method":"m","status":"error","request":{{}},"response":{}}}"#,
+            reply(body)
+        );
+        let traced = format!(r#"{{"dir":"recv","ms":1,"frame":{}}}"#, reply(body));
+        for input in [reply(body), pair, traced] {
+            for flags in ["", "--get .id", "--require .result", "--format text"] {
+                validate(flags, input.as_str()).exits(status);
+            }
+        }
     }
-    validate("--expect .error.code -32601", reply(r#""error":{"code":-32601}"#)).exits(0);
     validate("--reply", reply(r#""method":"m""#)).fails(6, "not an RPC reply");
     let both = [r#""result":{"status":"stale"}"#, r#""result":{"status":"executed"}"#].map(reply);
     validate("--reply --format jsonl", both.join("\n")).fails(1, "would repeat it");
+}
+
+#[test]
+fn a_failed_reply_passes_only_where_a_query_asks_about_the_failure() {
+    let error = r#"{"id":1,"error":{"code":-32601,"message":"no"}}"#;
+    validate("--expect .error.code -32601", error).exits(0);
+    validate("--get .error.message", error).prints("no\n");
+    validate("--expect .error.code 7", error).fails(1, "not \"7\"");
+    let unknown = r#"{"id":1,"result":{"status":"outcome_unknown"}}"#;
+    validate("--expect .result.status executed", unknown).fails(5, "never replay");
+    let failed_tool = r#"{"id":1,"result":{"isError":true,"content":[{"text":"no"}]}}"#;
+    validate("--get '.result.content[0].text'", failed_tool).fails(1, "reported an error");
+}
+
+#[test]
+fn data_that_resembles_a_failed_reply_is_only_data() {
+    let row = r#"{"id":1,"name":"job","error":"timeout"}"#;
+    validate("--get .name", row).prints("job\n");
+    validate("--format text", row).prints(row);
+    validate("", r#"{"id":1,"status":500,"request":{},"response":{"ok":false}}"#).exits(0);
+    validate("", format!("[\n  {FAILURE}\n]\n")).exits(0);
 }
 
 #[test]
@@ -125,6 +158,13 @@ fn the_target_is_replaced_only_on_success() {
     scratch.sh("echo 2 | result-validate -o target; ls -A; cat target").prints("target\n2\n");
     assert_eq!(scratch.path("target").metadata().unwrap().permissions().mode() & 0o777, 0o640);
     validate("-o -", "3").prints("3");
+}
+
+#[test]
+fn a_word_out_of_place_gets_a_hint() {
+    validate("answer.json", "1").fails(2, "a command goes after --, and input comes on stdin");
+    let run = validate("--bogus", "1").fails(2, "'--bogus'");
+    assert!(!run.stderr.contains("-- --bogus"), "{}", run.stderr);
 }
 
 #[test]

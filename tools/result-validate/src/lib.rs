@@ -6,6 +6,7 @@ mod gather;
 mod schema;
 mod settings;
 mod turn;
+mod upstream;
 mod validate;
 
 use std::process::ExitCode;

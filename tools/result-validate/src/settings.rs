@@ -81,15 +81,20 @@ impl Settings {
         self.schema.is_some() || !self.checks.is_empty() || !matches!(self.print, Print::Whole)
     }
 
-    fn check_text_has_meaning(&self) -> Result<()> {
+    /// Those of the checks, and the one that selects what is printed.
+    pub fn queries(&self) -> impl Iterator<Item = &Query> {
         let printed = match &self.print {
             Print::Whole => None,
             Print::One(query) | Print::Word(Choice { query, .. }) => Some(query),
         };
+        self.checks.queries().chain(printed)
+    }
+
+    fn check_text_has_meaning(&self) -> Result<()> {
         let needs_json = self.reply
             || self.schema.is_some()
             || !self.redact.is_empty()
-            || !self.checks.queries().chain(printed).all(Query::is_root);
+            || !self.queries().all(Query::is_root);
         if self.format == Format::Text && needs_json {
             return Err(Failure::usage(
                 "--format text takes no --reply, --schema or --redact, and no query but `.`",

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use hf_base::{Failure, Json, Records, Result, Status, json};
 use hf_query::Document;
-use hf_rpc::{Bare, Judge, Kind, Receipts};
+use hf_rpc::{Bare, Judge, Receipts};
 
 use crate::flags::Format;
 use crate::settings::{Print, Settings};
-use crate::{check_failed, turn};
+use crate::{check_failed, turn, upstream};
 
 pub fn validate(text: String, settings: &Settings) -> Result<String> {
     if text.trim().is_empty() {
@@ -60,6 +60,11 @@ struct Validator<'a> {
 /// Each method gives the text to print, or `None` if that is the input as it stands.
 impl Validator<'_> {
     fn one_value(&mut self, text: &str) -> Result<Option<String>> {
+        let limit = self.settings.max_record;
+        if text.trim().len() > limit.0 {
+            let message = format_args!("longer than the limit of {limit} (--max-record)");
+            return Err(Failure::new(Status::BadData, "too_large", message));
+        }
         let value = self.parse(text).map_err(|mut failure| {
             let first = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
             if Json::parse(first).is_ok_and(|json| json.is_object() || json.is_array())
@@ -94,10 +99,22 @@ impl Validator<'_> {
 
     /// To a query, text is one string, without the blanks around it.
     fn plain_text(&mut self, text: &str) -> Result<Option<String>> {
+        let mut worst = None;
+        if !self.settings.turn {
+            let values = upstream::object_lines(text).filter_map(|line| Json::parse(line).ok());
+            for value in values.filter(|&value| !upstream::may_be_data(value)) {
+                if let Some(failed) = upstream::failed_reply(value, &mut self.judge) {
+                    failed.keep_worst(&mut worst);
+                }
+            }
+        }
+        if let Some(worst) = worst {
+            return Err(self.judge.settle(worst));
+        }
         if !self.settings.looks_inside() {
             return Ok(None);
         }
-        Ok(self.value(Json::parse(&json::quote(text.trim()))?)?.map(|printed| printed + "\n"))
+        Ok(self.check(Json::parse(&json::quote(text.trim()))?)?.map(|printed| printed + "\n"))
     }
 
     fn parse<'a>(&self, text: &'a str) -> Result<Json<'a>> {
@@ -114,10 +131,31 @@ impl Validator<'_> {
 
     fn value(&mut self, value: Json<'_>) -> Result<Option<String>> {
         let settings = self.settings;
-        if !settings.turn {
-            Failure::from_record(value.raw()).map_or(Ok(()), Err)?;
+        if settings.turn {
+            return self.check(value);
         }
-        let document = Document::new(self.unwrap_reply(value)?);
+        Failure::from_record(value.raw()).map_or(Ok(()), Err)?;
+        if settings.reply {
+            let result = self.unwrap_reply(value)?;
+            return self.check(result);
+        }
+        match upstream::failed_reply(value, &mut self.judge) {
+            None => self.check(value),
+            Some(_) if settings.looks_inside() && upstream::may_be_data(value) => self.check(value),
+            // An unknown outcome must not shrink to a failed check.
+            Some(failed) if settings.queries().any(upstream::asks_about_failure) => {
+                self.check(value).map_err(|own| match own.status.worst(failed.status) {
+                    status if status == own.status => own,
+                    _ => failed,
+                })
+            }
+            Some(failed) => Err(failed),
+        }
+    }
+
+    fn check(&self, value: Json<'_>) -> Result<Option<String>> {
+        let settings = self.settings;
+        let document = Document::new(value);
         let redacted = match settings.redact.is_empty() {
             true => None,
             false => Some(document.replace(&settings.redact, r#""[redacted]""#)?),
@@ -143,20 +181,9 @@ impl Validator<'_> {
         })
     }
 
-    /// With `--reply`, the result. Without it, a failed reply still fails, unless the
-    /// caller's own checks say what is wanted of it.
     fn unwrap_reply<'a>(&mut self, value: Json<'a>) -> Result<Json<'a>> {
-        let settings = self.settings;
-        if !settings.reply && (settings.turn || settings.looks_inside()) {
-            return Ok(value);
-        }
         let bare = Bare::of(value);
-        if let Some(bare) = bare.filter(|bare| settings.reply || bare.frame.kind() == Kind::Reply) {
-            self.judge.bare(&bare).1?;
-        }
-        if !settings.reply {
-            return Ok(value);
-        }
+        bare.map_or(Ok(()), |bare| self.judge.bare(&bare).1)?;
         bare.and_then(|bare| bare.frame.result.filter(|_| bare.frame.method.is_none()))
             .ok_or_else(|| Failure::bad_data("not an RPC reply: it has no result and no error"))
     }
