@@ -112,6 +112,22 @@ fn get_without_exactly_one_match_sends_nothing_more() {
 }
 
 #[test]
+fn an_unsent_step_has_its_record_in_its_place_after_another_failure() {
+    let steps = "a = error {\"code\":1}\nm\nm {\"@get\":\".a.result\"}\nm\n";
+    let run = jsonrpc(&Scratch::new(), "--keep-going --window 4", steps).exits(1);
+    assert_eq!(failures(&run), ["3 not_sent 1"]);
+    assert_eq!(run.records().iter().map(|record| &record["id"]).collect::<Vec<_>>(), [1, 2, 3]);
+}
+
+#[test]
+fn a_harness_that_refuses_a_notification_has_not_refused_the_next_request() {
+    let steps =
+        format!("look = {OBSERVE}\n{{\"jsonrpc\":\"2.0\",\"method\":\"n\"}}\n{}\n", click("Save"));
+    let run = Scratch::new().sh_with(&format!("rpc-pipe -- {PRACTICE}"), steps).fails(5, "id 2");
+    assert_eq!(failures(&run), ["2 outcome_unknown 5"]);
+}
+
+#[test]
 fn a_bad_step_is_named_by_its_line_and_earlier_replies_are_kept() {
     let deep = format!("m {}{{\"@get\":\".a\"}}{}", "[".repeat(100_000), "]".repeat(100_000));
     for (step, cause) in [

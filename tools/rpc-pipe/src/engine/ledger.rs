@@ -23,6 +23,7 @@ pub struct Request {
     /// On the engine's clock.
     pub sent_at: Duration,
     pub early_reply: Option<Box<str>>,
+    pub follows_notification: bool,
 }
 
 #[derive(Default)]
@@ -90,7 +91,9 @@ impl Ledger {
     /// How far from the front the request is that `reply` answers, if there is one.
     pub fn answered_by(&self, reply: &Frame<'_>, is_lockstep: bool) -> Option<usize> {
         if reply.is_anonymous_error() && (is_lockstep || self.open.len() == 1) {
-            return self.oldest().map(|_| 0);
+            // A harness refuses a notification in this way, and then carries the request out.
+            let oldest = self.oldest()?;
+            return (!is_lockstep || !oldest.follows_notification).then_some(0);
         }
         let place = usize::try_from(self.open.get(&Id::of(reply.id?))? - self.first).ok()?;
         (place == 0 || !is_lockstep).then_some(place)

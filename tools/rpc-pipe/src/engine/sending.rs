@@ -126,8 +126,18 @@ impl Engine<'_> {
         match prepared {
             Ok(Some(outgoing)) => return self.send(link, line, outgoing),
             Ok(None) => return Ok(Progress::Later),
-            Err(failure) if line == 0 => self.stop(failure),
-            Err(failure) => self.stop(failure.at(format_args!("line {line}"))),
+            // Its record stands in the place of its reply, whatever else has failed.
+            Err(failure) if failure.id.is_some() && !self.ledger.is_empty() => {
+                return Ok(Progress::Later);
+            }
+            Err(mut failure) => {
+                failure.message.insert_str(0, &place(None, line));
+                if failure.id.is_some() {
+                    self.out.line(&failure.record(TOOL));
+                    failure.shown = true;
+                }
+                self.stop(failure);
+            }
         }
         Ok(Progress::Done)
     }
@@ -223,11 +233,21 @@ impl Engine<'_> {
             return Ok(Progress::Done);
         }
         let mark = self.put(link, &frame)?;
+        let follows_notification = self.unconfirmed.is_some();
         self.unconfirmed = id.is_none().then_some((mark, line));
         if let Some(id) = id {
             let spelling = spelling.filter(|id| id.as_i64().is_none()).map(|id| id.raw().into());
             let (name, sent_at) = (name.map(str::to_owned), self.epoch.elapsed());
-            self.ledger.add(Request { id, spelling, name, line, mark, sent_at, early_reply: None });
+            self.ledger.add(Request {
+                id,
+                spelling,
+                name,
+                line,
+                mark,
+                sent_at,
+                early_reply: None,
+                follows_notification,
+            });
             self.until_is_met = false;
         }
         Ok(Progress::Done)
