@@ -29,6 +29,13 @@ fn lines_go_in_whole_and_pages_come_out() {
 }
 
 #[test]
+fn a_child_that_exits_on_the_last_line_has_got_them_all() {
+    let scratch = holding("-- sh -c 'read line'");
+    scratch.sh("{ echo quit; rpc-pipe wait s > ended; } | rpc-pipe write s --close").succeeds();
+    scratch.sh("echo late | rpc-pipe write s").fails(1, "did not get all of the lines");
+}
+
+#[test]
 fn overlapping_writers_never_mix_their_lines() {
     let scratch = holding("-- sh -c 'cat > got'");
     let line = |letter: &str| letter.repeat(200_000);

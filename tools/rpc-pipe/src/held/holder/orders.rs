@@ -7,7 +7,7 @@ use super::Holder;
 use super::caller::{Caller, Role};
 use super::lifecycle::Phase;
 use crate::dialect::Dialect;
-use crate::held::wire::Order;
+use crate::held::wire::{Order, PAYLOAD};
 
 impl Holder {
     pub(super) fn take_orders(&mut self, poll: &Poll) {
@@ -96,10 +96,19 @@ impl Holder {
                         .for_each(|reply| caller.deliver(reply));
                     caller.dismiss(Ok(()));
                 }
-                (Role::Calling(_) | Role::Writing { .. }, Some(cause)) => {
+                (Role::Calling(_), Some(cause)) => {
                     self.discount_unwritten(caller);
                     caller.dismiss(refusal(cause, ""));
                 }
+                // A child may well exit on a writer's last line.
+                (Role::Writing { .. }, Some(cause)) => match caller.next_queued() {
+                    Some(line) if line.starts_with(PAYLOAD) || self.was_cut_off(caller) => {
+                        let unsent = refusal(cause, ", and did not get all of the lines");
+                        caller.dismiss(unsent);
+                    }
+                    Some(_) => caller.dismiss(Ok(())),
+                    None => {}
+                },
                 (&mut Role::Reading { offset, max }, _) => {
                     if let (page, true) = self.window.page(offset, max) {
                         caller.answer(Ok(page));

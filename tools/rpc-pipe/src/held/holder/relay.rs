@@ -56,11 +56,11 @@ impl Holder {
     }
 
     fn forward_one(&mut self, number: u64, caller: &mut Caller) -> Result<()> {
+        let was_cut_off = self.was_cut_off(caller);
         let (Some(queued), Some(child)) = (caller.take_queued(), &mut self.child) else {
             return Ok(());
         };
         let payload = queued.strip_prefix(PAYLOAD);
-        let was_cut_off = caller.last_line.as_ref().is_some_and(|line| line.end > child.written());
         if !child.takes_input() && (payload.is_some() || was_cut_off) {
             let message = format!("the stdin of {} is closed", child.program());
             self.discount_unwritten(caller);
@@ -96,6 +96,12 @@ impl Holder {
             )));
         }
         Ok(())
+    }
+
+    /// For a child that takes no more: whether it lacks the end of the caller's last line.
+    pub(super) fn was_cut_off(&self, caller: &Caller) -> bool {
+        let written = self.child.as_ref().map_or(0, |child| child.written());
+        caller.last_line.as_ref().is_some_and(|line| line.end > written)
     }
 
     /// For a child that takes no more: a line of which it got no byte was not sent.
