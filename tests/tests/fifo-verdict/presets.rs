@@ -2,7 +2,7 @@
 
 use hf_tests::Scratch;
 
-use crate::{expect, reason};
+use crate::{expect, reason, runs};
 
 fn workspace() -> Scratch {
     let scratch = Scratch::new();
@@ -83,4 +83,33 @@ fn further_rules_widen_a_preset() {
         why.contains("since `--pre` may write, run a program") && why.contains("`run:rg *`"),
         "{why}"
     );
+}
+
+/// Agents run commands in the user's shell, which on macOS is zsh.
+#[test]
+fn what_is_harmless_only_to_bash_is_denied() {
+    let scratch = workspace();
+    let denied = [
+        "echo x >! ../a",
+        "echo x >>!../a",
+        "cp README.md =git",
+        "cp {README.md,=git}",
+        "cat $=HOME/.netrc",
+        "for f in '*(e:id:)'; do echo $~f; done",
+        "for f in '*(e:id:)'; do echo ${x:-$~f}; done",
+        "for f in a; do cat $f:s,a,/etc/passwd,; done",
+        "for f in a; do cat \"$f:s,a,/etc/passwd,\"; done",
+        "echo $HOME[PATH=0]; ls",
+        "echo $@[PATH=0]; ls",
+        "echo $#HOME[PATH=0]; ls",
+        "cat src/***/passwd",
+    ];
+    expect(&scratch, "--preset edit", "deny", &runs(&denied));
+    let allowed = [
+        "[ a = b ] || [[ a == b || a =~ b ]] || echo ===",
+        "cut -d = -f 1 README.md | grep '=x' | grep \"^a$\"",
+        "for f in src/*.rs; do echo \"$f: ${f}[1] $f:x\"; done",
+        "ls src/**/*.rs",
+    ];
+    expect(&scratch, "--preset edit", "allow", &runs(&allowed));
 }

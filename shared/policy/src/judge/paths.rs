@@ -175,7 +175,7 @@ impl Judge<'_> {
                 Some(targets) => targets
                     .iter()
                     .for_each(|target| self.literal_path(target, "/", Access::Read, true)),
-                None => self.unknown_path("every link in so large a tree", access, true),
+                None => self.unknown_path(&format!("{text}/**"), access, true),
             }
         }
     }

@@ -83,6 +83,7 @@ pub fn effects<'a>(program: &str, args: &'a [Arg<'a>]) -> Effects<'a> {
         effects
             .extend(outputs.map(|(path, form)| Effect::Touch(Arg::new(path, form), Access::Write)));
     }
+    effects.extend(wrappers::delegated(name, args));
     effects
 }
 

@@ -152,6 +152,26 @@ pub fn effects<'a>(name: &str, args: &'a [Arg<'a>], effects: &mut Effects<'a>) -
     true
 }
 
+/// The command in `uv run git push` and its like. These programs have too many options to tell
+/// where it begins after one, so only the plain form is seen.
+pub fn delegated<'a>(name: &str, args: &'a [Arg<'a>]) -> Option<Effect<'a>> {
+    let verb: &[&str] = match name {
+        "uv" | "poetry" | "pipenv" | "pdm" => &["run"],
+        "bundle" | "npm" | "pnpm" | "yarn" => &["exec"],
+        "git" if args.first()?.is("bisect") => &["bisect", "run"],
+        "git" => &["submodule", "foreach"],
+        _ => return None,
+    };
+    let (given, rest) = args.split_at_checked(verb.len())?;
+    given.iter().zip(verb).all(|(arg, word)| arg.is(word)).then_some(())?;
+    let skipped = rest.iter().take_while(|arg| arg.is("--") || arg.is("--recursive")).count();
+    match rest.get(skipped..)? {
+        [script] if name == "git" => Some(Effect::Script(script.literal()?.into(), Dialect::Posix)),
+        words if words.first()?.literal()?.starts_with('-') => None,
+        words => Some(Effect::Run { words: words.into(), assignments: 0 }),
+    }
+}
+
 /// A script in a file is a program like any other. One from a pipe is this command's own making.
 fn is_stored(file: &str) -> bool {
     !file.split('/').any(|name| matches!(name, "stdin" | "fd"))

@@ -5,6 +5,13 @@ use super::redirect::UNENDED;
 use super::words::{Quoting, UNCLOSED};
 use super::{Parse, Parser, Piece, Step, name_length};
 
+/// Whether the text after a `$` is plain to bash and a variable to zsh, where `$~name` takes its
+/// value for a glob, and a glob can run commands.
+fn has_zsh_flags(text: &str) -> bool {
+    let name = text.trim_start_matches(['~', '=', '^', '+', '#']);
+    name.len() < text.len() && name.starts_with(|c: char| c.is_alphanumeric() || "_@*".contains(c))
+}
+
 impl<'a> Parser<'a> {
     pub(super) fn dollar(&mut self, quoting: Quoting) -> Parse<Piece<'a>> {
         let quoted = quoting != Quoting::None;
@@ -22,16 +29,28 @@ impl<'a> Parser<'a> {
             [b'\'', ..] if !quoted => self.c_string(),
             [b'"', ..] if !quoted => Err(SYNTAX),
             [b'[', ..] | [b'\\', b'\n', ..] => Err(SYNTAX),
+            _ if has_zsh_flags(self.rest) => Err(SYNTAX),
             [first @ (b'0'..=b'9' | b'@' | b'*' | b'#' | b'?' | b'-' | b'$' | b'!'), ..] => {
                 self.take(1);
+                self.no_zsh_arithmetic()?;
                 Ok(Piece::Computed { quoted: quoted && *first != b'@' })
             }
             _ => match self.take(name_length(self.rest)) {
                 "" => Ok(Piece::Quoted("$".into())),
                 _ if self.rest.starts_with("\\\n") && quoted => Err(SYNTAX),
-                name => Ok(Piece::Variable { name, quoted }),
+                name => self.no_zsh_arithmetic().map(|()| match self.rest.as_bytes() {
+                    // To zsh, `$a:h` is the directory of `$a`.
+                    [b':', b'a'..=b'z' | b'A'..=b'Z' | b'&', ..] => Piece::Computed { quoted },
+                    _ => Piece::Variable { name, quoted },
+                }),
             },
         }
+    }
+
+    /// To zsh, the `[i=1]` of `$a[i=1]` or `$10[i=1]` is arithmetic, which can assign.
+    fn no_zsh_arithmetic(&self) -> Parse<()> {
+        let after = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        if after.starts_with('[') { Err(SYNTAX) } else { Ok(()) }
     }
 
     /// The commands of `$(...)` or `<(...)`, whose opener has been read.
@@ -94,6 +113,7 @@ impl<'a> Parser<'a> {
             [b':', b'-' | b'+' | b'?', word @ ..]
             | [b'-' | b'+' | b'?' | b'#' | b'%' | b'/' | b'^' | b',', word @ ..] => {
                 !word.iter().any(|byte| b"'\"`\\({[\n".contains(byte))
+                    && !operation.split('$').skip(1).any(has_zsh_flags)
             }
             [b':', range @ ..] => digits(range, b": -"),
             _ => false,

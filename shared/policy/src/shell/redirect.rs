@@ -50,6 +50,10 @@ impl<'a> Parser<'a> {
         }
         self.skip_blanks();
         let target = self.word()?;
+        // To zsh, `>! file` writes `file`.
+        if operator.contains('>') && target.source.starts_with('!') {
+            return Err(SYNTAX);
+        }
         let on_stdin = descriptor == "0" || (descriptor.is_empty() && operator.starts_with('<'));
         redirects.push(match operator {
             "<<" | "<<-" => self.heredoc(&target, operator == "<<-")?,

@@ -48,6 +48,9 @@ impl Walker<'_, '_> {
             return args.push(Arg::new(word.source, Form::Unknown));
         }
         match word.pieces.as_slice() {
+            [] if names_a_program(word.source) => {
+                return args.push(Arg::new(word.source, Form::OneUnknown));
+            }
             [] => return args.push(Arg::of(word.source)),
             [Piece::Quoted(text)] => {
                 self.hazards.holds_subscript |= has_subscript(text);
@@ -87,13 +90,16 @@ impl Walker<'_, '_> {
             let home = self.judge.policy.workspace.home.as_ref().filter(|_| !self.unsettled)?;
             text = pattern::escape(home)
                 + Some(rest).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
-        } else if shell::assigned_name(&text).is_some()
-            && (text.contains("=~") || text.contains(":~"))
+        } else if names_a_program(&text)
+            || (shell::assigned_name(&text).is_some()
+                && (text.contains("=~") || text.contains(":~")))
         {
             return None;
         }
         match pattern::is_glob(&text) {
-            true => (!self.unsettled).then(|| Arg::new(text, Form::Glob)),
+            // To zsh, `***/` goes down through every link.
+            true if self.unsettled || text.contains("***/") => None,
+            true => Some(Arg::new(text, Form::Glob)),
             false => Some(Arg::of(pattern::unescape(&text))),
         }
     }
@@ -218,4 +224,9 @@ impl Walker<'_, '_> {
 /// Whether text looks like `a[$(command)]`, which runs the command if it is ever evaluated.
 fn has_subscript(text: &str) -> bool {
     text.split_once('[').is_some_and(|(_, index)| index.contains("$(") || index.contains('`'))
+}
+
+/// To zsh, the word `=git` is the path of that program.
+fn names_a_program(word: &str) -> bool {
+    word.strip_prefix('=').is_some_and(|name| name.starts_with(|c| !matches!(c, '=' | '~')))
 }
