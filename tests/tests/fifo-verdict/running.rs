@@ -178,3 +178,13 @@ fn an_attached_gate_ends_when_agent_pipe_is_killed() {
     gate.finish().exits(5);
     assert_eq!(scratch.read("yes"), "once\n");
 }
+
+#[test]
+fn the_agents_failure_is_told_once_with_its_stderr() {
+    let scratch = Scratch::new();
+    let script = "fifo-verdict -- agent-pipe acp -- sh -c 'echo boom >&2; exit 3'";
+    let told = "fifo-verdict: sh exited with status 3 before it was ready\n  | boom\n";
+    assert_eq!(scratch.sh_with(script, "hi").exits(1).stderr, told);
+    let failed = scratch.sh_with(&format!("fifo-verdict -- {AGENT}"), "fail").exits(1);
+    assert_eq!(failed.stderr, "fifo-verdict: turn 1 failed: scripted failure\n");
+}

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use hf_base::{Failure, Output, Poll, Result, Status, earliest, files};
+use hf_base::{Failure, Output, Poll, Result, Status, earliest, files, text};
 use hf_child::{Child, Ending, Exit, Launch};
 use hf_events::Follower;
 
@@ -52,7 +52,18 @@ pub fn run(
     let result = served.and_then(|exit| {
         drained.and_then(|()| judge_exit(&child, exit, &stream, &settings.protocol))
     });
-    stream.finish(result.map_err(|failure| child.explain(failure)), out)
+    stream.finish(result.map_err(|failure| without_echo(child.explain(failure))), out)
+}
+
+/// `agent-pipe` gives its failure both in the log and on stderr, where once is enough.
+fn without_echo(mut failure: Failure) -> Failure {
+    let echo = format!("agent-pipe: {}", text::one_line(&failure.message));
+    let mut lines = failure.child_stderr.iter().flat_map(|tail| tail.lines());
+    if lines.next() == Some(&echo) {
+        let rest = lines.map(|line| line.strip_prefix("  | ").unwrap_or(line));
+        failure.child_stderr = Some(rest.collect::<Vec<_>>().join("\n").into());
+    }
+    failure
 }
 
 fn serve(

@@ -79,7 +79,7 @@ pub struct Flags {
     pub dry_run: bool,
 
     /// Print the merged rules as a policy file, and do nothing else
-    #[arg(long)]
+    #[arg(long, conflicts_with = "form")]
     pub print_policy: bool,
 
     /// Append each verdict to FILE before it is sent

@@ -43,6 +43,9 @@ impl Settings {
                 "stdin is already in use, so the policy and the mapping must be files",
             ));
         }
+        if flags.audit_file.as_deref().is_some_and(files::is_dash) {
+            return Err(Failure::usage("stdout is already in use, so --audit-file must be a file"));
+        }
         if flags.decider.as_ref().is_some_and(|decider| decider.trim().is_empty()) {
             return Err(Failure::usage(
                 "--decider is empty, and an empty command would allow everything",
