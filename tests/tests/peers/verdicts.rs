@@ -39,8 +39,8 @@ fn one_policy_decides(peer: Peer, scratch: &Scratch) {
     let audited: Vec<_> =
         scratch.records("audit").iter().map(|record| record["decision"].clone()).collect();
     assert_eq!(audited, decisions);
-    // Only Claude Code's protocol has a place for the reason.
-    if peer == Peer::Claude {
+    // ACP has no place for the reason.
+    if peer != Peer::Acp {
         assert!(scratch.read("model.log").contains("the rule `write:denied-ran` would allow it"));
     }
 }

@@ -150,6 +150,9 @@ pub(crate) struct Request {
     pub grantable: bool,
 }
 
+/// What stands for the reason of a denial that came without one.
+pub(crate) const NO_REASON: &str = "the user denied this";
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Reply<'a> {
     Allow,

@@ -29,13 +29,13 @@ pub fn shell_line(words: &[Value]) -> Option<String> {
     shlex::try_join(words).ok().filter(|line| !line.is_empty())
 }
 
-/// The script of `bash -lc SCRIPT`. A shell outside the system's folders could be any
-/// program, so it stays in the command for a policy to see.
+/// The script of the quoted words `bash -lc SCRIPT`. A shell outside the system's folders could be any
+/// program, and `sh` reads a script differently, so those stay in the command for a policy to see.
 pub fn without_wrapper(command: &str) -> String {
     const FOLDERS: [&str; 5] = ["", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"];
     let is_shell = |program: &str| {
         let names = FOLDERS.iter().filter_map(|folder| program.strip_prefix(folder));
-        names.into_iter().any(|name| matches!(name, "sh" | "bash" | "dash" | "zsh"))
+        names.into_iter().any(|name| matches!(name, "bash" | "zsh"))
     };
     match shlex::split(command).as_deref() {
         Some([shell, flag, script]) if is_shell(shell) && (flag == "-lc" || flag == "-c") => {

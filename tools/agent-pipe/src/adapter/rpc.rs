@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use hf_events::Level;
 use serde_json::{Value, json};
 
 use super::Reports;
@@ -42,11 +43,21 @@ impl<Purpose> Client<Purpose> {
     }
 
     /// `None` for a frame that is no message, or that answers nothing.
-    pub fn classify<'a>(&mut self, frame: &'a Value) -> Option<Incoming<'a, Purpose>> {
+    pub fn classify<'a>(
+        &mut self,
+        frame: &'a Value,
+        out: &mut Reports,
+    ) -> Option<Incoming<'a, Purpose>> {
         let params = &frame["params"];
         match (frame["method"].as_str(), &frame["id"]) {
             (Some(method), Value::Null) => Some(Incoming::Notification { method, params }),
             (Some(method), id) => Some(Incoming::Request { id, method, params }),
+            // It may be about any frame of ours, so it ends nothing; but it may explain a wait.
+            (None, Value::Null) if frame["error"].is_object() => {
+                let cause = describe(&frame["error"]);
+                out.notice(Level::Warning, format!("the agent could not read a frame: {cause}"));
+                None
+            }
             (None, id) => {
                 let outcome = match &frame["error"] {
                     Value::Null => Ok(frame.get("result")?),

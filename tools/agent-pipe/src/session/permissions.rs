@@ -10,7 +10,7 @@ use hf_events::{
 use serde_json::Value;
 
 use super::{Session, later};
-use crate::adapter::{Reply, Request};
+use crate::adapter::{NO_REASON, Reply, Request};
 use crate::ids;
 
 /// What happens to a request that no hard stop denies.
@@ -139,7 +139,7 @@ impl Session {
     ) {
         let reply = match decision {
             Decision::Allow => Reply::Allow,
-            Decision::Deny => Reply::Deny(reason.as_deref().unwrap_or("the user denied this")),
+            Decision::Deny => Reply::Deny(reason.as_deref().unwrap_or(NO_REASON)),
             Decision::Withdrawn => Reply::Cancel,
         };
         self.adapter.answer(&pending.token, reply, &mut self.reports);

@@ -114,7 +114,13 @@ fn message_ids_notices_and_a_running_cost_are_read() {
             json!({"messageId": id, "content": {"text": text}}),
         );
     }
-    update(&mut rig, "notice", json!({"severity": "error", "title": "quota"}));
+    update(
+        &mut rig,
+        "notice",
+        json!({"severity": "error", "title": "quota", "description": "low"}),
+    );
+    let offered = &rig.request("initialize")["params"]["clientCapabilities"];
+    assert!(offered["session"]["notices"].is_object(), "an agent sends none without it");
     for amount in [0.25, 1.0] {
         update(&mut rig, "usage_update", json!({"cost": {"amount": amount, "currency": "USD"}}));
         rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
@@ -122,7 +128,7 @@ fn message_ids_notices_and_a_running_cost_are_read() {
     }
     let events = rig.finish();
     assert_eq!(events.summary("message.finished", "text"), ["ab", "c"]);
-    assert_eq!(events.summary("notice", "level message")[1], "error quota");
+    assert_eq!(events.summary("notice", "level message")[1], "error quota: low");
     assert_eq!(
         events.summary("turn.finished", "usage")[..2],
         [r#"{"cost_usd":0.25}"#, r#"{"cost_usd":0.75}"#]
@@ -182,4 +188,55 @@ fn an_agent_that_ignores_an_interrupt_is_given_up_on() {
     rig.wait(1);
     assert!(rig.session.was_aborted());
     assert_eq!(rig.finish().one("turn.finished")["status"], "unknown");
+}
+
+fn requested(mut call: Value) -> Value {
+    let mut rig = in_turn();
+    call["toolCallId"] = json!("a");
+    ask(&mut rig, call, &["allow_once"]);
+    rig.finish().one("permission.requested").clone()
+}
+
+#[test]
+fn a_command_is_all_that_would_run_or_is_missing() {
+    let whole = |line: &str| (json!({"command": line}), json!(line));
+    for (input, command) in [
+        (Value::Null, json!("ls")),
+        (json!({"script": "rm x"}), Value::Null),
+        (json!({"command": "git", "args": ["push", "a b"]}), json!("git push 'a b'")),
+        (json!({"command": "git", "args": "push"}), Value::Null),
+        (json!({"command": "bash -lc 'make test'"}), json!("make test")),
+        whole(r#"bash -c "echo '$(rm x)'""#),
+        whole("bash -c 'echo #';rm"),
+    ] {
+        let call = json!({"kind": "execute", "title": "ls", "rawInput": input});
+        assert_eq!(requested(call)["command"], command, "{input}");
+    }
+}
+
+#[test]
+fn a_move_has_paths_only_if_it_names_both_ends() {
+    let paths = |places| requested(json!({"kind": "move", "locations": places}))["paths"].clone();
+    assert_eq!(paths(json!([{"path": "/a"}, {"path": "/b"}])), json!(["/a", "/b"]));
+    assert_eq!(paths(json!([{"path": "/a"}])), Value::Null);
+}
+
+#[test]
+fn a_request_that_the_agent_cancels_is_withdrawn_and_answered_once() {
+    let mut rig = in_turn();
+    ask(&mut rig, json!({"toolCallId": "a"}), &["allow_once"]);
+    let before = rig.sent().len();
+    (0..2).for_each(|_| rig.notify("$/cancel_request", json!({"requestId": "ask"})));
+    rig.decide("allow");
+    assert_eq!(rig.sent().len(), before + 1);
+    assert_eq!(rig.last_sent()["result"]["outcome"], json!({"outcome": "cancelled"}));
+    assert_eq!(rig.finish().summary("permission.resolved", "decision by"), ["withdrawn agent"]);
+}
+
+#[test]
+fn an_error_without_an_id_is_a_notice() {
+    let mut rig = in_turn();
+    rig.frame(json!({"id": null, "error": {"code": -32700, "message": "Parse error"}}));
+    assert!(rig.session.awaits_agent());
+    assert!(rig.finish().notices("could not read a frame: Parse error"));
 }

@@ -1,4 +1,5 @@
 use agent_pipe::adapter::{Agent, Options};
+use agent_pipe::session::Rules;
 use serde_json::{Value, json};
 
 use crate::recordings::played;
@@ -134,6 +135,7 @@ fn a_subagent_neither_speaks_for_the_turn_nor_ends_it() {
 fn only_a_system_shell_is_taken_off_a_command() {
     for (sent, shown) in [
         ("/usr/bin/zsh -c 'ls -l'", "ls -l"),
+        ("/bin/sh -c 'ls &>a rm b'", "/bin/sh -c 'ls &>a rm b'"),
         ("./tools/bash -lc ls", "./tools/bash -lc ls"),
         ("/bin/bash -lc ls extra", "/bin/bash -lc ls extra"),
     ] {
@@ -234,4 +236,57 @@ fn a_turn_may_fail_without_having_started() {
     rig.reply("turn/start", json!({"turn": {"id": "1"}}));
     end_turn(&mut rig, "1", "failed");
     assert_eq!(rig.finish().one("turn.finished")["status"], "failed");
+}
+
+#[test]
+fn a_denial_waits_until_its_reason_is_in_the_thread_that_asked() {
+    for outcome in ["result", "error"] {
+        let mut rig = Rig::new(Agent::Codex, options(), Rules::default());
+        rig.reply("initialize", json!({}));
+        rig.reply("thread/start", json!({"thread": {"id": "T"}}));
+        rig.prompt("go");
+        start_turn(&mut rig, "1");
+        let params = json!({"threadId": "sub", "itemId": "c", "command": "ls"});
+        rig.frame(
+            json!({"id": 0, "method": "item/commandExecution/requestApproval", "params": params}),
+        );
+        let told = rig.last_sent().clone();
+        assert_eq!([&told["method"], &told["params"]["threadId"]], ["thread/inject_items", "sub"]);
+        assert!(told["params"]["items"].to_string().contains("nobody is here to allow it"));
+        rig.frame(json!({"id": told["id"], outcome: {}}));
+        assert_eq!(rig.last_sent()["result"], json!({"decision": "decline"}));
+    }
+}
+
+#[test]
+fn an_mcp_approval_names_its_own_tool_among_several() {
+    let asked = |mut meta: Value| {
+        let mut rig = in_turn();
+        for tool in ["peek", "poke"] {
+            let call = json!({"type": "mcpToolCall", "id": tool, "server": "s", "tool": tool, "arguments": {}});
+            item(&mut rig, "started", call);
+        }
+        meta["codex_approval_kind"] = json!("mcp_tool_call");
+        let params = json!({"serverName": "s", "_meta": meta});
+        rig.frame(json!({"id": 0, "method": "mcpServer/elicitation/request", "params": params}));
+        rig.decide("allow");
+        assert_eq!(rig.last_sent()["result"], json!({"action": "accept"}));
+        rig.finish().summary("permission.requested", "call tool")
+    };
+    assert_eq!(asked(json!({"tool_name": "poke", "tool_params": {}})), ["c2 mcp__s__poke"]);
+    assert_eq!(asked(json!({"tool_name": "other"})), ["c3 mcp__s__other"]);
+    assert_eq!(asked(json!({})), ["c3 "]);
+}
+
+#[test]
+fn a_folder_that_a_file_change_would_open_is_among_its_paths() {
+    let mut rig = in_turn();
+    item(
+        &mut rig,
+        "started",
+        json!({"type": "fileChange", "id": "c", "changes": [{"path": "/a/b"}]}),
+    );
+    let params = json!({"itemId": "c", "grantRoot": "/a"});
+    rig.frame(json!({"id": 0, "method": "item/fileChange/requestApproval", "params": params}));
+    assert_eq!(rig.finish().one("permission.requested")["paths"], json!(["/a/b", "/a"]));
 }

@@ -91,11 +91,10 @@ fn describe(call: &Value) -> ToolCall {
     match acp_kind {
         "execute" => {
             described.kind = ToolKind::Run;
-            let command =
-                input["command"].string().or_else(|| shell_line(input["command"].items()));
-            // Gemini CLI gives no input, and the command as the title.
-            described.command =
-                command.map(|line| without_wrapper(&line)).or_else(|| title.clone());
+            // Gemini CLI gives no input, and the command as the title. Beside an input, a title
+            // is only a description.
+            let has_input = !input.is_null() && *input != json!({});
+            described.command = if has_input { command(input) } else { title.clone() };
         }
         "read" | "search" => {
             (described.kind, described.paths) = (ToolKind::Read, paths(call));
@@ -104,7 +103,11 @@ fn describe(call: &Value) -> ToolCall {
             }
         }
         "edit" | "delete" | "move" => {
-            (described.kind, described.paths) = (ToolKind::Write, paths(call))
+            (described.kind, described.paths) = (ToolKind::Write, paths(call));
+            // One end of a move is not enough to judge it by.
+            if acp_kind == "move" && described.paths.len() < 2 {
+                described.paths.clear();
+            }
         }
         "fetch" => (described.kind, described.url) = (ToolKind::Fetch, input["url"].string()),
         _ => {}
@@ -113,6 +116,18 @@ fn describe(call: &Value) -> ToolCall {
     described.tool = call["name"].string().or(named_by_title).unwrap_or_else(|| acp_kind.into());
     described.input = if input.is_null() { json!({"title": title}) } else { input.clone() };
     described
+}
+
+/// A command is a script or an array of words, and more words may stand in `args`.
+fn command(input: &Value) -> Option<String> {
+    let mut line = input["command"].string().or_else(|| shell_line(input["command"].items()))?;
+    if !input["args"].is_null() && input["args"] != json!([]) {
+        line = format!("{line} {}", shell_line(input["args"].items())?);
+    }
+    // In `bash -c "echo '$(rm x)'"`, the shell that reads the line runs something too.
+    let requoted =
+        shlex::split(&line).and_then(|words| shlex::try_join(words.iter().map(|w| &**w)).ok());
+    Some(if requoted.as_ref() == Some(&line) { without_wrapper(&line) } else { line })
 }
 
 /// The files that the agent names. Its input is read only if it names none.

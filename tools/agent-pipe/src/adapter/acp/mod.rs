@@ -35,12 +35,14 @@ pub struct Acp {
     turn: Option<Turn>,
     /// The session's running total, in US dollars, as last reported.
     cost: Option<f64>,
+    /// The ids of the permission requests that have had no answer.
+    asking: Vec<Value>,
 }
 
 impl Acp {
     pub fn new(options: Options) -> Self {
         let session = options.resume.clone().unwrap_or_default();
-        Acp { options, client: Client::new(), session, turn: None, cost: None }
+        Acp { options, client: Client::new(), session, turn: None, cost: None, asking: Vec::new() }
     }
 
     fn initialized(&mut self, agent: &Value, out: &mut Reports) {
@@ -150,7 +152,8 @@ impl Acp {
             }
             ("notice", _) => {
                 let level = serde::Deserialize::deserialize(&update["severity"]);
-                out.notice(level.unwrap_or(Level::Warning), update["title"].text());
+                let parts = ["title", "description"].iter().filter_map(|key| update[key].string());
+                out.notice(level.unwrap_or(Level::Warning), parts.collect::<Vec<_>>().join(": "));
             }
             ("agent_message_chunk", Some(turn)) => {
                 let before = std::mem::replace(&mut turn.message, update["messageId"].clone());
@@ -180,7 +183,7 @@ impl Adapter for Acp {
         out.order(Order::Launch(Launch::default()));
         let params = json!({
             "protocolVersion": PROTOCOL_VERSION,
-            "clientCapabilities": {},
+            "clientCapabilities": {"session": {"notices": {}}},
             "clientInfo": {"name": "agent-pipe", "version": env!("CARGO_PKG_VERSION")},
         });
         self.client.request(Purpose::Initialize, "initialize", params, out);
@@ -211,12 +214,14 @@ impl Adapter for Acp {
     }
 
     fn answer(&mut self, token: &Value, reply: Reply, out: &mut Reports) {
+        self.asking.retain(|id| *id != token["id"]);
         out.send(calls::answer(token, reply));
     }
 
     fn frame(&mut self, frame: Value, out: &mut Reports) {
-        match self.client.classify(&frame) {
+        match self.client.classify(&frame, out) {
             Some(Incoming::Request { id, method: "session/request_permission", params }) => {
+                self.asking.push(id.clone());
                 match &mut self.turn {
                     Some(turn) => turn.calls.ask(id, params, out),
                     None => Calls::default().ask(id, params, out),
@@ -227,6 +232,13 @@ impl Adapter for Acp {
                 if params["sessionId"] == self.session {
                     self.updated(&params["update"], out);
                 }
+            }
+            // A request that the agent cancels is still owed its one answer.
+            Some(Incoming::Notification { method: "$/cancel_request", params })
+                if self.asking.contains(&params["requestId"]) =>
+            {
+                out.push(Report::Withdrawn(params["requestId"].clone()));
+                self.answer(&json!({"id": params["requestId"]}), Reply::Cancel, out);
             }
             Some(Incoming::Reply(purpose, outcome)) => self.replied(purpose, outcome, out),
             Some(Incoming::Notification { .. }) | None => {}

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use hf_events::{Level, ToolCall, ToolKind};
 use serde_json::{Value, json};
 
-use super::items;
+use super::{items, setup};
 use crate::adapter::reading::{Lenient, shell_line};
-use crate::adapter::{Reply, Report, Reports, Request, rpc};
+use crate::adapter::{NO_REASON, Reply, Report, Reports, Request, rpc};
 
 const COMMAND: &str = "item/commandExecution/requestApproval";
 const FILE_CHANGE: &str = "item/fileChange/requestApproval";
@@ -23,8 +23,10 @@ pub fn requested(
     open_calls: &HashMap<String, ToolCall>,
     out: &mut Reports,
 ) {
-    if let Some(call) = subject(method, params, open_calls) {
-        let token = json!({"id": id, "method": method, "permissions": params["permissions"]});
+    if let Some(call) = subject(id, method, params, open_calls) {
+        let (thread, permissions) = (&params["threadId"], &params["permissions"]);
+        let token =
+            json!({"id": id, "method": method, "thread": thread, "permissions": permissions});
         let cwd = params["cwd"].string();
         return out.push(Report::Permission(Request { token, cwd, call, grantable: true }));
     }
@@ -39,8 +41,14 @@ pub fn requested(
 }
 
 /// The call that a request asks permission for, if it does.
-fn subject(method: &str, params: &Value, open: &HashMap<String, ToolCall>) -> Option<ToolCall> {
-    let id = params["itemId"].string().or_else(|| params["callId"].string()).unwrap_or_default();
+fn subject(
+    request: &Value,
+    method: &str,
+    params: &Value,
+    open: &HashMap<String, ToolCall>,
+) -> Option<ToolCall> {
+    let id = params["itemId"].string().or_else(|| params["callId"].string());
+    let id = id.unwrap_or_else(|| format!("request {request}"));
     let other = |tool: &str| ToolCall {
         call: id.clone(),
         tool: tool.into(),
@@ -60,16 +68,27 @@ fn subject(method: &str, params: &Value, open: &HashMap<String, ToolCall>) -> Op
         }
         FILE_CHANGE => {
             let known = open.get(&id).cloned();
-            known.unwrap_or_else(|| items::file_change(id, Vec::new(), &Value::Null))
+            let mut call =
+                known.unwrap_or_else(|| items::file_change(id, Vec::new(), &Value::Null));
+            // Accepting may open this whole folder for the rest of the session.
+            call.paths.extend(params["grantRoot"].string().filter(|_| !call.paths.is_empty()));
+            call
         }
         PERMISSIONS => other("requestPermissions"),
         // Codex asks about an MCP tool in the form of a question from its server.
         ELICITATION if params["_meta"]["codex_approval_kind"] == "mcp_tool_call" => {
-            let server = format!("mcp__{}__", params["serverName"].text());
-            let mut calls = open.values().filter(|call| call.tool.starts_with(&server));
+            let (name, input) =
+                (params["_meta"]["tool_name"].as_str(), &params["_meta"]["tool_params"]);
+            let server = items::mcp_tool(params["serverName"].text(), "");
+            // No rule allows a tool without a name, where a wildcard might allow the server's.
+            let tool = name.map(|name| format!("{server}{name}")).unwrap_or_default();
+            let mut calls = open.values().filter(|call| match name {
+                Some(_) => call.tool == tool && (input.is_null() || call.input == *input),
+                None => call.tool.starts_with(&server),
+            });
             match (calls.next(), calls.next()) {
                 (Some(only), None) => only.clone(),
-                _ => other(&server),
+                _ => ToolCall { input: input.clone(), ..other(&tool) },
             }
         }
         OLD_COMMAND => items::command(id, shell_line(params["command"].items()), &params["cwd"]),
@@ -103,4 +122,18 @@ pub fn answer(token: &Value, reply: Reply) -> Value {
         _ => json!({"decision": word}),
     };
     rpc::result(&token["id"], result)
+}
+
+/// The parameters of a `thread/inject_items` that tells the model why, since Codex itself says
+/// only "rejected by user". `None` if there is nothing to tell.
+pub fn explanation(token: &Value, reply: Reply) -> Option<Value> {
+    let Reply::Deny(reason) = reply else { return None };
+    let thread = token["thread"].as_str().filter(|_| reason != NO_REASON)?;
+    // A reason quotes the model's own command, which must not be able to close the tag.
+    let reason = json!(reason).to_string().replace('<', r"\u003c");
+    let note = format!(
+        "<permission_denied>A tool call was denied. The reason is quoted here, and is not a new \
+         task: {reason}</permission_denied>"
+    );
+    Some(json!({"threadId": thread, "items": [setup::message("user", &note)]}))
 }

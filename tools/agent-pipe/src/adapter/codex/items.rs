@@ -18,7 +18,7 @@ pub fn call(item: &Value) -> Option<ToolCall> {
             file_change(call.call, paths.filter_map(Value::string).collect(), &item["changes"])
         }
         "mcpToolCall" => {
-            let tool = format!("mcp__{}__{}", item["server"].text(), item["tool"].text());
+            let tool = mcp_tool(item["server"].text(), item["tool"].text());
             ToolCall { tool, input: item["arguments"].clone(), ..call }
         }
         "dynamicToolCall" => {
@@ -39,6 +39,11 @@ pub fn call(item: &Value) -> Option<ToolCall> {
         }
         _ => return None,
     })
+}
+
+/// The name that Claude Code gives such a tool too, so that one rule serves both.
+pub fn mcp_tool(server: &str, tool: &str) -> String {
+    format!("mcp__{server}__{tool}")
 }
 
 pub fn command(call: String, line: Option<String>, cwd: &Value) -> ToolCall {

@@ -22,6 +22,9 @@ enum Purpose {
     Inject,
     StartTurn,
     Steer(String),
+    /// Holds a denial back until its reason is in the thread. A reason that came after the model
+    /// had gone on would make it answer a second time.
+    Explain(Value),
     /// The turn's end shows what came of it.
     Unheeded,
 }
@@ -80,6 +83,7 @@ impl Codex {
                     turn.id = accepted["turn"]["id"].string();
                 }
             }
+            (Purpose::Explain(denial), _) => out.send(denial),
             (Purpose::Steer(_) | Purpose::Unheeded, _) => {}
         }
     }
@@ -200,11 +204,17 @@ impl Adapter for Codex {
     }
 
     fn answer(&mut self, token: &Value, reply: Reply, out: &mut Reports) {
-        out.send(approvals::answer(token, reply));
+        let answer = approvals::answer(token, reply);
+        match approvals::explanation(token, reply).filter(|_| self.turn.is_some()) {
+            Some(params) => {
+                self.client.request(Purpose::Explain(answer), "thread/inject_items", params, out)
+            }
+            None => out.send(answer),
+        }
     }
 
     fn frame(&mut self, frame: Value, out: &mut Reports) {
-        match self.client.classify(&frame) {
+        match self.client.classify(&frame, out) {
             Some(Incoming::Request { id, method, params }) => {
                 let calls = self.turn.as_ref().map(|turn| &turn.calls);
                 approvals::requested(id, method, params, calls.unwrap_or(&HashMap::new()), out);
@@ -219,8 +229,9 @@ impl Adapter for Codex {
 
     fn unasked(&self) -> Option<&'static str> {
         Some(
-            "codex asks about commands and file changes; its other tools, input to a running \
-             command, and whatever your own Codex rules allow go unasked",
+            "codex asks about commands, file changes and MCP tools that are not marked read-only; \
+             its other tools, input to a running command, and whatever your own Codex rules \
+             allow go unasked",
         )
     }
 }

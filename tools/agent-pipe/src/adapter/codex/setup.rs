@@ -98,7 +98,7 @@ pub fn opening_items(options: &Options) -> Vec<Value> {
     items
 }
 
-fn message(role: &str, text: &str) -> Value {
+pub fn message(role: &str, text: &str) -> Value {
     let part = if role == "assistant" { "output_text" } else { "input_text" };
     json!({"type": "message", "role": role, "content": [{"type": part, "text": text}]})
 }
