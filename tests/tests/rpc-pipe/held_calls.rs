@@ -172,7 +172,19 @@ fn notifications_and_strictness_work_through_a_holder() {
 }
 
 #[test]
+fn a_caller_traces_skipped_text_as_it_was_printed() {
+    let scratch = holding("--dialect jsonrpc -- scripted-server");
+    let debug = "x".repeat(1000);
+    scratch
+        .sh(&format!(r#"rpc-pipe call s --trace own print '{{"lines":["{debug}"]}}'"#))
+        .succeeds();
+    assert_eq!(scratch.records("own")[1]["text"], debug);
+}
+
+#[test]
 fn each_verb_belongs_to_its_dialect() {
     holding("--dialect none -- cat").sh("rpc-pipe call s m").fails(2, "use write, read and watch");
+    let run = Scratch::new().sh("rpc-pipe list extra").fails(2, "'extra'");
+    assert!(!run.stderr.contains("after --"), "{}", run.stderr);
     holding("-- scripted-server").sh("echo x | rpc-pipe write s").fails(2, "use call");
 }

@@ -139,7 +139,9 @@ impl Holder {
     fn take_line(&mut self, line: &[u8]) -> Result<()> {
         self.trace.record(Direction::Recv, line)?;
         let dialect = self.flags.server.dialect;
-        let was_taken = match dialect.read(line) {
+        let incoming = dialect.read(line);
+        let is_frame = !matches!(incoming, Incoming::Stray);
+        let was_taken = match incoming {
             _ if dialect == Dialect::None => true,
             Incoming::Reply(reply) => self.take_reply(&reply)?,
             Incoming::Request(request) => {
@@ -156,10 +158,12 @@ impl Holder {
             return Err(broken_protocol(line));
         }
         if !was_taken {
-            // Behind a word, so that no caller takes a reply under a stray id for its own.
-            self.broadcast(&format!("stray: {}", describe_stray(line)), |wants| {
-                wants.skipped_lines
-            });
+            let skipped = match std::str::from_utf8(line) {
+                Ok(text) if !is_frame => text.to_owned(),
+                // Behind a word, so that no caller takes a reply under a stray id for its own.
+                _ => format!("stray: {}", describe_stray(line)),
+            };
+            self.broadcast(&skipped, |wants| wants.skipped_lines);
         }
         Ok(())
     }
