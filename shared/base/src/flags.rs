@@ -4,7 +4,6 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use clap::Arg;
 use clap::error::{ContextKind, ErrorKind};
 
 use crate::{Failure, Result};
@@ -12,16 +11,17 @@ use crate::{Failure, Result};
 /// Parses the command line. `--help` and `--version` exit here; a mistake is a
 /// one-line failure, so that the tool can still write its closing record.
 pub fn parse<Flags: clap::Parser>() -> Result<Flags> {
-    Flags::try_parse().map_err(|error| usage_failure(error, &Flags::command()))
+    Flags::try_parse().map_err(usage_failure)
 }
 
-fn usage_failure(mut error: clap::Error, command: &clap::Command) -> Failure {
+fn usage_failure(mut error: clap::Error) -> Failure {
     if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) {
         error.exit();
     }
     let mut hint = "";
-    if error.kind() == ErrorKind::UnknownArgument && command.get_positionals().any(Arg::is_last_set)
-    {
+    let takes_command =
+        error.get(ContextKind::Usage).is_some_and(|usage| usage.to_string().contains("-- "));
+    if error.kind() == ErrorKind::UnknownArgument && takes_command {
         // Clap's own tip is to put the unknown flag after `--`, where it would be run.
         error.remove(ContextKind::Suggested);
         let argument = error.get(ContextKind::InvalidArg);
