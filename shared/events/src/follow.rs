@@ -14,7 +14,7 @@ use hf_base::flags::Size;
 use hf_base::{Failure, Line, Lines, Poll, Result, Status};
 use hf_os::changes::{Changes, Subject};
 
-use crate::{EventType, Scanned};
+use crate::boundary::{Boundary, after_torn_line};
 
 const READ_SIZE: usize = 64 * 1024;
 /// How much of what was read is read again, to notice a log that was cut and has grown back.
@@ -23,24 +23,6 @@ const OVERLAP: usize = 1024;
 const LOOK_ANYWAY: Duration = Duration::from_secs(1);
 /// The pace when the kernel has no watch left to give.
 const LOOK_UNWATCHED: Duration = Duration::from_millis(10);
-
-/// A line's place in its run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Boundary {
-    First,
-    Last,
-    Neither,
-}
-
-impl Boundary {
-    pub fn of_event(line: &[u8]) -> Self {
-        match Scanned::parse(line).map(|event| (event.event_type, event.seq)) {
-            Ok((EventType::SessionFinished, _)) => Boundary::Last,
-            Ok((EventType::SessionStarted | EventType::Notice, Some(1))) => Boundary::First,
-            _ => Boundary::Neither,
-        }
-    }
-}
 
 pub struct Follower {
     path: PathBuf,
@@ -226,13 +208,6 @@ impl Follower {
     fn unreadable(&self, error: &io::Error) -> Failure {
         Failure::bad_data(format_args!("cannot read {}: {error}", self.path.display()))
     }
-}
-
-/// A writer that was killed leaves half a line, and the next run's first event lands on its end.
-fn after_torn_line(line: &[u8]) -> &[u8] {
-    let last_start = memchr::memmem::rfind(line, br#"{"type":""#).filter(|at| *at > 0);
-    let event = last_start.and_then(|at| line.get(at..));
-    event.filter(|event| Boundary::of_event(event) == Boundary::First).unwrap_or(line)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! To write an event, serialize a [`Record`]. To read one, [`Scanned::parse`] a line, which
 //! allocates nothing, and call [`Scanned::event`] only for the types that you need.
 
+mod boundary;
 mod control;
 mod ending;
 mod event;
@@ -10,12 +11,13 @@ mod follow;
 mod record;
 mod verdict;
 
+pub use boundary::Boundary;
 pub use control::{Control, ControlLine};
 pub use ending::Ending;
 pub use event::*;
-pub use follow::{Boundary, Follower};
+pub use follow::Follower;
 pub use record::{Record, Scanned};
-pub use verdict::{Answer, MAX_VERDICT_LINE, Verdict};
+pub use verdict::{Answer, MAX_VERDICT_LINE, Verdict, make_fifo};
 
 const NOT_AN_OBJECT: &str = "expected a JSON object";
 

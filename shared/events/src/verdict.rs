@@ -1,9 +1,24 @@
-//! The lines on the response FIFO.
+//! The response FIFO, and its lines.
 
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+
+use hf_base::Failure;
 use serde::{Deserialize, Serialize};
 
 /// The most that every system writes to a FIFO in one piece: `PIPE_BUF` on macOS.
 pub const MAX_VERDICT_LINE: usize = 512;
+
+/// Makes the FIFO, with mode 0600, unless it is there: either side may start first.
+pub fn make_fifo(path: &Path) -> hf_base::Result<()> {
+    let made = hf_os::descriptor::make_fifo(path);
+    match path.metadata().map(|found| found.file_type().is_fifo()) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Failure::usage(format_args!("{} is not a FIFO", path.display()))),
+        Err(missing) => Err(Failure::usage(made.err().unwrap_or(missing))
+            .at(format_args!("cannot make the FIFO {}", path.display()))),
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {

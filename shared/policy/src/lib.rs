@@ -31,4 +31,5 @@ mod walk;
 pub use disk::Disk;
 pub use file::PRESETS;
 pub use policy::{Error, List, Policy, Protect, Workspace};
+pub use programs::system_program;
 pub use request::{Action, Decision, Request, Verdict};

@@ -21,7 +21,7 @@ fn what_cannot_mean_anything_is_refused_before_anything_starts() {
         ("acp --resume ''", "empty session"),
         ("acp -C none", "cannot work in none"),
         ("acp --trace same --history-file ./same --save-history", "different files"),
-        ("acp --log-file - --response-fifo plain", "it is not a FIFO"),
+        ("acp --log-file - --response-fifo plain", "is not a FIFO"),
         (&format!("acp {pair} --persistent --input text"), "--input cannot be text"),
         ("cursor", "invalid value 'cursor'"),
     ] {

@@ -1,9 +1,9 @@
 //! The response FIFO, whose writers come and go.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use hf_base::flags::Size;
@@ -23,34 +23,17 @@ pub struct Fifo {
 impl Fifo {
     /// Makes it, with mode 0600, if it is missing.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = Fifo::make_and_open(path).map_err(|error| {
-            Failure::usage(format_args!(
-                "cannot use {} as the response FIFO: {error}",
-                path.display()
-            ))
+        hf_events::make_fifo(path)?;
+        // As a writer too, so that it never reads as ended between two others.
+        let flags = OFlags::NONBLOCK.bits() as i32;
+        let file = File::options().read(true).write(true).custom_flags(flags).open(path);
+        let file = file.map_err(|error| {
+            Failure::usage(error).at(format_args!("cannot open {}", path.display()))
         })?;
         let mut records = Records::new(MAX_VERDICT, None);
         // Only jq's layout spans lines, so that half a verdict cannot swallow the next one.
         records.find_json_with(|line| (line == b"{").then_some(0));
         Ok(Fifo { file, records })
-    }
-
-    fn make_and_open(path: &Path) -> io::Result<File> {
-        match hf_os::descriptor::make_fifo(path) {
-            Err(error) if error.kind() != ErrorKind::AlreadyExists && !path.exists() => {
-                return Err(error);
-            }
-            _ if !path.metadata()?.file_type().is_fifo() => {
-                return Err(io::Error::other("it is not a FIFO"));
-            }
-            _ => {}
-        }
-        // As a writer too, so that it never reads as ended between two others.
-        File::options()
-            .read(true)
-            .write(true)
-            .custom_flags(OFlags::NONBLOCK.bits() as i32)
-            .open(path)
     }
 
     /// Reads once, and gives `session` the verdicts.

@@ -30,17 +30,7 @@ pub struct Fifo {
 impl Fifo {
     /// Makes it if it is missing, since either side may start first.
     pub fn make(path: &Path) -> Result<Self> {
-        let made = hf_os::descriptor::make_fifo(path);
-        match path.metadata().map(|found| found.file_type().is_fifo()) {
-            Ok(true) => {}
-            Ok(false) => {
-                return Err(Failure::usage(format_args!("{} is not a FIFO", path.display())));
-            }
-            Err(missing) => {
-                return Err(Failure::usage(made.err().unwrap_or(missing))
-                    .at(format_args!("cannot make {}", path.display())));
-            }
-        }
+        hf_events::make_fifo(path)?;
         let mut fifo = Fifo {
             path: path.to_owned(),
             file: None,

@@ -15,7 +15,7 @@ mod wrappers;
 use std::borrow::Cow;
 
 pub use git::without_harmless_options;
-pub use wrappers::{plain_shell_script, runs_its_arguments};
+pub use wrappers::{plain_shell_script, runs_its_arguments, system_program};
 
 use crate::arg::{Arg, base_name, show};
 use crate::judge::Access;

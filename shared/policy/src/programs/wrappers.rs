@@ -61,13 +61,16 @@ pub fn runs_its_arguments(name: &str) -> bool {
     wrapper(name).is_some() || dialect(name).is_some()
 }
 
+/// The name of a program that is found through `PATH`, or in one of the system's folders.
+pub fn system_program(path: &str) -> Option<&str> {
+    let name = base_name(path);
+    SYSTEM_DIRECTORIES.contains(&path.strip_suffix(name)?).then_some(name)
+}
+
 /// The script of a system shell that is given nothing else of consequence.
 pub fn plain_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, Dialect)> {
     let (program, args) = argv.split_first()?;
-    let path = program.literal()?;
-    let name = base_name(path);
-    let dialect = dialect(name)
-        .filter(|_| path.strip_suffix(name).is_some_and(|at| SYSTEM_DIRECTORIES.contains(&at)))?;
+    let dialect = dialect(system_program(program.literal()?)?)?;
     let start = ShellStart::read(args);
     start
         .operands

@@ -32,11 +32,7 @@ pub fn shell_line(words: &[Value]) -> Option<String> {
 /// The script of the quoted words `bash -lc SCRIPT`. A shell outside the system's folders could be any
 /// program, and `sh` reads a script differently, so those stay in the command for a policy to see.
 pub fn without_wrapper(command: &str) -> String {
-    const FOLDERS: [&str; 5] = ["", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"];
-    let is_shell = |program: &str| {
-        let names = FOLDERS.iter().filter_map(|folder| program.strip_prefix(folder));
-        names.into_iter().any(|name| matches!(name, "bash" | "zsh"))
-    };
+    let is_shell = |path: &str| matches!(hf_policy::system_program(path), Some("bash" | "zsh"));
     match shlex::split(command).as_deref() {
         Some([shell, flag, script]) if is_shell(shell) && (flag == "-lc" || flag == "-c") => {
             script.clone()
