@@ -12,6 +12,22 @@ use crate::mapping::Mapping;
 /// The code of the failure to read a request that could then never be answered.
 pub const NO_ID: &str = "no_request_id";
 
+/// All that the gate reads of any event, in one pass. The last seven are a request's.
+const KEYS: [&str; 12] = [
+    "type",
+    "seq",
+    "error",
+    "decision",
+    "exit_code",
+    "id",
+    "cwd",
+    "tool",
+    "kind",
+    "command",
+    "paths",
+    "url",
+];
+
 pub enum Protocol {
     Events,
     Mapped(Box<Mapping>),
@@ -83,21 +99,20 @@ impl Protocol {
     /// The line's meaning, and its `seq` if it has one.
     #[inline]
     pub fn read<'a>(&self, line: &'a str) -> Result<(Message<'a>, Option<u64>)> {
-        let [event_type, seq, error] = json::members(line, ["type", "seq", "error"])?;
+        let [event_type, seq, error, decision, code, request @ ..] = json::members(line, KEYS)?;
         let message = match (self, event_type.and_then(Json::as_str).as_deref()) {
             (_, None) if let Some(failure) = error.and_then(Failure::from_error_member) => {
                 Message::Failed(failure)
             }
             (Protocol::Mapped(mapping), _) => return Ok((mapping.read(Json::parse(line)?)?, None)),
-            (_, Some("permission.requested")) => Message::Request(event_request(line)?),
-            (_, Some("permission.resolved")) => match json::members(line, ["id", "decision"])? {
-                [Some(id), decision] => {
+            (_, Some("permission.requested")) => Message::Request(event_request(request)?),
+            (_, Some("permission.resolved")) => match request {
+                [Some(id), ..] => {
                     Message::Resolved { id, denied: decision.is_some_and(|word| word.is("deny")) }
                 }
                 _ => Message::Other,
             },
             (_, Some("session.finished")) => {
-                let [code] = json::members(line, ["exit_code"])?;
                 let status = code.and_then(Json::as_i64).map_or(Status::Unknown, Status::from_code);
                 Message::End { status, error: error.and_then(Json::as_str) }
             }
@@ -154,9 +169,8 @@ impl Protocol {
     }
 }
 
-fn event_request(line: &str) -> Result<Request<'_>> {
-    let [id, cwd, tool, kind, command, paths, url] =
-        json::members(line, ["id", "cwd", "tool", "kind", "command", "paths", "url"])?;
+fn event_request(members: [Option<Json<'_>>; 7]) -> Result<Request<'_>> {
+    let [id, cwd, tool, kind, command, paths, url] = members;
     let kind = match kind.and_then(Json::as_str).as_deref() {
         Some("run") => ToolKind::Run,
         Some("read") => ToolKind::Read,

@@ -87,13 +87,19 @@ impl<'a> Json<'a> {
     }
 
     /// The text of a string. `None` for another value, and for a string with half a surrogate pair.
-    #[inline]
+    #[inline(always)]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let inner = self.raw().strip_prefix('"')?.strip_suffix('"')?;
-        if inner.as_bytes().contains(&b'\\') {
-            return serde_json::from_str(self.raw()).ok().map(Cow::Owned);
+        if syntax::has_escape(inner.as_bytes()) {
+            self.unescaped().map(Cow::Owned)
+        } else {
+            Some(Cow::Borrowed(inner))
         }
-        Some(Cow::Borrowed(inner))
+    }
+
+    #[inline(never)]
+    fn unescaped(self) -> Option<String> {
+        serde_json::from_str(self.raw()).ok()
     }
 
     /// Whether this is the string `text`.

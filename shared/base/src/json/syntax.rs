@@ -3,6 +3,8 @@
 //! Every record of every stream passes through here. It accepts exactly what
 //! `serde_json` does, which is asked for the wording of an error.
 
+use wide::u8x16;
+
 #[inline(always)]
 pub(super) fn skip_blanks(bytes: &[u8], mut at: usize) -> usize {
     while bytes.get(at).is_some_and(|&byte| byte <= b' ' && b" \t\n\r".contains(&byte)) {
@@ -11,22 +13,32 @@ pub(super) fn skip_blanks(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// The first quote, backslash or control character from `at` on, looking at eight bytes at a time.
+/// The first quote, backslash or control character from `at` on, looking at 16 bytes at a time.
 #[inline(always)]
 fn next_special(bytes: &[u8], mut at: usize) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
-    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word;
-    while let Some(chunk) = bytes.get(at..at + 8).and_then(|chunk| chunk.try_into().ok()) {
-        let word = u64::from_le_bytes(chunk);
+    while let Some(chunk) = bytes.get(at..at + 16).and_then(|chunk| chunk.try_into().ok()) {
+        let chunk = u8x16::from_array(chunk);
         // With bit 1 flipped, a quote is 0x20 and the controls are still below it.
-        let found = below(word ^ (ONES * 0x02), 0x21) | below(word ^ (ONES * 0x5c), 1);
-        match found & (ONES * 0x80) {
-            0 => at += 8,
-            marks => return Some(at + marks.trailing_zeros() as usize / 8),
+        let flipped = chunk ^ u8x16::splat(0x02);
+        let quotes_and_controls = flipped.min(u8x16::splat(0x20)).simd_eq(flipped);
+        match (quotes_and_controls | chunk.simd_eq(u8x16::splat(b'\\'))).to_bitmask() {
+            0 => at += 16,
+            marks => return Some(at + marks.trailing_zeros() as usize),
         }
     }
     let is_special = |&byte: &u8| byte == b'"' || byte == b'\\' || byte < b' ';
     Some(at + bytes.get(at..)?.iter().position(is_special)?)
+}
+
+/// Most strings that are asked for are a word or two, for which a call to memchr is the larger part.
+#[inline(always)]
+pub(super) fn has_escape(inner: &[u8]) -> bool {
+    let in_word = |word: &[u8; 8]| word.iter().fold(false, |found, &byte| found | (byte == b'\\'));
+    match (inner.first_chunk(), inner.last_chunk()) {
+        (Some(first), Some(last)) if inner.len() <= 16 => in_word(first) | in_word(last),
+        (None, _) => inner.iter().any(|&byte| byte == b'\\'),
+        _ => memchr::memchr(b'\\', inner).is_some(),
+    }
 }
 
 /// The end of the string whose quote is at `at`, and whether it has an escape.
@@ -167,6 +179,15 @@ mod tests {
                 assert_agrees(&format!("{before}{new}{after}"));
                 assert_agrees(&format!("{before}{new}{old}{after}"));
             }
+        }
+    }
+
+    #[test]
+    fn an_escape_is_decoded_wherever_it_stands_in_a_string_of_any_length() {
+        for (before, after) in (0..20).flat_map(|before| (0..20).map(move |after| (before, after)))
+        {
+            let text = format!("{}\n{}", "a".repeat(before), "b".repeat(after));
+            assert!(Json::parse(&crate::json::quote(&text)).unwrap().is(&text), "{text:?}");
         }
     }
 

@@ -102,5 +102,5 @@ fn unchecked<'a>(arg: &Arg) -> Effect<'a> {
 
 /// Whether `word` is in a list of words with spaces between them.
 fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|entry| entry == word)
+    list.contains(word) && list.split(' ').any(|entry| entry == word)
 }

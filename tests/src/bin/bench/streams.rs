@@ -1,7 +1,6 @@
 //! 100 MB through each filter, and through the nearest jq program.
 
 use hf_tests::Scratch;
-use serde_json::Value;
 
 use crate::inputs::{self, LINES_IN_100_MB};
 use crate::measure::{Job, race, row, speed_row, time};
@@ -11,8 +10,11 @@ const ROUNDS: usize = 5;
 const GUARD: &str =
     r#"if .error or ((.result.status // "executed") != "executed") then error else . end"#;
 
-const VERDICTS: &str = r#"select(.type == "permission.requested")
-    | {id, decision: (if .command | startswith("cargo test ") then "allow" else "deny" end)}"#;
+const VERDICTS: &str = r#""run:cargo test *" as $rule | select(.type == "permission.requested")
+    | if .command | startswith("cargo test ")
+      then {id, decision: "allow", reason: "allowed by `\($rule)`", $rule}
+      else {id, decision: "deny", reason: "`\(.command)` is not allowed; the rule `run:\(.command | split(" ")[:2] | join(" ")) *` would allow it"}
+      end"#;
 
 const LAST_TURN: &str =
     r#"select(.type == "turn.finished") | if .status == "completed" then .text else error end"#;
@@ -34,37 +36,25 @@ pub fn run(scratch: &Scratch) {
         inputs::save(scratch, name, stream, LINES_IN_100_MB);
     }
     find_last_reply(scratch);
-    let decisions = |output: String| {
-        let decision = |line: &str| {
-            serde_json::from_str::<Value>(line).map(|v| format!("{} {}\n", v["id"], v["decision"]))
-        };
-        output.lines().map(|line| decision(line).unwrap()).collect()
-    };
-    let compare = |work: &str,
-                   ours: &[&str],
-                   jq: &[&str],
-                   input: &str,
-                   essence: fn(String) -> String| {
+    let compare = |work: &str, ours: &[&str], jq: &[&str], input: &str| {
         let (ours, jq) = (Job::new(scratch, ours, input), Job::new(scratch, jq, input));
-        assert!(essence(ours.output()) == essence(jq.output()), "{work}: jq gives something else");
+        assert!(ours.output() == jq.output(), "{work}: jq gives something else");
         speed_row(work, race(ROUNDS, [&mut || ours.time(), &mut || jq.time()]), "jq", 10.0, 25.0);
     };
     let dry_run = ["fifo-verdict", "--allow", "run:cargo test *", "--dry-run"];
-    compare("`guard-check`", &["guard-check"], &["jq", "-c", GUARD], "frames", |all| all);
-    compare("`fifo-verdict --dry-run`", &dry_run, &["jq", "-c", VERDICTS], "events", decisions);
+    compare("`guard-check`", &["guard-check"], &["jq", "-c", GUARD], "frames");
+    compare("`fifo-verdict --dry-run`", &dry_run, &["jq", "-c", VERDICTS], "events");
     compare(
         "`result-validate --turn`",
         &["result-validate", "--turn"],
         &["jq", "-r", LAST_TURN],
         "events",
-        |all| all,
     );
     compare(
         "`jsonl-correlate`, a whole trace",
         &["jsonl-correlate"],
         &["jq", "-cn", PAIRS],
         "trace",
-        |all| all,
     );
 }
 
