@@ -36,7 +36,10 @@ fn files() -> io::Result<Vec<(PathBuf, Vec<u8>)>> {
         ] {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut tool.clone(), &name, &mut script);
-            files.push((root.join("man/completions").join(file), script));
+            // For bash, clap_complete spells a name's dash in two ways, and then finds no verb.
+            let script = String::from_utf8_lossy(&script)
+                .replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__"));
+            files.push((root.join("man/completions").join(file), script.into()));
         }
     }
     Ok(files)
