@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use hf_tests::{Live, Run, Running, Scratch, repository};
+use hf_tests::{Live, Run, Running, Scratch};
 use serde_json::{Value, json};
 
 /// Persistent mode, with the log on stdout.
@@ -42,19 +42,7 @@ impl Peer {
 
     /// Starts `script` with the agent on `PATH`. The model's requests go to `model.log`.
     pub fn start(self, scratch: &Scratch, script: &str) -> Running {
-        let launcher = || {
-            let mut launcher = scratch.command(repository().join("tests/peers/with-peer"));
-            launcher.arg(self.program());
-            launcher
-        };
-        // The first call may install the agent, which is not silent.
-        Running::spawn(launcher().arg("true")).finish().exits(0);
-        let mark = format!("HF_TEST_SCRATCH={}", scratch.root().display());
-        let mut launcher = launcher();
-        launcher
-            .env("MODEL_LOG", scratch.path("model.log"))
-            .args(["env", &mark, "sh", "-c", script]);
-        Running::spawn(&mut launcher)
+        scratch.start_with_peer(self.program(), script)
     }
 
     pub fn live(self, scratch: &Scratch, flags: &str) -> Live {
