@@ -26,6 +26,14 @@ fn a_failure_record_gives_its_status_to_whichever_tool_reads_it() {
 }
 
 #[test]
+fn a_reply_that_an_earlier_timeout_prevented_has_that_status() {
+    let script = "rpc-pipe --timeout 100ms -- scripted-server | jsonl-correlate --id 2";
+    Scratch::new()
+        .sh_with(script, "silent\nm\n")
+        .fails(124, "jsonl-correlate: id 2: rpc-pipe failed");
+}
+
+#[test]
 fn no_tool_takes_empty_input_for_success() {
     let scratch = Scratch::new();
     for reader in READERS {

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use hf_base::{Json, Output, Record, Records, Result};
+use hf_base::{Failure, Json, Output, Record, Records, Result};
 use hf_query::Query;
 use hf_rpc::{Direction, Id, Judge, Kind, Receipts};
 use memchr::memmem::Finder;
@@ -21,6 +21,9 @@ pub struct Wanted<'a> {
     id_key: Finder<'static>,
     /// The start of the escapes for `i` and `d`, with which the key can be spelled too.
     escaped_letter: Finder<'static>,
+    exit_code_key: Finder<'static>,
+    /// Another id's failure record, which says why ours may never come.
+    upstream: Option<Failure>,
     verdict: Option<Result<()>>,
 }
 
@@ -31,15 +34,19 @@ impl<'a> Wanted<'a> {
             response_key: flags.response_key.as_ref(),
             id_key: Finder::new(ID_KEY),
             escaped_letter: Finder::new(r"\u006"),
+            exit_code_key: Finder::new("exit_code"),
+            upstream: None,
             verdict: None,
         }
     }
 
-    /// The first place in `bytes` that may be an `id` member that is ours or null.
+    /// The first place in `bytes` that may be an `id` member that is ours or null, or a failure record.
     fn first_candidate(&self, bytes: &[u8]) -> Option<usize> {
         let mut keys = self.id_key.find_iter(bytes);
         let key = keys.find(|at| !self.is_anothers(&bytes[at + ID_KEY.len()..]));
-        self.escaped_letter.find(&bytes[..key.unwrap_or(bytes.len())]).or(key)
+        [&self.escaped_letter, &self.exit_code_key].iter().fold(key, |first, finder| {
+            finder.find(&bytes[..first.unwrap_or(bytes.len())]).or(first)
+        })
     }
 
     /// Whether what follows a key is plainly some other id. Any doubt is left to the parser.
@@ -82,7 +89,8 @@ impl<'a> Wanted<'a> {
     pub fn finish(self, pages: Option<Pages>) -> Result<()> {
         let missing = || {
             let ended = hf_rpc::unanswered("the input ended without its reply");
-            Err(about(&self.id, pages.and_then(Pages::why_incomplete).unwrap_or(ended)))
+            let cause = self.upstream.clone().or(pages.and_then(Pages::why_incomplete));
+            Err(about(&self.id, cause.unwrap_or(ended)))
         };
         self.verdict.clone().unwrap_or_else(missing)
     }
@@ -98,8 +106,14 @@ impl Consumer for Wanted<'_> {
         };
         if (self.response_key.is_some() || self.first_candidate(record.text.as_bytes()).is_some())
             && let Ok(Some(message)) = Message::of(&record)
-            && let Some(verdict) = self.verdict_of(&message)
         {
+            let Some(verdict) = self.verdict_of(&message) else {
+                message
+                    .upstream_failure()
+                    .into_iter()
+                    .for_each(|failure| failure.keep_worst(&mut self.upstream));
+                return Ok(ControlFlow::Continue(()));
+            };
             out.line(message.frame.text);
             self.verdict = Some(verdict.map_err(|failure| record.locate(failure)));
             return Ok(ControlFlow::Break(()));
