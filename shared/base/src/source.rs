@@ -154,7 +154,10 @@ fn decode(decoder: &mut Decoder, mut bytes: &[u8], text: &mut Vec<u8>, last: boo
         match result {
             DecoderResult::InputEmpty => return,
             DecoderResult::OutputFull => {}
-            DecoderResult::Malformed(..) => text.push(UNDECODABLE),
+            // One for one, so that a line is as long as when it is left in place.
+            DecoderResult::Malformed(count, _) => {
+                text.resize(text.len() + usize::from(count), UNDECODABLE)
+            }
         }
     }
 }

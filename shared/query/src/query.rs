@@ -39,7 +39,9 @@ impl FromStr for Query {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text.len() > MAX_LENGTH || nesting(text) > MAX_NESTING {
+        // The library panics on a text that ends within a `\u` escape.
+        let depth = nesting(text).ok_or("not a JSONPath query: a quote is never closed")?;
+        if text.len() > MAX_LENGTH || depth > MAX_NESTING {
             return Err(format!(
                 "a query is limited to {MAX_LENGTH} bytes and {MAX_NESTING} levels of brackets"
             ));
@@ -72,8 +74,8 @@ fn plain_keys(rest: &str) -> Option<Vec<String>> {
     keys.map(|key| is_name(key).then(|| key.to_owned())).collect()
 }
 
-/// The deepest level of brackets outside string literals.
-fn nesting(text: &str) -> usize {
+/// The deepest level of brackets outside string literals. `None` if it ends within one.
+fn nesting(text: &str) -> Option<usize> {
     let (mut depth, mut deepest, mut quote, mut escaped) = (0usize, 0, None, false);
     for character in text.chars() {
         match (quote, character) {
@@ -87,7 +89,7 @@ fn nesting(text: &str) -> usize {
         }
         deepest = deepest.max(depth);
     }
-    deepest
+    quote.is_none().then_some(deepest)
 }
 
 fn explain(text: &str, rest: &str, added: usize) -> String {

@@ -73,6 +73,14 @@ fn a_broken_frame_does_not_end_the_turn_but_is_no_success() {
 }
 
 #[test]
+fn a_frame_behind_output_without_a_newline_is_no_success() {
+    let scratch = Scratch::new();
+    run(&scratch, "", r#"raw Loading...{"jsonrpc":"2.0","method":"session/update"}"#)
+        .fails(6, "broken frame");
+    run(&scratch, "", r#"raw settings: {"theme":"dark"}"#).succeeds();
+}
+
+#[test]
 fn limits_are_named() {
     let scratch = Scratch::new();
     run(&scratch, "--max-record 1KiB", "flood 1000").fails(6, "message is longer").events();

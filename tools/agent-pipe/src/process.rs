@@ -17,6 +17,9 @@ use crate::session::Session;
 /// A regular file cannot be polled, so it is read this often.
 const SPOOL_INTERVAL: Duration = Duration::from_millis(10);
 const SPOOL_READ: usize = 64 * 1024;
+/// An agent that asks and never reads would fill our memory with answers. It may fall behind by
+/// one record, or by this much.
+const MIN_UNREAD: usize = 16 << 20;
 const MAX_STDERR_LINE: Size = Size(8 * 1024);
 
 pub struct Program {
@@ -56,6 +59,12 @@ impl Process {
             (Order::Launch(launch), _) => self.running = Some(self.launch(launch)?),
             (_, None) => {}
             (Order::Send(frame), Some(running)) => {
+                let limit = Size(self.program.max_record.0.max(MIN_UNREAD));
+                if running.child.backlog() > limit.0 {
+                    let message =
+                        format_args!("the agent left more unread than the limit of {limit}");
+                    return Err(Failure::new(Status::BadData, "too_large", message));
+                }
                 let line = frame.to_string();
                 self.trace.record(Direction::Send, line.as_bytes())?;
                 running.child.send_line(&line);

@@ -10,6 +10,15 @@ use crate::lenient_json;
 /// The most calls, or requests, that a turn may have open.
 const MAX_OPEN: usize = 4096;
 
+/// Whether a line that does not parse begins as a frame, or has one behind output that lacked
+/// its newline. A log line that only shows some JSON has none.
+fn holds_a_frame(line: &[u8]) -> bool {
+    let Some(start) = line.windows(2).position(|pair| pair == b"{\"") else { return false };
+    let is_frame = |keys: [_; 3]| keys.iter().any(Option::is_some);
+    let rest = String::from_utf8_lossy(line.get(start..).unwrap_or_default());
+    start == 0 || hf_base::json::members(&rest, ["jsonrpc", "method", "type"]).is_ok_and(is_frame)
+}
+
 impl Session {
     /// Takes a line of the agent's stdout. What is not a frame never ends the run.
     pub fn agent_line(&mut self, line: &[u8]) {
@@ -21,7 +30,7 @@ impl Session {
                 self.abort(Failure::bad_data("the agent sent JSON past the limit of 128 levels"));
             }
             // It may have held part of the answer, so the run can no longer be a success.
-            Err(error) if line.starts_with(b"{\"") => {
+            Err(error) if holds_a_frame(line) => {
                 self.complain(Failure::bad_data(format_args!(
                     "the agent sent a broken frame: {error}"
                 )));

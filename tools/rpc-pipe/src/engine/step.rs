@@ -25,7 +25,7 @@ pub fn is_name(text: &str) -> bool {
 
 pub fn is_method(text: &str) -> bool {
     let is_stray = |letter: char| {
-        letter.is_whitespace() || letter.is_control() || "{}[]\"',=#\u{feff}".contains(letter)
+        letter.is_whitespace() || letter.is_control() || "{}[]\"'`,=#\u{feff}".contains(letter)
     };
     !text.is_empty() && !text.contains(is_stray)
 }
@@ -34,6 +34,10 @@ impl<'a> Step<'a> {
     pub fn parse(line: &'a str) -> Result<Self> {
         let text = line.trim_start();
         if text.starts_with('#') {
+            // The steps behind it would be dropped with the comment.
+            if text.trim_end().contains('\r') {
+                return Err(Failure::bad_data("a lone CR ends no line; save it with LF or CRLF"));
+            }
             return Ok(Step::Comment);
         }
         if text.starts_with(['{', '[']) {
@@ -110,6 +114,8 @@ mod tests {
             "[{}]",
             "\"m\"",
             "two words",
+            "```json",
+            "# note\rm",
         ] {
             assert_eq!(Step::parse(line).unwrap_err().status.code(), 6, "{line}");
         }
