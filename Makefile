@@ -12,7 +12,7 @@ DEBUG := $(CARGO_TARGET_DIR)/debug
 OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
 
-.PHONY: all debug demo test test-peers test-install bench lint check-macos man install uninstall dist clean
+.PHONY: all debug demo test test-peers test-install soak fuzz bench lint check-macos man install uninstall dist clean
 
 # Linked statically, a tool starts sooner and runs on any Linux. STATIC= turns that off.
 STATIC ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libc.a 2>/dev/null)),-C target-feature=+crt-static)
@@ -48,6 +48,15 @@ test-install: dist debug
 bench: all
 	$(call optimise,-p hf-tests --bin bench --bin scripted-agent,bench scripted-agent)
 	$(OPTIMISED)/bench $(BENCH)
+
+# Ten thousand seeded faults, and 200 pipelines at once.
+soak: debug
+	$(CARGO) test --locked --workspace --test faults -- --ignored --nocapture --test-threads 1
+
+# Needs cargo-fuzz and a C++ compiler. FUZZ picks targets, such as FUZZ=shell.
+FUZZ_SECONDS ?= 60
+fuzz:
+	tests/fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ)
 
 lint:
 	$(CARGO) fmt --all --check

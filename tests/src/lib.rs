@@ -1,11 +1,13 @@
 //! The environment of the black-box tests: a scratch folder in which shell
 //! scripts find the built tools and fixtures on `PATH`.
 
+mod dice;
 pub mod events;
 mod processes;
 mod running;
 mod scratch;
 
+pub use dice::Dice;
 pub use events::{Events, Live};
 pub use processes::wait_until;
 pub use running::{Run, Running};

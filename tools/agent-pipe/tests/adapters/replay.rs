@@ -92,7 +92,9 @@ impl Replay {
         }
         let kind = [&frame["method"], &frame["request"]["subtype"], &frame["type"]];
         match kind.into_iter().find_map(Value::as_str) {
-            Some("turn/start") => self.rig.prompt(params["input"][0]["text"].as_str().unwrap_or("")),
+            Some("turn/start") => {
+                self.rig.prompt(params["input"][0]["text"].as_str().unwrap_or(""))
+            }
             Some("session/prompt") => {
                 self.rig.prompt(params["prompt"][0]["text"].as_str().unwrap_or(""))
             }

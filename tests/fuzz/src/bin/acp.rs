@@ -1,0 +1,3 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| hf_fuzz::play(agent_pipe::adapter::Agent::Acp, data));
