@@ -89,8 +89,11 @@ fn check_turns(plan: &Plan, journal: &Journal, outcome: &Outcome) {
         assert!(*code >= 5 || !journal.is_in_doubt(&name), "status {code} for {name}: {stderr}");
     }
     if *is_whole {
-        let events = Events::check(records.clone());
-        // A signal may come after the last event.
+        // A signal may come after the last event, and the gate then adds its failure record.
+        let is_late = |last: &mut Value| *code >= 128 && last["error"]["exit_code"] == *code;
+        let mut records = records.clone();
+        records.pop_if(is_late);
+        let events = Events::check(records);
         assert!(*code >= 128 || events.one("session.finished")["exit_code"] == *code, "{stderr}");
         assert!(events.of("turn.started").len() >= journal.names("got").count());
     }
