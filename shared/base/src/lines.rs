@@ -19,6 +19,8 @@ pub struct Lines {
     searched: Range<usize>,
     /// The rest of an overlong line is still to come, and to be dropped.
     discarding: bool,
+    /// How much of that rest has been dropped.
+    discarded: usize,
     keeps_blank: bool,
 }
 
@@ -54,6 +56,7 @@ impl Lines {
             closed: false,
             searched: 0..0,
             discarding: false,
+            discarded: 0,
             keeps_blank: false,
         }
     }
@@ -91,6 +94,12 @@ impl Lines {
         self.closed && self.start == self.buffer.len()
     }
 
+    /// Whether a line that was refused has gone on for another 64 MiB, so that a
+    /// reader which would go on after it should stop waiting for its end.
+    pub fn is_endless(&self) -> bool {
+        self.discarding && self.discarded > Size::MAX_RECORD.0
+    }
+
     /// `None` until more is pushed. A line past the limit fails as soon as that
     /// is known, and the lines after it can still be read.
     pub fn next_line(&mut self) -> Option<Result<Line<'_>>> {
@@ -111,9 +120,10 @@ impl Lines {
                 // One more byte, as it may be the `\r` of a line that fits.
                 let too_long = self.buffer.len() - self.start > self.limit.0.saturating_add(1);
                 if self.discarding {
+                    self.discarded += self.buffer.len() - self.start;
                     self.advance(self.buffer.len(), 0);
                 } else if too_long {
-                    self.discarding = true;
+                    (self.discarding, self.discarded) = (true, 0);
                     return Some(Err(self.refuse(self.buffer.len(), 1)));
                 }
                 return None;

@@ -34,12 +34,12 @@ fn million(line: &str) -> String {
 }
 
 #[test]
-fn a_line_past_the_limit() {
+fn an_endless_line() {
     let scratch = Scratch::new();
     for reader in READERS {
         let run = capped(
             &scratch,
-            &format!("{{ printf '{{\"id\":1,\"a\":\"'; head -c 70000000 /dev/zero; }} | {reader}"),
+            &format!("{{ printf '{{\"id\":1,\"a\":\"'; cat /dev/zero; }} | {reader}"),
         );
         run.fails(6, " MiB (--max-");
     }

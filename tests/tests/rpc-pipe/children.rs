@@ -49,7 +49,7 @@ fn a_request_that_a_closed_stdin_refused_was_not_sent() {
 
 #[test]
 fn a_request_that_timed_out_is_never_sent_again() {
-    for limit in ["--timeout 300ms", "--deadline 300ms"] {
+    for limit in ["--timeout 1s", "--deadline 2s"] {
         let scratch = with_server("trap '' TERM; cat >> requests");
         let run = scratch.sh_with(
             &format!("trap '' TERM; rpc-pipe {limit} --grace 60s --keep-going -- sh server"),

@@ -176,7 +176,7 @@ impl Controls {
                 Err(failure) => session.complain(failure),
             }
         }
-        if self.source.has_ended() {
+        if self.source.has_ended() || self.records.lines().is_endless() {
             session.end_input();
         }
     }

@@ -36,7 +36,7 @@ pub(super) fn has_escape(inner: &[u8]) -> bool {
     let in_word = |word: &[u8; 8]| word.iter().fold(false, |found, &byte| found | (byte == b'\\'));
     match (inner.first_chunk(), inner.last_chunk()) {
         (Some(first), Some(last)) if inner.len() <= 16 => in_word(first) | in_word(last),
-        (None, _) => inner.iter().any(|&byte| byte == b'\\'),
+        (None, _) => inner.contains(&b'\\'),
         _ => memchr::memchr(b'\\', inner).is_some(),
     }
 }
