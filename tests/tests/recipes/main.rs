@@ -30,3 +30,31 @@ fn the_demo_shows_each_outcome() {
         assert!(run.stdout.contains("hello") && run.stdout.contains("denied"), "{}", run.stdout);
     }
 }
+
+#[test]
+fn the_readmes_one_liners_print_what_it_shows() {
+    let readme = std::fs::read_to_string(hf_tests::repository().join("README.md")).unwrap();
+    let session = readme.split("```console\n").nth(1).unwrap().split("```").next().unwrap();
+    let examples: Vec<_> = session.split("\n\n").collect();
+    assert_eq!(examples.len(), 3);
+    for example in examples {
+        let lines = example.lines().filter(|line| !line.starts_with('#'));
+        let (command, shown): (Vec<_>, Vec<_>) =
+            lines.partition(|line| line.starts_with(['$', ' ']));
+        let script = format!("exec 2>&1; {}", command.join("\n").trim_start_matches('$'));
+        Scratch::new().sh(&script).prints(&(shown.join("\n") + "\n"));
+    }
+}
+
+#[test]
+fn bash_completes_the_flags_of_a_verb() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "complete",
+        r#". "$REPO/man/completions/rpc-pipe.bash"; COMP_WORDS=(rpc-pipe open --t); COMP_CWORD=2
+           _rpc__pipe rpc-pipe --t open; echo "${COMPREPLY[@]}""#,
+    );
+    for bash in shells().into_iter().filter(|&shell| shell == "bash") {
+        scratch.sh(&format!("{bash} complete")).succeeds().prints("--ttl --timeout --trace\n");
+    }
+}
