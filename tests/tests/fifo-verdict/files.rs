@@ -144,3 +144,15 @@ fn a_dry_run_judges_each_request_and_fails_with_its_input() {
     dry_run("", r#"{"id":null,"error":{"code":"x","message":"m","source":"s","exit_code":124}}"#)
         .exits(124);
 }
+
+#[test]
+fn a_dry_run_overlooks_no_request_among_the_events_that_it_passes_over() {
+    let scratch = Scratch::new();
+    let members = r#""id":"r","tool":"t","kind":"other"}"#;
+    let dry_run = |line: &str| scratch.sh_with("fifo-verdict --dry-run", format!("{line}\n"));
+    let escaped = format!(r#"{{"type":"permission\u002erequested",{members}"#);
+    assert_eq!(dry_run(&escaped).succeeds().last_record()["id"], "r");
+    dry_run(&format!(r#"{{"type":"text.delta","te{{"type":"permission.requested",{members}"#))
+        .fails(6, "line 1");
+    dry_run(r#"{"type":"text.delta","te"#).fails(6, "line 1");
+}

@@ -4,9 +4,10 @@ use std::ops::ControlFlow;
 
 use hf_base::{Failure, Input, Json, Output, Result, Status};
 use hf_policy::{Action, Decision, Disk, Request, Verdict};
+use memchr::memmem::Finder;
 use serde::Serialize;
 
-use crate::protocol::Message;
+use crate::protocol::{Message, Protocol};
 use crate::settings::Settings;
 use crate::stream;
 
@@ -37,9 +38,14 @@ pub fn dry_run(settings: &Settings, out: &mut Output) -> Result<()> {
     // Nothing runs, so the file system is taken to stand still.
     let mut disk = Disk::default();
     let (mut is_empty, mut denials) = (true, 0);
+    let request_type =
+        matches!(settings.protocol, Protocol::Events).then(|| Finder::new("permission.requested"));
     let _ = Input::stdin(settings.max_record).for_each(out, None, |record, out| {
         let record = record?;
         is_empty = false;
+        if request_type.as_ref().is_some_and(|name| is_another_event(record.text, name)) {
+            return Ok(ControlFlow::Continue(()));
+        }
         match settings.protocol.read(record.text).map_err(|failure| record.locate(failure))?.0 {
             Message::Request(request) => {
                 let verdict = settings.policy.judge_on(&request.for_policy(), &mut disk);
@@ -56,6 +62,15 @@ pub fn dry_run(settings: &Settings, out: &mut Output) -> Result<()> {
         1.. if settings.fail_on_deny => Err(stream::denied(denials)),
         _ => Ok(()),
     }
+}
+
+/// Whether `line` has the outline of an event and cannot hold a request, not even behind a
+/// torn line. Only the live gate has a use for the other events.
+#[inline]
+fn is_another_event(line: &str, request_type: &Finder<'_>) -> bool {
+    let Some(rest) = line.strip_prefix(r#"{"type":""#) else { return false };
+    let is_plain_type = rest.bytes().find(|&byte| byte == b'"' || byte == b'\\') == Some(b'"');
+    is_plain_type && line.ends_with('}') && request_type.find(line.as_bytes()).is_none()
 }
 
 fn print(id: Option<Json>, verdict: &Verdict, out: &mut Output) {

@@ -7,6 +7,9 @@ use crate::measure::{Job, race, row, time};
 
 const ROUNDS: usize = 300;
 
+const AGENTS_FRAMES: &str = "agent-pipe --trace sent acp -- scripted-agent < prompt > /dev/null
+    jq -c 'select(.dir == \"send\").frame' sent";
+
 pub fn run(scratch: &Scratch) {
     scratch.write("reply", inputs::frames(9, 10));
     scratch.write("step", "act {}\n");
@@ -14,18 +17,8 @@ pub fn run(scratch: &Scratch) {
     scratch.write("prompt", "say hi\n");
     inputs::save(scratch, "turn", inputs::events, 10);
     scratch.sh("rpc-pipe open held -- bench --serve").succeeds();
-    let compare = |work: &str, ours: &[&str], input: &str, jq: &[&str]| {
-        let (ours, peer, cat) = (
-            Job::new(scratch, ours, input),
-            Job::new(scratch, jq, "reply"),
-            Job::new(scratch, &["cat"], "reply"),
-        );
-        let [ours, peer, cat] =
-            race(ROUNDS, [&mut || ours.time(), &mut || peer.time(), &mut || cat.time()]);
-        let peers = format!("`{}` {}, `cat` {}", jq.join(" "), time(peer), time(cat));
-        let (must, aim) = (("1×", ours <= peer), ("1.5 `cat`s", ours <= 1.5 * cat));
-        row(work, &time(ours), &peers, &format!("{:.1}×", peer / ours), must, Some(aim));
-    };
+    scratch.write("frames", scratch.sh(AGENTS_FRAMES).succeeds().stdout);
+    scratch.write("request", "{\"id\":1,\"method\":\"act\",\"args\":{}}\n");
     for (ours, input) in [
         (&["jsonl-correlate"][..], "pair"),
         (&["guard-check"], "reply"),
@@ -33,25 +26,30 @@ pub fn run(scratch: &Scratch) {
         (&["fifo-verdict", "--preset", "edit", "--dry-run"], "turn"),
         (&["event-render"], "turn"),
     ] {
-        compare(&format!("start to exit: `{}`", ours.join(" ")), ours, input, &["jq", "."]);
+        compare(scratch, &ours.join(" "), Job::new(scratch, ours, input), None, &["jq", "."]);
     }
-    compare(
-        "start to exit: `rpc-pipe`, with its server",
-        &["rpc-pipe", "--", "bench", "--serve"],
-        "step",
-        &["jq", "."],
-    );
-    compare(
-        "start to exit: `agent-pipe`, with its agent",
-        &["agent-pipe", "acp", "--", "scripted-agent"],
-        "prompt",
-        &["jq", "."],
-    );
-    compare(
-        "start to exit: `rpc-pipe call`",
-        &["rpc-pipe", "call", "held"],
-        "step",
-        &["jq", "-n", "1"],
-    );
+    for (tool, input, child, childs_input) in [
+        (&["rpc-pipe"][..], "step", &["bench", "--serve"][..], "request"),
+        (&["agent-pipe", "acp"], "prompt", &["scripted-agent"], "frames"),
+    ] {
+        let ours = Job::new(scratch, &[tool, &["--"], child].concat(), input);
+        compare(scratch, tool[0], ours, Some(Job::new(scratch, child, childs_input)), &["jq", "."]);
+    }
+    let call = Job::new(scratch, &["rpc-pipe", "call", "held"], "step");
+    compare(scratch, "rpc-pipe call", call, None, &["jq", "-n", "1"]);
     scratch.sh("rpc-pipe stop held").succeeds();
+}
+
+/// What `child` takes alone, for the same exchange, is not the tool's time.
+fn compare(scratch: &Scratch, work: &str, ours: Job, child: Option<Job>, jq: &[&str]) {
+    let (peer, cat) = (Job::new(scratch, jq, "reply"), Job::new(scratch, &["cat"], "reply"));
+    let mut alone = || child.as_ref().map_or(0.0, Job::time);
+    let [whole, alone, peer, cat] =
+        race(ROUNDS, [&mut || ours.time(), &mut alone, &mut || peer.time(), &mut || cat.time()]);
+    let own = whole - alone;
+    let with_child = child.map(|_| format!("; {} with its child", time(whole))).unwrap_or_default();
+    let peers = format!("`{}` {}, `cat` {}", jq.join(" "), time(peer), time(cat));
+    let (must, aim) = (("1×", own <= peer), ("1.5 `cat`s", own <= 1.5 * cat));
+    let (work, ratio) = (format!("start to exit: `{work}`"), format!("{:.1}×", peer / own));
+    row(&work, &(time(own) + &with_child), &peers, &ratio, must, Some(aim));
 }
