@@ -297,3 +297,11 @@ fn a_request_without_its_subject_is_never_allowed_by_a_pattern() {
         assert_eq!(run.succeeds().last_record()["decision"], "deny", "{members}");
     }
 }
+
+#[test]
+fn a_reason_gives_the_place_of_a_path_that_is_not_taken_from_the_workspace() {
+    let scratch = Scratch::new();
+    let because = |command| reason(&scratch, "--preset read-only", command);
+    assert!(because("run:git -C / status").starts_with("reading `.` (which leads to `/`) is not"));
+    assert!(because("run:ls > a").starts_with("writing `a` is not allowed"));
+}

@@ -126,7 +126,9 @@ impl Judge<'_> {
             return self.unknown_path(text, access, needs_rule);
         };
         let spelled = disk::join(from, text);
-        let part = || match spelled == real.path {
+        let root = &self.policy.workspace.root;
+        let speaks_for_itself = spelled == real.path && (text.starts_with('/') || from == root);
+        let part = || match speaks_for_itself {
             true => access.describe(text),
             false => {
                 format!("{} (which leads to `{}`)", access.describe(text), shorten(&real.path))
@@ -155,7 +157,6 @@ impl Judge<'_> {
                 access.paths(matcher).is_some_and(|paths| paths.matches(&real.path))
             })
         {
-            let root = &self.policy.workspace.root;
             self.wants_rule(&part, || suggestion(&real, root, access));
         }
         // `rm`, `mv` and `sed -i` act on a link itself, so its own place must be writable too.
@@ -167,7 +168,6 @@ impl Judge<'_> {
                 access.paths(matcher).is_some_and(|paths| paths.matches(&link.path))
             })
         {
-            let root = &self.policy.workspace.root;
             self.wants_rule(&|| access.describe(text), || suggestion(&link, root, access));
         }
         if access == Access::ReadThroughLinks && real.is_directory {
