@@ -68,21 +68,27 @@ fn pick<'a, const N: usize>(
     found: &mut Members<'a, N>,
     mut skip_value: impl FnMut(Option<usize>, usize) -> Option<usize>,
 ) -> Option<usize> {
-    object_end(text, at, |key, has_escape, start| {
-        let index = if has_escape {
-            index_of_escaped(Json(text.get(key)?), &keys)
-        } else {
-            let name = text.as_bytes().get(key.start + 1..key.end - 1)?;
-            // The first byte tells most keys apart without a call to memcmp.
-            let is_name = |key: &[u8]| key.len() == name.len() && key.first() == name.first();
-            keys.iter().position(|key| is_name(key.as_bytes()) && key.as_bytes() == name)
-        };
-        let end = skip_value(index, start)?;
-        if let Some(slot) = index.and_then(|index| found.get_mut(index)) {
-            *slot = Some(Json(text.get(start..end)?));
-        }
-        Some(end)
-    })
+    // Inlined, the keys are constants, and comparing one needs no call.
+    object_end(
+        text,
+        at,
+        #[inline(always)]
+        |key, has_escape, start| {
+            let index = if has_escape {
+                index_of_escaped(Json(text.get(key)?), &keys)
+            } else {
+                let name = text.as_bytes().get(key.start + 1..key.end - 1)?;
+                // The first byte tells most keys apart without a call to memcmp.
+                let is_name = |key: &[u8]| key.len() == name.len() && key.first() == name.first();
+                keys.iter().position(|key| is_name(key.as_bytes()) && key.as_bytes() == name)
+            };
+            let end = skip_value(index, start)?;
+            if let Some(slot) = index.and_then(|index| found.get_mut(index)) {
+                *slot = Some(Json(text.get(start..end)?));
+            }
+            Some(end)
+        },
+    )
 }
 
 #[cold]

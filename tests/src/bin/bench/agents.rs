@@ -9,7 +9,7 @@ use crate::measure::{Job, Talker, race, row, seconds, speed_row, time};
 
 const TURNS: usize = 60;
 /// Two copies of one agent can differ by more than we add, so fresh pairs take turns too.
-const SESSIONS: usize = 7;
+const SESSIONS: usize = 21;
 
 pub fn run(scratch: &Scratch) {
     for peer in ["acpx", "codex", "claude"] {
