@@ -13,7 +13,8 @@ mkfifo "$run/control" "$run/events" "$run/verdicts"
 : >"$run/log"
 tail -n +1 -f "$run/log" >"$run/events" &
 tail=$!
-trap 'kill "$tail"; rm -rf "$run"' EXIT
+# GNU tail ends by itself once its reader has gone.
+trap 'kill "$tail" 2>/dev/null || :; rm -rf "$run"' EXIT
 
 agent-pipe --persistent --log-file "$run/log" --response-fifo "$run/verdicts" "$@" <"$run/control" &
 agent=$!
