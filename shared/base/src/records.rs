@@ -150,24 +150,19 @@ impl Records {
 
     #[inline]
     fn extent(&mut self, first: &Span) -> Option<Extent> {
-        let joining = match self.joining.take() {
+        let (line, joining) = (&self.lines.buffer[first.content.clone()], self.joining.take());
+        // No value has `}` before `{`, so these are two records.
+        if line.ends_with(b"}") && self.lines.buffer.get(first.next) == Some(&b'{') {
+            return Some(Extent::OneLine);
+        }
+        let joining = match joining {
             Some(joining) => joining,
-            None => {
-                let line = &self.lines.buffer[first.content.clone()];
-                // No value has `}` before `{`, so these are two records.
-                if line.ends_with(b"}") && self.lines.buffer.get(first.next) == Some(&b'{') {
-                    return Some(Extent::OneLine);
+            None => match (self.json_start)(line).filter(|_| !looks_closed(line)) {
+                Some(json_start) => {
+                    Joining { json_start, scanned: json_start, lines: 0, nesting: Nesting::new() }
                 }
-                match (self.json_start)(line).filter(|_| !looks_closed(line)) {
-                    Some(json_start) => Joining {
-                        json_start,
-                        scanned: json_start,
-                        lines: 0,
-                        nesting: Nesting::new(),
-                    },
-                    None => return Some(Extent::OneLine),
-                }
-            }
+                None => return Some(Extent::OneLine),
+            },
         };
         self.join(joining)
     }
@@ -179,7 +174,9 @@ impl Records {
                 if self.lines.closed {
                     return Some(Extent::OneLine);
                 }
-                if self.lines.buffer.len() - start > self.lines.limit.0.saturating_add(1) {
+                // Until the next line begins, the record may yet end where it stands.
+                let pending = self.lines.buffer.len() - start;
+                if pending > joining.scanned.max(self.lines.limit.0.saturating_add(1)) {
                     return Some(Extent::TooLong {
                         next: start + joining.scanned,
                         lines: joining.lines,

@@ -60,3 +60,10 @@ fn a_line_past_the_limit_or_not_text_fails_alone() {
     let not_text = "line 3: not valid text: save it as UTF-8, or as UTF-16 with a BOM";
     assert_reads(b"1234\r\n1234567890\n\xff\n{}", 4, &["1 1234", too_long, not_text, "4 {}"]);
 }
+
+#[test]
+fn an_unclosed_line_near_the_limit_reads_the_same_before_its_neighbour_has_come() {
+    assert_reads(b"[{}\n{\"a\":1}\n", 8, &["1 [{}", "2 {\"a\":1}"]);
+    assert_reads(b"[{}\r\n{}", 3, &["1 [{}", "2 {}"]);
+    assert_reads(b"[12\r\n", 3, &["1 [12"]);
+}
