@@ -10,28 +10,33 @@ use crate::measure::{Job, Talker, race, row, seconds, speed_row, time};
 const TURNS: usize = 60;
 /// Two copies of one agent can differ by more than we add, so fresh pairs take turns too.
 const SESSIONS: usize = 21;
+/// Stands for the turn's number, since Claude Code drops a prompt whose id it has seen.
+const SERIAL: &str = "@SERIAL@";
 
 pub fn run(scratch: &Scratch) {
-    for peer in ["acpx", "codex", "claude"] {
-        print!(
-            "{}",
-            scratch
-                .start_with_peer(peer, &format!("bench --inside {peer}"))
-                .finish()
-                .exits(0)
-                .stdout
-        );
+    print!("{}", launch(scratch, "acpx"));
+    for agent in ["codex", "claude"] {
+        compare_turns(scratch, agent);
     }
+}
+
+/// What `run_inside` prints.
+fn launch(scratch: &Scratch, peer: &str) -> String {
+    scratch.start_with_peer(peer, &format!("bench --inside {peer}")).finish().exits(0).stdout
 }
 
 /// The part that runs under the launcher.
 pub fn run_inside(peer: &str) {
     let scratch = Scratch::new();
-    if peer == "acpx" {
-        return whole_run(&scratch);
+    match peer {
+        "acpx" => whole_run(&scratch),
+        agent => println!("{}", json!(turn_boundary(&scratch, agent))),
     }
+}
+
+fn compare_turns(scratch: &Scratch, peer: &str) {
     let mut sessions: Vec<[f64; 2]> =
-        (0..SESSIONS).map(|_| turn_boundary(&scratch, peer)).collect();
+        (0..SESSIONS).map(|_| serde_json::from_str(&launch(scratch, peer)).unwrap()).collect();
     sessions.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
     let percent = |[ours, bare]: [f64; 2]| (ours / bare - 1.0) * 100.0;
     let (middle @ [ours, bare], least, most) =
@@ -77,6 +82,7 @@ fn turn_boundary(scratch: &Scratch, agent: &str) -> [f64; 2] {
     let turn = |talker: &mut Talker, prompt: &str, end: &str| {
         seconds(|| assert!(talker.exchange(prompt, end).contains("pong")))
     };
+    let mut count = 0;
     let medians = race(
         TURNS,
         [
@@ -87,7 +93,14 @@ fn turn_boundary(scratch: &Scratch, agent: &str) -> [f64; 2] {
                     "\"turn.finished\"",
                 )
             },
-            &mut || turn(&mut bare, &format!("{prompt}\n"), end),
+            &mut || {
+                count += 1;
+                turn(
+                    &mut bare,
+                    &format!("{prompt}\n").replace(SERIAL, &format!("{count:012}")),
+                    end,
+                )
+            },
         ],
     );
     ours.finish();
@@ -110,12 +123,27 @@ fn bare_codex(scratch: &Scratch) -> Bare {
     (codex, json!({"id": 2, "method": "turn/start", "params": params}), "\"turn/completed\"")
 }
 
+/// With the flags and frames that the adapter uses, so that the agent does the same work.
 fn bare_claude(scratch: &Scratch) -> Bare {
     let flags = r#"-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages
         --permission-prompt-tool stdio --disallowedTools AskUserQuestion,EnterPlanMode,ExitPlanMode
-        --settings {"permissions":{"ask":["*"]}} --setting-sources user"#;
+        --settings {"permissions":{"ask":["*"]}} --setting-sources user --add-dir"#;
     let mut command = scratch.command("claude");
-    command.args(flags.split_whitespace()).env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
-    let prompt = json!({"type": "user", "client_composed": true, "message": {"role": "user", "content": "say pong"}});
-    (Talker::start(&mut command), prompt, "\"total_cost_usd\"")
+    let switches = [
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+        "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
+        "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR",
+    ];
+    command
+        .args(flags.split_whitespace())
+        .arg(scratch.root())
+        .envs(switches.map(|name| (name, "1")));
+    let mut claude = Talker::start(&mut command);
+    let hello =
+        json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
+    claude.exchange(&format!("{hello}\n"), "\"control_response\"");
+    let uuid = format!("00000000-0000-4000-8000-{SERIAL}");
+    let message = json!({"role": "user", "content": [{"type": "text", "text": "say pong"}]});
+    let prompt = json!({"type": "user", "uuid": uuid, "client_composed": true, "message": message});
+    (claude, prompt, "\"total_cost_usd\"")
 }
