@@ -127,8 +127,7 @@ impl Judge<'_> {
         };
         let spelled = disk::join(from, text);
         let root = &self.policy.workspace.root;
-        let speaks_for_itself = spelled == real.path && (text.starts_with('/') || from == root);
-        let part = || match speaks_for_itself {
+        let part = || match spelled == real.path && (text.starts_with('/') || from == root) {
             true => access.describe(text),
             false => {
                 format!("{} (which leads to `{}`)", access.describe(text), shorten(&real.path))
