@@ -6,6 +6,7 @@ A model obeys the last line of the latest user text that is one of these:
   think TEXT       think TEXT, then answer "done"
   run CMD          call the shell tool, then answer "tool said: OUTPUT"
   write PATH TEXT  call the tool that writes a file, then likewise
+  read PATH        call the tool that reads a file, then likewise
   call TOOL JSON   call any tool with this input, then likewise
   slow N           N deltas, 200 ms apart
   flood N          N small deltas at once
@@ -24,7 +25,8 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DIRECTIVE = re.compile(
-    r"^(?:(?:say|think|run) .+|(?:write|call) \S+ .+|(?:slow|flood|big) \d+|history|fail(?: \d+)?)$",
+    r"^(?:(?:say|think|run|read) .+|(?:write|call) \S+ .+|(?:slow|flood|big) \d+"
+    r"|history|fail(?: \d+)?)$",
     re.MULTILINE,
 )
 
