@@ -1,0 +1,265 @@
+//! The private folder in which each holder has its socket.
+
+use std::env;
+use std::fmt::Display;
+use std::fs::{DirBuilder, DirEntry, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::net::{SocketAddr, UnixStream};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use hf_base::{Failure, Poll, Result, earliest, has_passed};
+use rustix::io::{Errno, FdFlags};
+use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
+
+use crate::claim::is_claimed;
+use crate::{Claim, Name};
+
+/// How soon to try a busy holder again. No descriptor tells when its queue has room.
+const RETRY_TIME: Duration = Duration::from_millis(10);
+
+/// What is held. Each kind has its own names, in the one folder.
+#[derive(Clone, Copy, Debug)]
+pub enum Holding {
+    /// The children of `rpc-pipe open`.
+    Processes,
+    /// The agents of `agent-session start`.
+    Agents,
+}
+
+impl Holding {
+    fn socket_suffix(self) -> &'static str {
+        match self {
+            Holding::Processes => ".sock",
+            Holding::Agents => ".agent",
+        }
+    }
+}
+
+/// `HARNESS_FILTERS_DIR`, or its default under `XDG_RUNTIME_DIR` or `TMPDIR`.
+pub struct Folder {
+    path: PathBuf,
+    holding: Holding,
+    /// Until it has been seen and checked, nothing in it is trusted.
+    exists: bool,
+}
+
+/// What came of one try to connect.
+enum Attempt {
+    Connected(UnixStream),
+    /// The holder lives, and its listen queue is full.
+    Busy,
+    Vacant,
+}
+
+impl Folder {
+    /// Fails if the folder exists and is not private.
+    pub fn locate(holding: Holding) -> Result<Self> {
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let user = rustix::process::geteuid().as_raw();
+        let path = variable("HARNESS_FILTERS_DIR")
+            .or_else(|| Some(variable("XDG_RUNTIME_DIR")?.join("harness-filters")))
+            .unwrap_or_else(|| {
+                variable("TMPDIR")
+                    .unwrap_or_else(env::temp_dir)
+                    .join(format!("harness-filters-{user}"))
+            });
+        Folder::at(path, holding)
+    }
+
+    fn at(path: PathBuf, holding: Holding) -> Result<Self> {
+        let mut folder = Folder { path, holding, exists: false };
+        folder.exists = folder.check()?;
+        Ok(folder)
+    }
+
+    /// Whether it was there, and private, when it was located.
+    pub fn exists(&self) -> bool {
+        self.exists
+    }
+
+    /// Where the holder of `name` may keep a file of its own.
+    pub fn file(&self, name: &Name, extension: &str) -> PathBuf {
+        self.path.join(format!("{name}{}.{extension}", self.holding.socket_suffix()))
+    }
+
+    /// `None` if no holder has this name. Waits for one that is busy, and fails with 124 at
+    /// `deadline`. The stream does not block.
+    pub fn connect(&self, name: &Name, deadline: Option<Instant>) -> Result<Option<UnixStream>> {
+        let socket = self.socket(name)?;
+        if !self.exists {
+            return Ok(None);
+        }
+        loop {
+            match attempt(&socket).map_err(|error| self.unusable(error))? {
+                Attempt::Connected(stream) => return Ok(Some(stream)),
+                Attempt::Vacant => return Ok(None),
+                Attempt::Busy => pause(name, deadline)?,
+            }
+        }
+    }
+
+    /// Connects to the name's holder. If there is none, the name is claimed, and
+    /// the connection waits for the holder that the claim is given to.
+    pub fn connect_or_claim(&self, name: &Name) -> Result<(UnixStream, Option<Claim>)> {
+        let socket = self.socket(name)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.path)
+            .map_err(|error| self.unusable(error))?;
+        self.check()?;
+        let under_lock = || -> io::Result<_> {
+            let lock = File::open(&self.path)?;
+            lock.lock()?;
+            Ok(match attempt(&socket)? {
+                Attempt::Connected(stream) => Some((stream, None)),
+                Attempt::Busy => None,
+                Attempt::Vacant => {
+                    let claim = Claim::take(&socket)?;
+                    Some((connect(&socket)?, Some(claim)))
+                }
+            })
+        };
+        loop {
+            match under_lock().map_err(|error| self.unusable(error))? {
+                Some(connected) => return Ok(connected),
+                None => pause(name, None)?,
+            }
+        }
+    }
+
+    /// Every name that has a socket, dead or alive, in order.
+    pub fn names(&self) -> Vec<Name> {
+        let suffix = self.holding.socket_suffix();
+        let name = |entry: io::Result<DirEntry>| {
+            entry.ok()?.file_name().to_str()?.strip_suffix(suffix)?.parse().ok()
+        };
+        let mut names: Vec<Name> =
+            self.path.read_dir().into_iter().flatten().filter_map(name).collect();
+        names.sort();
+        names
+    }
+
+    /// Whether it exists. Fails if it does and is not private.
+    fn check(&self) -> Result<bool> {
+        let link = match self.path.symlink_metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            link => link.map_err(|error| self.unusable(error))?,
+        };
+        let target = if link.is_symlink() { self.path.metadata() } else { Ok(link.clone()) };
+        let target = target.map_err(|error| self.unusable(error))?;
+        let user = rustix::process::geteuid().as_raw();
+        if link.uid() != user || target.uid() != user {
+            Err(self.unusable("it belongs to another user"))
+        } else if !target.is_dir() {
+            Err(self.unusable("it is not a folder"))
+        } else if target.mode() & 0o077 != 0 {
+            Err(self.unusable(format_args!(
+                "it is open to others, with mode {:04o} for 0700",
+                target.mode() & 0o7777
+            )))
+        } else {
+            Ok(true)
+        }
+    }
+
+    fn unusable(&self, why: impl Display) -> Failure {
+        let path = self.path.display();
+        Failure::usage(format_args!(
+            "cannot keep sockets in {path}: {why}; HARNESS_FILTERS_DIR names another folder"
+        ))
+    }
+
+    fn socket(&self, name: &Name) -> Result<PathBuf> {
+        let path = self.path.join(format!("{name}{}", self.holding.socket_suffix()));
+        match SocketAddr::from_pathname(&path) {
+            Ok(_) => Ok(path),
+            Err(_) => Err(Failure::usage(format_args!(
+                "{} is too long for a socket's path (about 100 bytes); use a shorter name or HARNESS_FILTERS_DIR",
+                path.display()
+            ))),
+        }
+    }
+}
+
+fn attempt(socket: &Path) -> io::Result<Attempt> {
+    match connect(socket) {
+        Ok(stream) => Ok(Attempt::Connected(stream)),
+        Err(Errno::AGAIN) => Ok(Attempt::Busy),
+        Err(Errno::CONNREFUSED) if is_claimed(socket)? => Ok(Attempt::Busy),
+        Err(Errno::CONNREFUSED | Errno::NOENT) => Ok(Attempt::Vacant),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A blocking connect to a full queue would be deaf to signals and deadlines on Linux.
+fn connect(socket: &Path) -> rustix::io::Result<UnixStream> {
+    let stream = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
+    rustix::io::fcntl_setfd(&stream, FdFlags::CLOEXEC)?;
+    rustix::io::ioctl_fionbio(&stream, true)?;
+    rustix::net::connect(&stream, &SocketAddrUnix::new(socket)?)?;
+    Ok(stream.into())
+}
+
+fn pause(name: &Name, deadline: Option<Instant>) -> Result<()> {
+    if has_passed(deadline) {
+        return Err(Failure::timeout(format_args!("{name}: its holder is too busy to answer")));
+    }
+    Poll::new().wait(earliest([deadline, Some(Instant::now() + RETRY_TIME)]))
+}
+
+#[cfg(test)]
+mod tests {
+    use hf_base::Status;
+
+    use super::*;
+
+    fn claimed(scratch: &Path) -> (Folder, Name, Claim) {
+        let locate = || Folder::at(scratch.join("held"), Holding::Agents).unwrap();
+        let name: Name = "a".parse().unwrap();
+        let (_, claim) = locate().connect_or_claim(&name).unwrap();
+        (locate(), name, claim.unwrap())
+    }
+
+    fn status_of_a_brief_try(folder: &Folder, name: &Name) -> Option<Status> {
+        folder.connect(name, Some(Instant::now())).err().map(|failure| failure.status)
+    }
+
+    #[test]
+    fn a_full_queue_makes_a_caller_wait() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, name, mut claim) = claimed(scratch.path());
+        rustix::net::listen(&claim.listener, 1).unwrap();
+        let refusal = (0..8).find_map(|_| status_of_a_brief_try(&folder, &name));
+        assert_eq!(refusal, Some(Status::Timeout));
+        while claim.listener.accept(0).is_some() {}
+        assert!(folder.connect(&name, None).unwrap().is_some());
+    }
+
+    /// A listener that is shut down refuses as a full queue does on macOS.
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_holder_that_refuses_is_dead_only_once_its_lock_is_free() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, name, claim) = claimed(scratch.path());
+        rustix::net::shutdown(&claim.listener, rustix::net::Shutdown::Both).unwrap();
+        assert_eq!(connect(&folder.socket(&name).unwrap()).err(), Some(Errno::CONNREFUSED));
+        assert_eq!(status_of_a_brief_try(&folder, &name), Some(Status::Timeout));
+        drop(claim);
+        assert!(folder.connect(&name, None).unwrap().is_none());
+        assert!(folder.connect_or_claim(&name).unwrap().1.is_some());
+    }
+
+    #[test]
+    fn each_kind_has_its_own_names_and_a_release_leaves_nothing() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, name, claim) = claimed(scratch.path());
+        assert_eq!(folder.names(), [name]);
+        assert_eq!(Folder::at(folder.path.clone(), Holding::Processes).unwrap().names(), []);
+        claim.release();
+        assert_eq!(folder.path.read_dir().unwrap().count(), 0);
+    }
+}
