@@ -40,11 +40,10 @@ pub fn plain(tool: &str, result: Result<()>) -> ExitCode {
 }
 
 /// Writes `TOOL: cause` to stderr, and below it the child's last words.
-/// An empty message, for a failure that was told already, writes no line.
 pub fn report(tool: &str, failure: &Failure) {
     let mut stderr = Output::stderr();
-    if !failure.message.is_empty() {
-        stderr.line(&format!("{tool}: {}", text::one_line(&failure.message)));
+    if !failure.told {
+        stderr.line(&format!("{tool}: {}", text::one_line(&failure.to_string())));
     }
     for line in failure.child_stderr.iter().flat_map(|tail| tail.lines()) {
         stderr.line(&format!("  | {}", text::one_line(&text::without_colour(line))));

@@ -1,58 +1,88 @@
 //! Why a run did not succeed, as stderr and the next stage are told.
+//!
+//! A message is put together only when it is shown, as `PLACE: CAUSE: EXCERPT; ADVICE`. Until
+//! then its parts stay apart, so a caller can add a place, drop the excerpt (which alone may
+//! quote the input) or change the advice, and nobody has to search or edit text. Code that must
+//! tell failures apart looks at the [`Code`].
 
 use std::fmt::{self, Display};
 
 use signal_hook::consts::SIGPIPE;
 
-use crate::{Json, Status, json};
+use crate::{Code, Json, Status, json};
 
+/// What every fallible step of a tool returns.
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
+/// The parts of a failure's message. Only [`Failure`]'s methods change them.
+#[derive(Clone, Debug, Default)]
+pub struct Wording {
+    /// From the innermost outwards.
+    places: Vec<String>,
+    cause: String,
+    excerpt: Option<String>,
+    advice: Vec<String>,
+}
+
+/// An exit status other than 0, with its reason.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub status: Status,
-    /// The `code` of the failure record.
-    pub code: &'static str,
-    /// One line: the cause, and what to do next where that is known.
-    pub message: String,
+    pub code: Code,
+    pub wording: Box<Wording>,
     /// The request that it concerns, as JSON text.
     pub id: Option<Box<str>>,
     /// The end of a child's stderr, printed below the message.
     pub child_stderr: Option<Box<str>>,
     /// The output already shows it, so no failure record is needed.
     pub shown: bool,
+    /// The person has seen the message already, so stderr does not repeat it.
+    pub told: bool,
     /// The signal that the tool is to die by.
     pub signal: Option<i32>,
 }
 
 impl Failure {
-    pub fn new(status: Status, code: &'static str, message: impl Display) -> Self {
-        let message = message.to_string();
-        Failure { status, code, message, id: None, child_stderr: None, shown: false, signal: None }
+    /// `cause` says what happened, in our own words.
+    pub fn new(status: Status, code: Code, cause: impl Display) -> Self {
+        Failure {
+            status,
+            code,
+            wording: Box::new(Wording { cause: cause.to_string(), ..Wording::default() }),
+            id: None,
+            child_stderr: None,
+            shown: false,
+            told: false,
+            signal: None,
+        }
     }
 
-    pub fn usage(message: impl Display) -> Self {
-        Failure::new(Status::Usage, "usage", message)
+    /// Status 2: nothing was started.
+    pub fn usage(cause: impl Display) -> Self {
+        Failure::new(Status::Usage, Code::Usage, cause)
     }
 
-    pub fn bad_data(message: impl Display) -> Self {
-        Failure::new(Status::BadData, "bad_data", message)
+    /// Status 6: the input is malformed.
+    pub fn bad_data(cause: impl Display) -> Self {
+        Failure::new(Status::BadData, Code::BadData, cause)
     }
 
-    pub fn timeout(message: impl Display) -> Self {
-        Failure::new(Status::Timeout, "timeout", message)
+    /// Status 124: a time limit ran out.
+    pub fn timeout(cause: impl Display) -> Self {
+        Failure::new(Status::Timeout, Code::Timeout, cause)
     }
 
+    /// Status 6, for a tool that has `--allow-empty`.
     pub fn empty_input() -> Self {
-        let message = "the input is empty; did the stage before this one fail? \
-                       (--allow-empty accepts it)";
-        Failure::new(Status::BadData, "empty_input", message)
+        Failure::new(Status::BadData, Code::EmptyInput, "the input is empty")
+            .advising("did the stage before this one fail? (--allow-empty accepts it)")
     }
 
+    /// The tool is to die by `signal`.
     pub fn signalled(signal: i32) -> Self {
         let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
         let status = Status::from_code(128 + i64::from(signal));
-        let stopped = Failure::new(status, "interrupted", format_args!("stopped by {name}"));
+        let stopped = Failure::new(status, Code::Interrupted, format_args!("stopped by {name}"));
         Failure { signal: Some(signal), ..stopped }
     }
 
@@ -61,9 +91,44 @@ impl Failure {
         self.signal == Some(SIGPIPE)
     }
 
-    /// Puts `place: ` before the message.
-    pub fn at(self, place: impl Display) -> Self {
-        Failure { message: format!("{place}: {}", self.message), ..self }
+    /// Says where it happened, outside any place that is named already. An empty one is left out.
+    pub fn at(mut self, place: impl Display) -> Self {
+        self.wording.places.extend(Some(place.to_string()).filter(|place| !place.is_empty()));
+        self
+    }
+
+    /// Sets the excerpt: words of the input, or of another program.
+    pub fn quoting(mut self, excerpt: impl Display) -> Self {
+        self.wording.excerpt = Some(excerpt.to_string());
+        self
+    }
+
+    /// Drops the excerpt, where the input must not be shown.
+    pub fn without_excerpt(mut self) -> Self {
+        self.wording.excerpt = None;
+        self
+    }
+
+    /// Adds what follows from the cause, or what to do next. Empty advice is left out.
+    pub fn advising(mut self, advice: impl Display) -> Self {
+        self.wording.advice.extend(Some(advice.to_string()).filter(|advice| !advice.is_empty()));
+        self
+    }
+
+    /// Drops advice that no longer holds.
+    pub fn without_advice(mut self) -> Self {
+        self.wording.advice.clear();
+        self
+    }
+
+    /// What happened, without the place, the excerpt or the advice.
+    pub fn cause(&self) -> &str {
+        &self.wording.cause
+    }
+
+    /// The quoted words, if there are any.
+    pub fn excerpt(&self) -> Option<&str> {
+        self.wording.excerpt.as_deref()
     }
 
     /// The same cause under another status. A signal stays a signal.
@@ -71,10 +136,12 @@ impl Failure {
         if self.signal.is_some() { self } else { Failure { status, ..self } }
     }
 
+    /// Names the request that it concerns.
     pub fn with_id(self, id: Option<Json<'_>>) -> Self {
         Failure { id: id.map(|id| id.raw().into()), ..self }
     }
 
+    /// Notes that the output shows it already.
     pub fn shown(self) -> Self {
         Failure { shown: true, ..self }
     }
@@ -91,8 +158,8 @@ impl Failure {
         format!(
             r#"{{"id":{},"error":{{"code":{},"message":{},"source":{},"exit_code":{}}}}}"#,
             self.id.as_deref().unwrap_or("null"),
-            json::quote(self.code),
-            json::quote(&self.message),
+            json::quote(self.code.spelling()),
+            json::quote(&self.to_string()),
             json::quote(tool),
             self.status.code(),
         )
@@ -110,13 +177,18 @@ impl Failure {
         let (source, exit_code) = (source?.as_str()?, exit_code?);
         let status = Status::from_code(exit_code.as_i64().filter(|&code| code != 0).unwrap_or(1));
         let message = message.map(Json::text).unwrap_or_default();
-        Some(Failure::new(status, "upstream_failed", format_args!("{source} failed: {message}")))
+        let failed = Failure::new(status, Code::UpstreamFailed, format_args!("{source} failed"));
+        Some(failed.quoting(message))
     }
 }
 
 impl Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
+        let Wording { places, cause, excerpt, advice } = &*self.wording;
+        places.iter().rev().try_for_each(|place| write!(formatter, "{place}: "))?;
+        formatter.write_str(cause)?;
+        excerpt.iter().try_for_each(|excerpt| write!(formatter, ": {excerpt}"))?;
+        advice.iter().try_for_each(|advice| write!(formatter, "; {advice}"))
     }
 }
 

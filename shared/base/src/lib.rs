@@ -3,6 +3,7 @@
 //! A tool parses its flags with [`flags::parse`], calls [`signals::catch`], reads
 //! [`Input`], writes [`Output`], waits only in a [`Poll`], and leaves through [`exit`].
 
+mod code;
 pub mod exit;
 mod failure;
 pub mod files;
@@ -18,7 +19,8 @@ mod source;
 mod status;
 pub mod text;
 
-pub use failure::{Failure, Result};
+pub use code::Code;
+pub use failure::{Failure, Result, Wording};
 pub use input::Input;
 pub use json::Json;
 pub use lines::{Line, Lines};

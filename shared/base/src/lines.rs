@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::flags::Size;
 use crate::source::NOT_TEXT;
-use crate::{Failure, Result, Status};
+use crate::{Code, Failure, Result, Status};
 
 /// Only `\n` ends a line. A `\r` before it is dropped, and blank lines are skipped.
 pub struct Lines {
@@ -170,6 +170,6 @@ impl Lines {
         let (line, limit) = (self.number + 1, self.limit);
         self.advance(to, lines);
         let message = format_args!("line {line}: longer than the limit of {limit} (--max-record)");
-        Failure::new(Status::BadData, "too_large", message)
+        Failure::new(Status::BadData, Code::TooLarge, message)
     }
 }

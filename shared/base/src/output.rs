@@ -8,7 +8,7 @@ use std::path::Path;
 use rustix::fs::FileType;
 use signal_hook::consts::SIGPIPE;
 
-use crate::{Failure, Poll, Result, Status, files, has_passed, signals};
+use crate::{Code, Failure, Poll, Result, Status, files, has_passed, signals};
 
 /// With this much unwritten, a tool stops reading until its reader catches up.
 const BACKLOG_LIMIT: usize = 256 * 1024;
@@ -174,7 +174,7 @@ impl Output {
             return Failure::signalled(SIGPIPE);
         }
         let message = format_args!("cannot write to {}: {error}", self.name);
-        Failure::new(Status::BadData, "write_failed", message)
+        Failure::new(Status::BadData, Code::WriteFailed, message)
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use hf_os::descriptor::{Interest, Watched, poll};
 
-use crate::{Failure, Result, Status, signals};
+use crate::{Code, Failure, Result, Status, signals};
 
 /// Name the descriptors, wait, ask which are ready, and [`clear`](Poll::clear) for the next round.
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl Poll {
     pub fn wait_despite_signals(&mut self, deadline: Option<Instant>) -> Result<()> {
         let timeout = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         poll(&mut self.set, timeout)
-            .map_err(|error| Failure::new(Status::Unknown, "system", error).at("cannot wait"))
+            .map_err(|error| Failure::new(Status::Unknown, Code::System, error).at("cannot wait"))
     }
 
     /// True at the end of the input and on an error too: the read tells which.

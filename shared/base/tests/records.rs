@@ -13,7 +13,10 @@ fn read(pieces: &[&[u8]], limit: usize) -> Vec<String> {
         }
         while let Some(record) = records.next_record() {
             seen.push(
-                record.map_or_else(|failure| failure.message, |r| format!("{} {}", r.line, r.text)),
+                record.map_or_else(
+                    |failure| failure.to_string(),
+                    |r| format!("{} {}", r.line, r.text),
+                ),
             );
         }
     }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use hf_base::flags::TimeLimit;
-use hf_base::{Failure, Result, Status};
+use hf_base::{Code, Failure, Result, Status};
 
 use crate::Child;
 use crate::parent::Parent;
@@ -76,11 +76,11 @@ impl Launch {
             ErrorKind::NotFound => {
                 let message =
                     format_args!("{program}: command not found; install it, or give its path");
-                Failure::new(Status::NotFound, "not_found", message)
+                Failure::new(Status::NotFound, Code::NotFound, message)
             }
             _ => {
                 let message = format_args!("cannot run {program}: {error}");
-                Failure::new(Status::CannotRun, "cannot_run", message)
+                Failure::new(Status::CannotRun, Code::CannotRun, message)
             }
         })
     }

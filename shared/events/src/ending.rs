@@ -1,6 +1,6 @@
 //! How a stream of events ends, for a reader that must exit as the run did.
 
-use hf_base::{Failure, Record, Result, Status};
+use hf_base::{Code, Failure, Record, Result, Status};
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
@@ -59,7 +59,7 @@ impl Ending {
                 "the events end without session.finished{torn}; \
                  the agent may have done some of the work, so inspect before a retry"
             );
-            Err(Failure::new(Status::Unknown, "outcome_unknown", message))
+            Err(Failure::new(Status::Unknown, Code::OutcomeUnknown, message))
         })
     }
 }
@@ -85,8 +85,8 @@ impl TurnStatus {
             TurnStatus::Timeout => (Status::Timeout, "timed out"),
             TurnStatus::Unknown => (Status::Unknown, "has no known outcome"),
         };
-        let cause = error.map(|error| format!(": {error}")).unwrap_or_default();
-        Some(Failure::new(status, "turn_failed", format_args!("turn {turn} {outcome}{cause}")))
+        let failure = Failure::new(status, Code::TurnFailed, format_args!("turn {turn} {outcome}"));
+        Some(error.iter().fold(failure, Failure::quoting))
     }
 }
 
@@ -95,7 +95,7 @@ fn outcome(record: &Record<'_>) -> Result<Result<()>> {
         Some(Event::SessionFinished(end)) if end.exit_code != 0 => {
             let code = end.exit_code;
             let cause = end.error.unwrap_or_else(|| format!("the run ended with status {code}"));
-            Err(Failure::new(Status::from_code(code.into()), "run_failed", cause))
+            Err(Failure::new(Status::from_code(code.into()), Code::RunFailed, cause))
         }
         _ => Ok(()),
     })

@@ -1,6 +1,6 @@
 //! `--require`, `--expect` and `--expect-json`.
 
-use hf_base::{Failure, Json, Result, Status, json, text};
+use hf_base::{Code, Failure, Json, Result, Status, json, text};
 
 use crate::{Document, Query};
 
@@ -83,5 +83,5 @@ fn verify(document: &Document<'_>, query: &Query, wanted: &Wanted) -> Result<()>
             (found.canonical()? != *canonical).then(|| differs(found, given))
         }
     };
-    complaint.map_or(Ok(()), |why| Err(Failure::new(Status::No, "check_failed", why)))
+    complaint.map_or(Ok(()), |why| Err(Failure::new(Status::No, Code::CheckFailed, why)))
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use hf_base::{Failure, Json, Result, Status, json};
+use hf_base::{Code, Failure, Json, Result, Status, json};
 use serde_json::Value;
 use serde_json_path::{NormalizedPath, PathElement};
 
@@ -53,7 +53,7 @@ impl<'a> Document<'a> {
             [] => Err(selects_nothing(query)),
             ref several => {
                 let message = format_args!("{query} selects {} values, not one", several.len());
-                Err(Failure::new(Status::No, "check_failed", message))
+                Err(Failure::new(Status::No, Code::CheckFailed, message))
             }
         }
     }
@@ -77,7 +77,7 @@ impl<'a> Document<'a> {
 }
 
 fn selects_nothing(query: &Query) -> Failure {
-    Failure::new(Status::No, "check_failed", format_args!("{query} selects nothing"))
+    Failure::new(Status::No, Code::CheckFailed, format_args!("{query} selects nothing"))
 }
 
 enum Children<'a> {

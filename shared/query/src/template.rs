@@ -61,6 +61,6 @@ mod tests {
     #[test]
     fn a_placeholder_with_other_members_is_refused() {
         let template = Json::parse(r#"{"@get":".x","else":1}"#).unwrap();
-        assert!(fill_template(template, |_| Ok("1".into())).unwrap_err().message.contains("alone"));
+        assert!(fill_template(template, |_| Ok("1".into())).unwrap_err().cause().contains("alone"));
     }
 }

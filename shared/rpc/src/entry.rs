@@ -1,6 +1,6 @@
 //! One record of a stream: a frame as it stands, in a trace, or in a pair.
 
-use hf_base::{Failure, Json, Record, Result, Status, json, text};
+use hf_base::{Code, Failure, Json, Record, Result, Status, json, text};
 
 use crate::{Direction, Frame, Judge, Shape, unanswered};
 
@@ -90,7 +90,9 @@ impl<'a> Pair<'a> {
         let own = match self.status.as_str().as_deref() {
             Some("ok") if self.response.is_object() => None,
             Some("error") if worst.is_some() => None,
-            Some("error") => Some(Failure::new(Status::No, "error_reply", "the reply is an error")),
+            Some("error") => {
+                Some(Failure::new(Status::No, Code::ErrorReply, "the reply is an error"))
+            }
             Some("orphan") => Some(Failure::bad_data("a reply that answers no request")),
             _ => Some(unanswered("no reply came")),
         };

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hf_base::{Failure, Json, Result, Status, text};
+use hf_base::{Code, Failure, Json, Result, Status, text};
 
 use crate::{Bare, Frame, Kind};
 
@@ -33,16 +33,16 @@ pub struct Judge {
 
 fn failure(
     status: Status,
-    code: &'static str,
+    code: Code,
     what: impl Display,
     detail: Option<Json<'_>>,
     next: &str,
 ) -> Failure {
     let detail = detail.filter(|detail| !detail.is_null()).map(Json::text);
-    let detail =
-        detail.map(|text| format!(": {}", text::excerpt(text.trim(), 300))).unwrap_or_default();
-    let separator = if next.is_empty() { "" } else { "; " };
-    Failure::new(status, code, format_args!("{what}{detail}{separator}{next}")).shown()
+    let failure = Failure::new(status, code, what).advising(next).shown();
+    detail
+        .iter()
+        .fold(failure, |failure, detail| failure.quoting(text::excerpt(detail.trim(), 300)))
 }
 
 const RESOLVE: &str = "resolve the permission, or stop";
@@ -51,7 +51,7 @@ pub const INSPECT: &str = "it may have taken effect: inspect, and never replay i
 
 /// The failure of a request that was sent and never answered.
 pub fn unanswered(cause: impl Display) -> Failure {
-    Failure::new(Status::Unknown, "outcome_unknown", format_args!("{cause}; {INSPECT}"))
+    Failure::new(Status::Unknown, Code::OutcomeUnknown, cause).advising(INSPECT)
 }
 
 impl Judge {
@@ -76,7 +76,8 @@ impl Judge {
             (None, None) => (Shape::default(), Ok(())),
         };
         if verdict.is_ok() && frame.ok.is_some_and(Json::is_false) {
-            verdict = Err(failure(Status::No, "error_reply", "the reply says ok:false", None, ""));
+            verdict =
+                Err(failure(Status::No, Code::ErrorReply, "the reply says ok:false", None, ""));
         }
         (shape, verdict.map_err(|failure| failure.with_id(frame.id)))
     }
@@ -141,7 +142,7 @@ impl Judge {
         if let Some(refusal) = refusal.filter(is_set).filter(|_| observation.is_some()) {
             note(failure(
                 Status::Blocked,
-                "blocked",
+                Code::Blocked,
                 "the observation was refused",
                 Some(refusal),
                 RESOLVE,
@@ -149,21 +150,21 @@ impl Judge {
         }
         if is_error.is_some_and(Json::is_true) {
             let content = result.get("content").and_then(|all| all.elements().first()?.get("text"));
-            note(failure(Status::No, "error_reply", "the tool reported an error", content, ""));
+            note(failure(Status::No, Code::ErrorReply, "the tool reported an error", content, ""));
         }
         if let Some(details) = exception.filter(is_set) {
             let [exception, text] = details.members(["exception", "text"]);
             let description = exception.and_then(|thrown| thrown.get("description")).or(text);
             note(failure(
                 Status::No,
-                "error_reply",
+                Code::ErrorReply,
                 "the page threw an exception",
                 description,
                 "",
             ));
         }
         if ok.is_some_and(Json::is_false) {
-            note(failure(Status::No, "error_reply", "the result says ok:false", error, ""));
+            note(failure(Status::No, Code::ErrorReply, "the result says ok:false", error, ""));
         }
         let receipt = status
             .filter(|&status| self.receipts == Receipts::Guarded || is_failure_receipt(status));
@@ -185,7 +186,7 @@ impl Judge {
                     let next = "observe before deciding";
                     failure(
                         Status::No,
-                        "unverified",
+                        Code::Unverified,
                         "executed, but its check failed",
                         reason,
                         next,
@@ -195,17 +196,21 @@ impl Judge {
             Some("stale") if self.has_executed => {
                 let next =
                     "an earlier act was executed, so a retry of the whole run would repeat it";
-                Some(failure(Status::No, "stale", "stale", reason, next))
+                Some(failure(Status::No, Code::Stale, "stale", reason, next))
             }
-            Some("stale") => {
-                Some(failure(Status::Stale, "stale", "stale", reason, "observe again, and retry"))
-            }
+            Some("stale") => Some(failure(
+                Status::Stale,
+                Code::Stale,
+                "stale",
+                reason,
+                "observe again, and retry",
+            )),
             Some("blocked") => {
-                Some(failure(Status::Blocked, "blocked", "blocked", reason, RESOLVE))
+                Some(failure(Status::Blocked, Code::Blocked, "blocked", reason, RESOLVE))
             }
             Some("outcome_unknown") => Some(failure(
                 Status::Unknown,
-                "outcome_unknown",
+                Code::OutcomeUnknown,
                 "outcome_unknown",
                 reason,
                 INSPECT,
@@ -213,7 +218,7 @@ impl Judge {
             _ => is_guarded.then(|| {
                 let what =
                     format_args!("unknown status {}", text::excerpt(status.raw(), 60)).to_string();
-                failure(Status::Unknown, "outcome_unknown", what, reason, INSPECT)
+                failure(Status::Unknown, Code::OutcomeUnknown, what, reason, INSPECT)
             }),
         }
     }
@@ -223,10 +228,9 @@ impl Judge {
     pub fn settle(&self, mut worst: Failure) -> Failure {
         if worst.status == Status::Stale && self.has_executed {
             worst.status = Status::No;
-            let cause = worst.message.trim_end_matches("observe again, and retry");
-            worst.message = format!(
-                "{cause}a later act was executed, so a retry of the whole run would repeat it"
-            );
+            return worst
+                .without_advice()
+                .advising("a later act was executed, so a retry of the whole run would repeat it");
         }
         worst
     }
@@ -250,7 +254,7 @@ fn read_error(error: Json<'_>) -> Failure {
         Some("scope_denied") => (Status::Blocked, RESOLVE),
         Some(_) => (Status::Unknown, INSPECT),
     };
-    failure(status, "error_reply", what, message, next)
+    failure(status, Code::ErrorReply, what, message, next)
 }
 
 #[cfg(test)]

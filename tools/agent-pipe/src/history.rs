@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use hf_base::{Failure, Json, Result, Status, files};
+use hf_base::{Code, Failure, Json, Result, Status, files};
 use hf_events::{Event, InterjectionStatus, MessageStatus, ToolCall, TurnStatus};
 use serde_json::{Value, json};
 
@@ -139,7 +139,7 @@ impl Recorder {
 
 fn cannot_save(path: &Path, cause: impl std::fmt::Display) -> Failure {
     let message = format_args!("cannot save the history in {}: {cause}", path.display());
-    Failure::new(Status::BadData, "write_failed", message)
+    Failure::new(Status::BadData, Code::WriteFailed, message)
 }
 
 fn said(role: &str, text: &str) -> Value {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Json, Lines, Poll, Result, Status};
+use hf_base::{Code, Failure, Json, Lines, Poll, Result, Status};
 use hf_child::{Child, ChildFlags, Ending};
 use hf_rpc::{Direction, Trace};
 
@@ -63,7 +63,7 @@ impl Process {
                 if running.child.backlog() > limit.0 {
                     let message =
                         format_args!("the agent left more unread than the limit of {limit}");
-                    return Err(Failure::new(Status::BadData, "too_large", message));
+                    return Err(Failure::new(Status::BadData, Code::TooLarge, message));
                 }
                 let line = frame.to_string();
                 self.trace.record(Direction::Send, line.as_bytes())?;
@@ -90,7 +90,7 @@ impl Process {
         if stdout_to_file {
             let files = tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file)));
             let (theirs, file) = files.map_err(|error| {
-                Failure::new(Status::CannotRun, "cannot_run", error)
+                Failure::new(Status::CannotRun, Code::CannotRun, error)
                     .at("cannot make a temporary file")
             })?;
             launch.stdout = Some(theirs.into());
@@ -175,7 +175,7 @@ impl Running {
             Some(spool) => {
                 let mut chunk = vec![0; SPOOL_READ];
                 let count = spool.file.read_at(&mut chunk, spool.offset).map_err(|error| {
-                    Failure::new(Status::Unknown, "system", error)
+                    Failure::new(Status::Unknown, Code::System, error)
                         .at("cannot read the agent's output")
                 })?;
                 chunk.truncate(count);

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use hf_base::{Failure, Output, Poll, Result, Status, earliest, files, text};
+use hf_base::{Code, Failure, Output, Poll, Result, Status, earliest, files, text};
 use hf_child::{Child, Ending, Exit, Launch};
 use hf_events::Follower;
 
@@ -57,7 +57,7 @@ pub fn run(
 
 /// `agent-pipe` gives its failure both in the log and on stderr, where once is enough.
 fn without_echo(mut failure: Failure) -> Failure {
-    let echo = format!("agent-pipe: {}", text::one_line(&failure.message));
+    let echo = format!("agent-pipe: {}", text::one_line(&failure.to_string()));
     let mut lines = failure.child_stderr.iter().flat_map(|tail| tail.lines());
     if lines.next() == Some(&echo) {
         let rest = lines.map(|line| line.strip_prefix("  | ").unwrap_or(line));
@@ -112,7 +112,7 @@ fn drain(log: &mut Follower, stream: &mut Stream, out: &mut Output) -> Result<()
 fn judge_exit(child: &Child, exit: Exit, stream: &Stream, protocol: &Protocol) -> Result<()> {
     let status = Status::from_code(exit.shell_code().into());
     let ended = |status, detail| {
-        Failure::new(status, "agent_failed", format_args!("{} {exit}{detail}", child.program()))
+        Failure::new(status, Code::AgentFailed, format_args!("{} {exit}{detail}", child.program()))
     };
     match stream.outcome() {
         Some(Err(failure)) if status.is_success() || status == failure.status => Err(failure),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use hf_base::{Failure, Input, Output, Poll, Result, Status, earliest, has_passed};
+use hf_base::{Code, Failure, Input, Output, Poll, Result, Status, earliest, has_passed};
 use hf_events::Follower;
 
 use crate::fifo::Fifo;
@@ -148,7 +148,8 @@ fn after_grace(since: Instant, settings: &Settings) -> Option<Instant> {
 fn unfinished(what: &str) -> Failure {
     Failure::new(
         Status::Unknown,
-        "outcome_unknown",
-        format_args!("{what} before the run finished; see what it did before running it again"),
+        Code::OutcomeUnknown,
+        format_args!("{what} before the run finished"),
     )
+    .advising("see what it did before running it again")
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use hf_base::{Failure, Input, Json, Output, Result, Status};
+use hf_base::{Code, Failure, Input, Json, Output, Result, Status};
 use hf_policy::{Action, Decision, Disk, Request, Verdict};
 use memchr::memmem::Finder;
 use serde::Serialize;
@@ -30,7 +30,7 @@ pub fn explain(settings: &Settings, request: &str, out: &mut Output) -> Result<(
     print(None, &verdict, out);
     match verdict.decision {
         Decision::Allow => Ok(()),
-        _ => Err(Failure::new(Status::Blocked, "denied", verdict.reason).shown()),
+        _ => Err(Failure::new(Status::Blocked, Code::Denied, verdict.reason).shown()),
     }
 }
 

@@ -2,15 +2,12 @@
 
 use std::borrow::Cow;
 
-use hf_base::{Failure, Json, Result, Status, json};
+use hf_base::{Code, Failure, Json, Result, Status, json};
 use hf_events::{Boundary, MAX_VERDICT_LINE, ToolKind};
 use hf_policy::Action;
 use serde::Serialize;
 
 use crate::mapping::Mapping;
-
-/// The code of the failure to read a request that could then never be answered.
-pub const NO_ID: &str = "no_request_id";
 
 /// All that the gate reads of any event, in one pass. The last seven are a request's.
 const KEYS: [&str; 12] = [
@@ -91,8 +88,9 @@ pub fn path_list<'a>(values: impl IntoIterator<Item = Json<'a>>) -> Vec<String> 
 }
 
 pub fn request_id(id: Option<Json<'_>>) -> Result<Json<'_>> {
-    id.filter(|id| id.is_string() || id.is_number())
-        .ok_or_else(|| Failure::new(Status::BadData, NO_ID, "a permission request has no id"))
+    id.filter(|id| id.is_string() || id.is_number()).ok_or_else(|| {
+        Failure::new(Status::BadData, Code::NoRequestId, "a permission request has no id")
+    })
 }
 
 impl Protocol {

@@ -103,9 +103,8 @@ fn mode(flags: &Flags) -> Result<Mode> {
             ));
         }
         _ if flags.agent.iter().any(|word| word == "--skip-permissions") => {
-            return Err(Failure::usage(
-                "AGENT has --skip-permissions, so it would never ask; remove that flag",
-            ));
+            return Err(Failure::usage("AGENT has --skip-permissions, so it would never ask")
+                .advising("remove that flag"));
         }
         _ => Mode::Run { agent: flags.agent.clone(), log },
     })

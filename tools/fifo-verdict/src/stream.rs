@@ -3,11 +3,11 @@
 use std::mem::take;
 use std::time::SystemTime;
 
-use hf_base::{Failure, Line, Output, Result, Status, json};
+use hf_base::{Code, Failure, Line, Output, Result, Status, json};
 use hf_events::{Boundary, Event, Follower, Record, SessionFinished};
 
 use crate::gate::{Gate, Open};
-use crate::protocol::{Message, NO_ID, Protocol};
+use crate::protocol::{Message, Protocol};
 use crate::settings::Settings;
 
 /// The line that ends a run. It is held back, since the run's status may yet change.
@@ -37,7 +37,7 @@ pub fn denied(count: usize) -> Failure {
     let requests = if count == 1 { "request was" } else { "requests were" };
     Failure::new(
         Status::Blocked,
-        "denied",
+        Code::Denied,
         format_args!("{count} {requests} denied (--fail-on-deny)"),
     )
 }
@@ -78,7 +78,7 @@ impl<'a> Stream<'a> {
         let read = line.and_then(|line| Ok((line, self.settings.protocol.read(line)?)));
         let (line, (message, seq)) = match read {
             Ok(read) => read,
-            Err(failure) if failure.code == NO_ID => {
+            Err(failure) if failure.code == Code::NoRequestId => {
                 return Err(failure.at(format_args!("line {number}")));
             }
             Err(failure) => {
@@ -127,7 +127,7 @@ impl<'a> Stream<'a> {
                 let message = error
                     .clone()
                     .unwrap_or_else(|| format!("the run ended with status {}", status.code()));
-                Some(Err(Failure::new(*status, "agent_failed", message)))
+                Some(Err(Failure::new(*status, Code::AgentFailed, message)))
             }
             _ => None,
         }
@@ -154,10 +154,8 @@ impl<'a> Stream<'a> {
             }
             (Some(end), ..) => out.line(&end.line),
             (None, Some(failure), Protocol::Events) if !failure.shown && seq > 0 => {
-                let finished = SessionFinished {
-                    exit_code: status.code(),
-                    error: Some(failure.message.clone()),
-                };
+                let finished =
+                    SessionFinished { exit_code: status.code(), error: Some(failure.to_string()) };
                 let event = Event::SessionFinished(finished);
                 let record = Record {
                     seq: seq.saturating_add(1),
@@ -183,6 +181,6 @@ fn restated(line: &str, failure: &Failure) -> Result<String> {
     Ok(format!(
         r#"{{{kept}"exit_code":{},"error":{}}}"#,
         failure.status.code(),
-        json::quote(&failure.message)
+        json::quote(&failure.to_string())
     ))
 }

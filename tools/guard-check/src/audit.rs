@@ -1,6 +1,6 @@
 //! `--audit`: did the caller of a recorded run keep to the guards?
 
-use hf_base::{Failure, Json, Output, Record, Result, Status, json};
+use hf_base::{Code, Failure, Json, Output, Record, Result, Status, json};
 use hf_rpc::{Entry, Frame, Id, Judge, Receipts};
 
 use crate::flags::Flags;
@@ -104,7 +104,7 @@ impl<'a> Audit<'a> {
         let status = match verdict {
             // The recording itself is incomplete, so a clean audit would prove nothing.
             Err(failure)
-                if failure.code == "upstream_failed" && matches!(entry, Entry::Bare(_)) =>
+                if failure.code == Code::UpstreamFailed && matches!(entry, Entry::Bare(_)) =>
             {
                 return Err(Failure { shown: false, ..failure });
             }
@@ -158,9 +158,9 @@ impl<'a> Audit<'a> {
             (false, false) if !self.flags.allow_empty => return Err(crate::no_evidence()),
             (false, true) => {
                 return Err(Failure::bad_data(
-                    "the input has replies but no requests, so no act can be audited; \
-                     give it the file of rpc-pipe --trace",
-                ));
+                    "the input has replies but no requests, so no act can be audited",
+                )
+                .advising("give it the file of rpc-pipe --trace"));
             }
             _ => {}
         }
@@ -172,6 +172,6 @@ impl<'a> Audit<'a> {
             1 => "1 breach of the guards".to_owned(),
             count => format!("{count} breaches of the guards"),
         };
-        Err(Failure::new(Status::No, "breach", message).shown())
+        Err(Failure::new(Status::No, Code::Breach, message).shown())
     }
 }

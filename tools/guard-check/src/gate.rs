@@ -1,6 +1,6 @@
 //! The plain mode: pass records on, and find the status of the run.
 
-use hf_base::{Failure, Json, Output, Record, Result, Status};
+use hf_base::{Code, Failure, Json, Output, Record, Result, Status};
 use hf_query::{Checks, Document};
 use hf_rpc::{Entry, Judge, Receipts};
 
@@ -38,7 +38,7 @@ impl<'a> Gate<'a> {
     #[inline]
     pub fn take(&mut self, record: Result<Record<'_>>, out: &mut Output) -> Result<()> {
         match record.and_then(|record| self.pass(&record, out)) {
-            Err(failure) if self.flags.keep_going && failure.code != "too_large" => {
+            Err(failure) if self.flags.keep_going && failure.code != Code::TooLarge => {
                 failure.keep_worst(&mut self.worst);
                 Ok(())
             }
@@ -103,14 +103,15 @@ impl<'a> Gate<'a> {
             } else {
                 "the input has no observation to check"
             };
-            return Err(Failure::new(Status::No, "check_failed", message));
+            return Err(Failure::new(Status::No, Code::CheckFailed, message));
         }
         let observation = Json::parse(&self.observation)?;
-        self.checks.verify(&Document::new(observation)).map_err(|mut failure| {
-            if observation.get("truncated").is_some_and(Json::is_true) {
-                failure.message.push_str("; it is truncated, so what you want may be left out");
+        self.checks.verify(&Document::new(observation)).map_err(|failure| {
+            let failure = failure.at("in the last observation");
+            match observation.get("truncated").is_some_and(Json::is_true) {
+                true => failure.advising("it is truncated, so what you want may be left out"),
+                false => failure,
             }
-            failure.at("in the last observation")
         })
     }
 }

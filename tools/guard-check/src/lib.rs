@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use hf_base::{Failure, Input, Output, Record, Result, Status, exit, signals};
+use hf_base::{Code, Failure, Input, Output, Record, Result, Status, exit, signals};
 
 use audit::Audit;
 use flags::Flags;
@@ -33,7 +33,9 @@ pub fn main() -> ExitCode {
 fn run(flags: Flags, out: &mut Output) -> Result<()> {
     let checks = flags.checks.clone().into_checks()?;
     if flags.audit && !checks.is_empty() {
-        return Err(Failure::usage("--audit takes no checks; run it and the checks separately"));
+        return Err(
+            Failure::usage("--audit takes no checks").advising("run it and the checks separately")
+        );
     }
     let inputs = Input::open_all(&flags.files, flags.limit.max_record)?;
     signals::catch()?;
@@ -63,5 +65,5 @@ fn read_all(
 fn no_evidence() -> Failure {
     let message = "the input has no receipt, observation or reply, which is no proof that \
                    nothing happened: inspect, and never replay";
-    Failure::new(Status::Unknown, "outcome_unknown", message)
+    Failure::new(Status::Unknown, Code::OutcomeUnknown, message)
 }

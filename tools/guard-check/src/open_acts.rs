@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hf_base::{Failure, Json, Result, Status, text};
+use hf_base::{Code, Failure, Json, Result, Status, text};
 use hf_rpc::Id;
 
 /// The most acts that may wait for a reply, or for an observation.
@@ -13,7 +13,7 @@ pub fn check_limit(waiting: usize, for_what: &str) -> Result<()> {
         return Ok(());
     }
     let message = format_args!("more acts wait for {for_what} than the limit of {LIMIT}");
-    Err(Failure::new(Status::BadData, "too_large", message))
+    Err(Failure::new(Status::BadData, Code::TooLarge, message))
 }
 
 /// `id 7`, for a message.

@@ -1,6 +1,6 @@
 //! The requests and replies in a record, by the frame's own members or by the caller's queries.
 
-use hf_base::{Failure, Json, Record, Result, Status};
+use hf_base::{Code, Failure, Json, Record, Result, Status};
 use hf_query::{Document, Query};
 use hf_rpc::{Bare, Direction, Entry, Frame, Judge};
 
@@ -61,7 +61,7 @@ impl<'a> Keyed<'a> {
             judge.bare(&bare).1?;
         }
         if self.holder.get("is_error").is_some_and(Json::is_true) {
-            return Err(Failure::new(Status::No, "error_reply", "it says is_error:true").shown());
+            return Err(Failure::new(Status::No, Code::ErrorReply, "it says is_error:true").shown());
         }
         Ok(())
     }

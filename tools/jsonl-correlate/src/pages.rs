@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Json, Lines, Output, Record, Result, Status};
+use hf_base::{Code, Failure, Json, Lines, Output, Record, Result, Status};
 use hf_rpc::Id;
 
 use crate::Consumer;
@@ -120,7 +120,9 @@ impl Pages {
         let origin = page.span.start.saturating_sub(page.omitted);
         let read = self.read.clone().unwrap_or(origin..origin);
         if page.span.start < read.start {
-            return Err(Failure::bad_data("a page from before the first; give them in order"));
+            return Err(
+                Failure::bad_data("a page from before the first").advising("give them in order")
+            );
         }
         if page.span.start > read.end {
             self.lose(read.end..page.span.start);
@@ -145,7 +147,7 @@ impl Pages {
         let message = format_args!(
             "the pages have a gap: bytes {start} to {end} are missing; read sooner, or keep more"
         );
-        self.gap.get_or_insert(Failure::new(Status::BadData, "gap", message));
+        self.gap.get_or_insert(Failure::new(Status::BadData, Code::Gap, message));
     }
 
     /// Why a reply may be missing from them, unless the stream was read whole.
@@ -153,11 +155,11 @@ impl Pages {
         let Some(read) = self.read else {
             return Some(Failure::new(
                 Status::BadData,
-                "empty_input",
+                Code::EmptyInput,
                 "the input has no page of stdout",
             ));
         };
         let message = format!("no reply yet; add the page from offset {} to these", read.end);
-        self.gap.or((!self.has_ended).then(|| Failure::new(Status::NotYet, "not_yet", message)))
+        self.gap.or((!self.has_ended).then(|| Failure::new(Status::NotYet, Code::NotYet, message)))
     }
 }

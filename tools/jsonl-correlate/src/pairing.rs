@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use hf_base::{Failure, Json, Output, Record, Result, Status, text};
+use hf_base::{Code, Failure, Json, Output, Record, Result, Status, text};
 use hf_query::Query;
 use hf_rpc::{Direction, Id, Judge, Kind, Receipts};
 
@@ -23,7 +23,7 @@ pub struct Pairing<'a> {
 
 /// A limit is never skipped: the line past it may have no end.
 pub fn is_skipped(failure: &Failure, flags: &Flags) -> bool {
-    flags.skip_invalid && failure.code == "bad_data"
+    flags.skip_invalid && failure.code == Code::BadData
 }
 
 pub fn about(id: &Id, failure: Failure) -> Failure {
@@ -182,7 +182,7 @@ impl<'a> Pairing<'a> {
             self.table.print_orphan(Some(id), reply, out);
             let cause = "a reply that answers no open request; if the requests are in \
                          another file, name it with --requests";
-            note(&Id::of(id), Failure::new(Status::BadData, "orphan", cause));
+            note(&Id::of(id), Failure::new(Status::BadData, Code::Orphan, cause));
             verdict.unwrap_or_else(|failure| note(&Id::of(id), failure));
         }
         self.table.check_limits().map_err(|failure| record.locate(failure))
@@ -203,7 +203,7 @@ impl<'a> Pairing<'a> {
             Ok(()) if self.table.is_unused() && !self.flags.allow_empty => {
                 let message = "the input has no request or reply; did the stage before this one \
                                fail? (--allow-empty accepts it)";
-                self.worst.get_or_insert(Failure::new(Status::BadData, "empty_input", message));
+                self.worst.get_or_insert(Failure::new(Status::BadData, Code::EmptyInput, message));
             }
             Ok(()) => {}
         }

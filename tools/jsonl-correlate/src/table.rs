@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Json, Output, Result, Status};
+use hf_base::{Code, Failure, Json, Output, Result, Status};
 use hf_rpc::{Direction, Id};
 
 use crate::flags::Flags;
@@ -100,7 +100,7 @@ impl Table {
             return Ok(());
         };
         let message = format_args!("the requests that are held pass the limit of {limit}");
-        Err(Failure::new(Status::BadData, "too_large", message))
+        Err(Failure::new(Status::BadData, Code::TooLarge, message))
     }
 
     pub fn take(&mut self, direction: Direction, id: &Id) -> Option<Request> {

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use hf_base::{Failure, Json, Output, Record, Records, Result};
+use hf_base::{Code, Failure, Json, Output, Record, Records, Result};
 use hf_query::Query;
 use hf_rpc::{Direction, Id, Judge, Kind, Receipts};
 use memchr::memmem::Finder;
@@ -100,7 +100,7 @@ impl Consumer for Wanted<'_> {
     fn take(&mut self, record: Result<Record<'_>>, out: &mut Output) -> Result<ControlFlow<()>> {
         let record = match record {
             // The line past the limit may be the reply.
-            Err(failure) if failure.code == "too_large" => return Err(failure),
+            Err(failure) if failure.code == Code::TooLarge => return Err(failure),
             Err(_) => return Ok(ControlFlow::Continue(())),
             Ok(record) => record,
         };

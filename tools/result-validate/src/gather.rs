@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Instant;
 
-use hf_base::{Decoding, Failure, Poll, Result, Source, Status, has_passed};
+use hf_base::{Code, Decoding, Failure, Poll, Result, Source, Status, has_passed};
 use hf_child::{Child, Ending, Launch};
 
 use crate::settings::Settings;
@@ -59,7 +59,7 @@ fn check_size(size: usize, settings: &Settings) -> Result<()> {
     }
     let limit = settings.max_size;
     let message = format_args!("the result is larger than the limit of {limit} (--max-size)");
-    Err(Failure::new(Status::BadData, "too_large", message))
+    Err(Failure::new(Status::BadData, Code::TooLarge, message))
 }
 
 /// The text to validate, and the end of COMMAND's stderr.
@@ -121,7 +121,7 @@ fn read_child(
         digested = digested.and_then(|()| kept.digest(child.exit().is_some(), settings));
         // After bad output the exit status still comes first, unless there is no end to it.
         if let Err(failure) = &digested
-            && (failure.code == "too_large" || kept.buffer().len() > settings.max_size.0)
+            && (failure.code == Code::TooLarge || kept.buffer().len() > settings.max_size.0)
         {
             return Err(failure.clone());
         }
@@ -132,10 +132,10 @@ fn read_child(
     match digested.and_then(|()| kept.into_text(settings)) {
         text if exit.is_success() => text,
         // One of these tools has said why it failed, and a 5 must not shrink to a 1.
-        Err(told) if matches!(told.code, "upstream_failed" | "run_failed") => Err(told),
+        Err(told) if matches!(told.code, Code::UpstreamFailed | Code::RunFailed) => Err(told),
         _ => Err(Failure::new(
             Status::No,
-            "command_failed",
+            Code::CommandFailed,
             format_args!("{} {exit}", child.program()),
         )),
     }

@@ -12,7 +12,7 @@ mod validate;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use hf_base::{Failure, Output, Result, Status, exit, files, signals};
+use hf_base::{Code, Failure, Output, Result, Status, exit, files, signals};
 
 use flags::Flags;
 use settings::Settings;
@@ -37,7 +37,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<()> {
     match &settings.output {
         Some(path) => files::replace(path, result.as_bytes(), 0o666).map_err(|error| {
             let message = format_args!("cannot write {}: {error}", path.display());
-            Failure::new(Status::BadData, "write_failed", message)
+            Failure::new(Status::BadData, Code::WriteFailed, message)
         }),
         None => {
             *out.buffer() = result.into_bytes();
@@ -47,5 +47,5 @@ fn run(flags: Flags, out: &mut Output) -> Result<()> {
 }
 
 fn check_failed(message: impl std::fmt::Display) -> Failure {
-    Failure::new(Status::No, "check_failed", message)
+    Failure::new(Status::No, Code::CheckFailed, message)
 }

@@ -1,7 +1,7 @@
 //! `--turn`: the last answer of an event stream, if the whole run went well.
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Record, Records, Result, Status};
+use hf_base::{Code, Failure, Record, Records, Result, Status};
 use hf_events::{Ending, Event, EventType, TurnFinished, TurnStatus};
 
 pub struct Turns {
@@ -108,5 +108,5 @@ pub fn unfence(text: &str) -> Result<&str> {
         [_] => "the answer has a code fence that is never closed",
         _ => "the answer has more than one code fence",
     };
-    Err(Failure::new(Status::BadData, "bad_data", cause))
+    Err(Failure::new(Status::BadData, Code::BadData, cause))
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hf_base::{Failure, Json, Records, Result, Status, json};
+use hf_base::{Code, Failure, Json, Records, Result, Status, json};
 use hf_query::Document;
 use hf_rpc::{Bare, Judge, Receipts};
 
@@ -47,7 +47,7 @@ fn accept_empty(settings: &Settings) -> Result<()> {
     };
     Err(Failure::new(
         Status::BadData,
-        "empty_input",
+        Code::EmptyInput,
         format_args!("{cause} (--allow-empty accepts it)"),
     ))
 }
@@ -63,18 +63,19 @@ impl Validator<'_> {
         let limit = self.settings.max_record;
         if text.trim().len() > limit.0 {
             let message = format_args!("longer than the limit of {limit} (--max-record)");
-            return Err(Failure::new(Status::BadData, "too_large", message));
+            return Err(Failure::new(Status::BadData, Code::TooLarge, message));
         }
-        let value = self.parse(text).map_err(|mut failure| {
+        let value = self.parse(text).map_err(|failure| {
             let first = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
             if Json::parse(first).is_ok_and(|json| json.is_object() || json.is_array())
-                && failure.code == "bad_data"
+                && failure.code == Code::BadData
             {
-                failure.message.push_str("; for one value on each line, use --format jsonl");
+                failure.advising("for one value on each line, use --format jsonl")
             } else if !self.settings.turn && !first.trim_start().starts_with(['{', '[']) {
-                failure.message.push_str("; for a bare string, use --format text");
+                failure.advising("for a bare string, use --format text")
+            } else {
+                failure
             }
-            failure
         })?;
         Ok(self.value(value)?.map(|printed| printed + "\n"))
     }
@@ -118,14 +119,10 @@ impl Validator<'_> {
     }
 
     fn parse<'a>(&self, text: &'a str) -> Result<Json<'a>> {
-        let value =
-            Json::parse(text).map_err(|failure| match failure.message.split_once("): ") {
-                // The excerpt that follows may hold what was to be redacted.
-                Some((cause, _)) if !self.settings.redact.is_empty() => {
-                    Failure::bad_data(format_args!("{cause})"))
-                }
-                _ => failure,
-            })?;
+        let value = Json::parse(text).map_err(|failure| match self.settings.redact.is_empty() {
+            true => failure,
+            false => failure.without_excerpt(),
+        })?;
         value.check_depth().map(|()| value)
     }
 

@@ -146,7 +146,7 @@ impl Answerer {
                         deadline: self.timeout.deadline(),
                     });
                 }
-                Err(failure) => self.refuse(&id, INTERNAL_ERROR, &failure.message),
+                Err(failure) => self.refuse(&id, INTERNAL_ERROR, &failure.to_string()),
             }
         }
     }

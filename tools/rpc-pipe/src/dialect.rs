@@ -117,9 +117,10 @@ impl Dialect {
     pub fn check_unprompted(self, flags: &[(&str, bool)]) -> Result<()> {
         let cannot = matches!(self, Dialect::Harness | Dialect::None);
         match flags.iter().find(|(_, is_given)| *is_given && cannot) {
-            Some((flag, _)) => Err(Failure::usage(format_args!(
-                "{flag} means nothing in the {self} dialect; it needs --dialect jsonrpc, mcp or codex"
-            ))),
+            Some((flag, _)) => {
+                Err(Failure::usage(format_args!("{flag} means nothing in the {self} dialect"))
+                    .advising("it needs --dialect jsonrpc, mcp or codex"))
+            }
             None => Ok(()),
         }
     }

@@ -1,6 +1,6 @@
 //! The filter form: the engine over a child that lives as long as the run.
 
-use hf_base::{Failure, Line, Lines, Output, Poll, Result, Status, signals};
+use hf_base::{Code, Failure, Line, Lines, Output, Poll, Result, Status, signals};
 use hf_child::{Child, Ending, Launch};
 
 use crate::TOOL;
@@ -11,7 +11,9 @@ use crate::flags::FilterFlags;
 pub fn run(flags: FilterFlags, out: &mut Output) -> Result<()> {
     let FilterFlags { server, steps, wire } = flags;
     if server.dialect == Dialect::None {
-        return Err(Failure::usage("--dialect none has no requests; it is for `rpc-pipe open`"));
+        return Err(
+            Failure::usage("--dialect none has no requests").advising("it is for `rpc-pipe open`")
+        );
     }
     server.check_handshake()?;
     let (is_strict, lines) = (steps.strict, Lines::new(wire.limit.max_record));
@@ -44,7 +46,7 @@ pub fn run(flags: FilterFlags, out: &mut Output) -> Result<()> {
     let mut worst = engine.verdict().err();
     if is_strict && !exit.is_success() && !child.was_terminated() {
         let message = format_args!("{} {exit} after its last reply (--strict)", child.program());
-        Failure::new(Status::No, "child_failed", message).keep_worst(&mut worst);
+        Failure::new(Status::No, Code::ChildFailed, message).keep_worst(&mut worst);
     }
     worst.map_or(Ok(()), |failure| Err(child.explain(failure)))
 }

@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 pub(crate) use nesting::Nesting;
 pub use scan::{Members, members, nested_members};
 
-use crate::{Failure, Result, Status, text};
+use crate::{Code, Failure, Result, Status, text};
 
 /// How deep a value may nest where it is parsed into a tree.
 pub const MAX_DEPTH: usize = 128;
@@ -150,7 +150,7 @@ impl<'a> Json<'a> {
     pub fn check_depth(self) -> Result<()> {
         if nesting::exceeds_depth(self.raw(), MAX_DEPTH) {
             let message = format_args!("JSON nested deeper than the limit of {MAX_DEPTH} levels");
-            return Err(Failure::new(Status::BadData, "too_deep", message));
+            return Err(Failure::new(Status::BadData, Code::TooDeep, message));
         }
         Ok(())
     }
@@ -248,7 +248,6 @@ fn syntax_failure(source: &str, error: &serde_json::Error) -> Failure {
         if source.trim_end().contains('\n') { format!("line {line} ") } else { String::new() };
     let culprit = source.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     let culprit = text::excerpt(culprit.trim(), 60);
-    Failure::bad_data(format_args!(
-        "not valid JSON ({cause}, at {place}column {column}): {culprit}"
-    ))
+    Failure::bad_data(format_args!("not valid JSON ({cause}, at {place}column {column})"))
+        .quoting(culprit)
 }

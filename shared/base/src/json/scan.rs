@@ -49,9 +49,10 @@ pub(super) fn whole(text: &str, start: usize, end: Option<usize>) -> Option<Json
 fn not_an_object(text: &str) -> Failure {
     match Json::parse(text) {
         Err(_) => not_json(text),
-        Ok(json) if json.is_array() => Failure::bad_data(
-            "expected a JSON object on each line, found an array; `jq -c '.[]'` unpacks one",
-        ),
+        Ok(json) if json.is_array() => {
+            Failure::bad_data("expected a JSON object on each line, found an array")
+                .advising("`jq -c '.[]'` unpacks one")
+        }
         Ok(json) => Failure::bad_data(format_args!(
             "expected a JSON object, found {}",
             text::excerpt(json.raw(), 60)

@@ -127,8 +127,8 @@ impl Renderer {
     /// `failure`, without its message if the last closing line gave that cause already.
     pub fn without_repeating(&self, failure: Failure) -> Failure {
         match &self.last_error {
-            Some(error) if failure.message.ends_with(error) => {
-                Failure { message: String::new(), ..failure }
+            Some(error) if failure.to_string().ends_with(error) => {
+                Failure { told: true, ..failure }
             }
             _ => failure,
         }

@@ -1,6 +1,6 @@
 //! What comes from the agent: its lines, its exit, and its adapter's reports on them.
 
-use hf_base::{Failure, Status, text};
+use hf_base::{Code, Failure, Status, text};
 use hf_events::{Event, Level, SessionStarted, TurnStatus, VERSION};
 
 use super::{Approver, Session};
@@ -43,7 +43,7 @@ impl Session {
         }
         self.settle();
         if let Some(excess) = self.excess() {
-            self.abort(Failure::new(Status::BadData, "too_large", excess));
+            self.abort(Failure::new(Status::BadData, Code::TooLarge, excess));
         }
     }
 
@@ -77,7 +77,7 @@ impl Session {
         };
         let message = format_args!("{} {when}", exit.how);
         let child_stderr = Some(exit.stderr.as_str().into());
-        self.abort(Failure { child_stderr, ..Failure::new(status, "agent_ended", message) });
+        self.abort(Failure { child_stderr, ..Failure::new(status, Code::AgentEnded, message) });
     }
 
     pub(super) fn apply(&mut self, report: Report) {
@@ -131,6 +131,6 @@ impl Session {
 
     fn refuse(&mut self, cause: String) {
         self.close_turn(TurnStatus::Failed, Some(cause.clone()), None);
-        self.abort(Failure::new(Status::No, "refused", cause));
+        self.abort(Failure::new(Status::No, Code::Refused, cause));
     }
 }

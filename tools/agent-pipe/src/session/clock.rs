@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hf_base::flags::TimeLimit;
-use hf_base::{Failure, Status, earliest};
+use hf_base::{Code, Failure, Status, earliest};
 use hf_events::TurnStatus;
 
 use super::{Session, Stop, later};
@@ -81,6 +81,6 @@ impl Session {
     fn give_up(&mut self) {
         let cause = "the agent ignored the interrupt, and was ended";
         self.end_turn(TurnStatus::Unknown, Some(cause.into()), None);
-        self.abort(Failure::new(Status::Unknown, "agent_ended", cause));
+        self.abort(Failure::new(Status::Unknown, Code::AgentEnded, cause));
     }
 }

@@ -47,7 +47,7 @@ impl Session {
             Err(error) => error.to_string(),
         };
         let failure = Failure::bad_data(format_args!("{place}: not a control line: {cause}"));
-        self.stream.notice(control_id, Level::Error, &failure.message);
+        self.stream.notice(control_id, Level::Error, failure.to_string());
         failure.keep_worst(&mut self.failure);
     }
 

@@ -17,7 +17,7 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use hf_base::flags::{Size, TimeLimit};
-use hf_base::{Failure, Status};
+use hf_base::{Code, Failure, Status};
 use hf_events::{Event, Level, SessionFinished, TurnStatus};
 
 use crate::adapter::{Adapter, Agent, Options, Reports};
@@ -136,7 +136,7 @@ impl Session {
 
     /// Reports a failure that the run survives, and that decides its status if it is the worst.
     pub fn complain(&mut self, failure: Failure) {
-        self.stream.notice(None, Level::Error, &failure.message);
+        self.stream.notice(None, Level::Error, failure.to_string());
         failure.keep_worst(&mut self.failure);
     }
 
@@ -149,7 +149,7 @@ impl Session {
             Status::NotFound | Status::CannotRun => TurnStatus::Failed,
             _ => TurnStatus::Unknown,
         };
-        let cause = failure.message.clone();
+        let cause = failure.to_string();
         self.close_turn(status, Some(cause.clone()), None);
         failure.keep_worst(&mut self.failure);
         while let Some(queued) = self.queue.pop_front().filter(|_| self.ready) {
@@ -161,7 +161,7 @@ impl Session {
     /// Ends the stream: returns the actions that are left, and the run's failure, if any.
     pub fn finish(mut self) -> (impl Iterator<Item = Action>, Option<Failure>) {
         if !self.is_over() {
-            self.abort(Failure::new(Status::Unknown, "cut_short", "the run was cut short"));
+            self.abort(Failure::new(Status::Unknown, Code::CutShort, "the run was cut short"));
         } else if self.turns == 0 && self.failure.is_none() && !self.rules.allow_empty {
             self.failure = Some(Failure::bad_data("the control lines held no prompt"));
         }
@@ -192,6 +192,6 @@ impl Session {
 pub fn closing_event(failure: Option<&Failure>) -> Event {
     Event::SessionFinished(SessionFinished {
         exit_code: failure.map_or(0, |failure| failure.status.code()),
-        error: failure.map(|failure| failure.message.clone()),
+        error: failure.map(|failure| failure.to_string()),
     })
 }

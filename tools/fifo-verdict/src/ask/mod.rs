@@ -98,7 +98,7 @@ impl<'a> Asks<'a> {
                 Some(script) => match Decider::start(script, &ask.open.line, self.settings.child) {
                     Ok(decider) => State::Deciding(Box::new(decider)),
                     Err(failure) => State::Answered(
-                        (false, failure.at("the decider failed").message),
+                        (false, failure.at("the decider failed").to_string()),
                         By::Decider,
                     ),
                 },

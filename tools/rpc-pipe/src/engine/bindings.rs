@@ -43,11 +43,14 @@ impl Bindings {
         };
         let object = format!("{{{}}}", members.join(","));
         let selected = Document::new(Json::parse(&object)?).select_one(query);
-        selected.map(|value| value.raw().to_owned()).map_err(|mut failure| {
-            if let Some(name) = only.filter(|_| members.is_empty()) {
-                failure.message += &format!(", as no earlier step or --arg is named {name}");
+        selected.map(|value| value.raw().to_owned()).map_err(|failure| {
+            match only.filter(|_| members.is_empty()) {
+                Some(name) => {
+                    failure.advising(format_args!("no earlier step or --arg is named {name}"))
+                }
+                None => failure,
             }
-            Failure { message: format!("@get {}", failure.message), ..failure }
+            .at("@get")
         })
     }
 }

@@ -2,14 +2,10 @@
 
 use std::fmt::Display;
 
-use hf_base::{Failure, Line, Poll, Result, Status};
-
-/// The code of a failure that only says that the child is gone. What that means
-/// for a request depends on whether the request had reached it.
-pub const LOST: &str = "outcome_unknown";
+use hf_base::{Code, Failure, Line, Poll, Result, Status};
 
 pub fn lost(how: impl Display) -> Failure {
-    Failure::new(Status::Unknown, LOST, how)
+    Failure::new(Status::Unknown, Code::OutcomeUnknown, how)
 }
 
 /// A child of our own, or a holder that stands for one.

@@ -10,7 +10,7 @@ pub mod step;
 use std::time::{Duration, Instant};
 
 use hf_base::flags::TimeLimit;
-use hf_base::{Failure, Input, Output, Poll, Result, Status, earliest, files, has_passed};
+use hf_base::{Code, Failure, Input, Output, Poll, Result, Status, earliest, files, has_passed};
 use hf_rpc::{Judge, Trace};
 
 use crate::answerer::Answerer;
@@ -247,7 +247,7 @@ impl<'out> Engine<'out> {
             self.unconfirmed.filter(|(mark, _)| self.loss.is_none() && *mark >= first_unsent)
         {
             let message = format_args!("line {line}: the child never took this notification");
-            self.note(Failure::new(Status::No, "not_sent", message));
+            self.note(Failure::new(Status::No, Code::NotSent, message));
         }
     }
 

@@ -1,10 +1,9 @@
 //! Taking in what the child prints, and accounting for what it never answered.
 
-use hf_base::{Failure, Result, Status};
+use hf_base::{Code, Failure, Result, Status};
 use hf_rpc::{Direction, Frame, INSPECT, Id};
 
 use super::ledger::Request;
-use super::link::LOST;
 use super::{Engine, Greeting, Link};
 use crate::TOOL;
 use crate::dialect::{Incoming, broken_protocol, describe_stray};
@@ -12,10 +11,10 @@ use crate::dialect::{Incoming, broken_protocol, describe_stray};
 /// The start of a message about a step.
 pub(super) fn place(id: Option<&Id>, line: u64) -> String {
     match (id, line) {
-        (Some(id), 0) => format!("id {id}: "),
-        (Some(id), _) => format!("id {id} (line {line}): "),
+        (Some(id), 0) => format!("id {id}"),
+        (Some(id), _) => format!("id {id} (line {line})"),
         (None, 0) => String::new(),
-        (None, _) => format!("line {line}: "),
+        (None, _) => format!("line {line}"),
     }
 }
 
@@ -67,8 +66,7 @@ impl Engine<'_> {
         match (verdict, self.ledger.get(at)) {
             (Err(failure), _) if is_greeting => self.stop(failure.at("the handshake failed")),
             (Err(failure), Some(request)) => {
-                let message = place(Some(&request.id), request.line) + &failure.message;
-                self.fail_step(Failure { message, ..failure });
+                self.fail_step(failure.at(place(Some(&request.id), request.line)));
             }
             _ => {}
         }
@@ -131,12 +129,12 @@ impl Engine<'_> {
             .steps
             .until
             .as_ref()
-            .filter(|_| self.ledger.is_empty() && cause.code == LOST)
+            .filter(|_| self.ledger.is_empty() && cause.code == Code::OutcomeUnknown)
         {
-            cause.message += &format!(", and {method} has not come");
+            cause = cause.advising(format_args!("{method} has not come"));
         }
         if let Some(skipped) = self.last_skipped.take().filter(|_| cause.signal.is_none()) {
-            cause.message += &format!(" (skipped on its stdout: {skipped})");
+            cause = cause.advising(format_args!("skipped on its stdout: {skipped}"));
         }
         if self.ledger.is_empty() {
             self.fail_step(cause.clone());
@@ -148,20 +146,16 @@ impl Engine<'_> {
             }
             let at = place(Some(&request.id), request.line);
             let id = request.spelling.take().unwrap_or_else(|| request.id.to_string().into());
-            let (code, least, message, id) = if is_greeting {
-                (
-                    "not_sent",
-                    Status::No,
-                    format!("the handshake failed: {cause}; no step was sent"),
-                    None,
-                )
+            let (code, least, at, advice, id) = if is_greeting {
+                (Code::NotSent, Status::No, "the handshake failed".into(), "no step was sent", None)
             } else if request.mark >= first_unsent {
-                ("not_sent", Status::No, format!("{at}{cause}; it was not sent"), Some(id))
+                (Code::NotSent, Status::No, at, "it was not sent", Some(id))
             } else {
-                ("outcome_unknown", Status::Unknown, format!("{at}{cause}; {INSPECT}"), Some(id))
+                (Code::OutcomeUnknown, Status::Unknown, at, INSPECT, Some(id))
             };
-            let status = if cause.code == LOST { least } else { cause.status.worst(least) };
-            let failure = Failure { status, code, message, id, ..cause.clone() };
+            let status =
+                if cause.code == Code::OutcomeUnknown { least } else { cause.status.worst(least) };
+            let failure = Failure { status, code, id, ..cause.clone() }.at(at).advising(advice);
             let record = failure.record(TOOL);
             self.print(request, &record);
             self.fail_step(failure.shown());

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hf_base::{Failure, Input, Json, Result, Status};
+use hf_base::{Code, Failure, Input, Json, Result, Status};
 use hf_query::fill_template;
 use hf_rpc::{Direction, Id, Kind};
 
@@ -130,8 +130,8 @@ impl Engine<'_> {
             Err(failure) if failure.id.is_some() && !self.ledger.is_empty() => {
                 return Ok(Progress::Later);
             }
-            Err(mut failure) => {
-                failure.message.insert_str(0, &place(None, line));
+            Err(failure) => {
+                let mut failure = failure.at(place(None, line));
                 if failure.id.is_some() {
                     self.out.line(&failure.record(TOOL));
                     failure.shown = true;
@@ -195,10 +195,9 @@ impl Engine<'_> {
         match filled {
             Ok(filled) => Ok((!must_wait).then_some(filled.into())),
             Err(failure) => Err(Failure {
-                code: "not_sent",
+                code: Code::NotSent,
                 id: Some(id.to_string().into()),
-                message: format!("{}; the step was not sent", failure.message),
-                ..failure
+                ..failure.advising("the step was not sent")
             }),
         }
     }
@@ -217,15 +216,13 @@ impl Engine<'_> {
         }
         let Outgoing { frame, id, spelling, name } = outgoing;
         if let Some(loss) = &self.loss {
-            let message = format!("{}{}; it was not sent", place(id.as_ref(), line), loss.message);
             let printed =
                 spelling.map(|id| id.raw().into()).or(id.as_ref().map(|id| id.to_string().into()));
             let failure = Failure {
                 status: Status::No,
-                code: "not_sent",
-                message,
+                code: Code::NotSent,
                 id: printed,
-                ..loss.clone()
+                ..loss.clone().at(place(id.as_ref(), line)).advising("it was not sent")
             };
             self.out.line(&failure.record(TOOL));
             id.inspect(|id| self.ledger.take_id(id));

@@ -36,7 +36,9 @@ impl<'a> Step<'a> {
         if text.starts_with('#') {
             // The steps behind it would be dropped with the comment.
             if text.trim_end().contains('\r') {
-                return Err(Failure::bad_data("a lone CR ends no line; save it with LF or CRLF"));
+                return Err(
+                    Failure::bad_data("a lone CR ends no line").advising("save it with LF or CRLF")
+                );
             }
             return Ok(Step::Comment);
         }

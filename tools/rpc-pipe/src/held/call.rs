@@ -146,7 +146,7 @@ impl Link for Held {
             _ if self.connection.is_none() => absent(&self.name),
             _ => holder_died(),
         };
-        Failure { child_stderr: cause.child_stderr, ..lost(cause.message) }
+        Failure { child_stderr: cause.child_stderr.clone(), ..lost(cause) }
     }
 
     fn cut(&mut self) -> u64 {

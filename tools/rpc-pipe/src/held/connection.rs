@@ -3,7 +3,7 @@
 use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
-use hf_base::{Failure, Output, Poll, Result, Status, has_passed};
+use hf_base::{Code, Failure, Output, Poll, Result, Status, has_passed};
 
 use super::folder::{Folder, Name};
 use super::socket::Socket;
@@ -17,11 +17,15 @@ pub struct Connection {
 
 pub fn absent(name: &Name) -> Failure {
     let message = format_args!("no process is held as {name}; `rpc-pipe open` starts one");
-    Failure::new(Status::No, "not_sent", message)
+    Failure::new(Status::No, Code::NotSent, message)
 }
 
 pub fn holder_died() -> Failure {
-    Failure::new(Status::Unknown, "outcome_unknown", "the holder has gone, and its child with it")
+    Failure::new(
+        Status::Unknown,
+        Code::OutcomeUnknown,
+        "the holder has gone, and its child with it",
+    )
 }
 
 impl Connection {

@@ -103,9 +103,8 @@ impl Folder {
 
     fn unusable(&self, why: impl Display) -> Failure {
         let path = self.path.display();
-        Failure::usage(format_args!(
-            "cannot keep sockets in {path}: {why}; HARNESS_FILTERS_DIR names another folder"
-        ))
+        Failure::usage(format_args!("cannot keep sockets in {path}: {why}"))
+            .advising("HARNESS_FILTERS_DIR names another folder")
     }
 
     fn socket(&self, name: &Name) -> Result<PathBuf> {

@@ -1,6 +1,6 @@
 //! `rpc-pipe open`: find the name's holder, or become it.
 
-use hf_base::{Failure, Output, Result, Status, files};
+use hf_base::{Code, Failure, Output, Result, Status, files};
 use hf_child::StderrMode;
 
 use super::connection::Connection;
@@ -28,7 +28,7 @@ pub fn run(folder: &Folder, flags: OpenFlags, out: &mut Output) -> Result<()> {
         let (stream, claim) = folder.connect_or_claim(name)?;
         if let Some(claim) = claim {
             let forked = hf_os::process::fork().map_err(|error| {
-                Failure::new(Status::CannotRun, "cannot_run", error).at("cannot start a holder")
+                Failure::new(Status::CannotRun, Code::CannotRun, error).at("cannot start a holder")
             })?;
             if forked.is_none() {
                 holder::hold(claim, flags);
@@ -38,5 +38,9 @@ pub fn run(folder: &Folder, flags: OpenFlags, out: &mut Output) -> Result<()> {
             return connection.relay(out, None).map_err(|failure| failure.at(name));
         }
     }
-    Err(Failure::new(Status::No, "held_process", format_args!("{name}: its holder keeps ending")))
+    Err(Failure::new(
+        Status::No,
+        Code::HeldProcess,
+        format_args!("{name}: its holder keeps ending"),
+    ))
 }

@@ -35,9 +35,10 @@ fn ask(
     let deadline = limit.deadline();
     connect(folder, name, order, deadline)?.relay(out, deadline).map_err(|failure| {
         match failure.status {
-            Status::Timeout => Failure::timeout(format_args!(
-                "{name}: {awaited} within {limit} (--timeout); it is still running"
-            )),
+            Status::Timeout => {
+                Failure::timeout(format_args!("{name}: {awaited} within {limit} (--timeout)"))
+                    .advising("it is still running")
+            }
             _ => failure.at(name),
         }
     })

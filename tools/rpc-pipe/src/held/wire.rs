@@ -8,7 +8,7 @@
 use std::ffi::OsString;
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Result, Status};
+use hf_base::{Code, Failure, Result, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::dialect::Dialect;
@@ -43,10 +43,7 @@ impl Welcome {
         let dialect = words.next().and_then(|word| clap::ValueEnum::from_str(word, false).ok());
         match (version.parse(), pid.parse(), dialect) {
             (Ok(VERSION), Ok(pid), Some(dialect)) => Ok(Welcome { pid, dialect }),
-            _ => Err(Failure::usage(format_args!(
-                "its holder speaks version {version} of the socket protocol, and this rpc-pipe version {VERSION}; \
-                 end it with `kill {pid}`, and open it again"
-            ))),
+            _ => Err(Failure::usage(format_args!("its holder speaks version {version} of the socket protocol, and this rpc-pipe version {VERSION}")).advising(format_args!("end it with `kill {pid}`, and open it again"))),
         }
     }
 }
@@ -107,7 +104,7 @@ pub struct Report {
 
 impl Report {
     pub fn line(sent: u64, outcome: Result<()>) -> String {
-        let failure = outcome.err().map(|f| (f.status.code(), f.message, f.child_stderr));
+        let failure = outcome.err().map(|f| (f.status.code(), f.to_string(), f.child_stderr));
         format!("{REPORT}{}", serde_json::to_string(&Report { sent, failure }).unwrap_or_default())
     }
 
@@ -116,7 +113,7 @@ impl Report {
         let failure = match Status::from_code(code.into()) {
             Status::Usage => Failure::usage(message),
             Status::Timeout => Failure::timeout(message),
-            status => Failure::new(status, "held_process", message),
+            status => Failure::new(status, Code::HeldProcess, message),
         };
         Err(Failure { child_stderr, ..failure })
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::os::unix::net::UnixStream;
 
-use hf_base::{Failure, Poll, Result, Status};
+use hf_base::{Code, Failure, Poll, Result, Status};
 
 use super::window::Search;
 use crate::held::socket::Socket;
@@ -110,7 +110,7 @@ impl Caller {
     pub fn deliver(&mut self, line: &str) {
         if self.socket.backlog() > MOST_UNREAD {
             let message = "the caller fell more than 16 MiB behind the child's output";
-            self.dismiss(Err(Failure::new(Status::Unknown, "too_slow", message)));
+            self.dismiss(Err(Failure::new(Status::Unknown, Code::TooSlow, message)));
         } else if !self.is_dismissed() {
             self.socket.send_payload(line);
         }

@@ -12,7 +12,7 @@ use std::io::ErrorKind;
 use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
-use hf_base::{Failure, Lines, Poll, Result, Status, earliest, has_passed, signals};
+use hf_base::{Code, Failure, Lines, Poll, Result, Status, earliest, has_passed, signals};
 use hf_child::Child;
 use hf_rpc::Trace;
 
@@ -75,8 +75,9 @@ pub fn hold(claim: Claim, flags: OpenFlags) -> ! {
         accept_pause: None,
         flags,
     };
-    let detached = detached
-        .map_err(|error| Failure::new(Status::CannotRun, "cannot_run", error).at("cannot detach"));
+    let detached = detached.map_err(|error| {
+        Failure::new(Status::CannotRun, Code::CannotRun, error).at("cannot detach")
+    });
     let served = detached
         .and_then(|()| signals::catch())
         .and_then(|()| holder.start())
@@ -172,8 +173,9 @@ impl Holder {
     /// Ends the child, frees the name, and only then tells the callers, so that
     /// whoever hears of the end can open the name again.
     fn leave(&mut self, served: Result<()>) {
-        let cause =
-            served.err().unwrap_or_else(|| Failure::new(Status::No, "stopped", "it was stopped"));
+        let cause = served
+            .err()
+            .unwrap_or_else(|| Failure::new(Status::No, Code::Stopped, "it was stopped"));
         let cause = self.end_child(cause, true);
         self.claim.release();
         if self.has_started {

@@ -76,17 +76,13 @@ impl Holder {
         let mut callers = std::mem::take(&mut self.callers);
         for caller in callers.values_mut() {
             let refusal = |cause: &Failure, sequel: &str| {
-                Err(Failure {
-                    status: Status::No,
-                    message: format!("{cause}{sequel}"),
-                    ..cause.clone()
-                })
+                Err(Failure { status: Status::No, ..cause.clone().advising(sequel) })
             };
             match (&mut caller.role, &ended) {
                 (Role::Opening { .. }, Some(cause)) if !caller.saw_the_start => {
                     caller.dismiss(refusal(
                         cause,
-                        ", and is never restarted; stop it, then open it again",
+                        "it is never restarted; stop it, then open it again",
                     ));
                 }
                 (&mut Role::Opening { shows_handshake }, _) if self.has_started => {
@@ -103,7 +99,7 @@ impl Holder {
                 // A child may well exit on a writer's last line.
                 (Role::Writing { .. }, Some(cause)) => match caller.next_queued() {
                     Some(line) if line.starts_with(PAYLOAD) || self.was_cut_off(caller) => {
-                        let unsent = refusal(cause, ", and did not get all of the lines");
+                        let unsent = refusal(cause, "it did not get all of the lines");
                         caller.dismiss(unsent);
                     }
                     Some(_) => caller.dismiss(Ok(())),

@@ -1,6 +1,6 @@
 //! Moving lines between the callers and the child.
 
-use hf_base::{Failure, Lines, Poll, Result, Status};
+use hf_base::{Code, Failure, Lines, Poll, Result, Status};
 use hf_rpc::{Direction, Frame, Id};
 
 use super::Holder;
@@ -64,7 +64,7 @@ impl Holder {
         if !child.takes_input() && (payload.is_some() || was_cut_off) {
             let message = format!("the stdin of {} is closed", child.program());
             self.discount_unwritten(caller);
-            caller.dismiss(Err(Failure::new(Status::No, "not_sent", message)));
+            caller.dismiss(Err(Failure::new(Status::No, Code::NotSent, message)));
             return Ok(());
         }
         let Some(line) = payload else {
@@ -91,7 +91,7 @@ impl Holder {
             self.discount_unwritten(caller);
             caller.dismiss(Err(Failure::new(
                 Status::No,
-                "not_sent",
+                Code::NotSent,
                 "the child has closed its stdin",
             )));
         }

@@ -114,9 +114,8 @@ impl Window {
                 let line = json::quote(line.strip_suffix('\r').unwrap_or(line));
                 Ok(format!(r#"{{"line":{line},"next":{next},"omittedBytes":{omitted}}}"#))
             }
-            Err(_) => Err(Failure::bad_data(format_args!(
-                "the matching line is not UTF-8; --offset {next} goes past it"
-            ))),
+            Err(_) => Err(Failure::bad_data("the matching line is not UTF-8")
+                .advising(format_args!("--offset {next} goes past it"))),
         })
     }
 }
