@@ -237,3 +237,8 @@ pub(crate) fn join(from: &str, path: &str) -> String {
     }
     if joined.is_empty() { "/".to_owned() } else { joined }
 }
+
+/// The absolute path, without links, of a path that starts at the current directory.
+pub(crate) fn locate(path: &std::path::Path) -> Option<String> {
+    Some(Disk::default().resolve("/", std::path::absolute(path).ok()?.to_str()?)?.path)
+}

@@ -1,18 +1,17 @@
-//! The TOML form of a policy, and the presets.
+//! The TOML form of a policy: reading it, with what it includes, and printing it.
 
 use std::fmt::Write;
+use std::path::Path;
 
+use hf_base::files;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::policy::{Error, List, Policy};
+use crate::error::Error;
+use crate::policy::Policy;
 use crate::request::Decision;
-
-/// Each preset's name, and the policy files that make it up.
-pub const PRESETS: [(&str, &[&str]); 2] =
-    [("read-only", &[READ_ONLY]), ("edit", &[READ_ONLY, EDIT])];
-const READ_ONLY: &str = include_str!("../presets/read-only.toml");
-const EDIT: &str = include_str!("../presets/edit.toml");
+use crate::rules::{List, Rule};
+use crate::{pattern, presets};
 
 const LISTS: [(&str, List); 4] = [
     ("allow", List::Allow),
@@ -20,116 +19,193 @@ const LISTS: [(&str, List); 4] = [
     ("deny", List::Deny),
     ("hard-stop", List::HardStop),
 ];
+const KEYS: &str = "default, allow, ask, deny, hard-stop, presets, include, confine and keep-env";
+const SHAPE: &str = r#"a rule is a string, or { rule = "...", reason = "...", except = ["..."] }"#;
 
 /// A byte offset in the file, and what is wrong there.
 type Fault = (usize, String);
+type Value<'a> = Spanned<DeValue<'a>>;
 
 impl Policy {
-    /// Merges a policy file's text. `name` is for messages, which give the line.
+    /// Reads and merges a policy file, where `-` is stdin. A file is merged only once, so files may
+    /// include each other.
+    pub fn read_file(&mut self, path: &Path) -> Result<(), Error> {
+        if !files::is_dash(path) {
+            let real = path.canonicalize().or_else(|_| std::path::absolute(path));
+            let real = real.unwrap_or_else(|_| path.to_owned());
+            if self.files.contains(&real) {
+                return Ok(());
+            }
+            self.files.push(real);
+        }
+        let text = files::read_text(path).map_err(|failure| Error(failure.to_string()))?;
+        self.add_file(&path.display().to_string(), &text)
+    }
+
+    /// Merges a policy file's text. `name` is its path, which messages give and includes start at.
     pub fn add_file(&mut self, name: &str, text: &str) -> Result<(), Error> {
-        self.merge(text).map_err(|(offset, why)| {
+        self.merge(name, text).map_err(|(offset, why)| {
             let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
             Error(format!("{name}: line {line}: {why}"))
         })
     }
 
-    /// Checks a whole policy file, and merges only its `hard-stop` list.
+    /// Checks a whole policy file, and merges only its `hard-stop` list and those that it includes.
     pub fn add_hard_stop_file(&mut self, name: &str, text: &str) -> Result<(), Error> {
-        let kept = (self.default, self.allow.len(), self.ask.len(), self.deny.len());
-        let merged = self.add_file(name, text);
-        self.default = kept.0;
-        self.allow.truncate(kept.1);
-        self.ask.truncate(kept.2);
-        self.deny.truncate(kept.3);
-        merged
+        let mut whole = Self::new(self.workspace().clone());
+        whole.add_file(name, text)?;
+        self.rules.hard_stop.append(&mut whole.rules.hard_stop);
+        self.files.append(&mut whole.files);
+        Ok(())
     }
 
+    /// Merges one of [`crate::PRESETS`].
     pub fn add_preset(&mut self, name: &str) -> Result<(), Error> {
-        let preset = PRESETS.iter().find(|(known, _)| *known == name);
-        let (_, files) = preset
-            .ok_or_else(|| Error(format!("no preset `{name}`; there are read-only and edit")))?;
-        files.iter().try_for_each(|text| self.add_file(name, text))
+        let text = presets::text(name).ok_or_else(|| {
+            Error(format!("no preset `{name}`; there are read-only, edit and work"))
+        })?;
+        self.add_file(name, text)
     }
 
-    fn merge(&mut self, text: &str) -> Result<(), Fault> {
+    fn merge(&mut self, name: &str, text: &str) -> Result<(), Fault> {
         let table = DeTable::parse(text)
             .map_err(|error| (error.span().unwrap_or_default().start, error.message().into()))?;
-        for (key, value) in table.get_ref() {
-            let name: &str = key.get_ref();
-            if name == "default" {
-                let default = match value.get_ref().as_str() {
-                    Some("deny") => Decision::Deny,
-                    Some("ask") => Decision::Ask,
-                    _ => return Err(fault(value, r#"default must be "deny" or "ask""#)),
-                };
-                self.default = self.default.max(Some(default));
-                continue;
-            }
-            let unknown = || {
-                fault(
-                    key,
-                    format!(
-                        "unknown key `{name}`; there are default, allow, ask, deny and hard-stop"
-                    ),
-                )
+        let table = table.get_ref();
+        // These come first, so that the file's own reason for a rule replaces theirs.
+        for (preset, place) in table.get("presets").map_or(Ok(Vec::new()), strings)? {
+            self.add_preset(preset).map_err(|error| fault(place, error.0))?;
+        }
+        for (path, place) in table.get("include").map_or(Ok(Vec::new()), strings)? {
+            let path = match (path.strip_prefix("~/"), self.workspace().home()) {
+                (Some(rest), Some(home)) => Path::new(home).join(rest),
+                // The `.` keeps a file named `-` from being taken for stdin.
+                _ if path == "-" => Path::new(name).with_file_name(".").join(path),
+                _ => Path::new(name).with_file_name(path),
             };
-            let (_, list) = LISTS.iter().find(|(known, _)| *known == name).ok_or_else(unknown)?;
-            let entries = value
-                .get_ref()
-                .as_array()
-                .ok_or_else(|| fault(value, format!("{name} must be an array of rules")))?;
-            for entry in entries {
-                let (rule, reason) = rule_and_reason(entry)?;
-                self.add_with_reason(*list, rule, reason.map(String::from))
-                    .map_err(|error| fault(entry, error.0))?;
+            self.read_file(&path).map_err(|error| fault(place, error.0))?;
+        }
+        for (key, value) in table {
+            match key.get_ref().as_ref() {
+                "presets" | "include" => {}
+                "default" => {
+                    let default = match value.get_ref().as_str() {
+                        Some("deny") => Decision::Deny,
+                        Some("ask") => Decision::Ask,
+                        _ => return Err(fault(value, r#"default must be "deny" or "ask""#)),
+                    };
+                    self.rules.default = self.rules.default.max(Some(default));
+                }
+                "confine" => {
+                    let confine = value.get_ref().as_bool();
+                    self.confine |=
+                        confine.ok_or_else(|| fault(value, "confine must be true or false"))?;
+                }
+                "keep-env" => {
+                    for (variable, place) in strings(value)? {
+                        if variable.is_empty() || variable.contains(['=', '\0']) {
+                            return Err(fault(place, "keep-env takes the names of variables"));
+                        }
+                        self.keep_variable(variable);
+                    }
+                }
+                name => {
+                    let unknown = || fault(key, format!("unknown key `{name}`; there are {KEYS}"));
+                    let (_, list) =
+                        LISTS.iter().find(|(known, _)| *known == name).ok_or_else(unknown)?;
+                    let not_array = || fault(value, format!("{name} must be an array of rules"));
+                    for entry in value.get_ref().as_array().ok_or_else(not_array)? {
+                        self.merge_rule(*list, entry)?;
+                    }
+                }
             }
         }
         Ok(())
     }
 
-    /// The merged rules, as a policy file that means the same.
+    fn merge_rule(&mut self, list: List, entry: &Value) -> Result<(), Fault> {
+        let (mut rule, mut reason, mut except) = (entry.get_ref().as_str(), None, Vec::new());
+        for (key, value) in entry.get_ref().as_table().into_iter().flatten() {
+            let text = || value.get_ref().as_str().ok_or_else(|| fault(value, SHAPE));
+            match key.get_ref().as_ref() {
+                "rule" => rule = Some(text()?),
+                "reason" => reason = Some(text()?),
+                "except" => except = strings(value)?.into_iter().map(|(text, _)| text).collect(),
+                other => return Err(fault(key, format!("unknown key `{other}`; {SHAPE}"))),
+            }
+        }
+        let rule = rule.ok_or_else(|| fault(entry, SHAPE))?;
+        self.rules.add(list, rule, reason, &except).map_err(|error| fault(entry, error.0))
+    }
+
+    /// The merged rules, as a policy file that means the same in the same workspace.
     pub fn to_toml(&self) -> String {
-        let quoted = |text: &str| toml::Value::from(text).to_string();
-        let mut text = format!(
-            "default = \"{}\"\n",
-            if self.default == Some(Decision::Ask) { "ask" } else { "deny" }
-        );
-        for ((name, _), rules) in
-            LISTS.iter().zip([&self.allow, &self.ask, &self.deny, &self.hard_stop])
-        {
+        let mut text = String::new();
+        match self.rules.default {
+            Some(Decision::Ask) => text.push_str("default = \"ask\"\n"),
+            Some(_) => text.push_str("default = \"deny\"\n"),
+            None => {}
+        }
+        if self.confine {
+            text.push_str("confine = true\n");
+        }
+        if !self.keep_env.is_empty() {
+            let _ = writeln!(text, "keep-env = {}", array(&self.keep_env));
+        }
+        for (name, list) in LISTS {
+            let rules = self.rules.list(list);
             let _ = write!(text, "{name} = [{}", if rules.is_empty() { "" } else { "\n" });
             for rule in rules {
-                let _ = match &rule.reason {
-                    Some(reason) => writeln!(
-                        text,
-                        "  {{ rule = {}, reason = {} }},",
-                        quoted(&rule.text),
-                        quoted(reason)
-                    ),
-                    None => writeln!(text, "  {},", quoted(&rule.text)),
-                };
+                let _ = writeln!(text, "  {},", entry(rule));
             }
             text.push_str("]\n");
         }
         text
     }
+
+    /// As [`Self::to_toml`], with a deny rule for each protected file. It is for handing the policy
+    /// to another process, which could not otherwise know of those files.
+    pub fn to_toml_with_protected(&self) -> Result<String, Error> {
+        let mut whole = self.clone();
+        for file in &self.rules.protected {
+            let rule = format!("write:{}", pattern::escape_path(&file.path));
+            let reason = format!("It is {}, which is never writable.", file.what);
+            whole.rules.add(List::Deny, &rule, Some(&reason), &[])?;
+        }
+        Ok(whole.to_toml())
+    }
 }
 
-fn rule_and_reason<'a>(entry: &'a Spanned<DeValue>) -> Result<(&'a str, Option<&'a str>), Fault> {
-    const SHAPE: &str = r#"a rule is a string, or { rule = "...", reason = "..." }"#;
-    if let Some(rule) = entry.get_ref().as_str() {
-        return Ok((rule, None));
+fn entry(rule: &Rule) -> String {
+    let mut members = String::new();
+    if let Some(reason) = &rule.reason {
+        let _ = write!(members, ", reason = {}", quoted(reason));
     }
-    let (mut rule, mut reason) = (None, None);
-    for (key, value) in entry.get_ref().as_table().ok_or_else(|| fault(entry, SHAPE))? {
-        let slot = match key.get_ref().as_ref() {
-            "rule" => &mut rule,
-            "reason" => &mut reason,
-            other => return Err(fault(key, format!("unknown key `{other}`; {SHAPE}"))),
-        };
-        *slot = Some(value.get_ref().as_str().ok_or_else(|| fault(value, SHAPE))?);
+    if !rule.exceptions.is_empty() {
+        let _ = write!(members, ", except = {}", array(rule.exceptions.iter().map(|e| &e.text)));
     }
-    Ok((rule.ok_or_else(|| fault(entry, SHAPE))?, reason))
+    if members.is_empty() {
+        quoted(&rule.text)
+    } else {
+        format!("{{ rule = {}{members} }}", quoted(&rule.text))
+    }
+}
+
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+fn array<'a>(texts: impl IntoIterator<Item = &'a String>) -> String {
+    format!("[{}]", texts.into_iter().map(|text| quoted(text)).collect::<Vec<_>>().join(", "))
+}
+
+/// The strings of an array, each with its place in the file.
+fn strings<'a>(value: &'a Value) -> Result<Vec<(&'a str, &'a Value<'a>)>, Fault> {
+    let misfit = |place| fault(place, "it must be an array of strings");
+    let items = value.get_ref().as_array().ok_or_else(|| misfit(value))?;
+    items
+        .iter()
+        .map(|item| Ok((item.get_ref().as_str().ok_or_else(|| misfit(item))?, item)))
+        .collect()
 }
 
 fn fault<T>(place: &Spanned<T>, why: impl Into<String>) -> Fault {

@@ -18,18 +18,34 @@
 
 mod arg;
 mod disk;
+mod error;
 mod file;
+mod flags;
 mod judge;
 mod pattern;
 mod policy;
+mod presets;
 mod programs;
 mod request;
 mod rules;
 mod shell;
+mod view;
 mod walk;
+mod workspace;
 
 pub use disk::Disk;
-pub use file::PRESETS;
-pub use policy::{Error, List, Policy, Protect, Workspace};
+pub use error::Error;
+/// `--allow`, `--ask`, `--deny`, `--policy`, `--preset` and `-C`, to flatten into a tool's flags.
+pub use flags::RuleFlags;
+pub use pattern::escape_path;
+pub use policy::Policy;
 pub use programs::system_program;
-pub use request::{Action, Decision, Request, Verdict};
+pub use request::{Action, Decision, Judgement, Request, Verdict};
+pub use rules::host::{HostPattern, canonical_host};
+pub use rules::path::Shape;
+pub use rules::{List, Protect, Walls};
+pub use view::{HostRule, PathRule};
+pub use workspace::Workspace;
+
+/// The names of the presets, in the form that callers had before [`RuleFlags`].
+pub const PRESETS: [(&str, ()); 3] = [("read-only", ()), ("edit", ()), ("work", ())];

@@ -21,6 +21,19 @@ pub fn escape(text: &str) -> String {
     out
 }
 
+/// The glob of a `read:` or `write:` rule that matches `path` and nothing else.
+pub fn escape_path(path: &str) -> String {
+    let mut glob = escape(path);
+    // A rule is trimmed, so space at either end needs a fence.
+    if path.starts_with(char::is_whitespace) {
+        glob.insert_str(0, "./");
+    }
+    if path.ends_with(char::is_whitespace) {
+        glob.push_str("/.");
+    }
+    glob
+}
+
 /// Each character with its offset, and whether it is live rather than escaped.
 fn characters(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
     let mut chars = text.char_indices();

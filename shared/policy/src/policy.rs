@@ -1,119 +1,122 @@
-//! A set of rules, rooted in a workspace.
+//! A set of rules, rooted in a workspace, and the questions that it answers.
 
-use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::disk::Disk;
+use crate::disk::{self, Disk};
+use crate::error::Error;
 use crate::judge::Judge;
-use crate::request::{Action, Decision, Request, Verdict};
-use crate::rules::{Matcher, Rule};
+use crate::request::{Action, Decision, Judgement, Request, Verdict};
+use crate::rules::{List, Protect, Protected, Rules, Walls};
+use crate::view::{HostRule, PathRule};
 use crate::walk;
+use crate::workspace::Workspace;
 
-/// A rule, a policy file or a workspace that cannot be used. It prints as a whole message.
-#[derive(Debug)]
-pub struct Error(pub(crate) String);
+const ALL_LISTS: [List; 4] = [List::HardStop, List::Deny, List::Ask, List::Allow];
 
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
-
-/// The directories that relative and `~` rules start from.
-pub struct Workspace {
-    pub(crate) root: String,
-    pub(crate) home: Option<String>,
-}
-
-impl Workspace {
-    pub fn new(directory: &Path) -> Result<Self, Error> {
-        let root = locate(directory).filter(|root| Path::new(root).is_dir());
-        let root = root.ok_or_else(|| {
-            Error(format!("{} is not a directory with a UTF-8 name", directory.display()))
-        })?;
-        Ok(Self { root, home: std::env::var("HOME").ok().filter(|home| home.starts_with('/')) })
-    }
-}
-
-fn locate(path: &Path) -> Option<String> {
-    Some(Disk::default().resolve("/", std::path::absolute(path).ok()?.to_str()?)?.path)
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum List {
-    Allow,
-    Ask,
-    Deny,
-    HardStop,
-}
-
-/// Which writes to a protected file are refused.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Protect {
-    /// Those that a request plainly makes.
-    DefiniteWrites,
-    /// Also those that it may make, such as `rm $name`.
-    PossibleWrites,
-}
-
-pub(crate) struct Protected {
-    pub path: String,
-    pub what: &'static str,
-    pub from: Protect,
-}
-
+/// Merged rules and settings, from flags, files and presets.
+#[derive(Clone)]
 pub struct Policy {
-    pub(crate) workspace: Workspace,
-    /// `None` until a file sets it.
-    pub(crate) default: Option<Decision>,
-    pub(crate) allow: Vec<Rule>,
-    pub(crate) ask: Vec<Rule>,
-    pub(crate) deny: Vec<Rule>,
-    pub(crate) hard_stop: Vec<Rule>,
-    pub(crate) protected: Vec<Protected>,
+    pub(crate) rules: Rules,
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) confine: bool,
+    pub(crate) keep_env: Vec<String>,
 }
 
 impl Policy {
     /// A policy with no rules, which denies everything and stops nothing.
     pub fn new(workspace: Workspace) -> Self {
-        let (allow, ask, deny, hard_stop) = Default::default();
-        Self { workspace, default: None, allow, ask, deny, hard_stop, protected: Vec::new() }
-    }
-
-    pub fn add(&mut self, list: List, rule: &str) -> Result<(), Error> {
-        self.add_with_reason(list, rule, None)
-    }
-
-    pub(crate) fn add_with_reason(
-        &mut self,
-        list: List,
-        text: &str,
-        reason: Option<String>,
-    ) -> Result<(), Error> {
-        let matcher = Matcher::parse(text, list == List::Allow, &self.workspace)
-            .map_err(|why| Error(format!("bad rule `{text}`: {why}")))?;
-        let rules = match list {
-            List::Allow => &mut self.allow,
-            List::Ask => &mut self.ask,
-            List::Deny => &mut self.deny,
-            List::HardStop => &mut self.hard_stop,
-        };
-        match rules.iter_mut().find(|rule| rule.text == text) {
-            Some(same) => same.reason = reason.or(same.reason.take()),
-            None => rules.push(Rule { text: text.to_owned(), reason, matcher }),
+        Self {
+            rules: Rules::new(workspace),
+            files: Vec::new(),
+            confine: false,
+            keep_env: Vec::new(),
         }
-        Ok(())
+    }
+
+    /// Adds one rule, such as `run:make *`.
+    pub fn add(&mut self, list: List, rule: &str) -> Result<(), Error> {
+        self.rules.add(list, rule, None, &[])
     }
 
     /// Refuses writes to `path`, which need not exist yet, whatever the rules say. `what` names it
     /// in the reason, as in "the run's log". A relative path starts at the current directory.
     pub fn protect(&mut self, path: &Path, what: &'static str, from: Protect) {
         // A path that cannot be resolved here cannot be resolved in a request either.
-        self.protected.extend(locate(path).map(|path| Protected { path, what, from }));
+        self.rules.protected.extend(disk::locate(path).map(|path| Protected { path, what, from }));
     }
 
+    /// Adds a name to `keep-env`.
+    pub fn keep_variable(&mut self, name: &str) {
+        if !self.keep_env.iter().any(|kept| kept == name) {
+            self.keep_env.push(name.to_owned());
+        }
+    }
+
+    /// Sets `default`, unless a file has.
+    pub fn assume_default(&mut self, decision: Decision) {
+        self.rules.default.get_or_insert(decision);
+    }
+
+    /// From now on, judges requests as those of an agent inside `walls`.
+    pub fn judge_as_confined(&mut self, walls: Walls) {
+        self.rules.walls = Some(walls);
+    }
+
+    /// The policy for calls that ran unasked: this one, with the allow rules of `read-only`.
+    pub fn for_unasked_calls(&self) -> Result<Self, Error> {
+        let mut looking = Self::new(self.workspace().clone());
+        looking.add_preset("read-only")?;
+        let mut wider = self.clone();
+        wider.rules.allow.append(&mut looking.rules.allow);
+        Ok(wider)
+    }
+
+    /// The directories that the rules start from.
+    pub fn workspace(&self) -> &Workspace {
+        &self.rules.workspace
+    }
+
+    /// The absolute path of each file that was read for this policy, included ones too.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// The absolute path of each protected file, and what it is.
+    pub fn protected(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.rules.protected.iter().map(|file| (&*file.path, file.what))
+    }
+
+    /// What `default` was set to, if it was.
+    pub fn default_decision(&self) -> Option<Decision> {
+        self.rules.default
+    }
+
+    /// Whether a file or preset holds `confine = true`.
+    pub fn confines(&self) -> bool {
+        self.confine
+    }
+
+    /// The names in `keep-env`.
+    pub fn keep_env(&self) -> &[String] {
+        &self.keep_env
+    }
+
+    /// The `read:` and `write:` rules of every list, the strictest list first.
+    pub fn path_rules(&self) -> impl Iterator<Item = PathRule<'_>> {
+        self.rules.of(ALL_LISTS).filter_map(PathRule::of)
+    }
+
+    /// The `fetch:` rules of every list, the strictest list first.
+    pub fn host_rules(&self) -> impl Iterator<Item = HostRule<'_>> {
+        self.rules.of(ALL_LISTS).filter_map(HostRule::of)
+    }
+
+    /// One line for each deny or ask rule that is likely to miss what its author meant.
+    pub fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The verdict on `request`, as the file system stands now.
     pub fn judge(&self, request: &Request) -> Verdict {
         self.judge_on(request, &mut Disk::default())
     }
@@ -123,6 +126,18 @@ impl Policy {
         self.examine(request, disk).verdict()
     }
 
+    /// As [`Self::judge_on`], with where the verdict came from and the rules that would change it.
+    pub fn judgement(&self, request: &Request, disk: &mut Disk) -> Judgement {
+        let judge = self.examine(request, disk);
+        let refused = judge.is_denied();
+        let verdict = judge.verdict();
+        let by_default = !refused && verdict.decision != Decision::Allow && verdict.rule.is_none();
+        let rule =
+            verdict.reason.split_once("the rule `").and_then(|(_, rest)| rest.rsplit_once('`'));
+        let wanted: Vec<String> = rule.map(|(rule, _)| rule.to_owned()).into_iter().collect();
+        Judgement { by_default, wanted_suffice: by_default && !wanted.is_empty(), wanted, verdict }
+    }
+
     /// The denial, if a hard stop, a deny rule or a protected file refuses `request`. The allow
     /// rules and the default play no part.
     pub fn hard_stop(&self, request: &Request) -> Option<Verdict> {
@@ -130,7 +145,7 @@ impl Policy {
     }
 
     fn examine<'a>(&'a self, request: &Request, disk: &'a mut Disk) -> Judge<'a> {
-        let mut judge = Judge::new(self, disk);
+        let mut judge = Judge::new(&self.rules, disk);
         let cwd = judge.directory(request.cwd);
         judge.tool(request);
         match request.action {

@@ -56,3 +56,16 @@ pub struct Verdict {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
 }
+
+/// A verdict, with what a hook or a drafted policy needs to know about it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Judgement {
+    /// What [`crate::Policy::judge`] gives.
+    pub verdict: Verdict,
+    /// Whether no rule decided, so that the verdict is the default's.
+    pub by_default: bool,
+    /// The narrowest allow rules for the parts that lack one. None amounts to `run:*`.
+    pub wanted: Vec<String>,
+    /// Whether the request was not allowed, and would be with the `wanted` rules added.
+    pub wanted_suffice: bool,
+}

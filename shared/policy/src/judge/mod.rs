@@ -9,15 +9,14 @@ pub use paths::Access;
 use crate::arg::shorten;
 use crate::disk::Disk;
 use crate::pattern::{self, Name};
-use crate::policy::Policy;
 use crate::request::{Action, Decision, Request, Verdict};
-use crate::rules::{Matcher, Rule, Truth, host};
+use crate::rules::{Matcher, Rule, Rules, Truth, host};
 
 /// How many of the rules that allowed a request its reason lists.
 const RULES_NAMED: usize = 4;
 
 pub struct Judge<'a> {
-    pub policy: &'a Policy,
+    pub policy: &'a Rules,
     pub disk: &'a mut Disk,
     /// With how sure the match was: a certain one makes the better reason.
     denied: Option<(Truth, Verdict)>,
@@ -30,7 +29,7 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(policy: &'a Policy, disk: &'a mut Disk) -> Self {
+    pub fn new(policy: &'a Rules, disk: &'a mut Disk) -> Self {
         disk.begin_request();
         Self {
             policy,
@@ -41,6 +40,10 @@ impl<'a> Judge<'a> {
             allowed_by: Vec::new(),
             tool_is_covered: false,
         }
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.denied.is_some()
     }
 
     pub fn denial(self) -> Option<Verdict> {
@@ -170,22 +173,25 @@ impl<'a> Judge<'a> {
     }
 
     pub fn fetch(&mut self, url: Option<&str>) {
-        let host = url.and_then(host::host_of);
+        let host = url.and_then(host::address_of);
+        let port = host.as_ref().map_or(0, |(_, port)| *port);
+        let host = host.map(|(host, _)| host);
         let part = || {
             format!(
                 "fetching `{}`",
                 shorten(host.as_deref().or(url).unwrap_or("an unnamed address"))
             )
         };
-        let asked = self.screen_host(&part, host.as_deref());
+        let asked = self.screen_host(&part, host.as_deref(), port);
         let Some(host) = &host else {
             return self.uncovered(|| {
                 format!("{} is not allowed: it is not a plain http or https address", part())
             });
         };
         if !asked
-            && !self
-                .allow(|matcher| matches!(matcher, Matcher::Fetch(hosts) if hosts.matches(host)))
+            && !self.allow(
+                |matcher| matches!(matcher, Matcher::Fetch(hosts) if hosts.matches(host, port)),
+            )
         {
             self.wants_rule(&part, || format!("fetch:{host}"));
         }
@@ -193,14 +199,16 @@ impl<'a> Judge<'a> {
 
     /// An address among a command's arguments is held against the rules that refuse.
     pub fn mentioned_url(&mut self, url: &str) {
-        if let Some(host) = host::host_of(url) {
-            self.screen_host(&|| format!("the address `{}`", shorten(url)), Some(&host));
+        if let Some((host, port)) = host::address_of(url) {
+            self.screen_host(&|| format!("the address `{}`", shorten(url)), Some(&host), port);
         }
     }
 
-    fn screen_host(&mut self, part: &dyn Fn() -> String, host: Option<&str>) -> bool {
+    fn screen_host(&mut self, part: &dyn Fn() -> String, host: Option<&str>, port: u16) -> bool {
         self.screen(part, |matcher, _| match matcher {
-            Matcher::Fetch(hosts) => host.map_or(Truth::Maybe, |host| hosts.matches(host).into()),
+            Matcher::Fetch(hosts) => {
+                host.map_or(Truth::Maybe, |host| hosts.matches(host, port).into())
+            }
             _ => Truth::No,
         })
     }

@@ -4,10 +4,10 @@ use super::Judge;
 use crate::arg::{Arg, Form, base_name, shorten};
 use crate::disk::{self, Resolved};
 use crate::pattern;
-use crate::policy::{Protect, Protected};
 use crate::request::{Decision, Verdict};
 use crate::rules::path::Paths;
 use crate::rules::{Matcher, Truth};
+use crate::rules::{Protect, Protected};
 
 /// What a command does to a path.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,12 +1,16 @@
-//! One rule: its kind, and the pattern that follows the colon.
+//! The rules of a policy: each one's kind and pattern, and the lists that hold them.
 
 pub mod host;
 pub mod path;
 pub mod words;
 
+use std::path::PathBuf;
+
+use crate::error::Error;
 use crate::pattern::Name;
-use crate::policy::Workspace;
 use crate::programs;
+use crate::request::Decision;
+use crate::workspace::Workspace;
 
 /// Three-valued truth. Allowing needs a `Yes`; denying takes a `Maybe`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,16 +26,167 @@ impl From<bool> for Truth {
     }
 }
 
+/// What a rule does to a request that it matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum List {
+    /// Allows it, unless another list matches.
+    Allow,
+    /// Puts it to a person.
+    Ask,
+    /// Refuses it.
+    Deny,
+    /// Refuses it, also where no gate is asked.
+    HardStop,
+}
+
+/// Which writes to a protected file are refused.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Protect {
+    /// Those that a request plainly makes.
+    DefiniteWrites,
+    /// Also those that it may make, such as `rm $name`.
+    PossibleWrites,
+}
+
+/// A file of the run itself, which no rule makes writable.
+#[derive(Clone)]
+pub struct Protected {
+    pub path: String,
+    pub what: &'static str,
+    pub from: Protect,
+}
+
+/// What the kernel enforces on a confined agent. A *maybe* about a path is left to it there.
+#[derive(Clone, Default)]
+pub struct Walls {
+    /// The list and text of each `read:` and `write:` rule that is enforced exactly.
+    pub exact: Vec<(List, String)>,
+    /// Whether nothing can be written but what the allow rules name, and the run's scratch folders.
+    pub bounds_writes: bool,
+    /// Whether the protected files cannot be written.
+    pub guards_protected: bool,
+    /// The secret stores that cannot be read, whatever a wildcard allows.
+    pub hidden: Vec<PathBuf>,
+}
+
+/// All that a request is judged by.
+#[derive(Clone)]
+pub struct Rules {
+    pub workspace: Workspace,
+    /// `None` until a file sets it.
+    pub default: Option<Decision>,
+    pub allow: Vec<Rule>,
+    pub ask: Vec<Rule>,
+    pub deny: Vec<Rule>,
+    pub hard_stop: Vec<Rule>,
+    pub protected: Vec<Protected>,
+    /// `None` where the agent is not confined.
+    pub walls: Option<Walls>,
+}
+
+impl Rules {
+    pub fn new(workspace: Workspace) -> Self {
+        let (allow, ask, deny, hard_stop, protected) = Default::default();
+        Self { workspace, default: None, allow, ask, deny, hard_stop, protected, walls: None }
+    }
+
+    pub fn list(&self, list: List) -> &[Rule] {
+        match list {
+            List::Allow => &self.allow,
+            List::Ask => &self.ask,
+            List::Deny => &self.deny,
+            List::HardStop => &self.hard_stop,
+        }
+    }
+
+    /// The rules of each of `lists`, in that order.
+    pub fn of<const N: usize>(&self, lists: [List; N]) -> impl Iterator<Item = (List, &Rule)> {
+        lists.into_iter().flat_map(|list| self.list(list).iter().map(move |rule| (list, rule)))
+    }
+
+    pub fn add(
+        &mut self,
+        list: List,
+        text: &str,
+        reason: Option<&str>,
+        except: &[&str],
+    ) -> Result<(), Error> {
+        let mut rule = Rule::parse(text, list == List::Allow, &self.workspace)?;
+        rule.reason = reason.map(String::from);
+        for exception in except {
+            let bad = |why: &str| Error(format!("bad exception `{exception}`: {why}"));
+            if !matches!(list, List::Ask | List::Deny | List::HardStop) {
+                return Err(bad("only a rule that denies or asks can have one"));
+            }
+            // An exception opens something, so it is read as strictly as an allow rule.
+            let exception = Rule::parse(exception, true, &self.workspace)?;
+            if exception.kind() != rule.kind() {
+                return Err(bad(&format!("it must begin with {}:, as its rule does", rule.kind())));
+            }
+            rule.exceptions.push(exception);
+        }
+        let rules = match list {
+            List::Allow => &mut self.allow,
+            List::Ask => &mut self.ask,
+            List::Deny => &mut self.deny,
+            List::HardStop => &mut self.hard_stop,
+        };
+        let is_same = |other: &&mut Rule| {
+            other.text == text && other.exceptions.iter().map(|rule| &rule.text).eq(except)
+        };
+        match rules.iter_mut().find(is_same) {
+            Some(same) => same.reason = rule.reason.or(same.reason.take()),
+            None => rules.push(rule),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
 pub struct Rule {
     pub text: String,
     pub reason: Option<String>,
     pub matcher: Matcher,
+    /// Rules of the same kind. What one of them surely matches, this rule does not.
+    pub exceptions: Vec<Rule>,
 }
 
+impl Rule {
+    fn parse(text: &str, allows: bool, workspace: &Workspace) -> Result<Self, Error> {
+        let matcher = Matcher::parse(text, allows, workspace)
+            .map_err(|why| Error(format!("bad rule `{text}`: {why}")))?;
+        Ok(Self { text: text.to_owned(), reason: None, matcher, exceptions: Vec::new() })
+    }
+
+    /// The word before the colon.
+    pub fn kind(&self) -> &str {
+        self.text.split(':').next().unwrap_or_default()
+    }
+
+    /// Whether `holds` for one of the exceptions.
+    pub fn excepts(&self, holds: impl Fn(&Matcher) -> bool) -> bool {
+        self.exceptions.iter().any(|exception| holds(&exception.matcher))
+    }
+
+    /// Whether a `read:` or `write:` rule matches an absolute path, and no exception does.
+    pub fn names_path(&self, path: &str) -> bool {
+        let matches = |matcher: &Matcher| matcher.paths().is_some_and(|paths| paths.matches(path));
+        matches(&self.matcher) && !self.excepts(matches)
+    }
+
+    /// Whether a `fetch:` rule matches a host and port, and no exception does.
+    pub fn names_host(&self, host: &str, port: u16) -> bool {
+        let matches = |matcher: &Matcher| matches!(matcher, Matcher::Fetch(hosts) if hosts.matches(host, port));
+        matches(&self.matcher) && !self.excepts(matches)
+    }
+}
+
+#[derive(Clone)]
 pub enum Matcher {
     Run(words::Words),
-    /// As `Run`, but it allows a command only together with the files that its arguments touch.
+    /// As `Run`, but it allows a command only together with what its arguments touch and run.
     Checked(words::Words),
+    Env(Name),
     Read(path::Paths),
     Write(path::Paths),
     Fetch(host::Hosts),
@@ -39,12 +194,15 @@ pub enum Matcher {
 }
 
 impl Matcher {
-    pub fn parse(rule: &str, allows: bool, workspace: &Workspace) -> Result<Self, String> {
-        const KINDS: &str = "a rule begins with run:, checked:, read:, write:, fetch: or tool:";
+    fn parse(rule: &str, allows: bool, workspace: &Workspace) -> Result<Self, String> {
+        const KINDS: &str =
+            "a rule begins with run:, checked:, env:, read:, write:, fetch: or tool:";
         let (kind, pattern) = rule.split_once(':').ok_or(KINDS)?;
         let pattern = pattern.trim();
         Ok(match kind {
-            "run" | "checked" | "read" | "write" | "fetch" | "tool" if pattern.is_empty() => {
+            "run" | "checked" | "env" | "read" | "write" | "fetch" | "tool"
+                if pattern.is_empty() =>
+            {
                 return Err("nothing follows the colon".into());
             }
             "run" => Self::Run(words::Words::parse(pattern, workspace)?),
@@ -57,11 +215,24 @@ impl Matcher {
                 }
                 _ => return Err("the arguments of that program cannot be checked; use run:".into()),
             },
+            "env"
+                if !pattern.chars().all(|c| c.is_ascii_alphanumeric() || "_*?[]-".contains(c)) =>
+            {
+                return Err("env: takes the name of a variable or a glob, with no value".into());
+            }
+            "env" => Self::Env(Name::rule(pattern).ok_or("it is not a valid glob")?),
             "read" => Self::Read(path::Paths::parse(pattern, allows, workspace)?),
             "write" => Self::Write(path::Paths::parse(pattern, allows, workspace)?),
             "fetch" => Self::Fetch(host::Hosts::parse(pattern)?),
             "tool" => Self::Tool(Name::rule(pattern).ok_or("it is not a valid glob")?),
             _ => return Err(format!("unknown kind `{kind}`; {KINDS}")),
         })
+    }
+
+    pub fn paths(&self) -> Option<&path::Paths> {
+        match self {
+            Self::Read(paths) | Self::Write(paths) => Some(paths),
+            _ => None,
+        }
     }
 }

@@ -2,12 +2,24 @@
 
 use crate::disk::{self, Disk};
 use crate::pattern::{self, Name};
-use crate::policy::Workspace;
+use crate::workspace::Workspace;
 
 const MAX_PARTS: usize = 63;
 
 /// One glob for each alternative of its braces.
+#[derive(Clone)]
 pub struct Paths(Vec<Glob>);
+
+/// What follows the literal beginning of a glob.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Nothing: it names that one path.
+    Exact,
+    /// `**`: it names that path and all under it.
+    Tree,
+    /// Anything else: it names some of what lies under that path.
+    Wild,
+}
 
 #[derive(Clone)]
 struct Glob {
@@ -73,6 +85,41 @@ impl Paths {
 
     pub fn matches(&self, path: &str) -> bool {
         self.0.iter().any(|glob| glob.accepts(glob.states(path)))
+    }
+
+    pub fn prefixes(&self) -> impl Iterator<Item = (&str, Shape)> {
+        self.0.iter().map(|glob| match glob.parts.as_slice() {
+            [] => (&*glob.root, Shape::Exact),
+            parts if parts.iter().all(|part| matches!(part, Part::Deep)) => {
+                (&*glob.root, Shape::Tree)
+            }
+            _ => (&*glob.root, Shape::Wild),
+        })
+    }
+
+    /// Whether `directory` matches, and so does all that could lie under it.
+    pub fn matches_tree(&self, directory: &str) -> bool {
+        self.0.iter().any(|glob| {
+            matches!(glob.parts.last(), Some(Part::Deep)) && glob.accepts(glob.states(directory))
+        })
+    }
+
+    /// Whether some path under `directory` could match.
+    pub fn may_match_under(&self, directory: &str) -> bool {
+        self.0.iter().any(|glob| {
+            disk::under(&glob.root, directory).is_some_and(|rest| !rest.is_empty())
+                || glob.states(directory) & !(1 << glob.parts.len()) != 0
+        })
+    }
+
+    /// Whether an entry called `name` could match although its folder does not.
+    pub fn may_begin_at(&self, name: &str) -> bool {
+        self.0.iter().any(|glob| {
+            match glob.parts.iter().rfind(|part| !matches!(part, Part::Deep)) {
+                Some(Part::Name(last)) => last.matches_with(name, glob.case_sensitive),
+                _ => crate::arg::base_name(&glob.root) == name,
+            }
+        })
     }
 
     /// Whether a file called `name` matches in some directory.

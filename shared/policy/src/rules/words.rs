@@ -2,8 +2,8 @@
 
 use super::Truth;
 use crate::arg::{Arg, Form, base_name};
-use crate::policy::Workspace;
 use crate::shell::{self, Command, Dialect, Link, Piece, Step, Word};
+use crate::workspace::Workspace;
 
 const MAX_WORDS: usize = 63;
 
@@ -25,6 +25,7 @@ impl<'a> Call<'a> {
     }
 }
 
+#[derive(Clone)]
 pub struct Words {
     /// `None` is a `*` that is not last: any one word.
     words: Vec<Option<String>>,

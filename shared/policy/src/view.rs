@@ -1,0 +1,92 @@
+//! A read-only view of the path and host rules, for building walls from them.
+
+use crate::rules::host::{self, HostPattern};
+use crate::rules::path::{Paths, Shape};
+use crate::rules::{List, Matcher, Rule};
+
+/// A `read:` or `write:` rule. Paths are absolute, with links resolved.
+#[derive(Clone, Copy)]
+pub struct PathRule<'a> {
+    /// The list that holds it.
+    pub list: List,
+    /// True for `write:`, and false for `read:`.
+    pub writes: bool,
+    /// The rule as it was written.
+    pub text: &'a str,
+    rule: &'a Rule,
+    paths: &'a Paths,
+}
+
+impl<'a> PathRule<'a> {
+    pub(crate) fn of((list, rule): (List, &'a Rule)) -> Option<Self> {
+        let writes = matches!(rule.matcher, Matcher::Write(_));
+        Some(Self { list, writes, text: &rule.text, rule, paths: rule.matcher.paths()? })
+    }
+
+    /// For each alternative, the absolute path up to its first wildcard, and what follows. Only the
+    /// workspace's part of a relative allow rule has its links resolved; other rules give both forms.
+    pub fn prefixes(&self) -> impl Iterator<Item = (&'a str, Shape)> + use<'a> {
+        self.paths.prefixes()
+    }
+
+    /// The exceptions, as rules of the same list.
+    pub fn exceptions(&self) -> impl Iterator<Item = PathRule<'a>> + use<'a> {
+        let list = self.list;
+        self.rule.exceptions.iter().filter_map(move |rule| Self::of((list, rule)))
+    }
+
+    /// Whether the rule matches `path`, and no exception does.
+    pub fn matches(&self, path: &str) -> bool {
+        self.rule.names_path(path)
+    }
+
+    /// Whether it matches `directory` and all that could lie under it, with no exception there.
+    pub fn matches_tree(&self, directory: &str) -> bool {
+        self.paths.matches_tree(directory)
+            && !self.exceptions().any(|it| it.matches(directory) || it.may_match_under(directory))
+    }
+
+    /// Whether something under `directory` could match. A search can skip the others.
+    pub fn may_match_under(&self, directory: &str) -> bool {
+        self.paths.may_match_under(directory)
+    }
+
+    /// A quick test for a search: false if an entry called `name` cannot match unless its folder does.
+    pub fn may_begin_at(&self, name: &str) -> bool {
+        self.paths.may_begin_at(name)
+    }
+}
+
+/// A `fetch:` rule.
+#[derive(Clone, Copy)]
+pub struct HostRule<'a> {
+    /// The list that holds it.
+    pub list: List,
+    /// The rule as it was written.
+    pub text: &'a str,
+    /// The hosts that it names.
+    pub pattern: &'a HostPattern,
+    /// The port, if it names one.
+    pub port: Option<u16>,
+    rule: &'a Rule,
+}
+
+impl<'a> HostRule<'a> {
+    pub(crate) fn of((list, rule): (List, &'a Rule)) -> Option<Self> {
+        let Matcher::Fetch(hosts) = &rule.matcher else { return None };
+        Some(Self { list, text: &rule.text, pattern: &hosts.pattern, port: hosts.port, rule })
+    }
+
+    /// The exceptions, as rules of the same list.
+    pub fn exceptions(&self) -> impl Iterator<Item = HostRule<'a>> + use<'a> {
+        let list = self.list;
+        self.rule.exceptions.iter().filter_map(move |rule| Self::of((list, rule)))
+    }
+
+    /// Whether the rule matches, and no exception does. A `host` that [`crate::canonical_host`]
+    /// refuses matches every rule but those that allow.
+    pub fn matches(&self, host: &str, port: u16) -> bool {
+        host::canonical_host(host)
+            .map_or(self.list != List::Allow, |host| self.rule.names_host(&host, port))
+    }
+}
