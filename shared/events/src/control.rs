@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// One line of input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ControlLine {
     #[serde(flatten)]
@@ -12,15 +13,31 @@ pub struct ControlLine {
     pub id: Option<Value>,
 }
 
+/// What a control line asks for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Control {
-    Prompt { text: String },
-    Steer { text: String },
+    Prompt {
+        text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<ImageSource>,
+    },
+    Steer {
+        text: String,
+    },
     Interrupt,
 }
 
+/// An image of a prompt. Its format is known by its content.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = r#"an image is a path, or {"data":BASE64}"#)]
+pub enum ImageSource {
+    Path(String),
+    Inline { data: String },
+}
+
 impl ControlLine {
+    /// Fails unless `value` is an object with a known `type`.
     pub fn from_value(value: Value) -> serde_json::Result<Self> {
         if !value.is_object() {
             return Err(serde::de::Error::custom(crate::NOT_AN_OBJECT));
@@ -30,9 +47,10 @@ impl ControlLine {
 }
 
 impl Control {
+    /// The text of a prompt or a steer.
     pub fn text(&self) -> Option<&str> {
         match self {
-            Control::Prompt { text } | Control::Steer { text } => Some(text),
+            Control::Prompt { text, .. } | Control::Steer { text } => Some(text),
             Control::Interrupt => None,
         }
     }

@@ -1,7 +1,8 @@
 //! The thirteen events. A word that this version does not know never reads as a success.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+
+use crate::raw::Raw;
 
 /// The `v` of `session.started`.
 pub const VERSION: u32 = 1;
@@ -26,6 +27,7 @@ macro_rules! events {
         }
 
         impl Event {
+            /// Its `type`.
             pub fn event_type(&self) -> EventType {
                 match self {
                     $(Event::$variant(_) => EventType::$variant,)*
@@ -58,7 +60,8 @@ events! {
     "session.finished" => SessionFinished(SessionFinished),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The agent can take a prompt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionStarted {
     pub v: u32,
     pub agent: String,
@@ -66,8 +69,29 @@ pub struct SessionStarted {
     pub session: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// The agent's own version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The agent's working directory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    /// Missing unless the agent runs inside walls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confined: Option<Confined>,
 }
 
+/// How much of a policy the kernel enforces on the agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confined {
+    Full,
+    /// Some of it was given up, with `--partial` or by the engine.
+    Partial,
+    #[serde(other)]
+    Unknown,
+}
+
+/// A prompt is being worked on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnStarted {
     pub prompt: String,
@@ -81,6 +105,7 @@ pub struct Delta {
     pub text: String,
 }
 
+/// A message of the agent's, whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MessageFinished {
     pub message: String,
@@ -88,6 +113,7 @@ pub struct MessageFinished {
     pub status: MessageStatus,
 }
 
+/// The `status` of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MessageStatus {
@@ -105,7 +131,7 @@ pub struct ToolCall {
     pub tool: String,
     pub kind: ToolKind,
     #[serde(default)]
-    pub input: Value,
+    pub input: Raw,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -114,6 +140,7 @@ pub struct ToolCall {
     pub url: Option<String>,
 }
 
+/// What a call does, which decides the rules that it meets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ToolKind {
@@ -126,7 +153,8 @@ pub enum ToolKind {
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// How a tool call ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolFinished {
     pub call: String,
     pub status: ToolStatus,
@@ -134,27 +162,65 @@ pub struct ToolFinished {
     pub output: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i64>,
+    /// `false` for a call that ran without being allowed, where the agent was told to ask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<bool>,
+    /// Where an unasked call ran. Empty if that is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    /// What a verdict on an unasked call must name, if the turn waits for one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The `status` of a tool call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ToolStatus {
     Ok,
     Error,
     Denied,
+    #[default]
     #[serde(other)]
     Unknown,
 }
 
+/// The agent waits for a verdict on a call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "FlatRequest")]
 pub struct PermissionRequested {
     pub id: String,
-    /// What the call's relative paths start from.
+    /// What the call's relative paths start from. Empty if that is not known.
     pub cwd: String,
     #[serde(flatten)]
     pub call: ToolCall,
 }
 
+/// A request as it stands on its line. Reading through `flatten` would lose the raw input.
+#[derive(Deserialize)]
+struct FlatRequest {
+    id: String,
+    cwd: String,
+    call: String,
+    tool: String,
+    kind: ToolKind,
+    #[serde(default)]
+    input: Raw,
+    command: Option<String>,
+    #[serde(default)]
+    paths: Vec<String>,
+    url: Option<String>,
+}
+
+impl From<FlatRequest> for PermissionRequested {
+    fn from(flat: FlatRequest) -> Self {
+        let FlatRequest { id, cwd, call, tool, kind, input, command, paths, url } = flat;
+        let call = ToolCall { call, tool, kind, input, command, paths, url };
+        PermissionRequested { id, cwd, call }
+    }
+}
+
+/// What became of a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PermissionResolved {
     pub id: String,
@@ -164,6 +230,7 @@ pub struct PermissionResolved {
     pub reason: Option<String>,
 }
 
+/// What the agent was told about a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Decision {
@@ -173,6 +240,7 @@ pub enum Decision {
     Deny,
 }
 
+/// Who decided on a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Decider {
@@ -185,12 +253,14 @@ pub enum Decider {
     Agent,
 }
 
+/// What became of a steer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interjection {
     pub text: String,
     pub status: InterjectionStatus,
 }
 
+/// The `status` of a steer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum InterjectionStatus {
@@ -200,12 +270,14 @@ pub enum InterjectionStatus {
     Rejected,
 }
 
+/// Something for a person to know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     pub level: Level,
     pub message: String,
 }
 
+/// How much a notice matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
@@ -215,7 +287,8 @@ pub enum Level {
     Warning,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// How a turn ended, and its answer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TurnFinished {
     pub status: TurnStatus,
     /// The final answer: the last message that had text and was not abandoned.
@@ -224,15 +297,54 @@ pub struct TurnFinished {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// Which kind of thing made it fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// When a rate limit lifts, in RFC 3339.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<String>,
+    /// The structured answer, whose JSON is also `text`.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub output: Option<Raw>,
 }
 
+/// Keeps an `output` of `null`, which a schema may allow, apart from none.
+fn present<'de, D: serde::Deserializer<'de>>(member: D) -> Result<Option<Raw>, D::Error> {
+    Raw::deserialize(member).map(Some)
+}
+
+/// Why a turn failed, for a script that decides whether to try again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// No key, or one that was refused.
+    Auth,
+    RateLimit,
+    /// The conversation does not fit the model.
+    Context,
+    /// The model declined to answer.
+    Refusal,
+    /// Any other failure of the model's API.
+    Model,
+    Schema,
+    MaxSteps,
+    MaxTotalTokens,
+    MaxCost,
+    /// A call ran unasked that a policy or a hard stop refuses.
+    Policy,
+    #[serde(other)]
+    Other,
+}
+
+/// The `status` of a turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TurnStatus {
     Completed,
     Failed,
     Interrupted,
     Timeout,
+    #[default]
     #[serde(other)]
     Unknown,
 }
@@ -251,6 +363,7 @@ pub struct Usage {
     pub cost_usd: Option<f64>,
 }
 
+/// The last event, with the run's exit status.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionFinished {
     pub exit_code: u8,

@@ -8,16 +8,18 @@ mod control;
 mod ending;
 mod event;
 mod follow;
+mod raw;
 mod record;
 mod verdict;
 
 pub use boundary::Boundary;
-pub use control::{Control, ControlLine};
+pub use control::*;
 pub use ending::Ending;
 pub use event::*;
 pub use follow::Follower;
+pub use raw::Raw;
 pub use record::{Record, Scanned};
-pub use verdict::{Answer, MAX_VERDICT_LINE, Verdict, make_fifo};
+pub use verdict::*;
 
 const NOT_AN_OBJECT: &str = "expected a JSON object";
 

@@ -20,6 +20,35 @@ pub fn make_fifo(path: &Path) -> hf_base::Result<()> {
     }
 }
 
+/// A line of the FIFO.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum FifoLine {
+    Verdict(Verdict),
+    Stop(Stop),
+}
+
+/// Ends the run with status 4.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename = "stop")]
+pub struct Stop {
+    pub reason: String,
+}
+
+impl FifoLine {
+    /// Any object whose `type` is `stop` stops, whatever else is wrong with it.
+    pub fn parse(line: &[u8]) -> serde_json::Result<Self> {
+        match hf_base::json::members(&String::from_utf8_lossy(line), ["type", "reason"]) {
+            Ok([Some(kind), reason]) if kind.is("stop") => {
+                let reason = reason.map_or("no reason was given".into(), |r| r.text().into());
+                Ok(FifoLine::Stop(Stop { reason }))
+            }
+            _ => Verdict::parse(line).map(FifoLine::Verdict),
+        }
+    }
+}
+
+/// The answer to one request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub id: String,
@@ -50,6 +79,7 @@ impl TryFrom<String> for Answer {
 }
 
 impl Verdict {
+    /// Fails unless the line is one object with an `id` and a known `decision`.
     pub fn parse(line: &[u8]) -> serde_json::Result<Self> {
         crate::from_object(line)
     }

@@ -20,9 +20,7 @@ pub(crate) fn title(call: &ToolCall) -> (String, String) {
     };
     match object {
         Some(object) => (verb.to_owned(), brief(&object)),
-        None if call.input.as_object().is_none_or(|input| input.is_empty()) => {
-            (brief(&call.tool), String::new())
-        }
+        None if call.input.json().entries().is_empty() => (brief(&call.tool), String::new()),
         None => (brief(&call.tool), brief(&call.input.to_string())),
     }
 }

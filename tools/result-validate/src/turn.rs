@@ -66,7 +66,7 @@ impl Outcome {
     fn abandon_turn(&mut self) {
         if self.is_open {
             let (status, error) = (TurnStatus::Unknown, Some("it never finished".to_owned()));
-            self.finish_turn(TurnFinished { status, text: String::new(), error, usage: None });
+            self.finish_turn(TurnFinished { status, error, ..TurnFinished::default() });
         }
     }
 
