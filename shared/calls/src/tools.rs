@@ -1,0 +1,91 @@
+//! Each agent's tools, by the names that it gives them.
+
+use hf_base::Json;
+
+use crate::{Subject, only_address, patch_paths, search_paths};
+
+/// A call of Claude Code, or of a program that descends from it.
+pub fn claude(tool: &str, input: Json<'_>) -> Subject {
+    match tool {
+        "Bash" | "Monitor" => Subject::run(text(input, "command")),
+        // Its command is in another language than the one that rules are matched against.
+        "PowerShell" => Subject::run(None),
+        "Read" => Subject::read(text(input, "file_path")),
+        "NotebookRead" => Subject::read(text(input, "notebook_path")),
+        "LSP" => Subject::read(text(input, "filePath")),
+        "LS" => search(input, "path", &[]),
+        "Glob" => search(input, "path", &["pattern"]),
+        "Grep" => search(input, "path", &["glob"]),
+        "Write" | "Edit" | "MultiEdit" => Subject::write(text(input, "file_path")),
+        "NotebookEdit" => Subject::write(text(input, "notebook_path")),
+        "WebFetch" => Subject::fetch(text(input, "url")),
+        _ => Subject::default(),
+    }
+}
+
+/// A call of Codex, as it describes one to a hook.
+pub fn codex(tool: &str, input: Json<'_>) -> Subject {
+    match tool {
+        "Bash" => run_in(input, "workdir"),
+        // The member is named as a command is, but no shell reads it.
+        "apply_patch" => Subject::write(patch_paths(&text(input, "command").unwrap_or_default())),
+        "view_image" => Subject::read(text(input, "path")),
+        _ => Subject::default(),
+    }
+}
+
+/// A call of Gemini CLI.
+pub fn gemini(tool: &str, input: Json<'_>) -> Subject {
+    match tool {
+        "run_shell_command" => run_in(input, "dir_path"),
+        "read_file" => Subject::read(text(input, "file_path")),
+        "read_many_files" => {
+            let patterns = input.get("include").map(Json::elements).unwrap_or_default();
+            let paths = patterns.into_iter().map(|pattern| Some(pattern.as_str()?.into_owned()));
+            Subject::read(paths.collect::<Option<Vec<_>>>().unwrap_or_default())
+        }
+        "list_directory" => search(input, "dir_path", &[]),
+        "glob" => search(input, "dir_path", &["pattern"]),
+        "grep_search" | "search_file_content" => {
+            search(input, "dir_path", &["include_pattern", "include"])
+        }
+        "write_file" | "replace" => Subject::write(text(input, "file_path")),
+        "web_fetch" => {
+            let named: Vec<String> = ["url", "prompt"]
+                .iter()
+                .filter_map(|key| Some(input.get(key)?.text().into()))
+                .collect();
+            Subject::fetch(only_address(&named.join(" ")))
+        }
+        _ => Subject::default(),
+    }
+}
+
+/// The name that Claude Code gives a server's tool. It is used for all, so one rule serves them.
+pub fn mcp_tool(server: &str, tool: &str) -> String {
+    format!("mcp__{server}__{tool}")
+}
+
+fn text(input: Json<'_>, key: &str) -> Option<String> {
+    input.get(key)?.as_str().filter(|text| !text.is_empty()).map(String::from)
+}
+
+/// Whether the member is there and cannot be read, which is not the same as its default.
+fn is_unreadable(input: Json<'_>, key: &str) -> bool {
+    input.get(key).is_some_and(|member| !member.is_null() && member.as_str().is_none())
+}
+
+fn run_in(input: Json<'_>, folder: &str) -> Subject {
+    if is_unreadable(input, folder) {
+        return Subject::run(None);
+    }
+    Subject { folder: text(input, folder), ..Subject::run(text(input, "command")) }
+}
+
+fn search(input: Json<'_>, folder: &str, patterns: &[&str]) -> Subject {
+    if !input.is_object() || patterns.iter().chain([&folder]).any(|key| is_unreadable(input, key)) {
+        return Subject::read(None);
+    }
+    let patterns = patterns.iter().filter_map(|key| text(input, key));
+    Subject::read(search_paths(text(input, folder).as_deref(), patterns))
+}
