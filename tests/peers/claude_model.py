@@ -24,6 +24,8 @@ def content(script):
         yield tool("Bash", {"command": script.rest, "description": "Run a command"})
     elif script.verb == "write":
         yield tool("Write", {"file_path": script.first, "content": script.others})
+    elif script.verb == "read":
+        yield tool("Read", {"file_path": script.rest})
     elif script.verb == "call":
         yield tool(script.first, json.loads(script.others))
     else:

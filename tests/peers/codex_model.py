@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 from scripted import Model, Script, new_id, pieces, serve
 
@@ -69,6 +70,9 @@ def events(script, items):
     elif script.verb == "write":
         patch = f"*** Begin Patch\n*** Add File: {script.first}\n+{script.others}\n*** End Patch\n"
         yield call("custom_tool_call", "apply_patch", input=patch)
+    elif script.verb == "read":
+        arguments = json.dumps({"cmd": shlex.join(["cat", script.rest])})
+        yield call("function_call", "exec_command", arguments=arguments)
     elif script.verb == "call":
         yield call("function_call", script.first, arguments=script.others)
     else:

@@ -19,6 +19,8 @@ def parts(script):
         yield call("run_shell_command", {"command": script.rest})
     elif script.verb == "write":
         yield call("write_file", {"file_path": script.first, "content": script.others})
+    elif script.verb == "read":
+        yield call("read_file", {"file_path": script.rest})
     elif script.verb == "call":
         yield call(script.first, json.loads(script.others))
     else:
