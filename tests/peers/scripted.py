@@ -11,6 +11,7 @@ A model obeys the last line of the latest user text that is one of these:
   slow N           N deltas, 200 ms apart
   flood N          N small deltas at once
   big N            N bytes of text in one delta
+  scene NAME       a reply that only one model knows: see its file
   history          answer with the number of user prompts in the conversation
   fail [STATUS]    refuse with HTTP 400, or STATUS
 
@@ -26,7 +27,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DIRECTIVE = re.compile(
     r"^(?:(?:say|think|run|read) .+|(?:write|call) \S+ .+|(?:slow|flood|big) \d+"
-    r"|history|fail(?: \d+)?)$",
+    r"|scene \S+|history|fail(?: \d+)?)$",
     re.MULTILINE,
 )
 
@@ -89,18 +90,20 @@ class Model(BaseHTTPRequestHandler):
         except ConnectionError:
             pass  # The turn was interrupted.
 
-    def begin(self, status=200, content_type="text/event-stream"):
+    def begin(self, status=200, content_type="text/event-stream", headers=None):
         self.send_response(status)
         self.send_header("Content-Type", content_type)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
 
-    def reply(self, body, status=200):
-        self.begin(status, "application/json")
+    def reply(self, body, status=200, headers=None):
+        self.begin(status, "application/json", headers)
         self.wfile.write(json.dumps(body).encode())
 
-    def refuse(self, status):
-        error = {"code": status, "type": "invalid_request_error", "message": "scripted failure"}
-        self.reply({"type": "error", "error": error}, status)
+    def refuse(self, status, message="scripted failure", headers=None):
+        error = {"code": status, "type": "invalid_request_error", "message": message}
+        self.reply({"type": "error", "error": error}, status, headers)
 
     def event(self, body):
         name = f"event: {body['type']}\n" if "type" in body else ""
