@@ -4,15 +4,14 @@ use hf_base::{Code, Failure, Json, Record, Result, Status, json, text};
 
 use crate::{Direction, Frame, Judge, Shape, unanswered};
 
+/// The forms in which a stream carries frames.
 #[derive(Clone, Copy, Debug)]
 pub enum Entry<'a> {
+    /// An object with nothing around it.
     Bare(Bare<'a>),
     /// A `--trace` record. Without a frame, what crossed was no JSON object.
-    Traced {
-        direction: Direction,
-        ms: Option<Json<'a>>,
-        frame: Option<Frame<'a>>,
-    },
+    Traced { direction: Direction, ms: Option<Json<'a>>, frame: Option<Frame<'a>> },
+    /// A request with its reply.
     Pair(Pair<'a>),
 }
 
@@ -44,6 +43,7 @@ impl<'a> Entry<'a> {
         Entry::parse(record.text).map_err(|failure| record.locate(failure))
     }
 
+    /// As [`of`](Entry::of), for text that has no place to name.
     #[inline]
     pub fn parse(text: &'a str) -> Result<Self> {
         let (whole, members, inner) = json::nested_members(text, KEYS, 0, Frame::KEYS)?;

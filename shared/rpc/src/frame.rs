@@ -2,10 +2,12 @@
 
 use hf_base::{Json, Result, json};
 
+/// What a frame is, by the members that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// It has a method and an id, whoever sent it and whatever the id.
     Request,
+    /// It has a method, and no id or a null one.
     Notification,
     /// It has an id, which may be null, and a result or an error.
     Reply,
@@ -13,8 +15,10 @@ pub enum Kind {
     Other,
 }
 
+/// One JSON object that crossed the wire, read in place.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame<'a> {
+    /// All of it, as it stood.
     pub text: &'a str,
     pub id: Option<Json<'a>>,
     pub method: Option<Json<'a>>,
@@ -35,6 +39,7 @@ impl<'a> Frame<'a> {
         Ok(Frame::from_members(text, json::members(text, Frame::KEYS)?))
     }
 
+    /// From the members of `text` that [`KEYS`](Frame::KEYS) names, in that order.
     #[inline]
     pub fn from_members(text: &'a str, members: [Option<Json<'a>>; 5]) -> Self {
         let [id, method, result, error, ok] = members;
@@ -42,6 +47,7 @@ impl<'a> Frame<'a> {
         Frame { text, id, method, result, error, ok }
     }
 
+    /// Whether it asks, tells or answers.
     #[inline]
     pub fn kind(&self) -> Kind {
         let is_answer = self.result.is_some() || self.error.is_some();

@@ -7,12 +7,14 @@ use hf_base::{Json, json};
 /// `1.0` is `1`, `"1"` is not, and no digit is ever rounded.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Id {
+    /// Any spelling of an integer that fits.
     Integer(i64),
     /// Any other value, in its canonical spelling.
     Other(Box<str>),
 }
 
 impl Id {
+    /// The id that `json` spells.
     #[inline]
     pub fn of(json: Json<'_>) -> Id {
         if let Some(integer) = json.as_i64() {

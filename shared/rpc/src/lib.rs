@@ -3,11 +3,16 @@
 mod entry;
 mod frame;
 mod id;
+mod nested;
 mod reading;
+mod recovery;
+mod skim;
 mod trace;
 
 pub use entry::{Bare, Entry, Pair};
 pub use frame::{Frame, Kind};
 pub use id::Id;
 pub use reading::{INSPECT, Judge, Receipts, Shape, unanswered};
+pub use recovery::{Recovered, recover};
+pub use skim::Skim;
 pub use trace::{Direction, Trace};

@@ -1,14 +1,17 @@
 //! `--trace`: every line to and from a child, as it crossed.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use hf_base::{Json, Output, Result, json};
 
+/// Which way a line went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
+    /// To the child.
     Send,
+    /// From the child.
     Recv,
 }
 
@@ -18,6 +21,7 @@ impl Direction {
         [Direction::Send, Direction::Recv].into_iter().find(|direction| dir.is(direction.name()))
     }
 
+    /// The way in which an answer goes.
     pub fn opposite(self) -> Direction {
         match self {
             Direction::Send => Direction::Recv,
@@ -33,19 +37,55 @@ impl Direction {
     }
 }
 
-/// Does nothing without a file.
+/// Appends a record for each line. Does nothing without a file.
 pub struct Trace {
     file: Option<Output>,
     started: Instant,
+    /// Gone once the first record is written.
+    heading: Option<Heading>,
+}
+
+/// What the first record of a run also says, for `trace-replay`.
+#[derive(Default)]
+struct Heading {
+    cwd: Option<PathBuf>,
+    version: Option<String>,
+}
+
+impl Heading {
+    fn members(self) -> String {
+        let cwd = std::path::absolute(self.cwd.as_deref().unwrap_or(Path::new("."))).ok();
+        let cwd = cwd.map(|cwd| cwd.to_string_lossy().into_owned());
+        let member = |(key, text): (&str, Option<String>)| {
+            Some(format!(r#""{key}":{},"#, json::quote(&text?)))
+        };
+        [("cwd", cwd), ("version", self.version)].into_iter().filter_map(member).collect()
+    }
 }
 
 impl Trace {
+    /// One that records nothing.
     pub fn none() -> Self {
-        Trace { file: None, started: Instant::now() }
+        Trace { file: None, started: Instant::now(), heading: Some(Heading::default()) }
     }
 
+    /// Appends to `path`, if there is one.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        Ok(Trace { file: path.map(Output::append_private).transpose()?, started: Instant::now() })
+        Ok(Trace { file: path.map(Output::append_private).transpose()?, ..Trace::none() })
+    }
+
+    /// Names the child's folder on the first record, where that is not ours.
+    pub fn set_cwd(&mut self, cwd: &Path) {
+        if let Some(heading) = &mut self.heading {
+            heading.cwd = Some(cwd.to_owned());
+        }
+    }
+
+    /// Names the child's version on the first record.
+    pub fn set_version(&mut self, version: &str) {
+        if let Some(heading) = &mut self.heading {
+            heading.version = Some(version.to_owned());
+        }
     }
 
     /// Writes the record at once. If this fails for a frame to send, do not send it.
@@ -56,6 +96,9 @@ impl Trace {
         let is_json = matches!(text, std::borrow::Cow::Borrowed(text) if Json::parse(text).is_ok());
         let (dir, ms) = (direction.name(), self.started.elapsed().as_millis());
         let _ = write!(file.buffer(), r#"{{"dir":"{dir}","ms":{ms},"#);
+        if let Some(heading) = self.heading.take() {
+            file.push(&heading.members());
+        }
         if is_json {
             file.push(r#""frame":"#);
             file.push(&text);
