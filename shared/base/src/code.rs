@@ -3,9 +3,9 @@
 macro_rules! codes {
     ($($variant:ident = $spelling:literal: $meaning:literal,)*) => {
         /// Which kind of thing went wrong. `harness-filters(7)` lists them all.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         pub enum Code {
-            $(#[doc = $meaning] $variant,)*
+            $(#[doc = $meaning] #[serde(rename = $spelling)] $variant,)*
         }
 
         impl Code {

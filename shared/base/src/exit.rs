@@ -34,7 +34,8 @@ pub fn plain(tool: &str, result: Result<()>) -> ExitCode {
         report(tool, &failure);
     }
     if let Some(signal) = signals::caught().or(failure.signal) {
-        let _ = signal_hook::low_level::emulate_default_handler(signal);
+        hf_os::signal::die_by(signal);
+        return ExitCode::from(Failure::signalled(signal).status.code());
     }
     ExitCode::from(failure.status.code().max(1))
 }

@@ -7,6 +7,7 @@
 
 use std::fmt::{self, Display};
 
+use serde::{Deserialize, Serialize};
 use signal_hook::consts::SIGPIPE;
 
 use crate::{Code, Json, Status, json};
@@ -15,7 +16,7 @@ use crate::{Code, Json, Status, json};
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// The parts of a failure's message. Only [`Failure`]'s methods change them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Wording {
     /// From the innermost outwards.
     places: Vec<String>,
@@ -25,7 +26,7 @@ pub struct Wording {
 }
 
 /// An exit status other than 0, with its reason.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub status: Status,
     pub code: Code,

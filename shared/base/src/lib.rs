@@ -3,7 +3,9 @@
 //! A tool parses its flags with [`flags::parse`], calls [`signals::catch`], reads
 //! [`Input`], writes [`Output`], waits only in a [`Poll`], and leaves through [`exit`].
 
+pub mod bounded;
 mod code;
+pub mod deadline;
 pub mod exit;
 mod failure;
 pub mod files;

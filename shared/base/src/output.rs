@@ -8,7 +8,7 @@ use std::path::Path;
 use rustix::fs::FileType;
 use signal_hook::consts::SIGPIPE;
 
-use crate::{Code, Failure, Poll, Result, Status, files, has_passed, signals};
+use crate::{Code, Failure, Poll, Result, Status, files, has_passed, signals, text};
 
 /// With this much unwritten, a tool stops reading until its reader catches up.
 const BACKLOG_LIMIT: usize = 256 * 1024;
@@ -24,6 +24,7 @@ pub struct Output {
     name: String,
     /// A pipe, socket or terminal: its reader can stall.
     can_stall: bool,
+    is_terminal: bool,
     buffer: Vec<u8>,
     written: usize,
     broken: bool,
@@ -52,15 +53,19 @@ impl Output {
     }
 
     fn new(target: Target, name: String) -> Self {
-        let mut output =
-            Output { target, name, can_stall: true, buffer: Vec::new(), written: 0, broken: false };
-        let kind = rustix::fs::fstat(&output).map(|stat| FileType::from_raw_mode(stat.st_mode));
-        output.can_stall = match kind {
-            Ok(FileType::Fifo | FileType::Socket) => true,
-            Ok(FileType::CharacterDevice) => output.as_fd().is_terminal(),
-            _ => false,
-        };
-        output
+        let fd = target.as_fd();
+        let kind = rustix::fs::fstat(fd).map(|stat| FileType::from_raw_mode(stat.st_mode));
+        let is_terminal = kind == Ok(FileType::CharacterDevice) && fd.is_terminal();
+        let can_stall = is_terminal || matches!(kind, Ok(FileType::Fifo | FileType::Socket));
+        Output {
+            target,
+            name,
+            can_stall,
+            is_terminal,
+            buffer: Vec::new(),
+            written: 0,
+            broken: false,
+        }
     }
 
     /// The unwritten bytes, to append to.
@@ -68,13 +73,20 @@ impl Output {
         &mut self.buffer
     }
 
+    /// Queues `text` as it is, for our own escape sequences too.
     pub fn push(&mut self, text: &str) {
         self.buffer.extend_from_slice(text.as_bytes());
     }
 
+    /// Queues another program's text. On a terminal, what could act on it is spelled out.
+    pub fn push_text(&mut self, text: &str) {
+        if self.is_terminal { self.push(&text::for_terminal(text)) } else { self.push(text) }
+    }
+
+    /// Queues a record, as [`push_text`](Output::push_text) does, and a newline.
     pub fn line(&mut self, text: &str) {
         self.buffer.reserve(text.len() + 1);
-        self.push(text);
+        self.push_text(text);
         self.buffer.push(b'\n');
     }
 
@@ -180,7 +192,13 @@ impl Output {
 
 impl AsFd for Output {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        match &self.target {
+        self.target.as_fd()
+    }
+}
+
+impl AsFd for Target {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        match self {
             Target::Standard(fd) => *fd,
             Target::Owned(fd) => fd.as_fd(),
         }

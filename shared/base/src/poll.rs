@@ -3,29 +3,33 @@
 use std::os::fd::{AsFd, AsRawFd};
 use std::time::Instant;
 
-use hf_os::descriptor::{Interest, Watched, poll};
+use hf_os::wait::{Interest, WaitSet};
 
 use crate::{Code, Failure, Result, Status, signals};
 
 /// Name the descriptors, wait, ask which are ready, and [`clear`](Poll::clear) for the next round.
 #[derive(Default)]
 pub struct Poll {
-    set: Vec<Watched>,
+    set: WaitSet,
 }
 
 impl Poll {
+    /// An empty set.
     pub fn new() -> Self {
         Poll::default()
     }
 
+    /// Forgets every descriptor.
     pub fn clear(&mut self) {
         self.set.clear();
     }
 
+    /// Wakes when `fd` has input, or has ended.
     pub fn read(&mut self, fd: impl AsFd) {
         self.watch(fd, Interest::Read);
     }
 
+    /// Wakes when `fd` has room.
     pub fn write(&mut self, fd: impl AsFd) {
         self.watch(fd, Interest::Write);
     }
@@ -48,7 +52,8 @@ impl Poll {
     /// For the clean-up that follows a signal.
     pub fn wait_despite_signals(&mut self, deadline: Option<Instant>) -> Result<()> {
         let timeout = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        poll(&mut self.set, timeout)
+        self.set
+            .wait(timeout)
             .map_err(|error| Failure::new(Status::Unknown, Code::System, error).at("cannot wait"))
     }
 
@@ -57,17 +62,17 @@ impl Poll {
         self.is_ready(fd, Interest::Read)
     }
 
+    /// Whether the other end of a descriptor named to [`hang_up`](Poll::hang_up) has gone.
     pub fn has_hung_up(&self, fd: impl AsFd) -> bool {
         self.is_ready(fd, Interest::HangUp)
     }
 
     fn watch(&mut self, fd: impl AsFd, interest: Interest) {
-        self.set.push(Watched::new(fd.as_fd().as_raw_fd(), interest));
+        self.set.add(fd.as_fd().as_raw_fd(), interest);
     }
 
     fn is_ready(&self, fd: impl AsFd, interest: Interest) -> bool {
-        let fd = fd.as_fd().as_raw_fd();
-        self.set.iter().any(|entry| entry.is_ready(fd, interest))
+        self.set.is_ready(fd.as_fd().as_raw_fd(), interest)
     }
 }
 
@@ -76,6 +81,7 @@ pub fn earliest(deadlines: impl IntoIterator<Item = Option<Instant>>) -> Option<
     deadlines.into_iter().flatten().min()
 }
 
+/// Whether there is a deadline, and it is now or earlier.
 pub fn has_passed(deadline: Option<Instant>) -> bool {
     deadline.is_some_and(|deadline| deadline <= Instant::now())
 }

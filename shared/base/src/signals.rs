@@ -12,6 +12,7 @@ use signal_hook::low_level::pipe;
 
 use crate::{Failure, Result};
 
+/// The signals that ask a tool to stop.
 pub const STOPPING: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
 /// How long output may still hold a tool up after a signal.
@@ -33,6 +34,7 @@ pub fn catch() -> Result<()> {
         for number in STOPPING.into_iter().filter(|&number| !hf_os::signal::is_ignored(number)) {
             signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
             pipe::register(number, waker.try_clone()?)?;
+            hf_os::signal::unblock(number);
         }
         // Closed with no handler holding a copy, it would make `wake` readable for good.
         std::mem::forget(waker);
@@ -45,6 +47,7 @@ pub fn catch() -> Result<()> {
     Ok(())
 }
 
+/// The signal that has been caught, if one has.
 pub fn caught() -> Option<i32> {
     let signal = CATCHER.get()?.signal.load(Ordering::SeqCst);
     i32::try_from(signal).ok().filter(|&signal| signal != 0)

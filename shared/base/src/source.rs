@@ -12,7 +12,7 @@ use rustix::fs::OFlags;
 use rustix::io::Errno;
 
 use crate::flags::Size;
-use crate::{Failure, Poll, Result, files, has_passed};
+use crate::{Failure, Poll, Result, deadline, files, has_passed};
 
 const READ_SIZE: usize = 64 * 1024;
 
@@ -99,7 +99,9 @@ impl Source {
     pub fn read_text(&mut self, limit: Size) -> Result<String> {
         let mut text = Vec::new();
         while !self.ended {
-            self.wait(None)?;
+            if !self.wait(deadline::of_run())? {
+                deadline::check(format_args!("the wait for {}", self.name))?;
+            }
             self.read_into(&mut text)?;
             if text.len() > limit.0 {
                 let message = format_args!("{} is larger than the limit of {limit}", self.name);

@@ -1,6 +1,7 @@
 //! The exit statuses that all the tools share.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// An exit status. `harness-filters(7)` says what a script should do about each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Status {
     #[default]
     Success,

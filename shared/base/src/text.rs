@@ -25,6 +25,22 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     Cow::Owned(line)
 }
 
+/// `text` with its lines and tabs, and every other disruptive character spelled as JSON would, so
+/// that a record stays the same value.
+pub fn for_terminal(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let ends_line = character == '\r' && characters.peek() == Some(&'\n');
+        if is_disruptive(character) && !ends_line && !matches!(character, '\n' | '\t') {
+            shown += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
 /// `text` without terminal escape sequences.
 pub fn without_colour(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()

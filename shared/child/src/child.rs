@@ -12,6 +12,7 @@ use crate::pipes::{Amount, Pipes};
 /// The wait after TERM where `--grace` sets no limit but the run is being cut short.
 const LAST_WAIT: Duration = Duration::from_secs(1);
 
+/// Why a child is ended, which decides how much patience it gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     /// The work is done. If the child then exits by itself, what it detached is left alone.
@@ -22,6 +23,19 @@ pub enum Ending {
     Abrupt,
 }
 
+/// How far the ending of a child has come. Each wait has its deadline.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Running,
+    /// Its stdin is closed, and it may leave by itself.
+    Closing(Ending, Option<Instant>),
+    /// It has been sent TERM.
+    Terminating(Ending, Option<Instant>),
+    /// The keeper has its last order, and clears up.
+    Dismissing,
+    Ended,
+}
+
 /// Dropping one ends it abruptly.
 pub struct Child {
     program: String,
@@ -30,12 +44,20 @@ pub struct Child {
     grace: TimeLimit,
     exit: Option<Exit>,
     was_terminated: bool,
-    has_ended: bool,
+    stage: Stage,
 }
 
 impl Child {
     pub(crate) fn new(program: String, parent: Parent, pipes: Pipes, grace: TimeLimit) -> Self {
-        Child { program, parent, pipes, grace, exit: None, was_terminated: false, has_ended: false }
+        Child {
+            program,
+            parent,
+            pipes,
+            grace,
+            exit: None,
+            was_terminated: false,
+            stage: Stage::Running,
+        }
     }
 
     pub fn program(&self) -> &str {
@@ -105,7 +127,7 @@ impl Child {
         if let Some(stderr) = &self.pipes.stderr.pipe {
             poll.read(stderr);
         }
-        if self.exit.is_none() {
+        if self.exit.is_none() || self.stage == Stage::Dismissing {
             poll.read(&self.parent);
         }
     }
@@ -125,6 +147,7 @@ impl Child {
                 self.close_pipes(&mut on_output);
             }
         }
+        self.advance_end(&mut on_output);
     }
 
     fn close_pipes(&mut self, on_output: &mut dyn FnMut(&[u8])) {
@@ -181,51 +204,94 @@ impl Child {
     /// Closes its stdin, waits, sends TERM, waits, and kills whatever is left.
     /// Output that still comes goes to `on_output`. A second call does nothing.
     pub fn end(&mut self, ending: Ending, mut on_output: impl FnMut(&[u8])) -> Exit {
-        if !self.has_ended {
-            let half = self.half_grace();
-            if ending != Ending::Abrupt && !self.was_terminated {
-                self.close_stdin();
-                self.wait_for_exit(half.deadline(), true, &mut on_output);
+        self.begin_end(ending);
+        let mut poll = Poll::new();
+        while let Stage::Closing(ending, deadline) | Stage::Terminating(ending, deadline) =
+            self.stage
+        {
+            poll.clear();
+            self.watch(&mut poll, true);
+            let is_closing = matches!(self.stage, Stage::Closing(..));
+            let waited = match is_closing {
+                true => signals::check().and_then(|()| poll.wait(deadline)),
+                false => poll.wait_despite_signals(deadline),
+            };
+            match waited {
+                Ok(()) => self.pump(&poll, &mut on_output),
+                Err(_) if is_closing => self.begin_termination(ending),
+                Err(_) => break,
             }
-            self.terminate();
-            let last_wait = TimeLimit(half.0.or(Some(LAST_WAIT)));
-            self.wait_for_exit(last_wait.deadline(), false, &mut on_output);
-            self.finish(ending, on_output);
         }
+        self.finish(ending, on_output);
         self.exit.unwrap_or(Exit::KILLED)
     }
 
-    /// The last step of [`end`](Child::end), for a loop that did the waiting itself.
-    pub fn finish(&mut self, ending: Ending, mut on_output: impl FnMut(&[u8])) {
-        if std::mem::replace(&mut self.has_ended, true) {
-            return;
+    /// Starts the steps of [`end`](Child::end), for a loop that must not wait. It goes on to
+    /// `watch` and `pump`, and wakes at [`end_deadline`](Child::end_deadline), until
+    /// [`has_ended`](Child::has_ended). A later call can only make the ending abrupt.
+    pub fn begin_end(&mut self, ending: Ending) {
+        match self.stage {
+            Stage::Running if self.exit.is_some() => self.dismiss(ending, &mut |_| {}),
+            Stage::Running if ending != Ending::Abrupt && !self.was_terminated => {
+                self.close_stdin();
+                self.stage = Stage::Closing(ending, self.half_grace().deadline());
+            }
+            Stage::Running => self.begin_termination(ending),
+            Stage::Closing(..) if ending == Ending::Abrupt => self.begin_termination(ending),
+            _ => {}
         }
+    }
+
+    /// When the next step of its ending is due.
+    pub fn end_deadline(&self) -> Option<Instant> {
+        match self.stage {
+            Stage::Closing(_, deadline) | Stage::Terminating(_, deadline) => deadline,
+            Stage::Dismissing if self.parent.is_direct() => Some(Instant::now()),
+            _ => None,
+        }
+    }
+
+    /// Whether it and all that it left are gone, so that dropping it costs no time.
+    pub fn has_ended(&self) -> bool {
+        self.stage == Stage::Ended
+    }
+
+    /// The last step of [`end`](Child::end), at once. It can take half a second.
+    pub fn finish(&mut self, ending: Ending, mut on_output: impl FnMut(&[u8])) {
+        if !matches!(self.stage, Stage::Dismissing | Stage::Ended) {
+            self.dismiss(ending, &mut on_output);
+        }
+        if std::mem::replace(&mut self.stage, Stage::Ended) != Stage::Ended {
+            self.parent.collect();
+        }
+    }
+
+    fn advance_end(&mut self, on_output: &mut dyn FnMut(&[u8])) {
+        let is_due = self.exit.is_some() || has_passed(self.end_deadline());
+        match self.stage {
+            Stage::Closing(ending, _) if is_due && self.exit.is_none() => {
+                self.begin_termination(ending)
+            }
+            Stage::Closing(ending, _) | Stage::Terminating(ending, _) if is_due => {
+                self.dismiss(ending, on_output);
+            }
+            Stage::Dismissing if self.parent.has_left() => self.finish(Ending::Abrupt, on_output),
+            _ => {}
+        }
+    }
+
+    fn begin_termination(&mut self, ending: Ending) {
+        self.terminate();
+        let last_wait = TimeLimit(self.half_grace().0.or(Some(LAST_WAIT)));
+        self.stage = Stage::Terminating(ending, last_wait.deadline());
+    }
+
+    fn dismiss(&mut self, ending: Ending, on_output: &mut dyn FnMut(&[u8])) {
         let is_clean = ending == Ending::Clean && self.exit.is_some() && !self.was_terminated;
         self.parent.dismiss(if is_clean { Order::Release } else { Order::Kill });
         self.exit.get_or_insert(Exit::KILLED);
-        self.close_pipes(&mut on_output);
-    }
-
-    fn wait_for_exit(
-        &mut self,
-        deadline: Option<Instant>,
-        heeds_signals: bool,
-        on_output: &mut dyn FnMut(&[u8]),
-    ) {
-        let mut poll = Poll::new();
-        while self.exit.is_none() && !has_passed(deadline) {
-            poll.clear();
-            self.watch(&mut poll, true);
-            let waited = if heeds_signals {
-                signals::check().and_then(|()| poll.wait(deadline))
-            } else {
-                poll.wait_despite_signals(deadline)
-            };
-            if waited.is_err() {
-                return;
-            }
-            self.pump(&poll, &mut *on_output);
-        }
+        self.close_pipes(on_output);
+        self.stage = Stage::Dismissing;
     }
 }
 

@@ -12,11 +12,12 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use hf_base::{Poll, has_passed, signals};
-use hf_os::{process, tree};
+use hf_os::process::{self, Forked};
+use hf_os::tree;
 use rustix::io::Errno;
 use rustix::process::{self as sys, Pid, Signal, WaitOptions};
 
-use crate::parent::ChildExits;
+use crate::exits::ChildExits;
 
 /// From TERM to KILL when the tool has vanished.
 const ORPHAN_GRACE: Duration = Duration::from_secs(1);
@@ -48,9 +49,9 @@ struct Keeper {
     noted: Vec<Pid>,
 }
 
-/// Runs in the fork, and never returns.
-pub(crate) fn keep(command: Command, mut link: UnixStream) -> ! {
-    match start(command, &link) {
+/// The whole life of the fork.
+pub(crate) fn keep(forked: &Forked, command: Command, mut link: UnixStream) -> i32 {
+    match start(forked, command, &link) {
         Ok((child, exits)) => {
             let _ = link.write_all(&child.as_raw_pid().to_ne_bytes());
             Keeper { link, exits, child, is_running: true, has_group: true, noted: Vec::new() }
@@ -61,11 +62,16 @@ pub(crate) fn keep(command: Command, mut link: UnixStream) -> ! {
             let _ = link.write_all(&(-errno).to_ne_bytes());
         }
     }
-    process::exit_now(0)
+    0
 }
 
-fn start(mut command: Command, link: &UnixStream) -> io::Result<(Pid, ChildExits)> {
+fn start(
+    forked: &Forked,
+    mut command: Command,
+    link: &UnixStream,
+) -> io::Result<(Pid, ChildExits)> {
     sys::setsid()?;
+    forked.rename(c"hf-keeper");
     tree::adopt_orphans();
     let exits = ChildExits::new()?;
     process::in_own_session(&mut command);
@@ -74,7 +80,7 @@ fn start(mut command: Command, link: &UnixStream) -> io::Result<(Pid, ChildExits
     // Only now, since the child would inherit it.
     signals::STOPPING.into_iter().for_each(hf_os::signal::ignore);
     let [wake, waker] = exits.descriptors();
-    process::release_descriptors(&[link.as_raw_fd(), wake, waker])?;
+    forked.release_descriptors(&[link.as_raw_fd(), wake, waker])?;
     Ok((child, exits))
 }
 

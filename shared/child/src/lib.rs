@@ -5,11 +5,14 @@
 //! have one thread.
 
 mod child;
+mod departures;
+mod exits;
 mod keeper;
 mod launch;
 mod parent;
 mod pipes;
 
 pub use child::{Child, Ending};
+pub use departures::Departures;
 pub use launch::{ChildFlags, Launch, StderrMode};
 pub use parent::Exit;

@@ -2,15 +2,17 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
+use rustix::io::Errno;
+use rustix::net::RecvFlags;
 use rustix::process::{self as sys, Pid, Signal, WaitOptions};
-use signal_hook::SigId;
-use signal_hook::consts::{SIGCHLD, SIGKILL};
+use signal_hook::consts::SIGKILL;
 
+use crate::exits::ChildExits;
 use crate::keeper::{self, Order};
 
 /// How a child ended.
@@ -55,44 +57,6 @@ impl Display for Exit {
     }
 }
 
-/// Readable when a child of this process may have exited.
-pub(crate) struct ChildExits {
-    wake: UnixStream,
-    /// Owned by the handler.
-    waker: RawFd,
-    handler: SigId,
-}
-
-impl ChildExits {
-    pub(crate) fn new() -> io::Result<Self> {
-        let (wake, waker) = UnixStream::pair()?;
-        wake.set_nonblocking(true)?;
-        let number = waker.as_raw_fd();
-        let handler = signal_hook::low_level::pipe::register(SIGCHLD, waker)?;
-        Ok(ChildExits { wake, waker: number, handler })
-    }
-
-    pub(crate) fn descriptors(&self) -> [RawFd; 2] {
-        [self.wake.as_raw_fd(), self.waker]
-    }
-
-    pub(crate) fn drain(&mut self) {
-        let _ = self.wake.read(&mut [0; 256]);
-    }
-}
-
-impl Drop for ChildExits {
-    fn drop(&mut self) {
-        signal_hook::low_level::unregister(self.handler);
-    }
-}
-
-impl AsFd for ChildExits {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.wake.as_fd()
-    }
-}
-
 pub(crate) enum Parent {
     Kept { link: UnixStream, keeper: Pid, child: Pid },
     Direct { child: std::process::Child, exits: ChildExits },
@@ -107,8 +71,7 @@ fn read_number(link: &mut UnixStream) -> io::Result<i32> {
 impl Parent {
     pub(crate) fn kept(command: Command) -> io::Result<Self> {
         let (mut link, theirs) = UnixStream::pair()?;
-        let Some(keeper) = hf_os::process::fork()? else { keeper::keep(command, theirs) };
-        drop((command, theirs));
+        let keeper = hf_os::process::fork_into(|forked| keeper::keep(forked, command, theirs))?;
         let child = read_number(&mut link).and_then(|number| match number {
             ..0 => Err(io::Error::from_raw_os_error(-number)),
             _ => Pid::from_raw(number).ok_or(ErrorKind::InvalidData.into()),
@@ -119,6 +82,10 @@ impl Parent {
     pub(crate) fn direct(mut command: Command) -> io::Result<Self> {
         let exits = ChildExits::new()?;
         Ok(Parent::Direct { child: command.spawn()?, exits })
+    }
+
+    pub(crate) fn is_direct(&self) -> bool {
+        matches!(self, Parent::Direct { .. })
     }
 
     pub(crate) fn pid(&self) -> Pid {
@@ -154,18 +121,34 @@ impl Parent {
         }
     }
 
-    /// Gives the last order, and returns when it has been carried out.
+    /// Gives the last order, without waiting.
     pub(crate) fn dismiss(&mut self, order: Order) {
         match self {
-            Parent::Kept { link, keeper, .. } => {
-                let _ = link.write_all(&[order as u8]);
-                reap(*keeper);
-            }
-            Parent::Direct { child, .. } => {
-                // Neither call touches a child that has been collected.
-                let _ = child.kill();
-                let _ = child.wait();
-            }
+            Parent::Kept { link, .. } => drop(link.write_all(&[order as u8])),
+            // It does not touch a child that has been collected.
+            Parent::Direct { child, .. } => drop(child.kill()),
+        }
+    }
+
+    /// Whether the last order has been carried out, so that [`collect`](Parent::collect) is quick.
+    pub(crate) fn has_left(&mut self) -> bool {
+        match self {
+            Parent::Kept { link, .. } => loop {
+                match rustix::net::recv(&*link, &mut [0u8; 8], RecvFlags::DONTWAIT) {
+                    Err(Errno::AGAIN | Errno::INTR) => break false,
+                    Ok((0, _)) | Err(_) => break true,
+                    Ok(_) => {}
+                }
+            },
+            Parent::Direct { .. } => true,
+        }
+    }
+
+    /// Waits until the last order has been carried out.
+    pub(crate) fn collect(&mut self) {
+        match self {
+            Parent::Kept { keeper, .. } => reap(*keeper),
+            Parent::Direct { child, .. } => drop(child.wait()),
         }
     }
 }

@@ -4,7 +4,10 @@
 #![allow(unsafe_code)]
 
 pub mod changes;
+pub mod confine;
 pub mod descriptor;
+pub mod memory;
 pub mod process;
 pub mod signal;
 pub mod tree;
+pub mod wait;

@@ -2,13 +2,14 @@
 
 use hf_base::{Code, Failure, Json, Result, Status, json, text};
 
-use crate::{Document, Query};
+use crate::{Args, Document, Query};
 
+// The three checks and `--arg`, the same in every tool. A doc comment here would become the help.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CheckFlags {
     /// QUERY must select something other than null or false
     #[arg(long, value_name = "QUERY")]
-    require: Vec<Query>,
+    require: Vec<String>,
 
     /// QUERY must select one value, which prints as TEXT
     #[arg(long, num_args = 2, value_names = ["QUERY", "TEXT"], allow_hyphen_values = true)]
@@ -17,6 +18,10 @@ pub struct CheckFlags {
     /// QUERY must select one value, equal to JSON
     #[arg(long, num_args = 2, value_names = ["QUERY", "JSON"], allow_hyphen_values = true)]
     expect_json: Vec<String>,
+
+    /// Let :NAME in a query stand for the string TEXT
+    #[arg(long, num_args = 2, value_names = ["NAME", "TEXT"], allow_hyphen_values = true)]
+    arg: Vec<String>,
 }
 
 enum Wanted {
@@ -25,15 +30,23 @@ enum Wanted {
     Json { given: String, canonical: String },
 }
 
+/// The parsed checks.
 pub struct Checks(Vec<(Query, Wanted)>);
 
 impl CheckFlags {
+    /// Parses the QUERY of `flag`, with the values of `--arg`. A bad one is status 2.
+    pub fn query(&self, flag: &str, text: &str) -> Result<Query> {
+        Query::parse(text, &Args::from_words(&self.arg)?)
+            .map_err(|why| Failure::usage(why).at(format_args!("{flag} {text}")))
+    }
+
+    /// Parses every check. A bad one is status 2.
     pub fn into_checks(self) -> Result<Checks> {
-        let query = |flag: &str, text: &str| {
-            text.parse::<Query>()
-                .map_err(|why| Failure::usage(format_args!("{flag} {text}: {why}")))
-        };
-        let mut checks: Vec<_> = self.require.into_iter().map(|q| (q, Wanted::Something)).collect();
+        let query = |flag: &str, text: &str| self.query(flag, text);
+        let mut checks = Vec::new();
+        for text in &self.require {
+            checks.push((query("--require", text)?, Wanted::Something));
+        }
         for [text, wanted] in self.expect.as_chunks().0 {
             checks.push((query("--expect", text)?, Wanted::Text(wanted.clone())));
         }
@@ -48,10 +61,12 @@ impl CheckFlags {
 }
 
 impl Checks {
+    /// Whether no check was asked for.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// The query of each check.
     pub fn queries(&self) -> impl Iterator<Item = &Query> {
         self.0.iter().map(|(query, _)| query)
     }

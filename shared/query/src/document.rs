@@ -2,7 +2,9 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::ops::Range;
 
+use hf_base::bounded::{self, Allowance};
 use hf_base::{Code, Failure, Json, Result, Status, json};
 use serde_json::Value;
 use serde_json_path::{NormalizedPath, PathElement};
@@ -16,15 +18,17 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
+    /// Builds nothing yet.
     pub fn new(json: Json<'a>) -> Self {
         Document { json, tree: OnceCell::new() }
     }
 
+    /// The value as it is spelled.
     pub fn json(&self) -> Json<'a> {
         self.json
     }
 
-    pub fn tree(&self) -> Result<&Value> {
+    fn tree(&self) -> Result<&Value> {
         match self.tree.get() {
             Some(tree) => Ok(tree),
             None => self.json.to_value().map(|tree| self.tree.get_or_init(|| tree)),
@@ -41,9 +45,27 @@ impl<'a> Document<'a> {
                 .into_iter()
                 .collect());
         }
-        let mut index = Index::default();
-        let located = query.path.query_located(self.tree()?);
-        Ok(located.locations().filter_map(|path| index.find(self.json, path).pop()).collect())
+        let spans = self.locate(query, |found| found.pop().into_iter().collect())?;
+        Ok(spans.into_iter().filter_map(|span| self.json.part(span)).collect())
+    }
+
+    /// Where the selected values lie in the text. `choose` picks among those under a repeated key.
+    fn locate(
+        &self,
+        query: &Query,
+        choose: fn(&mut Vec<Json<'a>>) -> Vec<Json<'a>>,
+    ) -> Result<Vec<Range<usize>>> {
+        let compute = || {
+            let mut index = Index::default();
+            let located = query.path.query_located(self.tree()?);
+            let found =
+                located.locations().flat_map(|path| choose(&mut index.find(self.json, path)));
+            Ok(found.map(|json| json.span_in(self.json.raw())).collect())
+        };
+        match query.can_be_costly() {
+            true => bounded::run("a query", Allowance::for_input(self.json.raw().len()), compute),
+            false => compute(),
+        }
     }
 
     /// The one value that `query` selects. None, or several, is status 1.
@@ -61,18 +83,17 @@ impl<'a> Document<'a> {
     /// The text with all that the queries select replaced by the JSON `replacement`,
     /// under a repeated key too. A query that selects nothing is status 1.
     pub fn replace(&self, queries: &[Query], replacement: &str) -> Result<String> {
-        let (whole, mut index, mut spans) = (self.json.raw(), Index::default(), Vec::new());
+        let mut spans = Vec::new();
         for query in queries {
-            let located = query.path.query_located(self.tree()?);
-            if located.is_empty() {
+            let found = self.locate(query, std::mem::take)?;
+            if found.is_empty() {
                 return Err(selects_nothing(query));
             }
-            let found = located.locations().flat_map(|path| index.find(self.json, path));
-            spans.extend(found.map(|json| json.span_in(whole)));
+            spans.extend(found);
         }
         spans.sort_by_key(|span| span.start);
         spans.dedup_by(|inner, outer| inner.start < outer.end);
-        Ok(json::splice(whole, spans.into_iter().map(|span| (span, replacement))))
+        Ok(json::splice(self.json.raw(), spans.into_iter().map(|span| (span, replacement))))
     }
 }
 

@@ -5,16 +5,21 @@ use std::str::FromStr;
 
 use serde_json_path::JsonPath;
 
+use crate::Args;
+use crate::syntax::{can_be_costly, nesting};
+
 /// The parser recurses and backtracks, and its time multiplies with each level.
 const MAX_NESTING: usize = 8;
 const MAX_LENGTH: usize = 4096;
 
+/// A parsed query. It prints as it was typed.
 #[derive(Clone, Debug)]
 pub struct Query {
     text: String,
     pub(crate) path: JsonPath,
     /// The keys, if the query is only `.a.b`: those need no tree.
     pub(crate) keys: Option<Vec<String>>,
+    can_be_costly: bool,
 }
 
 impl Query {
@@ -33,12 +38,14 @@ impl Query {
         let rest = self.text.trim_start_matches('$').strip_prefix('.')?;
         rest.split(['.', '[']).next().filter(|key| is_name(key) && !rest.contains('$'))
     }
-}
 
-impl FromStr for Query {
-    type Err = String;
+    /// Whether its time or memory can outgrow the document, so that it must be run within bounds.
+    pub fn can_be_costly(&self) -> bool {
+        self.can_be_costly
+    }
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    /// Parses `text`, where `:NAME` is one of `args`. The error is a whole message.
+    pub fn parse(text: &str, args: &Args) -> Result<Self, String> {
         // The library panics on a text that ends within a `\u` escape.
         let depth = nesting(text).ok_or("not a JSONPath query: a quote is never closed")?;
         if text.len() > MAX_LENGTH || depth > MAX_NESTING {
@@ -51,10 +58,23 @@ impl FromStr for Query {
             rest => rest,
         };
         let added = 1 + rest.len() - text.len().min(1 + rest.len());
-        match JsonPath::parse(&format!("${rest}")).ok().filter(|_| !text.is_empty()) {
-            Some(path) => Ok(Query { text: text.to_owned(), path, keys: plain_keys(rest) }),
-            None => Err(explain(text, rest, added)),
+        match JsonPath::parse(&format!("${}", args.substitute(rest)?)) {
+            Ok(path) if !text.is_empty() => Ok(Query {
+                text: text.to_owned(),
+                path,
+                keys: plain_keys(rest),
+                can_be_costly: can_be_costly(rest),
+            }),
+            _ => Err(explain(text, rest, added)),
         }
+    }
+}
+
+impl FromStr for Query {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Query::parse(text, &Args::default())
     }
 }
 
@@ -72,24 +92,6 @@ fn plain_keys(rest: &str) -> Option<Vec<String>> {
     let mut keys = rest.split('.');
     keys.next().filter(|before| before.is_empty())?;
     keys.map(|key| is_name(key).then(|| key.to_owned())).collect()
-}
-
-/// The deepest level of brackets outside string literals. `None` if it ends within one.
-fn nesting(text: &str) -> Option<usize> {
-    let (mut depth, mut deepest, mut quote, mut escaped) = (0usize, 0, None, false);
-    for character in text.chars() {
-        match (quote, character) {
-            _ if std::mem::take(&mut escaped) => {}
-            (Some(_), '\\') => escaped = true,
-            (Some(open), _) => quote = (open != character).then_some(open),
-            (None, '"' | '\'') => quote = Some(character),
-            (None, '[' | '(') => depth += 1,
-            (None, ']' | ')') => depth = depth.saturating_sub(1),
-            (None, _) => {}
-        }
-        deepest = deepest.max(depth);
-    }
-    quote.is_none().then_some(deepest)
 }
 
 fn explain(text: &str, rest: &str, added: usize) -> String {

@@ -4,17 +4,30 @@ use std::ops::Range;
 
 use hf_base::{Failure, Json, Result, json};
 
-use crate::Query;
+use crate::{Args, Query};
 
 /// `template` with each `{"@get":QUERY}` replaced by the JSON text that `lookup`
 /// gives for it. What is put in is never read as a template itself.
 pub fn fill_template(
     template: Json<'_>,
+    lookup: impl FnMut(&Query) -> Result<String>,
+) -> Result<String> {
+    fill_template_with(template, &Args::default(), lookup)
+}
+
+/// As [`fill_template`], where a query may use `:NAME`.
+pub fn fill_template_with(
+    template: Json<'_>,
+    args: &Args,
     mut lookup: impl FnMut(&Query) -> Result<String>,
 ) -> Result<String> {
     let whole = template.raw();
     template.check_depth()?;
     let mut edits = Vec::new();
+    let mut lookup = |text: &str| {
+        let query = Query::parse(text, args);
+        lookup(&query.map_err(|why| Failure::bad_data(why).at(format_args!("@get {text}")))?)
+    };
     collect(template, whole, &mut lookup, &mut edits)?;
     Ok(json::splice(whole, edits))
 }
@@ -22,7 +35,7 @@ pub fn fill_template(
 fn collect(
     json: Json<'_>,
     whole: &str,
-    lookup: &mut dyn FnMut(&Query) -> Result<String>,
+    lookup: &mut dyn FnMut(&str) -> Result<String>,
     edits: &mut Vec<(Range<usize>, String)>,
 ) -> Result<()> {
     if !json.raw().contains("@get") {
@@ -33,9 +46,7 @@ fn collect(
         let text = query.as_str().filter(|_| entries.len() == 1).ok_or_else(|| {
             Failure::bad_data(r#""@get" takes a query in a string, and stands alone in its object"#)
         })?;
-        let query =
-            text.parse().map_err(|why| Failure::bad_data(format_args!("@get {text}: {why}")))?;
-        edits.push((json.span_in(whole), lookup(&query)?));
+        edits.push((json.span_in(whole), lookup(&text)?));
         return Ok(());
     }
     let mut children = entries.into_iter().map(|(_, value)| value).chain(json.elements());

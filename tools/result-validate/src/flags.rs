@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hf_base::flags::{RecordLimit, Size, TimeLimit};
 use hf_child::ChildFlags;
-use hf_query::{CheckFlags, Query};
+use hf_query::CheckFlags;
 
 const EXAMPLES: &str = "Examples:
   # One value from a CLI that exits 0 whatever happened
@@ -56,15 +56,15 @@ pub struct Flags {
 
     /// Print the one value that QUERY selects, a string without quotes
     #[arg(long, value_name = "QUERY")]
-    pub get: Option<Query>,
+    pub get: Option<String>,
 
     /// Replace what QUERY selects with "[redacted]"
     #[arg(long, value_name = "QUERY")]
-    pub redact: Vec<Query>,
+    pub redact: Vec<String>,
 
     /// Print the word of --among that the answer at QUERY stands for
     #[arg(long, value_name = "QUERY", requires = "among", conflicts_with_all = ["get", "redact"])]
-    pub choose: Option<Query>,
+    pub choose: Option<String>,
 
     /// The words to choose from
     #[arg(long, value_name = "a,b,c", value_delimiter = ',', requires = "choose")]

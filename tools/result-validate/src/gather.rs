@@ -64,7 +64,7 @@ fn check_size(size: usize, settings: &Settings) -> Result<()> {
 
 /// The text to validate, and the end of COMMAND's stderr.
 pub fn gather(settings: &Settings) -> Result<(String, Option<Box<str>>)> {
-    let deadline = settings.timeout.deadline();
+    let deadline = hf_base::deadline::of_run();
     let kept = match settings.turn {
         true => Kept::LastAnswer(Box::new(Turns::new(settings.max_record))),
         false => Kept::All(Vec::new()),

@@ -3,7 +3,6 @@
 mod choose;
 mod flags;
 mod gather;
-mod schema;
 mod settings;
 mod turn;
 mod upstream;
@@ -12,7 +11,8 @@ mod validate;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use hf_base::{Code, Failure, Output, Result, Status, exit, files, signals};
+use hf_base::bounded::{self, Allowance};
+use hf_base::{Code, Failure, Output, Result, Status, deadline, exit, files, signals};
 
 use flags::Flags;
 use settings::Settings;
@@ -28,19 +28,23 @@ pub fn main() -> ExitCode {
 }
 
 fn run(flags: Flags, out: &mut Output) -> Result<()> {
-    let settings = Settings::new(flags)?;
+    deadline::start(flags.timeout, "--timeout");
     signals::catch()?;
+    let settings = Settings::new(flags)?;
     let (input, child_stderr) = gather::gather(&settings)?;
-    let result = validate::validate(input, &settings)
-        .map_err(|failure| Failure { child_stderr, ..failure })?;
+    let result = match settings.can_be_costly() {
+        // One copy for all the lines, where each check would make its own.
+        true => bounded::run("the validation", Allowance::for_input(input.len()), || {
+            validate::validate(input.clone(), &settings)
+        }),
+        false => validate::validate(input, &settings),
+    };
+    let result = result.map_err(|failure| Failure { child_stderr, ..failure })?;
     signals::check()?;
     match &settings.output {
-        Some(path) => files::replace(path, result.as_bytes(), 0o666).map_err(|error| {
-            let message = format_args!("cannot write {}: {error}", path.display());
-            Failure::new(Status::BadData, Code::WriteFailed, message)
-        }),
+        Some(path) => files::replace(path, result.as_bytes(), 0o666),
         None => {
-            *out.buffer() = result.into_bytes();
+            out.push_text(&result);
             Ok(())
         }
     }

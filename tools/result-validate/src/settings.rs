@@ -7,10 +7,10 @@ use hf_base::flags::{Size, TimeLimit};
 use hf_base::{Failure, Result, files};
 use hf_child::ChildFlags;
 use hf_query::{Checks, Query};
+use hf_schema::Schema;
 
 use crate::choose::Choice;
 use crate::flags::{Flags, Format};
-use crate::schema::Schema;
 
 /// What is printed of a sound value.
 pub enum Print {
@@ -42,12 +42,15 @@ impl Settings {
             return Err(Failure::usage("--schema - needs a COMMAND, since stdin is the input"));
         }
         let print = match (flags.get, flags.choose) {
-            (Some(query), _) => Print::One(query),
+            (Some(query), _) => Print::One(flags.checks.query("--get", &query)?),
             (_, Some(query)) => {
+                let query = flags.checks.query("--choose", &query)?;
                 Print::Word(Choice::new(query, flags.among, flags.min_confidence, flags.otherwise)?)
             }
             _ => Print::Whole,
         };
+        let redact = flags.redact.iter().map(|query| flags.checks.query("--redact", query));
+        let redact = redact.collect::<Result<_>>()?;
         let mut settings = Settings {
             command: flags.command,
             child: flags.child,
@@ -60,7 +63,7 @@ impl Settings {
             format: flags.format.unwrap_or(Format::Json),
             schema: flags.schema.as_deref().map(Schema::load).transpose()?,
             checks: flags.checks.into_checks()?,
-            redact: flags.redact,
+            redact,
             print,
             output: flags.output.filter(|path| !files::is_dash(path)),
         };
@@ -88,6 +91,11 @@ impl Settings {
             Print::One(query) | Print::Word(Choice { query, .. }) => Some(query),
         };
         self.checks.queries().chain(printed)
+    }
+
+    /// Whether validating can cost more than the size of the input explains.
+    pub fn can_be_costly(&self) -> bool {
+        self.schema.is_some() || self.queries().chain(&self.redact).any(Query::can_be_costly)
     }
 
     fn check_text_has_meaning(&self) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use hf_base::{Failure, Json};
 use hf_query::Query;
-use hf_rpc::{Direction, Entry, Judge, Kind};
+use hf_rpc::{Bare, Direction, Entry, Judge, Kind};
 
 /// The members of a reply, a pair and a trace record.
 const ENVELOPE: [&str; 12] = [
@@ -12,7 +12,16 @@ const ENVELOPE: [&str; 12] = [
 ];
 
 /// The members by which a reply says that it failed.
-const SIGNS: [&str; 6] = ["error", "status", "isError", "ok", "exceptionDetails", "refusal"];
+const SIGNS: [&str; 8] = [
+    "error",
+    "status",
+    "isError",
+    "ok",
+    "exceptionDetails",
+    "refusal",
+    "resultType",
+    "verificationError",
+];
 
 /// Whether the caller means to look at a failed reply.
 pub fn asks_about_failure(query: &Query) -> bool {
@@ -27,6 +36,12 @@ pub fn may_be_data(value: Json<'_>) -> bool {
 /// The lines of `text` that may each be an object. An indented one is part of something else.
 pub fn object_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter(|line| line.starts_with('{'))
+}
+
+/// Whether `line` is a notification, which answers nothing.
+pub fn is_notification(line: &str) -> bool {
+    let bare = Json::parse(line).ok().and_then(Bare::of);
+    bare.is_some_and(|bare| bare.frame.kind() == Kind::Notification)
 }
 
 /// The worst of the failure records among the lines of `text`.

@@ -14,6 +14,7 @@ pub fn validate(text: String, settings: &Settings) -> Result<String> {
     if text.trim().is_empty() {
         return accept_empty(settings).map(|()| text);
     }
+    let text = if settings.reply { without_notifications(text)? } else { text };
     let mut validator = Validator { settings, judge: Judge::new(Receipts::Failures) };
     let is_fenced = settings.turn && settings.format != Format::Text;
     let body = if is_fenced { turn::unfence(&text)? } else { &text };
@@ -32,6 +33,20 @@ pub fn validate(text: String, settings: &Settings) -> Result<String> {
         None if settings.turn && !text.ends_with('\n') => text + "\n",
         None => text,
     })
+}
+
+/// Leaves their lines blank, so that the others keep their numbers.
+fn without_notifications(text: String) -> Result<String> {
+    if !text.contains("method") {
+        return Ok(text);
+    }
+    let lines = text.split_inclusive('\n');
+    let is_passed_over = |line: &str| line.starts_with('{') && upstream::is_notification(line);
+    let rest: String = lines.map(|line| if is_passed_over(line) { "\n" } else { line }).collect();
+    match rest.trim().is_empty() {
+        true => Err(Failure::bad_data("not an RPC reply: there are only notifications")),
+        false => Ok(rest),
+    }
 }
 
 fn accept_empty(settings: &Settings) -> Result<()> {
@@ -159,7 +174,7 @@ impl Validator<'_> {
         };
         let visible = redacted.as_deref().map(Json::parse).transpose()?.map(Document::new);
         if let Some(schema) = &settings.schema {
-            schema.verify(&document, visible.is_some())?;
+            if visible.is_some() { schema.verify_secret(value)? } else { schema.verify(value)? }
         }
         settings.checks.verify(&document).map_err(|failure| match &visible {
             Some(_) => {
@@ -170,7 +185,7 @@ impl Validator<'_> {
         let shown = visible.as_ref().unwrap_or(&document);
         Ok(match &settings.print {
             Print::Word(choice) => Some(choice.word(shown)?.to_owned()),
-            Print::One(query) => Some(printable(shown.select_one(query)?)?.into_owned()),
+            Print::One(query) => Some(printable(shown.select_one(query)?).into_owned()),
             Print::Whole if settings.reply || visible.is_some() => {
                 Some(shown.json().raw().to_owned())
             }
@@ -186,11 +201,6 @@ impl Validator<'_> {
     }
 }
 
-fn printable(value: Json<'_>) -> Result<Cow<'_, str>> {
-    if !value.is_string() {
-        return Ok(value.one_line());
-    }
-    value
-        .as_str()
-        .ok_or_else(|| Failure::bad_data("the string has half a surrogate pair, so it is not text"))
+fn printable(value: Json<'_>) -> Cow<'_, str> {
+    value.as_str().unwrap_or_else(|| value.one_line())
 }

@@ -16,7 +16,9 @@ pub(super) fn of(json: Json<'_>) -> String {
     } else if json.is_number() {
         number(json.raw()).unwrap_or_else(|| json.raw().to_owned())
     } else {
-        json.as_str().map_or_else(|| json.raw().to_owned(), |text| quote(&text))
+        // Not `as_str`, which reads every half of a surrogate pair as the same character.
+        let text = serde_json::from_str::<String>(json.raw());
+        text.map_or_else(|_| json.raw().to_owned(), |text| quote(&text))
     }
 }
 

@@ -2,6 +2,7 @@
 //! order, number spelling and large integers are never touched.
 
 mod canonical;
+mod mending;
 mod nesting;
 mod scan;
 mod syntax;
@@ -9,11 +10,11 @@ mod syntax;
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use bstr::{BString, ByteVec};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub use mending::mended;
 pub(crate) use nesting::Nesting;
 pub use scan::{Members, members, nested_members};
 
@@ -86,7 +87,7 @@ impl<'a> Json<'a> {
         self.raw().parse().ok()
     }
 
-    /// The text of a string. `None` for another value, and for a string with half a surrogate pair.
+    /// The text of a string. `None` for another value. Half a surrogate pair reads as U+FFFD.
     #[inline(always)]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let inner = self.raw().strip_prefix('"')?.strip_suffix('"')?;
@@ -99,7 +100,7 @@ impl<'a> Json<'a> {
 
     #[inline(never)]
     fn unescaped(self) -> Option<String> {
-        serde_json::from_str(self.raw()).ok()
+        serde_json::from_str(self.raw()).or_else(|_| serde_json::from_str(&mended(self.raw()))).ok()
     }
 
     /// Whether this is the string `text`.
@@ -109,12 +110,8 @@ impl<'a> Json<'a> {
     }
 
     /// For showing: a string without its quotes, and any other value as it stands.
-    /// Half a surrogate pair, which JavaScript programs emit, becomes U+FFFD.
     pub fn text(self) -> Cow<'a, str> {
-        self.as_str().unwrap_or_else(|| match serde_json::from_str::<BString>(self.raw()) {
-            Ok(bytes) if self.is_string() => Cow::Owned(Vec::from(bytes).into_string_lossy()),
-            _ => Cow::Borrowed(self.raw()),
-        })
+        self.as_str().unwrap_or(Cow::Borrowed(self.raw()))
     }
 
     /// The members with these keys, in one pass; the last of a repeated key.
@@ -146,6 +143,11 @@ impl<'a> Json<'a> {
         start..start + self.raw().len()
     }
 
+    /// The value at `span` of this one's text, if there is one.
+    pub fn part(self, span: std::ops::Range<usize>) -> Option<Json<'a>> {
+        Json::parse(self.raw().get(span)?).ok()
+    }
+
     /// Fails past [`MAX_DEPTH`]. Call it before walking a value recursively.
     pub fn check_depth(self) -> Result<()> {
         if nesting::exceeds_depth(self.raw(), MAX_DEPTH) {
@@ -155,12 +157,16 @@ impl<'a> Json<'a> {
         Ok(())
     }
 
-    /// Builds the tree, for a query or a schema. Numbers may lose digits there.
+    /// Builds the tree, for a query or a schema. Numbers may lose digits there: see [`mended`].
     pub fn to_value(self) -> Result<Value> {
         self.check_depth()?;
-        let mut parser = serde_json::Deserializer::from_str(self.raw());
-        parser.disable_recursion_limit();
-        Value::deserialize(&mut parser).map_err(|error| syntax_failure(self.raw(), &error))
+        let build = |text: &str| {
+            let mut parser = serde_json::Deserializer::from_str(text);
+            parser.disable_recursion_limit();
+            Value::deserialize(&mut parser)
+        };
+        let tree = build(self.raw()).or_else(|_| build(&mended(self.raw())));
+        tree.map_err(|error| syntax_failure(self.raw(), &error))
     }
 
     /// The same text without whitespace between its tokens.
