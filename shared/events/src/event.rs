@@ -275,6 +275,9 @@ pub enum InterjectionStatus {
 pub struct Notice {
     pub level: Level,
     pub message: String,
+    /// The id that `--resume` takes from now on, if the notice tells of a new one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
 }
 
 /// How much a notice matters.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hf_base::{Failure, Result, files};
-use hf_events::PermissionRequested;
+use hf_events::ToolCall;
 use hf_policy::{Action, List, Policy, Protect, Request, Workspace};
 
 use crate::flags::Flags;
@@ -22,10 +22,10 @@ pub fn load(flags: &Flags, cwd: &Path) -> Result<HardStop> {
     for (path, what) in own_files(flags) {
         policy.protect(path, what, Protect::DefiniteWrites);
     }
-    Ok(Box::new(move |asked| policy.hard_stop(&request(asked)).map(|denial| denial.reason)))
+    Ok(Box::new(move |call, cwd| policy.hard_stop(&request(call, cwd)).map(|denial| denial.reason)))
 }
 
-fn request(PermissionRequested { cwd, call, .. }: &PermissionRequested) -> Request<'_> {
+fn request<'a>(call: &'a ToolCall, cwd: &'a str) -> Request<'a> {
     let action = Action::of(call.kind, call.command.as_deref(), &call.paths, call.url.as_deref());
     Request { tool: &call.tool, cwd: Some(cwd), action }
 }

@@ -7,7 +7,7 @@ use hf_base::{Code, Failure, Json, Result, Status, files};
 use hf_events::{Event, InterjectionStatus, MessageStatus, ToolCall, TurnStatus};
 use serde_json::{Value, json};
 
-use crate::{ids, lenient_json};
+use crate::ids;
 
 /// The messages in `path`. With `may_be_missing`, no file is no messages.
 pub fn load(path: &Path, may_be_missing: bool) -> Result<Vec<Value>> {
@@ -22,7 +22,9 @@ fn parse(path: &Path, text: &str) -> Result<Vec<Value>> {
         let path = path.display();
         Failure::usage(format_args!("{path} is not a JSON array of messages: {cause}"))
     };
-    let messages = match lenient_json::parse(text.as_bytes()).map_err(|error| unusable(&error))? {
+    let messages = match serde_json::from_str(&hf_base::json::mended(text))
+        .map_err(|error| unusable(&error))?
+    {
         Value::Array(messages) => messages,
         _ => return Err(unusable(&"it does not begin with [")),
     };
@@ -153,9 +155,9 @@ fn function_name(tool: &str) -> String {
 }
 
 fn arguments(call: &ToolCall) -> String {
-    if call.input.is_object() {
+    if call.input.json().is_object() {
         call.input.to_string()
     } else {
-        json!({"input": call.input}).to_string()
+        format!(r#"{{"input":{}}}"#, call.input)
     }
 }

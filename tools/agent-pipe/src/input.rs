@@ -168,12 +168,12 @@ impl Controls {
         while let Some(record) = self.records.next_record() {
             match record {
                 Ok(record) if let Some(failure) = Failure::from_record(record.text) => {
-                    session.complain(failure)
+                    session.note_failure(failure)
                 }
                 Ok(record) => {
                     session.control_line(record.text, format_args!("line {}", record.line))
                 }
-                Err(failure) => session.complain(failure),
+                Err(failure) => session.note_failure(failure),
             }
         }
         if self.source.has_ended() || self.records.lines().is_endless() {

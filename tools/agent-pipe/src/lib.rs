@@ -10,7 +10,7 @@ mod hard_stop;
 mod history;
 mod ids;
 mod input;
-mod lenient_json;
+mod machine;
 mod process;
 mod run;
 pub mod session;

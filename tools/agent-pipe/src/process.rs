@@ -57,7 +57,7 @@ impl Process {
     pub fn obey(&mut self, order: Order) -> Result<()> {
         match (order, &mut self.running) {
             (Order::Launch(launch), _) => self.running = Some(self.launch(launch)?),
-            (_, None) => {}
+            (_, None) | (Order::Conceal(_), _) => {}
             (Order::Send(frame), Some(running)) => {
                 let limit = Size(self.program.max_record.0.max(MIN_UNREAD));
                 if running.child.backlog() > limit.0 {
@@ -82,9 +82,17 @@ impl Process {
         Ok(())
     }
 
-    fn launch(&self, Launch { arguments, environment, stdout_to_file }: Launch) -> Result<Running> {
+    fn launch(
+        &self,
+        Launch { words, arguments, environment, unset, stdout_to_file }: Launch,
+    ) -> Result<Running> {
         let Program { argv, cwd, flags, max_record } = &self.program;
-        let mut launch = hf_child::Launch::new(argv, *flags)?;
+        let mut argv = argv.clone();
+        if let Some(words) = words {
+            argv.splice(1.., words.into_iter().map(OsString::from));
+        }
+        let mut launch = hf_child::Launch::new(&argv, *flags)?;
+        unset.iter().for_each(|name| _ = launch.command.env_remove(name));
         launch.command.args(arguments).envs(environment).current_dir(cwd).env("PWD", cwd);
         let mut spool = None;
         if stdout_to_file {

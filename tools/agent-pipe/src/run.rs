@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use hf_base::{Failure, Poll, Result, Status, earliest};
 use hf_child::Ending;
-use hf_events::{Control, ControlLine};
 use hf_rpc::Trace;
 
 use crate::adapter::Order;
@@ -12,6 +11,7 @@ use crate::fifo::Fifo;
 use crate::flags::Flags;
 use crate::history::Recorder;
 use crate::input::{Controls, Input};
+use crate::machine::Machine;
 use crate::process::Process;
 use crate::session::{Action, Session};
 use crate::settings::Settings;
@@ -20,6 +20,7 @@ use crate::sink::Sink;
 pub struct Run {
     session: Session,
     process: Process,
+    _host: Machine,
     controls: Option<Controls>,
     fifo: Option<Fifo>,
     recorder: Option<Recorder>,
@@ -30,20 +31,21 @@ impl Run {
     pub fn prepare(flags: &Flags) -> Result<Option<Run>> {
         let Settings { agent, program, options, rules, recorder } = Settings::new(flags)?;
         let fifo = flags.response_fifo.as_deref().map(Fifo::open).transpose()?;
+        let host = Machine::default();
         let process = Process::new(program, Trace::open(flags.trace.as_deref())?);
         let Input { prompt, mut controls } = Input::gather(flags)?;
         if prompt.is_none() && controls.is_none() {
             return if flags.allow_empty { Ok(None) } else { Err(Failure::empty_input()) };
         }
-        let mut session = Session::open(agent, options, rules, Instant::now());
+        let mut session = Session::open(agent, options, rules, &host, Instant::now())?;
         if let Some(text) = prompt {
-            session.control(ControlLine { control: Control::Prompt { text }, id: None });
+            session.prompt(text, Vec::new());
         }
         match &mut controls {
             Some(controls) => controls.deliver(&mut session),
             None => session.end_input(),
         }
-        Ok(Some(Run { session, process, controls, fifo, recorder }))
+        Ok(Some(Run { _host: host, session, process, controls, fifo, recorder }))
     }
 
     /// Runs to the end. The agent has gone by the time that `session.finished` is written,
@@ -64,7 +66,7 @@ impl Run {
         if hf_base::signals::caught().is_none()
             && let Err(failure) = self.process.end(ending)
         {
-            self.session.complain(failure);
+            self.session.note_failure(failure);
         }
         if let Err(failure) = hf_base::signals::check() {
             self.session.abort(failure);
@@ -109,7 +111,8 @@ impl Run {
 
             let now = Instant::now();
             if !wants_output {
-                self.session.excuse_silence(now);
+                self.session.set_time(now);
+                self.session.restart_idle_clock();
             }
             self.session.advance(now);
             if let Some(controls) =
@@ -133,7 +136,7 @@ impl Run {
                     if let Some(Err(failure)) =
                         self.recorder.as_mut().map(|r| r.observe(&record.event))
                     {
-                        self.session.complain(failure);
+                        self.session.note_failure(failure);
                     }
                     sink.write(&record);
                 }

@@ -29,7 +29,7 @@ impl Settings {
         let history = flags.history_file.as_deref();
         let earlier = history.map(|path| history::load(path, saves_history)).transpose()?;
 
-        let mut options = Options {
+        let options = Options {
             model: flags.model.clone(),
             resume: flags.resume.clone(),
             // A session that is resumed has its conversation already.
@@ -40,13 +40,20 @@ impl Settings {
             expand: flags.expand,
             sandbox: flags.sandbox.clone(),
             cwd,
+            program: argv(flags)
+                .first()
+                .map(|word| word.to_string_lossy().into_owned())
+                .unwrap_or_default(),
+            words: flags
+                .command
+                .iter()
+                .skip(1)
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect(),
             ..Options::default()
         };
-        if flags.agent == Agent::Codex {
-            options.project_folders = workspace::project_folders(&options.cwd);
-            if !flags.trust_workspace {
-                options.instructions = workspace::codex_instructions(&options.project_folders)?;
-            }
+        if has_hard_stops(flags) {
+            crate::session::check_offered(flags.agent, crate::adapter::Feature::Asking)?;
         }
         let rules = Rules {
             lifetime: match (flags.persistent, is_harness) {
@@ -66,6 +73,7 @@ impl Settings {
             ask_timeout: flags.ask_timeout.unwrap_or_default(),
             grace: flags.child.grace,
             max_message: Some(flags.limit.max_record),
+            ..Rules::default()
         };
         let program = Program {
             argv: argv(flags),
@@ -163,7 +171,7 @@ fn refuse_combinations(flags: &Flags) -> Result<()> {
 fn argv(flags: &Flags) -> Vec<OsString> {
     let mut argv = flags.command.clone();
     match argv.first_mut() {
-        None => argv.push(flags.agent.name().into()),
+        None => argv.push(flags.agent.definition().program.into()),
         // A path means what it meant where it was typed, not under -C.
         Some(program)
             if program.as_encoded_bytes().contains(&b'/') && flags.directory.is_some() =>

@@ -5,14 +5,43 @@ use hf_events::{
 };
 use serde_json::Value;
 
+use super::reading::tree;
 use super::reading::{Lenient, search_paths, unknown_session};
 use super::{Adapter, Exit, Launch, Options, Order, Report, Reports, Steering};
+use super::{Definition, Metering, Needs, Offer, Prompt, Support};
 use crate::{history, ids};
+use hf_base::Json;
 
 /// Gemini CLI cuts a longer prompt short, and goes on.
 const MAX_PROMPT: usize = 8 << 20;
 const EXIT_NO_KEY: i32 = 41;
 const EXIT_BAD_INPUT: i32 = 42;
+
+const NOT_OFFERED: Support = Support::Refused("this adapter does not pass it on");
+
+pub static DEFINITION: Definition = Definition {
+    program: "gemini",
+    offer: Offer {
+        system_prompt: Support::InPrompt,
+        effort: NOT_OFFERED,
+        image: NOT_OFFERED,
+        add_dir: NOT_OFFERED,
+        mcp_config: NOT_OFFERED,
+        schema: Support::InPrompt,
+        history: Support::InPrompt,
+        session_mode: NOT_OFFERED,
+        auth: NOT_OFFERED,
+        sandbox: Support::Refused("it is only for codex"),
+        trust_workspace: Support::Native,
+        asking: Support::Refused(
+            "gemini cannot ask, so no hard stop could hold; use `agent-pipe acp -- gemini --acp`",
+        ),
+        tokens: Metering::AtTurnEnd,
+        cost: Metering::Never,
+    },
+    needs: |_, _| Ok(Needs::default()),
+    start: |options, _| Ok(Box::new(Gemini::new(options))),
+};
 
 #[derive(Default)]
 struct Turn {
@@ -57,8 +86,8 @@ impl Gemini {
         }
         // `--skip-trust` lets it run; this decides on the folder's hooks and servers.
         let trust = if self.options.trust_workspace { "true" } else { "false" };
-        launch.environment.push(("GEMINI_CLI_TRUST_WORKSPACE", trust));
-        launch.environment.push(("GEMINI_CLI_NO_RELAUNCH", "true"));
+        launch.set("GEMINI_CLI_TRUST_WORKSPACE", trust);
+        launch.set("GEMINI_CLI_NO_RELAUNCH", "true");
         launch
     }
 
@@ -100,7 +129,7 @@ impl Adapter for Gemini {
         });
     }
 
-    fn prompt(&mut self, text: &str, out: &mut Reports) {
+    fn prompt(&mut self, Prompt { text, .. }: Prompt<'_>, out: &mut Reports) {
         let mut input = if self.options.expand { text.to_owned() } else { escaped(text) };
         if input.len() != text.len() {
             let message = "added a space before a leading / or a backslash before each @, so that \
@@ -129,7 +158,8 @@ impl Adapter for Gemini {
         out.order(Order::Terminate);
     }
 
-    fn frame(&mut self, frame: Value, out: &mut Reports) {
+    fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
+        let frame = tree(frame);
         match frame["type"].text() {
             "init" => {
                 self.turn.began = true;
@@ -190,7 +220,7 @@ impl Adapter for Gemini {
         true
     }
 
-    fn unasked(&self) -> Option<&'static str> {
+    fn unasked(&self) -> Option<&str> {
         Some(
             "gemini cannot ask, so no verdict applies; it has write and shell tools only with \
              --skip-permissions. `agent-pipe acp -- gemini --acp` can ask",
@@ -230,7 +260,7 @@ fn call(frame: &Value) -> ToolCall {
         call: frame["tool_id"].text().into(),
         tool: tool.into(),
         kind,
-        input: input.clone(),
+        input: input.clone().into(),
         command: input["command"].string().filter(|_| kind == ToolKind::Run),
         url: input["url"].string().filter(|_| kind == ToolKind::Fetch),
         paths,
@@ -248,7 +278,12 @@ fn finish_call(frame: &Value, interrupted: bool, out: &mut Reports) {
     };
     let output = frame["output"].string().or_else(|| frame["error"]["message"].string());
     let call = frame["tool_id"].text().into();
-    out.push(Report::ToolFinished(ToolFinished { call, status, output, exit_code: None }));
+    out.push(Report::ToolFinished(ToolFinished {
+        call,
+        status,
+        output,
+        ..ToolFinished::default()
+    }));
     if status == ToolStatus::Denied {
         let message =
             "gemini refused a tool: it has write and shell tools only with --skip-permissions";

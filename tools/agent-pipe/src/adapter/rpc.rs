@@ -1,32 +1,66 @@
-//! The client's side of JSON-RPC, for Codex and ACP.
+//! The client's side of JSON-RPC, for Codex and ACP. Frames and ids are read by `hf_rpc`.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
-use hf_events::Level;
-use serde_json::{Value, json};
+use hf_base::{Json, json};
+use hf_events::{Level, Raw};
+use hf_rpc::{Frame, Id, Kind};
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::Reports;
-use super::reading::Lenient;
+use super::reading::{Lenient, tree};
+use super::report::{Report, Reports};
 
 /// Remembers the purpose of each open request.
 pub struct Client<Purpose> {
-    last_id: u64,
-    open: HashMap<u64, Purpose>,
+    last_id: i64,
+    open: HashMap<Id, Purpose>,
 }
 
+/// A frame from the agent. Missing `params` are `null`.
 pub enum Incoming<'a, Purpose> {
     /// The agent's own request, whose id may equal one of ours.
     Request {
-        id: &'a Value,
-        method: &'a str,
-        params: &'a Value,
+        id: Json<'a>,
+        method: Cow<'a, str>,
+        params: Json<'a>,
     },
     Notification {
-        method: &'a str,
-        params: &'a Value,
+        method: Cow<'a, str>,
+        params: Json<'a>,
     },
     /// The result, or the error.
-    Reply(Purpose, Result<&'a Value, &'a Value>),
+    Reply(Purpose, Result<Json<'a>, Json<'a>>),
+}
+
+/// A frame for the agent.
+#[derive(Default, Serialize)]
+struct Outgoing<'a> {
+    jsonrpc: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<Raw>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    method: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    params: Option<Raw>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Raw>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Value>,
+}
+
+impl<'a> Outgoing<'a> {
+    fn call(id: Option<Raw>, method: &'a str, params: impl Serialize) -> Raw {
+        let (method, params) = (Some(method), Some(Raw::of(&params)));
+        Raw::of(&Outgoing { jsonrpc: "2.0", id, method, params, ..Outgoing::default() })
+    }
+
+    fn reply(id: &Raw, result: Option<Raw>, error: Option<Value>) -> Raw {
+        let id = Some(id.clone());
+        Raw::of(&Outgoing { jsonrpc: "2.0", id, result, error, ..Outgoing::default() })
+    }
 }
 
 impl<Purpose> Client<Purpose> {
@@ -34,62 +68,92 @@ impl<Purpose> Client<Purpose> {
         Client { last_id: 0, open: HashMap::new() }
     }
 
-    pub fn request(&mut self, purpose: Purpose, method: &str, params: Value, out: &mut Reports) {
+    pub fn request(
+        &mut self,
+        purpose: Purpose,
+        method: &str,
+        params: impl Serialize,
+        out: &mut Reports,
+    ) {
         self.last_id += 1;
-        self.open.insert(self.last_id, purpose);
-        let mut frame = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method});
-        frame["params"] = params;
-        out.send(frame);
+        self.open.insert(Id::Integer(self.last_id), purpose);
+        out.send(Outgoing::call(Some(Raw::of(&self.last_id)), method, params));
     }
 
-    /// `None` for a frame that is no message, or that answers nothing.
+    /// `None` for a frame that is no message, or that answers nothing. Where a request of ours
+    /// can no longer expect an answer, it reports the session as lost.
     pub fn classify<'a>(
         &mut self,
-        frame: &'a Value,
+        whole: Json<'a>,
         out: &mut Reports,
     ) -> Option<Incoming<'a, Purpose>> {
-        let params = &frame["params"];
-        match (frame["method"].as_str(), &frame["id"]) {
-            (Some(method), Value::Null) => Some(Incoming::Notification { method, params }),
-            (Some(method), id) => Some(Incoming::Request { id, method, params }),
-            // It may be about any frame of ours, so it ends nothing; but it may explain a wait.
-            (None, Value::Null) if frame["error"].is_object() => {
-                let cause = describe(&frame["error"]);
-                out.notice(Level::Warning, format!("the agent could not read a frame: {cause}"));
+        let keys = ["id", "method", "result", "error", "ok", "params"];
+        let [id, method, result, error, ok, params] = json::members(whole.raw(), keys).ok()?;
+        let frame = Frame::from_members(whole.raw(), [id, method, result, error, ok]);
+        let params = params.unwrap_or(Json::from(RawValue::NULL));
+        match frame.kind() {
+            Kind::Request => Some(Incoming::Request { id: id?, method: method?.text(), params }),
+            Kind::Notification => Some(Incoming::Notification { method: method?.text(), params }),
+            Kind::Reply if frame.is_anonymous_error() => {
+                let cause = describe(&tree(frame.error?));
+                let message = format!("the agent could not read a frame: {cause}");
+                if self.open.is_empty() {
+                    out.notice(Level::Warning, message);
+                } else {
+                    out.push(Report::Lost(message));
+                }
                 None
             }
-            (None, id) => {
-                let outcome = match &frame["error"] {
-                    Value::Null => Ok(frame.get("result")?),
-                    error => Err(error),
-                };
-                Some(Incoming::Reply(self.open.remove(&id.as_u64()?)?, outcome))
+            Kind::Reply => {
+                let purpose = self.open.remove(&Id::of(id?))?;
+                Some(Incoming::Reply(
+                    purpose,
+                    frame.error.map_or(result.map(Ok), |e| Some(Err(e)))?,
+                ))
+            }
+            Kind::Other => {
+                self.open.remove(&Id::of(id?))?;
+                out.push(Report::Lost("the agent's reply has no result and no error".into()));
+                None
             }
         }
     }
 }
 
-pub fn notification(method: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "method": method, "params": params})
+pub fn notification(method: &str, params: impl Serialize) -> Raw {
+    Outgoing::call(None, method, params)
 }
 
-pub fn result(id: &Value, result: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "result": result})
+pub fn result(id: &Raw, result: impl Serialize) -> Raw {
+    Outgoing::reply(id, Some(Raw::of(&result)), None)
 }
 
-pub fn unsupported(id: &Value, method: &str) -> Value {
-    let error = json!({"code": -32601, "message": format!("agent-pipe does not offer {method}")});
-    json!({"jsonrpc": "2.0", "id": id, "error": error})
+pub fn unsupported(id: &Raw, method: &str) -> Raw {
+    let message = format!("agent-pipe does not offer {method}");
+    Outgoing::reply(id, None, Some(serde_json::json!({"code": -32601, "message": message})))
 }
 
-/// An error's message and details. Agents pass on a model's raw JSON body as the message.
+/// An error's message and its cause. Agents pass on a model's raw JSON body as the message, or
+/// say only "Internal error" and keep the cause in `data`.
 pub fn describe(error: &Value) -> String {
     let body: Value = serde_json::from_str(error["message"].text()).unwrap_or_default();
     let message = body["error"]["message"].string().or_else(|| error["message"].string());
-    let message = message.unwrap_or_else(|| error.to_string());
-    let details = [&error["data"]["details"], &error["data"], &error["additionalDetails"]];
-    match details.into_iter().find_map(Value::string) {
-        Some(details) => format!("{message}: {details}"),
-        None => message,
+    let Some(message) = message else { return error.to_string() };
+    let data = &error["data"];
+    let places = [
+        &data["details"],
+        &data["message"],
+        &data["error"]["message"],
+        &data["error"],
+        data,
+        &error["additionalDetails"],
+    ];
+    let whole =
+        || Some(data.to_string()).filter(|data| !["null", "{}", "[]", "\"\""].contains(&&**data));
+    match places.into_iter().find_map(Value::string).or_else(whole) {
+        Some(cause) if !message.contains(&cause) => {
+            format!("{message}: {}", hf_base::text::excerpt(&cause, 2000))
+        }
+        _ => message,
     }
 }

@@ -1,11 +1,14 @@
 //! Prompts, steers and interrupts.
 
-use hf_base::Failure;
-use hf_events::{Control, ControlLine, Event, Interjection, InterjectionStatus, Level};
+use hf_base::{Failure, Result, Status};
+use hf_events::{
+    Control, ControlLine, Event, ImageSource, Interjection, InterjectionStatus, Level,
+};
 use serde_json::Value;
 
-use super::{Session, Stop};
-use crate::adapter::Steering;
+use super::turn::Stop;
+use super::{Session, emulation};
+use crate::adapter::{Feature, Image, Steering};
 
 /// With this many prompts waiting, input is left unread.
 const QUEUE_LIMIT: usize = 1024;
@@ -18,6 +21,7 @@ pub(super) struct Said {
 /// A prompt that waits for its turn.
 pub(super) struct Queued {
     pub prompt: Said,
+    pub images: Vec<Image>,
     pub interrupted: bool,
     /// Steers that came for it before the agent was ready.
     pub steers: Vec<Said>,
@@ -26,18 +30,19 @@ pub(super) struct Queued {
 
 impl Queued {
     fn new(prompt: Said, was_steer: bool) -> Self {
-        Queued { prompt, interrupted: false, steers: Vec::new(), was_steer }
+        Queued { prompt, images: Vec::new(), interrupted: false, steers: Vec::new(), was_steer }
     }
 }
 
 impl Session {
+    /// Whether there is room for more control lines.
     pub fn wants_input(&self) -> bool {
         !self.input_ended && self.queue.len() < QUEUE_LIMIT
     }
 
-    /// Takes the text of a control line. `place` names it in a complaint.
+    /// Takes the text of a control line. `place` names it in a notice.
     pub fn control_line(&mut self, line: &str, place: impl std::fmt::Display) {
-        let value = crate::lenient_json::parse(line.as_bytes());
+        let value = serde_json::from_str::<Value>(&hf_base::json::mended(line));
         let control_id = value.as_ref().ok().and_then(|value| value.get("id")).cloned();
         let cause = match value.and_then(ControlLine::from_value) {
             Ok(line) if line.control.text().is_none_or(|text| !text.trim().is_empty()) => {
@@ -46,17 +51,45 @@ impl Session {
             Ok(_) => "its text is empty".into(),
             Err(error) => error.to_string(),
         };
-        let failure = Failure::bad_data(format_args!("{place}: not a control line: {cause}"));
+        self.reject(control_id, Failure::bad_data("not a control line").quoting(cause).at(place));
+    }
+
+    fn reject(&mut self, control_id: Option<Value>, failure: Failure) {
         self.stream.notice(control_id, Level::Error, failure.to_string());
         failure.keep_worst(&mut self.failure);
     }
 
-    pub fn control(&mut self, line: ControlLine) {
+    /// Queues a prompt. Its images have been checked against the agent's offer.
+    pub fn prompt(&mut self, text: String, images: Vec<Image>) {
+        self.enqueue(Said { text, control_id: None }, images);
+        self.settle();
+    }
+
+    fn enqueue(&mut self, prompt: Said, images: Vec<Image>) {
+        if !images.is_empty() {
+            emulation::announce(self.agent, Feature::Image, &mut self.stream);
+        }
+        self.queue.push_back(Queued { images, ..Queued::new(prompt, false) });
+    }
+
+    fn load_images(&self, sources: &[ImageSource]) -> Result<Vec<Image>> {
+        let load = |source| {
+            emulation::check_offered(self.agent, Feature::Image)?;
+            self.rules.load_image.ok_or_else(|| Failure::usage("this run takes no images"))?(source)
+        };
+        sources.iter().map(load).collect()
+    }
+
+    fn control(&mut self, line: ControlLine) {
         let control_id = line.id;
         match line.control {
-            Control::Prompt { text } => {
-                self.queue.push_back(Queued::new(Said { text, control_id }, false));
-            }
+            Control::Prompt { text, images } => match self.load_images(&images) {
+                Ok(images) => self.enqueue(Said { text, control_id }, images),
+                Err(failure) => {
+                    let failure = failure.with_status(Status::BadData).at("a prompt was not sent");
+                    self.reject(control_id, failure);
+                }
+            },
             Control::Steer { text } => self.steer(Said { text, control_id }),
             Control::Interrupt => self.interrupt(control_id),
         }
@@ -75,7 +108,12 @@ impl Session {
                 None => self.interject(steer, InterjectionStatus::Rejected),
             };
         };
-        match self.adapter.steer(&steer.text, &mut self.reports) {
+        let steering = if turn.awaits_agent() {
+            self.adapter.steer(&steer.text, &mut self.reports)
+        } else {
+            Steering::NextTurn
+        };
+        match steering {
             Steering::Sent => turn.steers.push(steer),
             Steering::Impossible => self.interject(steer, InterjectionStatus::Rejected),
             Steering::NextTurn => {

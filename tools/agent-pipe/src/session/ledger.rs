@@ -2,21 +2,29 @@
 
 use std::collections::HashMap;
 
-use hf_events::{
-    Delta, Event, MessageFinished, MessageStatus, ToolCall, ToolFinished, ToolStatus, TurnStatus,
-};
+use hf_events::{Delta, Event, MessageFinished, MessageStatus, ToolCall, ToolFinished, ToolStatus};
 
 use super::stream::Stream;
+use crate::adapter::Folder;
 
 struct Message {
     id: String,
     text: String,
 }
 
-struct Call {
-    id: String,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Permission {
+    NotAsked,
     /// It was asked about, and is not allowed so far.
-    refused: bool,
+    NotAllowed,
+    Allowed,
+}
+
+pub struct Call {
+    /// As it was last described, under its id in the stream.
+    pub described: ToolCall,
+    pub folder: Folder,
+    pub permission: Permission,
 }
 
 #[derive(Default)]
@@ -24,7 +32,9 @@ pub struct Ledger {
     message: Option<Message>,
     /// By the agent's id.
     calls: HashMap<String, Call>,
-    answer: String,
+    had_call: bool,
+    last_message: String,
+    stated_answer: Option<String>,
 }
 
 impl Ledger {
@@ -63,55 +73,86 @@ impl Ledger {
     pub fn end_message(&mut self, status: MessageStatus, stream: &mut Stream) {
         let Some(Message { id, text }) = self.message.take() else { return };
         if status != MessageStatus::Abandoned && !text.is_empty() {
-            self.answer.clone_from(&text);
+            self.last_message.clone_from(&text);
         }
         stream.emit(Event::MessageFinished(MessageFinished { message: id, text, status }));
     }
 
-    /// Starts the call unless it is open, and returns its id in the stream.
-    pub fn start_call(&mut self, call: &ToolCall, stream: &mut Stream) -> String {
-        let open = self.calls.entry(call.call.clone()).or_insert_with(|| {
-            let id = stream.new_call_id();
-            stream.emit(Event::ToolStarted(ToolCall { call: id.clone(), ..call.clone() }));
-            Call { id, refused: false }
-        });
-        open.id.clone()
+    /// Names the answer, where that is not the last message.
+    pub fn state_answer(&mut self, text: String) {
+        self.stated_answer = Some(text);
+    }
+
+    /// The final answer, once every message has ended.
+    pub fn answer(&self) -> &str {
+        self.stated_answer.as_deref().unwrap_or(&self.last_message)
+    }
+
+    /// Whether there was an answer or a call.
+    pub fn has_content(&self) -> bool {
+        self.had_call || !self.answer().is_empty()
+    }
+
+    /// Starts the call, and returns true, unless it is open: then only its description is renewed.
+    pub fn start_call(&mut self, described: ToolCall, stream: &mut Stream) -> bool {
+        if let Some(open) = self.calls.get_mut(&described.call) {
+            open.described = ToolCall { call: open.described.call.clone(), ..described };
+            return false;
+        }
+        let agents_id = described.call.clone();
+        let described = ToolCall { call: stream.new_call_id(), ..described };
+        stream.emit(Event::ToolStarted(described.clone()));
+        let call = Call { described, folder: Folder::Session, permission: Permission::NotAsked };
+        self.calls.insert(agents_id, call);
+        self.had_call = true;
+        true
+    }
+
+    pub fn call(&mut self, agents_id: &str) -> Option<&mut Call> {
+        self.calls.get_mut(agents_id)
+    }
+
+    /// Takes a call out, for the caller to [`finish`](Call::finish).
+    pub fn take_call(&mut self, agents_id: &str) -> Option<Call> {
+        self.calls.remove(agents_id)
     }
 
     pub fn open_calls(&self) -> usize {
         self.calls.len()
     }
 
+    /// The agent's ids of the open calls, the oldest first.
+    pub fn open_call_ids(&self) -> Vec<String> {
+        let mut open: Vec<_> = self.calls.iter().collect();
+        open.sort_by_key(|(_, call)| (call.described.call.len(), &call.described.call));
+        open.into_iter().map(|(id, _)| id.clone()).collect()
+    }
+
     pub fn message_length(&self) -> usize {
         self.message.as_ref().map_or(0, |message| message.text.len())
     }
+}
 
-    pub fn set_refused(&mut self, agents_id: &str, refused: bool) {
-        if let Some(call) = self.calls.get_mut(agents_id) {
-            call.refused = refused;
+impl Call {
+    /// Whether `result` shows that it ran although nobody allowed it.
+    pub fn ran_unasked(&self, result: &ToolFinished, may_not_have_begun: bool) -> bool {
+        match (result.asked, self.permission, result.status) {
+            (Some(asked), ..) => !asked,
+            (_, Permission::Allowed, _) | (_, _, ToolStatus::Denied) => false,
+            (_, _, ToolStatus::Ok) => true,
+            _ if result.exit_code.is_some() => true,
+            // Most agents report a denial, and a call that an interrupt dropped, as an error.
+            (_, permission, _) => permission == Permission::NotAsked && !may_not_have_begun,
         }
     }
 
-    pub fn finish_call(&mut self, result: ToolFinished, stream: &mut Stream) {
-        let Some(call) = self.calls.remove(&result.call) else { return };
-        // Most agents report a denial as an error. One that ran all the same is not hidden.
-        let denied = call.refused && result.status != ToolStatus::Ok;
-        let status = if denied { ToolStatus::Denied } else { result.status };
+    /// Writes its `tool.finished`. A refused call that ran all the same is not shown as denied.
+    pub fn finish(self, result: ToolFinished, stream: &mut Stream) {
+        let has_run = result.status == ToolStatus::Ok || result.asked == Some(false);
+        let is_denied = self.permission == Permission::NotAllowed && !has_run;
+        let status = if is_denied { ToolStatus::Denied } else { result.status };
         let output = result.output.filter(|output| !output.is_empty());
-        stream.emit(Event::ToolFinished(ToolFinished { call: call.id, status, output, ..result }));
-    }
-
-    /// Finishes everything that is open, and returns the final answer.
-    pub fn close(mut self, turn: TurnStatus, stream: &mut Stream) -> String {
-        let whole = turn == TurnStatus::Completed;
-        self.end_message(if whole { MessageStatus::Complete } else { MessageStatus::Cut }, stream);
-        let mut open: Vec<Call> = self.calls.into_values().collect();
-        open.sort_by(|a, b| (a.id.len(), &a.id).cmp(&(b.id.len(), &b.id)));
-        for Call { id, refused } in open {
-            let status = if refused { ToolStatus::Denied } else { ToolStatus::Unknown };
-            let result = ToolFinished { call: id, status, output: None, exit_code: None };
-            stream.emit(Event::ToolFinished(result));
-        }
-        self.answer
+        let call = self.described.call;
+        stream.emit(Event::ToolFinished(ToolFinished { call, status, output, ..result }));
     }
 }

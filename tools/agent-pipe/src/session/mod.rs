@@ -3,107 +3,123 @@
 //! Feed it control lines, the agent's lines, verdicts and the time, in any order, and take
 //! [`Action`]s from it. Whatever it is fed, each turn, message, call and request that starts
 //! in its events finishes exactly once, and after [`Session::finish`] the last event is
-//! `session.finished`.
+//! `session.finished`. What must mean the same on every agent lives here: time limits, budgets,
+//! the schema check, and the watch for calls that ran unasked.
 
 mod agent;
+mod budget;
 mod clock;
 mod controls;
+mod emulation;
 mod ledger;
 mod permissions;
+mod rules;
 mod stream;
 mod turn;
+mod unasked;
 
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use hf_base::flags::{Size, TimeLimit};
-use hf_base::{Code, Failure, Status};
-use hf_events::{Event, Level, SessionFinished, TurnStatus};
+use hf_base::{Code, Failure, Result, Status};
+use hf_events::{Event, Level, Reason, SessionFinished, TurnStatus};
 
-use crate::adapter::{Adapter, Agent, Options, Reports};
+use crate::adapter::{Adapter, Agent, Host, Options, Reports, TurnEnd};
+use budget::Spent;
+pub use budget::{Budget, Price};
 use controls::Queued;
-pub use permissions::{Approver, HardStop};
+use emulation::Emulation;
+pub(crate) use emulation::check_offered;
+pub use rules::{Approver, HardStop, ImageLoader, Lifetime, Rules, SchemaCheck};
 pub use stream::Action;
 use stream::Stream;
-use turn::{Stop, Turn};
+use turn::Turn;
+use unasked::Awaited;
 
-/// When a run ends by itself, once no turn is running or queued.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Lifetime {
-    /// At the end of the input.
-    #[default]
-    Filter,
-    /// After a turn, even if the input stays open.
-    Harness,
-    /// At the end of the input; an interrupted turn is no failure.
-    Persistent,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    /// The agent cannot take a prompt yet.
+    Starting,
+    Ready,
+    /// The run was cut short, and the agent is no longer heard.
+    Aborted,
 }
 
-#[derive(Default)]
-pub struct Rules {
-    pub lifetime: Lifetime,
-    /// A run with no turn is a success.
-    pub allow_empty: bool,
-    pub approver: Approver,
-    pub hard_stop: Option<HardStop>,
-    pub timeout: TimeLimit,
-    pub idle_timeout: TimeLimit,
-    pub ask_timeout: TimeLimit,
-    pub grace: TimeLimit,
-    pub max_message: Option<Size>,
-}
-
+/// One run of one agent.
 pub struct Session {
     agent: Agent,
     adapter: Box<dyn Adapter>,
     reports: Reports,
     rules: Rules,
+    emulation: Emulation,
     cwd: String,
     ask_always: bool,
+    /// A prompt may be a command of the agent's, which need not answer.
+    expand: bool,
+    version: Option<String>,
     stream: Stream,
+    stage: Stage,
     queue: VecDeque<Queued>,
     turn: Option<Turn>,
     turns: u64,
-    ready: bool,
+    spent: Spent,
+    /// The unasked calls that the gate has yet to judge.
+    awaited: Vec<Awaited>,
     input_ended: bool,
-    aborted: bool,
+    /// Why no further prompt is sent: a budget or the deadline has run out.
+    exhausted: Option<(Reason, String)>,
     failure: Option<Failure>,
     now: Instant,
     /// When the turn began, or before the first, the session.
     began: Instant,
     last_heard: Instant,
-}
-
-fn later(start: Instant, limit: TimeLimit) -> Option<Instant> {
-    start.checked_add(limit.0?)
+    /// When the adapter wants to be called.
+    timer: Option<Instant>,
 }
 
 impl Session {
-    pub fn open(agent: Agent, options: Options, rules: Rules, now: Instant) -> Self {
+    /// Fails, with status 2, if the agent cannot honour the options or the rules.
+    pub fn open(
+        agent: Agent,
+        mut options: Options,
+        rules: Rules,
+        host: &dyn Host,
+        now: Instant,
+    ) -> Result<Self> {
+        let mut stream = Stream::default();
+        let emulation = Emulation::plan(agent, &mut options, &mut stream)?;
+        rules.budget.check_offer(agent, &mut stream)?;
         let mut session = Session {
             agent,
             cwd: options.cwd.clone(),
             ask_always: options.ask_always,
-            adapter: agent.adapter(options),
+            expand: options.expand,
+            adapter: (agent.definition().start)(options, host)?,
             reports: Reports::default(),
             rules,
-            stream: Stream::default(),
+            emulation,
+            version: None,
+            stream,
+            stage: Stage::Starting,
             queue: VecDeque::new(),
             turn: None,
             turns: 0,
-            ready: false,
+            spent: Spent::default(),
+            awaited: Vec::new(),
             input_ended: false,
-            aborted: false,
+            exhausted: None,
             failure: None,
             now,
             began: now,
             last_heard: now,
+            timer: None,
         };
         session.adapter.open(&mut session.reports);
         session.settle();
-        session
+        Ok(session)
     }
 
+    /// The next event to write or order to obey.
     pub fn next_action(&mut self) -> Option<Action> {
         self.stream.actions.pop_front()
     }
@@ -111,18 +127,22 @@ impl Session {
     /// Whether it is time to end the agent and call [`finish`](Session::finish).
     pub fn is_over(&self) -> bool {
         let has_served = self.rules.lifetime == Lifetime::Harness && self.turns > 0;
-        let is_idle = self.ready && self.turn.is_none() && self.queue.is_empty();
-        self.aborted || (is_idle && (self.input_ended || has_served))
+        let expects_no_more = self.input_ended || has_served || self.exhausted.is_some();
+        self.was_aborted() || (self.is_idle() && self.queue.is_empty() && expects_no_more)
+    }
+
+    fn is_idle(&self) -> bool {
+        self.stage == Stage::Ready && self.turn.is_none() && self.awaited.is_empty()
     }
 
     /// Whether the agent still owes a handshake or the end of a turn.
     pub fn awaits_agent(&self) -> bool {
-        !self.ready || self.turn.is_some()
+        self.stage == Stage::Starting || self.turn.as_ref().is_some_and(Turn::awaits_agent)
     }
 
     /// Whether the run was cut short, so that the agent's state is not known.
     pub fn was_aborted(&self) -> bool {
-        self.aborted
+        self.stage == Stage::Aborted
     }
 
     /// The worst thing that has happened so far.
@@ -130,31 +150,38 @@ impl Session {
         self.failure.as_ref()
     }
 
-    pub fn warn(&mut self, message: String) {
+    /// Writes a warning.
+    pub fn warn(&mut self, message: impl Into<String>) {
         self.stream.notice(None, Level::Warning, message);
     }
 
     /// Reports a failure that the run survives, and that decides its status if it is the worst.
-    pub fn complain(&mut self, failure: Failure) {
+    pub fn note_failure(&mut self, failure: Failure) {
         self.stream.notice(None, Level::Error, failure.to_string());
         failure.keep_worst(&mut self.failure);
     }
 
     /// Cuts the run short. Nothing more is sent to the agent.
     pub fn abort(&mut self, failure: Failure) {
-        self.aborted = true;
-        self.stream.actions.retain(|action| matches!(action, Action::Emit(_)));
         let status = match failure.status {
             _ if failure.signal.is_some() => TurnStatus::Interrupted,
-            Status::NotFound | Status::CannotRun => TurnStatus::Failed,
+            Status::NotFound | Status::CannotRun | Status::Usage => TurnStatus::Failed,
             _ => TurnStatus::Unknown,
         };
-        let cause = failure.to_string();
-        self.close_turn(status, Some(cause.clone()), None);
+        self.abort_with(TurnEnd::new(status, Some(failure.to_string())), failure);
+    }
+
+    /// As [`abort`](Session::abort), where it is known how a running turn ends.
+    fn abort_with(&mut self, end: TurnEnd, failure: Failure) {
+        let was_ready = std::mem::replace(&mut self.stage, Stage::Aborted) == Stage::Ready;
+        self.stream.actions.retain(|action| matches!(action, Action::Emit(_)));
+        let reason = end.reason.unwrap_or(Reason::Other);
+        let unsent = TurnEnd::failed(reason, format!("not sent: {failure}"));
+        self.close_turn(end, None);
         failure.keep_worst(&mut self.failure);
-        while let Some(queued) = self.queue.pop_front().filter(|_| self.ready) {
+        while was_ready && let Some(queued) = self.queue.pop_front() {
             self.open_turn(&queued.prompt, queued.steers);
-            self.close_turn(TurnStatus::Failed, Some(format!("not sent: {cause}")), None);
+            self.close_turn(unsent.clone(), None);
         }
     }
 
@@ -173,11 +200,9 @@ impl Session {
     fn settle(&mut self) {
         loop {
             if !self.reports.0.is_empty() {
-                std::mem::take(&mut self.reports.0)
-                    .into_iter()
-                    .for_each(|report| self.apply(report));
-            } else if self.ready
-                && self.turn.is_none()
+                let reports = std::mem::take(&mut self.reports.0);
+                reports.into_iter().for_each(|report| self.apply(report));
+            } else if self.is_idle()
                 && let Some(queued) = self.queue.pop_front()
             {
                 self.start_turn(queued);
@@ -192,6 +217,6 @@ impl Session {
 pub fn closing_event(failure: Option<&Failure>) -> Event {
     Event::SessionFinished(SessionFinished {
         exit_code: failure.map_or(0, |failure| failure.status.code()),
-        error: failure.map(|failure| failure.to_string()),
+        error: failure.map(Failure::to_string),
     })
 }

@@ -4,57 +4,50 @@ use std::path::Path;
 use std::time::Instant;
 
 use hf_events::{
-    Answer, Decider, Decision, Event, Level, PermissionRequested, PermissionResolved, ToolCall,
-    Verdict,
+    Answer, Decider, Decision, Event, FifoLine, Level, PermissionRequested, PermissionResolved, Raw,
 };
-use serde_json::Value;
+use hf_rpc::Id;
 
-use super::{Session, later};
-use crate::adapter::{NO_REASON, Reply, Request};
+use super::ledger::Permission;
+use super::rules::later;
+use super::{Approver, Session};
+use crate::adapter::{Folder, NO_REASON, Reply, Request, Token};
 use crate::ids;
-
-/// What happens to a request that no hard stop denies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Approver {
-    #[default]
-    Nobody,
-    Fifo,
-    Skip,
-}
-
-/// Gives the reason why a request must be denied, if there is one.
-pub type HardStop = Box<dyn Fn(&PermissionRequested) -> Option<String>>;
 
 pub(super) struct Pending {
     id: String,
-    token: Value,
+    token: Token,
     agents_call: String,
     pub deadline: Option<Instant>,
 }
 
 impl Session {
+    /// A folder as an event gives it: absolute, or empty if it is not known.
+    pub(super) fn path_of(&self, folder: &Folder) -> String {
+        match folder {
+            Folder::Session => self.cwd.clone(),
+            Folder::At(path) => Path::new(&self.cwd).join(path).to_string_lossy().into_owned(),
+            Folder::Unknown => String::new(),
+        }
+    }
+
     pub(super) fn requested(&mut self, request: Request) {
-        let Request { token, cwd, call, grantable } = request;
-        let Some(turn) = &mut self.turn else {
-            let message = format!("denied {}, which the agent asked for outside a turn", call.tool);
-            self.stream.notice(None, Level::Warning, message);
-            return self.adapter.answer(
-                &token,
-                Reply::Deny("no turn is running"),
-                &mut self.reports,
-            );
-        };
-        let agents_call = call.call.clone();
-        let call = ToolCall { call: turn.ledger.start_call(&call, &mut self.stream), ..call };
-        turn.ledger.set_refused(&agents_call, true);
-        let cwd = cwd.map_or_else(
-            || self.cwd.clone(),
-            |folder| Path::new(&self.cwd).join(folder).to_string_lossy().into_owned(),
-        );
-        let asked = PermissionRequested { id: ids::token(), cwd, call };
+        let Request { token, cwd: folder, call, grantable } = request;
+        let (agents_call, cwd) = (call.call.clone(), self.path_of(&folder));
+        if !self.turn.as_ref().is_some_and(|turn| turn.awaits_agent()) {
+            self.warn(format!("denied {}, which the agent asked for outside a turn", call.tool));
+            let reply = Reply::Deny("no turn is running");
+            return self.adapter.answer(&token, reply, &mut self.reports);
+        }
+        self.start_call(call);
+        let Some(turn) = &mut self.turn else { return };
+        let Some(open) = turn.ledger.call(&agents_call) else { return };
+        (open.permission, open.folder) = (Permission::NotAllowed, folder);
+        let asked = PermissionRequested { id: ids::token(), cwd, call: open.described.clone() };
         let deadline = later(self.now, self.rules.ask_timeout);
         let pending = Pending { id: asked.id.clone(), token, agents_call, deadline };
-        let hard_stop = self.rules.hard_stop.as_ref().and_then(|check| check(&asked));
+        let hard_stop =
+            self.rules.hard_stop.as_ref().and_then(|check| check(&asked.call, &asked.cwd));
         self.stream.emit(Event::PermissionRequested(asked));
 
         let denial = |by, reason: &str| (Decision::Deny, by, Some(reason.to_owned()));
@@ -76,10 +69,14 @@ impl Session {
 
     /// Takes a line from the response FIFO.
     pub fn verdict_line(&mut self, line: &[u8]) {
-        let verdict = match Verdict::parse(line) {
-            Ok(verdict) => verdict,
+        let verdict = match FifoLine::parse(line) {
+            Ok(FifoLine::Verdict(verdict)) => verdict,
+            Ok(FifoLine::Stop(stop)) => return self.stop_for_policy(&stop.reason),
             Err(error) => return self.warn(format!("ignored a malformed verdict: {error}")),
         };
+        if self.take_judgement(&verdict) {
+            return self.settle();
+        }
         let Some(pending) = self.take_pending(|pending| pending.id == verdict.id).pop() else {
             // A decider may answer before it reads that a hard stop got there first.
             let id = hf_base::text::excerpt(&verdict.id, 64);
@@ -94,8 +91,7 @@ impl Session {
         self.settle();
     }
 
-    pub(super) fn deny_overdue(&mut self) {
-        let now = self.now;
+    pub(super) fn deny_overdue(&mut self, now: Instant) {
         for pending in self.take_pending(|pending| pending.deadline.is_some_and(|at| at <= now)) {
             let reason = "no verdict came in time (--ask-timeout)";
             self.resolve(pending, Decision::Deny, Decider::Timeout, Some(reason.into()));
@@ -110,8 +106,11 @@ impl Session {
     }
 
     /// The agent has stopped waiting for this request, and wants no answer.
-    pub(super) fn withdrawn(&mut self, request_id: &Value) {
-        for Pending { id, .. } in self.take_pending(|pending| pending.token["id"] == *request_id) {
+    pub(super) fn withdrawn(&mut self, request_id: &Raw) {
+        let request_id = Id::of(request_id.json());
+        for Pending { id, .. } in
+            self.take_pending(|pending| Id::of(pending.token.id.json()) == request_id)
+        {
             let (decision, by) = (Decision::Withdrawn, Decider::Agent);
             let resolved = PermissionResolved { id, decision, by, reason: None };
             self.stream.emit(Event::PermissionResolved(resolved));
@@ -143,8 +142,14 @@ impl Session {
             Decision::Withdrawn => Reply::Cancel,
         };
         self.adapter.answer(&pending.token, reply, &mut self.reports);
-        if let Some(turn) = &mut self.turn {
-            turn.ledger.set_refused(&pending.agents_call, decision != Decision::Allow);
+        if let Some(call) =
+            self.turn.as_mut().and_then(|turn| turn.ledger.call(&pending.agents_call))
+        {
+            call.permission = if decision == Decision::Allow {
+                Permission::Allowed
+            } else {
+                Permission::NotAllowed
+            };
         }
         self.last_heard = self.now;
         let resolved = PermissionResolved { id: pending.id, decision, by, reason };

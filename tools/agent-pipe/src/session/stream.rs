@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::adapter::Order;
 
+/// Something for the loop around a session to do.
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "nearly every action is the large one")]
 pub enum Action {
@@ -57,7 +58,10 @@ impl Stream {
     }
 
     pub fn notice(&mut self, control_id: Option<Value>, level: Level, message: impl Into<String>) {
-        self.answer(control_id, Event::Notice(Notice { level, message: message.into() }));
+        self.answer(
+            control_id,
+            Event::Notice(Notice { level, message: message.into(), session: None }),
+        );
     }
 
     pub fn order(&mut self, order: Order) {

@@ -1,20 +1,39 @@
 //! The beginning and the end of a turn.
+//!
+//! When the agent has finished with a prompt the turn is not over yet. It waits for the gate to
+//! judge any unasked call, it is held to the budgets, and its answer is checked against the
+//! schema. A misfit goes back to the agent as a new message, within the same turn.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use hf_base::Failure;
-use hf_events::{Event, InterjectionStatus, TurnFinished, TurnStarted, TurnStatus, Usage};
+use hf_events::{
+    Event, InterjectionStatus, Level, MessageStatus, Raw, Reason, ToolFinished, TurnFinished,
+    TurnStarted, TurnStatus, Usage,
+};
 use serde_json::Value;
 
+use super::budget::sum;
 use super::controls::{Queued, Said};
 use super::ledger::Ledger;
 use super::permissions::Pending;
 use super::{Lifetime, Session};
+use crate::adapter::{Prompt, TurnEnd};
 
 /// Why a turn was told to stop.
 pub(super) enum Stop {
     Interrupt,
     Timeout(String),
+    Budget(Reason, String),
+}
+
+/// What a turn waits for.
+pub(super) enum Waiting {
+    Agent,
+    /// The agent is at work in silence, which is not idleness.
+    BusyAgent,
+    /// The agent has ended so, and the gate has yet to judge an unasked call.
+    Judgement(TurnEnd),
 }
 
 pub(super) struct Turn {
@@ -24,16 +43,44 @@ pub(super) struct Turn {
     /// Sent, and not yet seen to reach the model.
     pub steers: Vec<Said>,
     pub stopping: Option<(Stop, Instant)>,
+    pub waiting: Waiting,
+    /// What the earlier prompts of this turn used.
+    earlier_usage: Option<Usage>,
+    /// What the latest one has used so far.
+    pub usage: Option<Usage>,
+    /// The agent's native structured answer.
+    pub output: Option<Raw>,
+    /// The model's API refused the schema, which must now be said in words.
+    pub owes_schema: bool,
+    misfits: u32,
+}
+
+impl Turn {
+    pub fn awaits_agent(&self) -> bool {
+        !matches!(self.waiting, Waiting::Judgement(_))
+    }
+
+    fn total_usage(&self) -> Option<Usage> {
+        sum(self.earlier_usage, self.usage)
+    }
 }
 
 impl Session {
-    pub(super) fn start_turn(&mut self, Queued { prompt, interrupted, steers, .. }: Queued) {
-        if interrupted || self.aborted {
+    pub(super) fn start_turn(
+        &mut self,
+        Queued { prompt, images, interrupted, steers, .. }: Queued,
+    ) {
+        let unsent = match &self.exhausted {
+            Some((reason, cause)) => Some(TurnEnd::failed(*reason, format!("not sent: {cause}"))),
+            None => interrupted.then(|| TurnEnd::new(TurnStatus::Interrupted, None)),
+        };
+        if let Some(end) = unsent {
             self.open_turn(&prompt, steers);
-            return self.end_turn(TurnStatus::Interrupted, None, None);
+            return self.end_turn(end, None);
         }
         self.open_turn(&prompt, Vec::new());
-        self.adapter.prompt(&prompt.text, &mut self.reports);
+        let text = self.emulation.around(&prompt.text, self.expand && prompt.text.starts_with('/'));
+        self.adapter.prompt(Prompt { text: &text, images: &images }, &mut self.reports);
         steers.into_iter().for_each(|steer| self.steer(steer));
     }
 
@@ -44,51 +91,186 @@ impl Session {
         let control_id = prompt.control_id.clone();
         let started = Event::TurnStarted(TurnStarted { prompt: prompt.text.clone() });
         self.stream.answer(control_id.clone(), started);
-        let (ledger, pending) = (Ledger::default(), Vec::new());
-        self.turn = Some(Turn { control_id, ledger, pending, steers, stopping: None });
+        self.turn = Some(Turn {
+            control_id,
+            ledger: Ledger::default(),
+            pending: Vec::new(),
+            steers,
+            stopping: None,
+            waiting: Waiting::Agent,
+            earlier_usage: None,
+            usage: None,
+            output: None,
+            owes_schema: false,
+            misfits: 0,
+        });
+    }
+
+    /// The budget that the run has reached, with the running turn counted in.
+    fn budget_reached(&self) -> Option<(Reason, String)> {
+        let running = self.turn.as_ref().and_then(Turn::total_usage);
+        self.rules.budget.reached(self.spent.steps, sum(self.spent.usage, running))
+    }
+
+    /// Stops the running turn if a budget has been reached.
+    pub(super) fn enforce_budget(&mut self) {
+        if self.exhausted.is_none()
+            && let Some((reason, cause)) = self.budget_reached()
+        {
+            self.exhausted = Some((reason, cause.clone()));
+            self.stop_turn(Stop::Budget(reason, cause));
+        }
+    }
+
+    /// The agent has finished with a prompt.
+    pub(super) fn prompt_ended(&mut self, end: TurnEnd) {
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.awaits_agent()) else { return };
+        turn.usage = end.usage.map(|usage| self.rules.budget.priced(usage)).or(turn.usage);
+        self.finish_what_is_open(end.status);
+        match &mut self.turn {
+            Some(turn) if !self.awaited.is_empty() && turn.stopping.is_none() => {
+                turn.waiting = Waiting::Judgement(end);
+            }
+            _ => self.conclude(end),
+        }
+    }
+
+    /// Goes on with a turn that waited for the gate.
+    pub(super) fn resume_held_turn(&mut self) {
+        if let Some(Turn { waiting: Waiting::Judgement(end), .. }) = &self.turn {
+            self.conclude(end.clone());
+        }
+    }
+
+    fn finish_what_is_open(&mut self, status: TurnStatus) {
+        self.cancel_requests();
+        let Some(turn) = &mut self.turn else { return };
+        let is_whole = status == TurnStatus::Completed;
+        let message = if is_whole { MessageStatus::Complete } else { MessageStatus::Cut };
+        turn.ledger.end_message(message, &mut self.stream);
+        for call in turn.ledger.open_call_ids() {
+            self.finish_call(ToolFinished { call, ..ToolFinished::default() }, !is_whole);
+        }
+    }
+
+    /// Ends the turn as the agent did, unless something that we check says otherwise.
+    fn conclude(&mut self, end: TurnEnd) {
+        let reached = self.budget_reached();
+        let Some(turn) = &mut self.turn else { return };
+        let is_completed = end.status == TurnStatus::Completed;
+        let may_go_on = turn.stopping.is_none();
+        let is_owed = std::mem::take(&mut turn.owes_schema) && end.status == TurnStatus::Failed;
+        let used =
+            turn.usage.is_some_and(|usage| usage.input_tokens.max(usage.output_tokens) > Some(0));
+        let is_empty = !used && !turn.ledger.has_content() && turn.output.is_none();
+        if is_completed && is_empty && !self.expand {
+            let cause = "the agent ended the turn with no text, no tool call and no usage, so its \
+                         model probably failed";
+            return self.end_turn(TurnEnd::failed(Reason::Model, cause), None);
+        }
+        let unmeasured =
+            || if is_completed { self.rules.budget.unmeasured(turn.usage) } else { None };
+        if let Some((reason, cause)) = reached.or_else(unmeasured) {
+            self.exhausted.get_or_insert((reason, cause.clone()));
+            let keeps_own_cause = matches!(end.status, TurnStatus::Failed | TurnStatus::Unknown);
+            return self.end_turn(
+                if keeps_own_cause { end } else { TurnEnd::failed(reason, cause) },
+                None,
+            );
+        }
+        if is_owed && may_go_on {
+            return self.follow_up("Now answer my last message.");
+        }
+        if !is_completed {
+            return self.end_turn(end, None);
+        }
+        self.emulation.mark_heard();
+        let output = turn.output.take();
+        let Some(check) = &self.rules.schema else { return self.end_turn(end, output) };
+        match check(output.as_ref().map_or(turn.ledger.answer(), |output| output.json().raw())) {
+            Ok(Ok(output)) => self.end_turn(end, Some(output)),
+            Ok(Err(misfit)) if may_go_on && turn.misfits < self.rules.schema_retries => {
+                turn.misfits += 1;
+                let message = format!(
+                    "the answer does not fit the schema ({misfit}); asking again, {} of {}",
+                    turn.misfits, self.rules.schema_retries
+                );
+                self.stream.notice(None, Level::Warning, message);
+                self.follow_up(&format!(
+                    "Your answer does not fit the required JSON Schema: {misfit}\nGive the \
+                     corrected answer. Do not repeat any work that you have done."
+                ));
+            }
+            Ok(Err(misfit)) => {
+                let cause = format!("the answer does not fit the schema: {misfit}");
+                self.end_turn(TurnEnd::failed(Reason::Schema, cause), None);
+            }
+            Err(failure) if failure.signal.is_some() => self.abort(failure),
+            Err(failure) => {
+                self.abort_with(TurnEnd::failed(Reason::Schema, failure.to_string()), failure)
+            }
+        }
+    }
+
+    /// Sends a further message within the turn.
+    fn follow_up(&mut self, text: &str) {
+        let Some(turn) = &mut self.turn else { return };
+        turn.earlier_usage = turn.total_usage();
+        (turn.usage, turn.waiting, turn.ledger) = (None, Waiting::Agent, Ledger::default());
+        self.last_heard = self.now;
+        let text = self.emulation.around(text, false);
+        self.adapter.prompt(Prompt { text: &text, images: &[] }, &mut self.reports);
     }
 
     /// Closes the turn, and counts it towards the run's status.
-    pub(super) fn end_turn(
-        &mut self,
-        status: TurnStatus,
-        error: Option<String>,
-        usage: Option<Usage>,
-    ) {
-        let Some((status, error)) = self.close_turn(status, error, usage) else { return };
+    pub(super) fn end_turn(&mut self, end: TurnEnd, output: Option<Raw>) {
+        let Some(TurnEnd { status, error, .. }) = self.close_turn(end, output) else { return };
         let is_expected =
             status == TurnStatus::Interrupted && self.rules.lifetime == Lifetime::Persistent;
-        if let Some(failure) = status.failure(self.turns, error.as_deref()).filter(|_| !is_expected)
-        {
+        if !is_expected && let Some(failure) = status.failure(self.turns, error.as_deref()) {
             failure.keep_worst(&mut self.failure);
         }
     }
 
-    /// The one way that a turn ends. Returns its status and error as they were written.
-    pub(super) fn close_turn(
-        &mut self,
-        status: TurnStatus,
-        error: Option<String>,
-        usage: Option<Usage>,
-    ) -> Option<(TurnStatus, Option<String>)> {
-        self.cancel_requests();
+    /// The one way that a turn ends. Returns that end as it was written.
+    pub(super) fn close_turn(&mut self, end: TurnEnd, output: Option<Raw>) -> Option<TurnEnd> {
+        self.finish_what_is_open(end.status);
         let turn = self.turn.take()?;
-        let (status, error) = match turn.stopping {
+        let usage = turn.total_usage();
+        self.spent.usage = sum(self.spent.usage, usage);
+        let end = match turn.stopping {
+            _ if end.reason == Some(Reason::Policy) => end,
             Some((Stop::Timeout(cause), _)) => {
                 let failure =
                     Failure::timeout(format_args!("turn {} timed out: {cause}", self.turns));
                 failure.keep_worst(&mut self.failure);
-                (TurnStatus::Timeout, Some(cause))
+                TurnEnd::new(TurnStatus::Timeout, Some(cause))
             }
-            _ => (status, error),
+            Some((Stop::Budget(reason, cause), _)) => TurnEnd::failed(reason, cause),
+            Some((Stop::Interrupt, _)) | None => end,
         };
         for steer in turn.steers {
             self.interject(steer, InterjectionStatus::Rejected);
         }
-        let text = turn.ledger.close(status, &mut self.stream);
-        let finished = TurnFinished { status, text, error: error.clone(), usage };
+        let output = if end.status == TurnStatus::Completed { output } else { None };
+        let finished = TurnFinished {
+            status: end.status,
+            text: output.as_ref().map_or_else(|| turn.ledger.answer().to_owned(), Raw::to_string),
+            error: end.error.clone(),
+            usage,
+            reason: (end.status == TurnStatus::Failed).then(|| end.reason.unwrap_or(Reason::Other)),
+            retry_at: end.retry_at.and_then(timestamp),
+            output,
+        };
         self.stream.answer(turn.control_id, Event::TurnFinished(finished));
         self.stream.turn = None;
-        Some((status, error))
+        Some(end)
     }
+}
+
+/// `None` for a time that RFC 3339 cannot spell, on which the formatter would fail.
+fn timestamp(time: SystemTime) -> Option<String> {
+    const YEAR_10000: u64 = 253_402_300_800;
+    let seconds = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs();
+    (seconds < YEAR_10000).then(|| humantime::format_rfc3339_seconds(time).to_string())
 }

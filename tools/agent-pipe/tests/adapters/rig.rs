@@ -1,8 +1,11 @@
 //! A session with its events and orders collected.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use agent_pipe::adapter::{Agent, Exit, Launch, Options, Order};
+use agent_pipe::adapter::{Agent, Exit, Host, Launch, Options, Order};
 use agent_pipe::session::{Action, Approver, Lifetime, Rules, Session};
 use hf_tests::Events;
 use serde_json::{Value, json};
@@ -11,7 +14,51 @@ pub struct Rig {
     pub session: Session,
     pub orders: Vec<Order>,
     pub events: Vec<Value>,
+    frames: Vec<Value>,
     now: Instant,
+}
+
+/// A machine that holds only what a test puts there.
+#[derive(Default)]
+pub struct FakeHost {
+    pub files: BTreeMap<PathBuf, String>,
+    pub variables: BTreeMap<String, String>,
+    /// What `--version` prints.
+    pub version: Option<String>,
+    /// The private files that were written, by their paths under `/private`.
+    pub written: RefCell<BTreeMap<String, String>>,
+}
+
+impl Host for FakeHost {
+    fn variable(&self, name: &str) -> Option<String> {
+        self.variables.get(name).cloned()
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.files.keys().any(|file| file.starts_with(path))
+    }
+
+    fn read(&self, path: &Path) -> hf_base::Result<Option<String>> {
+        Ok(self.files.get(path).cloned())
+    }
+
+    fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        let names =
+            self.files.keys().filter_map(|file| file.strip_prefix(folder).ok()?.iter().next());
+        let mut paths: Vec<PathBuf> = names.map(|name| folder.join(name)).collect();
+        paths.dedup();
+        paths
+    }
+
+    fn private_file(&self, name: &str, text: &str) -> hf_base::Result<String> {
+        let path = format!("/private/{name}");
+        self.written.borrow_mut().insert(path.clone(), text.into());
+        Ok(path)
+    }
+
+    fn version(&self) -> hf_base::Result<Option<String>> {
+        Ok(self.version.clone())
+    }
 }
 
 pub fn options() -> Options {
@@ -24,18 +71,33 @@ pub fn rules() -> Rules {
 
 impl Rig {
     pub fn new(agent: Agent, options: Options, rules: Rules) -> Rig {
-        let now = Instant::now();
-        let session = Session::open(agent, options, rules, now);
-        let mut rig = Rig { session, orders: Vec::new(), events: Vec::new(), now };
-        rig.collect();
-        rig
+        Rig::with_host(agent, options, rules, &FakeHost::default()).unwrap()
     }
 
-    fn collect(&mut self) {
+    pub fn with_host(
+        agent: Agent,
+        options: Options,
+        rules: Rules,
+        host: &FakeHost,
+    ) -> hf_base::Result<Rig> {
+        let now = Instant::now();
+        let session = Session::open(agent, options, rules, host, now)?;
+        let mut rig =
+            Rig { session, orders: Vec::new(), events: Vec::new(), frames: Vec::new(), now };
+        rig.collect();
+        Ok(rig)
+    }
+
+    pub fn collect(&mut self) {
         while let Some(action) = self.session.next_action() {
             match action {
                 Action::Emit(record) => self.events.push(json!(record)),
-                Action::Order(order) => self.orders.push(order),
+                Action::Order(order) => {
+                    if let Order::Send(frame) = &order {
+                        self.frames.push(frame.to_value());
+                    }
+                    self.orders.push(order);
+                }
             }
         }
     }
@@ -97,11 +159,7 @@ impl Rig {
     }
 
     pub fn sent(&self) -> Vec<&Value> {
-        let frames = self.orders.iter().map(|order| match order {
-            Order::Send(frame) => Some(frame),
-            _ => None,
-        });
-        frames.flatten().collect()
+        self.frames.iter().collect()
     }
 
     pub fn last_sent(&self) -> &Value {

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use hf_events::{MessageStatus, ToolCall, ToolFinished, ToolKind, ToolStatus};
+use hf_events::{MessageStatus, Raw, ToolCall, ToolFinished, ToolKind, ToolStatus};
 use serde_json::{Value, json};
 
 use crate::adapter::reading::{Lenient, search_paths, shell_line, without_wrapper};
-use crate::adapter::{Reply, Report, Reports, Request, rpc};
+use crate::adapter::{Reply, Report, Reports, Request, Token, rpc};
 
 #[derive(Default)]
 pub struct Calls {
@@ -42,11 +42,17 @@ impl Calls {
             ["exit_code", "exitCode"].iter().find_map(|key| call["rawOutput"][key].as_i64());
         let output = Some(texts(call).collect::<Vec<_>>().join("\n"));
         out.push(Report::ToolStarted(describe(call)));
-        out.push(Report::ToolFinished(ToolFinished { call: id.into(), status, output, exit_code }));
+        out.push(Report::ToolFinished(ToolFinished {
+            call: id.into(),
+            status,
+            output,
+            exit_code,
+            ..ToolFinished::default()
+        }));
         self.open.remove(id);
     }
 
-    pub fn ask(&mut self, id: &Value, params: &Value, out: &mut Reports) {
+    pub fn ask(&mut self, id: &Raw, params: &Value, out: &mut Reports) {
         out.end_message(MessageStatus::Complete);
         let call = self.merge(&params["toolCall"]);
         // An "always" would answer later requests that nobody has seen.
@@ -55,8 +61,8 @@ impl Calls {
             option.and_then(|option| option["optionId"].as_str())
         });
         out.push(Report::Permission(Request {
-            token: json!({"id": id, "allow": allow, "reject": reject}),
-            cwd: directory(call),
+            token: Token::new(id.clone(), json!({"allow": allow, "reject": reject})),
+            cwd: directory(call).into(),
             call: describe(call),
             grantable: allow.is_some(),
         }));
@@ -71,17 +77,17 @@ impl Calls {
     }
 }
 
-pub fn answer(token: &Value, reply: Reply) -> Value {
+pub fn answer(token: &Token, reply: Reply) -> Raw {
     let option = match reply {
-        Reply::Allow => token["allow"].as_str(),
-        Reply::Deny(_) => token["reject"].as_str(),
+        Reply::Allow => token.memo["allow"].as_str(),
+        Reply::Deny(_) => token.memo["reject"].as_str(),
         Reply::Cancel => None,
     };
     let outcome = match option {
         Some(option) => json!({"outcome": "selected", "optionId": option}),
         None => json!({"outcome": "cancelled"}),
     };
-    rpc::result(&token["id"], json!({"outcome": outcome}))
+    rpc::result(&token.id, json!({"outcome": outcome}))
 }
 
 fn describe(call: &Value) -> ToolCall {
@@ -114,7 +120,7 @@ fn describe(call: &Value) -> ToolCall {
     }
     let named_by_title = title.clone().filter(|_| described.kind == ToolKind::Other);
     described.tool = call["name"].string().or(named_by_title).unwrap_or_else(|| acp_kind.into());
-    described.input = if input.is_null() { json!({"title": title}) } else { input.clone() };
+    described.input = if input.is_null() { json!({"title": title}) } else { input.clone() }.into();
     described
 }
 

@@ -5,14 +5,45 @@ mod calls;
 use hf_events::{Level, MessageStatus, TurnStatus, Usage};
 use serde_json::{Value, json};
 
+use super::Token;
+use super::reading::tree;
 use super::reading::{Lenient, cost_since, unknown_session};
 use super::rpc::{self, Client, Incoming};
 use super::{Adapter, Launch, Options, Order, Reply, Report, Reports};
+use super::{Definition, Metering, Needs, Offer, Prompt, Support};
 use crate::history;
 use calls::Calls;
+use hf_base::Json;
+use hf_events::Raw;
 
 const PROTOCOL_VERSION: u64 = 1;
 const AUTHENTICATION_REQUIRED: i64 = -32000;
+
+const NOT_OFFERED: Support = Support::Refused("this adapter does not pass it on");
+
+pub static DEFINITION: Definition = Definition {
+    program: "",
+    offer: Offer {
+        system_prompt: Support::InPrompt,
+        effort: NOT_OFFERED,
+        image: NOT_OFFERED,
+        add_dir: NOT_OFFERED,
+        mcp_config: NOT_OFFERED,
+        schema: Support::InPrompt,
+        history: Support::InPrompt,
+        session_mode: NOT_OFFERED,
+        auth: NOT_OFFERED,
+        sandbox: Support::Refused("it is only for codex"),
+        trust_workspace: Support::Refused(
+            "ACP has no word for --trust-workspace; put the agent's own flag in its command",
+        ),
+        asking: Support::Native,
+        tokens: Metering::AtTurnEnd,
+        cost: Metering::AtTurnEnd,
+    },
+    needs: |_, _| Ok(Needs::default()),
+    start: |options, _| Ok(Box::new(Acp::new(options))),
+};
 
 enum Purpose {
     Initialize,
@@ -36,7 +67,7 @@ pub struct Acp {
     /// The session's running total, in US dollars, as last reported.
     cost: Option<f64>,
     /// The ids of the permission requests that have had no answer.
-    asking: Vec<Value>,
+    asking: Vec<Raw>,
 }
 
 impl Acp {
@@ -189,7 +220,7 @@ impl Adapter for Acp {
         self.client.request(Purpose::Initialize, "initialize", params, out);
     }
 
-    fn prompt(&mut self, text: &str, out: &mut Reports) {
+    fn prompt(&mut self, Prompt { text, .. }: Prompt<'_>, out: &mut Reports) {
         // The protocol has no way to mark a prompt as plain text.
         if !self.options.expand && text.trim_start().starts_with(['/', '$']) {
             return out.fail_turn(
@@ -213,39 +244,49 @@ impl Adapter for Acp {
         out.send(rpc::notification("session/cancel", json!({"sessionId": self.session})));
     }
 
-    fn answer(&mut self, token: &Value, reply: Reply, out: &mut Reports) {
-        self.asking.retain(|id| *id != token["id"]);
+    fn answer(&mut self, token: &Token, reply: Reply, out: &mut Reports) {
+        self.asking.retain(|id| *id != token.id);
         out.send(calls::answer(token, reply));
     }
 
-    fn frame(&mut self, frame: Value, out: &mut Reports) {
-        match self.client.classify(&frame, out) {
-            Some(Incoming::Request { id, method: "session/request_permission", params }) => {
+    fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
+        match self.client.classify(frame, out) {
+            Some(Incoming::Request { id, method, params })
+                if method == "session/request_permission" =>
+            {
+                let (id, params) = (&Raw::from(id), &tree(params));
                 self.asking.push(id.clone());
                 match &mut self.turn {
                     Some(turn) => turn.calls.ask(id, params, out),
                     None => Calls::default().ask(id, params, out),
                 }
             }
-            Some(Incoming::Request { id, method, .. }) => out.send(rpc::unsupported(id, method)),
-            Some(Incoming::Notification { method: "session/update", params }) => {
+            Some(Incoming::Request { id, method, .. }) => {
+                out.send(rpc::unsupported(&id.into(), &method))
+            }
+            Some(Incoming::Notification { method, params }) if method == "session/update" => {
+                let params = tree(params);
                 if params["sessionId"] == self.session {
                     self.updated(&params["update"], out);
                 }
             }
             // A request that the agent cancels is still owed its one answer.
-            Some(Incoming::Notification { method: "$/cancel_request", params })
-                if self.asking.contains(&params["requestId"]) =>
+            Some(Incoming::Notification { method, params })
+                if method == "$/cancel_request"
+                    && let Some(id) = params.get("requestId")
+                    && self.asking.contains(&id.into()) =>
             {
-                out.push(Report::Withdrawn(params["requestId"].clone()));
-                self.answer(&json!({"id": params["requestId"]}), Reply::Cancel, out);
+                out.push(Report::Withdrawn(id.into()));
+                self.answer(&Token::new(id, Value::Null), Reply::Cancel, out);
             }
-            Some(Incoming::Reply(purpose, outcome)) => self.replied(purpose, outcome, out),
+            Some(Incoming::Reply(purpose, outcome)) => {
+                self.replied(purpose, outcome.map(tree).map_err(tree).as_ref(), out)
+            }
             Some(Incoming::Notification { .. }) | None => {}
         }
     }
 
-    fn unasked(&self) -> Option<&'static str> {
+    fn unasked(&self) -> Option<&str> {
         Some("an ACP agent chooses what to ask about; verdicts and hard stops bind only that")
     }
 }

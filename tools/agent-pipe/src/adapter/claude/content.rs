@@ -108,7 +108,7 @@ pub fn call(id: &Value, tool: &Value, input: &Value) -> ToolCall {
     let call = ToolCall {
         call: id.text().into(),
         tool: tool.text().into(),
-        input: input.clone(),
+        input: input.clone().into(),
         ..ToolCall::default()
     };
     let path = |key: &str| input[key].string().into_iter().collect();
@@ -138,5 +138,6 @@ fn outcome(result: &Value) -> ToolFinished {
         status: if failed { ToolStatus::Error } else { ToolStatus::Ok },
         exit_code: first_line.and_then(|line| line.strip_prefix("Exit code ")?.parse().ok()),
         output: Some(output),
+        ..ToolFinished::default()
     }
 }

@@ -5,10 +5,38 @@ mod content;
 use hf_events::{Level, TurnStatus, Usage};
 use serde_json::{Value, json};
 
+use super::reading::tree;
 use super::reading::{Lenient, cost_since, unknown_session};
 use super::{Adapter, Launch, Options, Order, Reply, Report, Reports, Request};
+use super::{Definition, Metering, Needs, Offer, Prompt, Support};
+use super::{Folder, Token};
 use crate::{history, ids};
 use content::Content;
+use hf_base::Json;
+
+const NOT_OFFERED: Support = Support::Refused("this adapter does not pass it on");
+
+pub static DEFINITION: Definition = Definition {
+    program: "claude",
+    offer: Offer {
+        system_prompt: Support::InPrompt,
+        effort: NOT_OFFERED,
+        image: NOT_OFFERED,
+        add_dir: NOT_OFFERED,
+        mcp_config: NOT_OFFERED,
+        schema: Support::InPrompt,
+        history: Support::InPrompt,
+        session_mode: NOT_OFFERED,
+        auth: NOT_OFFERED,
+        sandbox: Support::Refused("it is only for codex"),
+        trust_workspace: Support::Native,
+        asking: Support::Native,
+        tokens: Metering::AtTurnEnd,
+        cost: Metering::AtTurnEnd,
+    },
+    needs: |_, _| Ok(Needs::default()),
+    start: |options, _| Ok(Box::new(Claude::new(options))),
+};
 
 struct Turn {
     /// Fresh for each prompt: Claude Code drops a prompt whose id the session has seen.
@@ -55,12 +83,12 @@ impl Claude {
         if !options.trust_workspace {
             // The second flag brings back CLAUDE.md, without the folder's hooks and servers.
             launch.add(&["--setting-sources", "user", "--add-dir", &options.cwd]);
-            launch.environment.push(("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1"));
+            launch.set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1");
         }
         // A background task would start turns that answer no prompt.
-        launch.environment.push(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"));
+        launch.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
         // Requests name no directory, so every command must start in the same one.
-        launch.environment.push(("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1"));
+        launch.set("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1");
         launch
     }
 
@@ -155,7 +183,7 @@ impl Adapter for Claude {
         }
     }
 
-    fn prompt(&mut self, text: &str, out: &mut Reports) {
+    fn prompt(&mut self, Prompt { text, .. }: Prompt<'_>, out: &mut Reports) {
         let uuid = ids::uuid();
         let recap = history::recap(&self.options.history);
         let texts = recap.as_deref().into_iter().chain([text]);
@@ -175,25 +203,25 @@ impl Adapter for Claude {
         out.send(control(json!({"subtype": "interrupt", "cancel_queued": true})));
     }
 
-    fn answer(&mut self, token: &Value, reply: Reply, out: &mut Reports) {
+    fn answer(&mut self, token: &Token, reply: Reply, out: &mut Reports) {
         let verdict = match reply {
-            Reply::Allow => json!({"behavior": "allow", "updatedInput": token["input"]}),
+            Reply::Allow => json!({"behavior": "allow", "updatedInput": token.memo["input"]}),
             Reply::Deny(reason) => json!({"behavior": "deny", "message": reason}),
             Reply::Cancel => {
                 json!({"behavior": "deny", "message": "interrupted", "interrupt": true})
             }
         };
-        let response =
-            json!({"subtype": "success", "request_id": token["id"], "response": verdict});
+        let response = json!({"subtype": "success", "request_id": token.id, "response": verdict});
         out.send(json!({"type": "control_response", "response": response}));
     }
 
-    fn frame(&mut self, frame: Value, out: &mut Reports) {
+    fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
+        let frame = tree(frame);
         match (frame["type"].text(), &mut self.turn) {
             ("control_response", _) => self.answered(&frame["response"], out),
             ("control_request", _) => requested(&frame["request_id"], &frame["request"], out),
             ("control_cancel_request", _) => {
-                out.push(Report::Withdrawn(frame["request_id"].clone()))
+                out.push(Report::Withdrawn(frame["request_id"].clone().into()))
             }
             ("system", _) => self.system(&frame, out),
             ("result", _) => self.result(&frame, out),
@@ -209,7 +237,7 @@ impl Adapter for Claude {
         }
     }
 
-    fn unasked(&self) -> Option<&'static str> {
+    fn unasked(&self) -> Option<&str> {
         None
     }
 }
@@ -222,8 +250,13 @@ fn control(request: Value) -> Value {
 fn requested(id: &Value, request: &Value, out: &mut Reports) {
     if request["subtype"] == "can_use_tool" {
         let call = content::call(&request["tool_use_id"], &request["tool_name"], &request["input"]);
-        let token = json!({"id": id, "input": request["input"]});
-        out.push(Report::Permission(Request { token, cwd: None, call, grantable: true }));
+        let token = Token::new(id.clone(), json!({"input": request["input"]}));
+        out.push(Report::Permission(Request {
+            token,
+            cwd: Folder::Session,
+            call,
+            grantable: true,
+        }));
     } else {
         let error = format!("agent-pipe does not offer {}", request["subtype"]);
         let response = json!({"subtype": "error", "request_id": id, "error": error});

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use hf_events::{Level, ToolCall, ToolKind};
+use hf_events::{Level, Raw, ToolCall, ToolKind};
 use serde_json::{Value, json};
 
 use super::{items, setup};
 use crate::adapter::reading::{Lenient, shell_line};
-use crate::adapter::{NO_REASON, Reply, Report, Reports, Request, rpc};
+use crate::adapter::{NO_REASON, Reply, Report, Reports, Request, Token, rpc};
 
 const COMMAND: &str = "item/commandExecution/requestApproval";
 const FILE_CHANGE: &str = "item/fileChange/requestApproval";
@@ -17,7 +17,7 @@ const OLD_COMMAND: &str = "execCommandApproval";
 const OLD_FILE_CHANGE: &str = "applyPatchApproval";
 
 pub fn requested(
-    id: &Value,
+    id: &Raw,
     method: &str,
     params: &Value,
     open_calls: &HashMap<String, ToolCall>,
@@ -25,9 +25,11 @@ pub fn requested(
 ) {
     if let Some(call) = subject(id, method, params, open_calls) {
         let (thread, permissions) = (&params["threadId"], &params["permissions"]);
-        let token =
-            json!({"id": id, "method": method, "thread": thread, "permissions": permissions});
-        let cwd = params["cwd"].string();
+        let token = Token::new(
+            id.clone(),
+            json!({"method": method, "thread": thread, "permissions": permissions}),
+        );
+        let cwd = params["cwd"].string().into();
         return out.push(Report::Permission(Request { token, cwd, call, grantable: true }));
     }
     out.notice(Level::Warning, format!("codex sent {method}, which nobody here can answer"));
@@ -42,7 +44,7 @@ pub fn requested(
 
 /// The call that a request asks permission for, if it does.
 fn subject(
-    request: &Value,
+    request: &Raw,
     method: &str,
     params: &Value,
     open: &HashMap<String, ToolCall>,
@@ -52,7 +54,7 @@ fn subject(
     let other = |tool: &str| ToolCall {
         call: id.clone(),
         tool: tool.into(),
-        input: params.clone(),
+        input: params.clone().into(),
         ..ToolCall::default()
     };
     Some(match method {
@@ -83,12 +85,14 @@ fn subject(
             // No rule allows a tool without a name, where a wildcard might allow the server's.
             let tool = name.map(|name| format!("{server}{name}")).unwrap_or_default();
             let mut calls = open.values().filter(|call| match name {
-                Some(_) => call.tool == tool && (input.is_null() || call.input == *input),
+                Some(_) => {
+                    call.tool == tool && (input.is_null() || call.input.to_value() == *input)
+                }
                 None => call.tool.starts_with(&server),
             });
             match (calls.next(), calls.next()) {
                 (Some(only), None) => only.clone(),
-                _ => ToolCall { input: input.clone(), ..other(&tool) },
+                _ => ToolCall { input: input.clone().into(), ..other(&tool) },
             }
         }
         OLD_COMMAND => items::command(id, shell_line(params["command"].items()), &params["cwd"]),
@@ -102,15 +106,15 @@ fn subject(
     })
 }
 
-pub fn answer(token: &Value, reply: Reply) -> Value {
+pub fn answer(token: &Token, reply: Reply) -> Raw {
     let word = match reply {
         Reply::Allow => "accept",
         Reply::Deny(_) => "decline",
         Reply::Cancel => "cancel",
     };
-    let result = match (token["method"].text(), reply) {
+    let result = match (token.memo["method"].text(), reply) {
         (PERMISSIONS, Reply::Allow) => {
-            json!({"permissions": token["permissions"], "scope": "turn"})
+            json!({"permissions": token.memo["permissions"], "scope": "turn"})
         }
         (PERMISSIONS, _) => json!({"permissions": {}}),
         (ELICITATION, _) => json!({"action": word}),
@@ -121,14 +125,14 @@ pub fn answer(token: &Value, reply: Reply) -> Value {
         (OLD_COMMAND | OLD_FILE_CHANGE, Reply::Cancel) => json!({"decision": "abort"}),
         _ => json!({"decision": word}),
     };
-    rpc::result(&token["id"], result)
+    rpc::result(&token.id, result)
 }
 
 /// The parameters of a `thread/inject_items` that tells the model why, since Codex itself says
 /// only "rejected by user". `None` if there is nothing to tell.
-pub fn explanation(token: &Value, reply: Reply) -> Option<Value> {
+pub fn explanation(token: &Token, reply: Reply) -> Option<Value> {
     let Reply::Deny(reason) = reply else { return None };
-    let thread = token["thread"].as_str().filter(|_| reason != NO_REASON)?;
+    let thread = token.memo["thread"].as_str().filter(|_| reason != NO_REASON)?;
     // A reason quotes the model's own command, which must not be able to close the tag.
     let reason = json!(reason).to_string().replace('<', r"\u003c");
     let note = format!(

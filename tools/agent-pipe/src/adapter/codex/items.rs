@@ -19,23 +19,30 @@ pub fn call(item: &Value) -> Option<ToolCall> {
         }
         "mcpToolCall" => {
             let tool = mcp_tool(item["server"].text(), item["tool"].text());
-            ToolCall { tool, input: item["arguments"].clone(), ..call }
+            ToolCall { tool, input: item["arguments"].clone().into(), ..call }
         }
-        "dynamicToolCall" => {
-            ToolCall { tool: item["tool"].text().into(), input: item["arguments"].clone(), ..call }
-        }
+        "dynamicToolCall" => ToolCall {
+            tool: item["tool"].text().into(),
+            input: item["arguments"].clone().into(),
+            ..call
+        },
         "collabAgentToolCall" => {
-            let input = json!({"prompt": item["prompt"]});
+            let input = json!({"prompt": item["prompt"]}).into();
             ToolCall { tool: item["tool"].text().into(), input, ..call }
         }
         "webSearch" => {
             let url = item["action"]["url"].string();
             let kind = if url.is_some() { ToolKind::Fetch } else { ToolKind::Other };
-            ToolCall { kind, url, input: json!({"query": item["query"]}), ..call }
+            ToolCall { kind, url, input: json!({"query": item["query"]}).into(), ..call }
         }
         "imageView" => {
             let paths = item["path"].string().into_iter().collect();
-            ToolCall { kind: ToolKind::Read, paths, input: json!({"path": item["path"]}), ..call }
+            ToolCall {
+                kind: ToolKind::Read,
+                paths,
+                input: json!({"path": item["path"]}).into(),
+                ..call
+            }
         }
         _ => return None,
     })
@@ -52,7 +59,7 @@ pub fn command(call: String, line: Option<String>, cwd: &Value) -> ToolCall {
         tool: "commandExecution".into(),
         kind: ToolKind::Run,
         command: line.as_deref().map(without_wrapper),
-        input: json!({"command": line, "cwd": cwd}),
+        input: json!({"command": line, "cwd": cwd}).into(),
         ..ToolCall::default()
     }
 }
@@ -63,7 +70,7 @@ pub fn file_change(call: String, paths: Vec<String>, changes: &Value) -> ToolCal
         tool: "fileChange".into(),
         kind: ToolKind::Write,
         paths,
-        input: json!({"changes": changes}),
+        input: json!({"changes": changes}).into(),
         ..ToolCall::default()
     }
 }
@@ -84,5 +91,6 @@ pub fn outcome(item: &Value) -> ToolFinished {
         status,
         output,
         exit_code: item["exitCode"].as_i64(),
+        ..ToolFinished::default()
     }
 }

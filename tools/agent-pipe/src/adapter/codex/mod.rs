@@ -10,10 +10,39 @@ use std::collections::HashMap;
 use hf_events::{Level, TurnStatus};
 use serde_json::{Value, json};
 
+use super::Token;
+use super::reading::tree;
 use super::reading::{Lenient, unknown_session};
 use super::rpc::{self, Client, Incoming};
 use super::{Adapter, Options, Order, Reply, Report, Reports, Steering};
+use super::{Definition, Metering, Needs, Offer, Prompt, Support};
+use hf_base::Json;
+use hf_events::Raw;
 use turn::Turn;
+
+const NOT_OFFERED: Support = Support::Refused("this adapter does not pass it on");
+
+pub static DEFINITION: Definition = Definition {
+    program: "codex",
+    offer: Offer {
+        system_prompt: Support::InPrompt,
+        effort: NOT_OFFERED,
+        image: NOT_OFFERED,
+        add_dir: NOT_OFFERED,
+        mcp_config: NOT_OFFERED,
+        schema: Support::InPrompt,
+        history: Support::Native,
+        session_mode: NOT_OFFERED,
+        auth: NOT_OFFERED,
+        sandbox: Support::Native,
+        trust_workspace: Support::Native,
+        asking: Support::Native,
+        tokens: Metering::AtTurnEnd,
+        cost: Metering::Never,
+    },
+    needs: |_, _| Ok(Needs::default()),
+    start: |options, host| Ok(Box::new(Codex::new(setup::Project::find(&options, host)?, options))),
+};
 
 enum Purpose {
     Initialize,
@@ -24,12 +53,13 @@ enum Purpose {
     Steer(String),
     /// Holds a denial back until its reason is in the thread. A reason that came after the model
     /// had gone on would make it answer a second time.
-    Explain(Value),
+    Explain(Raw),
     /// The turn's end shows what came of it.
     Unheeded,
 }
 
 pub struct Codex {
+    project: setup::Project,
     options: Options,
     client: Client<Purpose>,
     thread: String,
@@ -38,8 +68,15 @@ pub struct Codex {
 }
 
 impl Codex {
-    pub fn new(options: Options) -> Self {
-        Codex { options, client: Client::new(), thread: String::new(), model: None, turn: None }
+    pub fn new(project: setup::Project, options: Options) -> Self {
+        Codex {
+            project,
+            options,
+            client: Client::new(),
+            thread: String::new(),
+            model: None,
+            turn: None,
+        }
     }
 
     fn replied(&mut self, purpose: Purpose, outcome: Result<&Value, String>, out: &mut Reports) {
@@ -58,7 +95,7 @@ impl Codex {
             (Purpose::OpenThread, Ok(opened)) => {
                 self.thread = opened["thread"]["id"].text().into();
                 self.model = opened["model"].string();
-                let items = setup::opening_items(&self.options);
+                let items = setup::opening_items(&self.options, &self.project);
                 self.options.history = Vec::new();
                 if items.is_empty() {
                     return self.ready(out);
@@ -118,7 +155,7 @@ impl Codex {
     fn notified(&mut self, method: &str, params: &Value, out: &mut Reports) {
         match method {
             "serverRequest/resolved" => {
-                return out.push(Report::Withdrawn(params["requestId"].clone()));
+                return out.push(Report::Withdrawn(params["requestId"].clone().into()));
             }
             "warning" | "configWarning" => {
                 let message = params["message"].string().or_else(|| params["summary"].string());
@@ -179,11 +216,11 @@ impl Codex {
 
 impl Adapter for Codex {
     fn open(&mut self, out: &mut Reports) {
-        out.order(Order::Launch(setup::launch(&self.options)));
+        out.order(Order::Launch(setup::launch(&self.options, &self.project)));
         self.client.request(Purpose::Initialize, "initialize", setup::introduction(), out);
     }
 
-    fn prompt(&mut self, text: &str, out: &mut Reports) {
+    fn prompt(&mut self, Prompt { text, .. }: Prompt<'_>, out: &mut Reports) {
         self.turn = Some(Turn::default());
         let params = json!({"threadId": self.thread, "input": input(text)});
         self.client.request(Purpose::StartTurn, "turn/start", params, out);
@@ -203,7 +240,7 @@ impl Adapter for Codex {
         self.send_orders(out);
     }
 
-    fn answer(&mut self, token: &Value, reply: Reply, out: &mut Reports) {
+    fn answer(&mut self, token: &Token, reply: Reply, out: &mut Reports) {
         let answer = approvals::answer(token, reply);
         match approvals::explanation(token, reply).filter(|_| self.turn.is_some()) {
             Some(params) => {
@@ -213,21 +250,33 @@ impl Adapter for Codex {
         }
     }
 
-    fn frame(&mut self, frame: Value, out: &mut Reports) {
-        match self.client.classify(&frame, out) {
+    fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
+        match self.client.classify(frame, out) {
             Some(Incoming::Request { id, method, params }) => {
                 let calls = self.turn.as_ref().map(|turn| &turn.calls);
-                approvals::requested(id, method, params, calls.unwrap_or(&HashMap::new()), out);
+                approvals::requested(
+                    &id.into(),
+                    &method,
+                    &tree(params),
+                    calls.unwrap_or(&HashMap::new()),
+                    out,
+                );
             }
-            Some(Incoming::Notification { method, params }) => self.notified(method, params, out),
+            Some(Incoming::Notification { method, params }) => {
+                self.notified(&method, &tree(params), out)
+            }
             Some(Incoming::Reply(purpose, outcome)) => {
-                self.replied(purpose, outcome.map_err(rpc::describe), out);
+                self.replied(
+                    purpose,
+                    outcome.map(tree).map_err(tree).as_ref().map_err(rpc::describe),
+                    out,
+                );
             }
             None => {}
         }
     }
 
-    fn unasked(&self) -> Option<&'static str> {
+    fn unasked(&self) -> Option<&str> {
         Some(
             "codex asks about commands, file changes and MCP tools that are not marked read-only; \
              its other tools, input to a running command, and whatever your own Codex rules \

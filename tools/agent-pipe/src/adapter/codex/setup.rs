@@ -2,14 +2,33 @@
 
 use serde_json::{Value, json};
 
-use crate::adapter::reading::Lenient;
-use crate::adapter::{Launch, Options};
+use crate::adapter::reading::{Lenient, project_folders};
+use crate::adapter::{Host, Launch, Options};
 use crate::history;
 
-pub fn launch(options: &Options) -> Launch {
+/// The folders from the project's root down, and the instructions that Codex skips in them.
+pub struct Project {
+    folders: Vec<String>,
+    instructions: Option<String>,
+}
+
+impl Project {
+    pub fn find(options: &Options, host: &dyn Host) -> hf_base::Result<Self> {
+        let folders = project_folders(&options.cwd, host);
+        let mut texts = Vec::new();
+        for folder in folders.iter().filter(|_| !options.trust_workspace) {
+            let read = |name| host.read(&std::path::Path::new(folder).join(name));
+            texts.extend(read("AGENTS.override.md")?.or(read("AGENTS.md")?));
+        }
+        let instructions = Some(texts.join("\n\n")).filter(|text| !text.trim().is_empty());
+        Ok(Project { folders, instructions })
+    }
+}
+
+pub fn launch(options: &Options, project: &Project) -> Launch {
     // Where a folder's trust is not stated, Codex writes "trusted" into the user's config.
     let trust = if options.trust_workspace { "trusted" } else { "untrusted" };
-    let projects: Vec<String> = (options.project_folders.iter())
+    let projects: Vec<String> = (project.folders.iter())
         .map(|folder| format!("{}={{trust_level=\"{trust}\"}}", json!(folder)))
         .collect();
     let mut launch = Launch::default();
@@ -65,9 +84,9 @@ pub fn thread_request(options: &Options, user_config: &Value) -> (&'static str, 
 }
 
 /// The instruction files and the history, as items of the Responses API.
-pub fn opening_items(options: &Options) -> Vec<Value> {
+pub fn opening_items(options: &Options, project: &Project) -> Vec<Value> {
     let mut items = Vec::new();
-    if let Some(text) = options.instructions.as_ref().filter(|_| options.resume.is_none()) {
+    if let Some(text) = project.instructions.as_ref().filter(|_| options.resume.is_none()) {
         let heading = format!("# AGENTS.md instructions for {}", options.cwd);
         items.push(message(
             "user",

@@ -1,0 +1,47 @@
+//! The agents that can be named.
+
+use super::definition::Definition;
+use super::offer::Offer;
+use super::{acp, claude, codex, gemini};
+
+macro_rules! agents {
+    ($($variant:ident = $name:literal => $definition:expr,)*) => {
+        /// An agent, as the command line names it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+        pub enum Agent {
+            $(#[value(name = $name)] $variant,)*
+        }
+
+        impl Agent {
+            /// Every agent, in the manual's order.
+            pub const ALL: &[Agent] = &[$(Agent::$variant),*];
+
+            /// Its name on the command line and in `session.started`.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Agent::$variant => $name,)*
+                }
+            }
+
+            pub(crate) fn definition(self) -> &'static Definition {
+                match self {
+                    $(Agent::$variant => &$definition,)*
+                }
+            }
+        }
+    };
+}
+
+agents! {
+    Codex = "codex" => codex::DEFINITION,
+    Claude = "claude" => claude::DEFINITION,
+    Gemini = "gemini" => gemini::DEFINITION,
+    Acp = "acp" => acp::DEFINITION,
+}
+
+impl Agent {
+    /// How it serves each option.
+    pub fn offer(self) -> &'static Offer {
+        &self.definition().offer
+    }
+}

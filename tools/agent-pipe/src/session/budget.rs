@@ -1,0 +1,152 @@
+//! Limits on a whole run's steps, tokens and cost. They are counted here, never by the agent.
+
+use std::str::FromStr;
+
+use hf_base::{Failure, Result};
+use hf_events::{Level, Reason, Usage};
+
+use super::stream::Stream;
+use crate::adapter::{Agent, Metering};
+
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Price {
+    input: f64,
+    cached: f64,
+    output: f64,
+}
+
+impl FromStr for Price {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let dollars =
+            |part: &str| part.trim().parse().ok().filter(|d: &f64| d.is_finite() && *d >= 0.0);
+        match text.split(',').map(dollars).collect::<Vec<_>>()[..] {
+            [Some(input), Some(cached), Some(output)] => Ok(Price { input, cached, output }),
+            _ => Err("expected three prices in dollars for a million tokens, as in 3,0.3,15"),
+        }
+    }
+}
+
+impl Price {
+    fn of(self, usage: Usage) -> Option<f64> {
+        let (input, output) = (usage.input_tokens?, usage.output_tokens?);
+        let cached = usage.cached_tokens.unwrap_or(0).min(input);
+        let millionths = (input - cached) as f64 * self.input
+            + cached as f64 * self.cached
+            + output as f64 * self.output;
+        Some(rounded(millionths / 1e6))
+    }
+}
+
+/// Without the noise of binary fractions.
+fn rounded(dollars: f64) -> f64 {
+    (dollars * 1e9).round() / 1e9
+}
+
+/// The limits, and the price that stands in for a cost that the agent does not report.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget {
+    pub max_steps: Option<u64>,
+    pub max_total_tokens: Option<u64>,
+    pub max_cost: Option<f64>,
+    pub price: Option<Price>,
+}
+
+/// What a run has used, apart from the tokens of a turn that is still running.
+#[derive(Default)]
+pub(super) struct Spent {
+    pub steps: u64,
+    pub usage: Option<Usage>,
+}
+
+/// A figure is in the sum if it is in either part.
+pub(super) fn sum(one: Option<Usage>, other: Option<Usage>) -> Option<Usage> {
+    let (Some(a), Some(b)) = (one, other) else { return one.or(other) };
+    let add = |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);
+    Some(Usage {
+        input_tokens: add(a.input_tokens, b.input_tokens),
+        output_tokens: add(a.output_tokens, b.output_tokens),
+        cached_tokens: add(a.cached_tokens, b.cached_tokens),
+        cost_usd: a.cost_usd.into_iter().chain(b.cost_usd).reduce(|a, b| rounded(a + b)),
+    })
+}
+
+fn tokens(usage: Usage) -> Option<u64> {
+    usage.input_tokens.into_iter().chain(usage.output_tokens).reduce(u64::saturating_add)
+}
+
+impl Budget {
+    /// Refuses a limit that the agent gives no figure for, and tells of one that can be overshot.
+    pub(super) fn check_offer(&self, agent: Agent, stream: &mut Stream) -> Result<()> {
+        let (name, offer) = (agent.name(), agent.offer());
+        let cost = match (offer.cost, self.price) {
+            (Metering::DuringTurn, _) | (_, None) => offer.cost,
+            (_, Some(_)) => offer.tokens,
+        };
+        let limits = [
+            ("--max-total-tokens", self.max_total_tokens.map(|_| offer.tokens)),
+            ("--max-cost", self.max_cost.map(|_| cost)),
+            ("--price", self.price.map(|_| offer.tokens)),
+        ];
+        for (flag, metering) in limits {
+            match metering {
+                Some(Metering::Never) if offer.tokens == Metering::Never => {
+                    return Err(Failure::usage(format_args!(
+                        "{name} cannot take {flag}: it reports no usage"
+                    ))
+                    .advising("--max-steps and --deadline work on every agent"));
+                }
+                Some(Metering::Never) => {
+                    return Err(Failure::usage(format_args!(
+                        "{name} cannot take {flag}: it reports no cost"
+                    ))
+                    .advising("give the model's prices with --price INPUT,CACHED,OUTPUT"));
+                }
+                Some(Metering::AtTurnEnd) if flag != "--price" => {
+                    let message = format!(
+                        "{name} reports that figure only when a turn ends, so a turn can overshoot {flag}"
+                    );
+                    stream.notice(None, Level::Info, message);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// `usage`, with a cost from the price if it has none of its own.
+    pub(super) fn priced(&self, usage: Usage) -> Usage {
+        Usage { cost_usd: usage.cost_usd.or_else(|| self.price?.of(usage)), ..usage }
+    }
+
+    /// The limit that a run with these figures has run into.
+    pub(super) fn reached(&self, steps: u64, usage: Option<Usage>) -> Option<(Reason, String)> {
+        if let Some(limit) = self.max_steps.filter(|limit| steps > *limit) {
+            let cause = format!("the agent went past {limit} tool calls (--max-steps)");
+            return Some((Reason::MaxSteps, cause));
+        }
+        let both = tokens(usage?).zip(self.max_total_tokens);
+        if let Some((used, limit)) = both.filter(|(used, limit)| used >= limit) {
+            let cause = format!("used {used} tokens of {limit} (--max-total-tokens)");
+            return Some((Reason::MaxTotalTokens, cause));
+        }
+        let (used, limit) = usage?.cost_usd.zip(self.max_cost)?;
+        (used >= limit)
+            .then(|| (Reason::MaxCost, format!("spent ${used} of ${limit} (--max-cost)")))
+    }
+
+    /// The limit that cannot be held, since a completed turn came without its figure.
+    pub(super) fn unmeasured(&self, usage: Option<Usage>) -> Option<(Reason, String)> {
+        let usage = usage.unwrap_or_default();
+        if self.max_total_tokens.is_some() && tokens(usage).is_none() {
+            let cause = "the agent reported no usage, so --max-total-tokens cannot be held";
+            return Some((Reason::MaxTotalTokens, cause.into()));
+        }
+        let cause = "the agent reported no cost, so --max-cost cannot be held; if it reports \
+                     tokens, give their prices with --price";
+        (self.max_cost.is_some() && usage.cost_usd.is_none())
+            .then(|| (Reason::MaxCost, cause.into()))
+    }
+}
