@@ -1,10 +1,13 @@
 //! Following a log that another process appends to.
 //!
 //! The log may be missing, hold earlier runs, end in half a line, or be truncated or replaced at
-//! any time. In an event loop: take [`Follower::next_line`] until there is none, call
+//! any time. A writer whose log is renamed may go on writing to the old file, so that one is read
+//! until the new one shows that the writer has moved.
+//!
+//! In an event loop: take [`Follower::next_line`] until there is none, call
 //! [`Follower::watch`], wait no longer than the instant that it returns, and [`Follower::fill`].
 
-use std::fs::{File, Metadata};
+use std::fs::{File, Metadata, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -23,12 +26,16 @@ const OVERLAP: usize = 1024;
 const LOOK_ANYWAY: Duration = Duration::from_secs(1);
 /// The pace when the kernel has no watch left to give.
 const LOOK_UNWATCHED: Duration = Duration::from_millis(10);
+/// The pace while the path names another file than the one that is read and watched.
+const LOOK_ROTATED: Duration = Duration::from_millis(50);
 
+/// The lines of a log, as they are appended.
 pub struct Follower {
     path: PathBuf,
     limit: Size,
     changes: Option<Changes>,
-    is_watched: bool,
+    /// How long a change may go without a notice.
+    pace: Duration,
     file: Option<(File, Metadata)>,
     offset: u64,
     /// The bytes just before `offset`.
@@ -71,7 +78,7 @@ impl Follower {
             path: path.to_owned(),
             limit,
             changes: Changes::new().ok(),
-            is_watched: false,
+            pace: LOOK_UNWATCHED,
             file: None,
             offset: 0,
             overlap: Vec::new(),
@@ -87,9 +94,15 @@ impl Follower {
 
     /// The next whole line among those read so far.
     pub fn next_line(&mut self) -> Option<Result<Line<'_>>> {
-        Some(
-            self.lines.next_line()?.map(|line| Line { bytes: after_torn_line(line.bytes), ..line }),
-        )
+        Some(self.lines.next_line()?.map(|line| match after_torn_line(line.bytes) {
+            Some(first) => Line { bytes: first.text.as_bytes(), ..line },
+            None => line,
+        }))
+    }
+
+    /// How many bytes at the start of the file will not be read again.
+    pub fn done_with(&self) -> u64 {
+        self.offset - self.overlap.len() as u64
     }
 
     /// Whether some of what the log held when it was opened is still unread.
@@ -105,8 +118,7 @@ impl Follower {
     /// Makes `poll` wake on a change, and returns when to [`fill`](Follower::fill) even without one.
     pub fn watch(&self, poll: &mut Poll) -> Instant {
         self.changes.iter().for_each(|changes| poll.read(changes));
-        let pause = if self.is_watched { LOOK_ANYWAY } else { LOOK_UNWATCHED };
-        Instant::now() + if self.is_caught_up { pause } else { Duration::ZERO }
+        Instant::now() + if self.is_caught_up { self.pace } else { Duration::ZERO }
     }
 
     /// Reads once. It never blocks, so it may be called at any time.
@@ -154,7 +166,8 @@ impl Follower {
         // Before looking, so that a file which comes later leaves a notice.
         let path = self.path.clone();
         let folder = path.ancestors().skip(1).find(|folder| folder.is_dir());
-        self.is_watched = self.subscribe(folder.unwrap_or(Path::new(".")), Subject::Directory);
+        let is_watched = self.subscribe(folder.unwrap_or(Path::new(".")), Subject::Directory);
+        self.pace = if is_watched { LOOK_ANYWAY } else { LOOK_UNWATCHED };
         let opened = self.path.metadata().and_then(|metadata| match metadata.is_file() {
             true => File::open(&self.path),
             false => Err(io::Error::other("it is not a regular file")),
@@ -163,13 +176,36 @@ impl Follower {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
             file => file?,
         };
-        self.is_watched &= self.subscribe(&path, Subject::File);
+        if self.writer_has_stayed(&file)? {
+            self.pace = self.pace.min(LOOK_ROTATED);
+            return Ok(false);
+        }
+        if !self.subscribe(&path, Subject::File) {
+            self.pace = LOOK_UNWATCHED;
+        }
         // The old file may have had a last write since it was read.
         if !self.read()? {
             let metadata = file.metadata()?;
             self.file = Some((file, metadata));
         }
         Ok(true)
+    }
+
+    /// Whether the run that is being read is still written to the old file, though `new` has its
+    /// name: `new` is empty, or it holds another run while the old file is still locked.
+    fn writer_has_stayed(&mut self, new: &File) -> io::Result<bool> {
+        let Some((old, _)) = &self.file else { return Ok(false) };
+        let mut overlap = vec![0; self.overlap.len()];
+        let is_copy =
+            new.read_exact_at(&mut overlap, self.done_with()).is_ok() && overlap == self.overlap;
+        let count = new.read_at(&mut self.buffer, 0)?;
+        let first_line = self.buffer.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let begins_a_run =
+            first_line.len() >= count || Boundary::of_event(first_line) != Boundary::Neither;
+        let is_locked = || {
+            matches!(old.try_lock_shared().map(|()| old.unlock()), Err(TryLockError::WouldBlock))
+        };
+        Ok(count == 0 || (!is_copy && begins_a_run && is_locked()))
     }
 
     fn subscribe(&mut self, path: &Path, subject: Subject) -> bool {
@@ -184,7 +220,7 @@ impl Follower {
         let (mut line, mut position, mut start) = (Vec::new(), 0, 0);
         while reader.by_ref().take(self.limit.0 as u64).read_until(b'\n', &mut line)? > 0 {
             let next = position + line.len() as u64;
-            match boundary(after_torn_line(&line)) {
+            match boundary(&line) {
                 Boundary::First => start = position,
                 Boundary::Last => start = next,
                 Boundary::Neither => {}
@@ -271,6 +307,25 @@ mod tests {
         append(&log, "last\n");
         append(&other, "new\n");
         assert_eq!(after(follower, || std::fs::rename(&other, &log).unwrap()), ["last", "new"]);
+    }
+
+    #[test]
+    fn a_renamed_log_is_read_for_as_long_as_its_writer_stays() {
+        let folder = tempfile::tempdir().unwrap();
+        let (log, old) = ["log", "log.1"].map(|name| folder.path().join(name)).into();
+        append(&log, &format!("{FIRST}\n"));
+        let writer = File::open(&log).unwrap();
+        writer.lock().unwrap();
+        let follower = &mut Follower::open(&log, Size::MAX_RECORD).unwrap();
+        assert_eq!(lines(follower), [FIRST]);
+        std::fs::rename(&log, &old).unwrap();
+        append(&log, "");
+        assert!(lines(follower).is_empty());
+        assert_eq!(after(follower, || append(&old, "one\n")), ["one"]);
+        append(&log, &format!("{FIRST}\n"));
+        assert_eq!(after(follower, || append(&old, "two\n")), ["two"]);
+        drop(writer);
+        assert_eq!(lines(follower), [FIRST]);
     }
 
     #[test]

@@ -1,25 +1,34 @@
 //! The agent event stream, control lines and verdicts: what `agent-pipe` writes and reads.
 //!
-//! To write an event, serialize a [`Record`]. To read one, [`Scanned::parse`] a line, which
-//! allocates nothing, and call [`Scanned::event`] only for the types that you need.
+//! To write an event, serialize a [`Record`]. To read a stream, give each line to a [`Reader`],
+//! which says how its runs ended, and call [`Scanned::event`] only for the types that you need.
 
 mod boundary;
+mod call;
 mod control;
-mod ending;
 mod event;
 mod follow;
+mod foreign;
 mod raw;
+mod reader;
 mod record;
+mod scanned;
 mod verdict;
 
 pub use boundary::Boundary;
+pub use call::Call;
 pub use control::*;
-pub use ending::Ending;
 pub use event::*;
 pub use follow::Follower;
 pub use raw::Raw;
-pub use record::{Record, Scanned};
+pub use reader::Reader;
+pub use record::Record;
+pub use scanned::{Scanned, failed_run, request_id};
 pub use verdict::*;
+
+/// Set by a gate for the agent that it starts, to the path of its FIFO. It says that this gate
+/// judges unasked calls, and holds the lock on the log.
+pub const GATE_VARIABLE: &str = "HARNESS_FILTERS_GATE";
 
 const NOT_AN_OBJECT: &str = "expected a JSON object";
 

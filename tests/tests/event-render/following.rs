@@ -4,7 +4,7 @@ use std::io::Write;
 
 use hf_tests::Scratch;
 
-use crate::{end, message, prompt, stream};
+use crate::{completed, end, message, prompt, stream};
 
 fn append(scratch: &Scratch, text: &str) {
     let log = std::fs::File::options().append(true).create(true).open(scratch.path("log"));
@@ -32,7 +32,7 @@ fn the_log_may_come_later_and_a_killed_run_gives_way_to_the_next() {
     append(&scratch, &stream(&[prompt("p"), message("first", "complete")]));
     assert_eq!(running.read_line(), "first");
     append(&scratch, "{\"type\":\"text.de\n");
-    append(&scratch, &stream(&[prompt("p"), message("second", "complete"), end(0)]));
+    append(&scratch, &stream(&[prompt("p"), message("second", "complete"), completed(), end(0)]));
     running.wait().succeeds().prints("second\n");
 }
 

@@ -34,6 +34,10 @@ fn command(kind: &str, call: &str, command: &str) -> Value {
     })
 }
 
+fn completed() -> Value {
+    json!({"type": "turn.finished", "status": "completed", "text": ""})
+}
+
 fn end(exit_code: u8) -> Value {
     json!({"type": "session.finished", "exit_code": exit_code})
 }

@@ -3,7 +3,7 @@
 use hf_tests::{Run, Scratch};
 use serde_json::{Value, json};
 
-use crate::{command, delta, end, message, prompt, stream};
+use crate::{command, completed, delta, end, message, prompt, stream};
 
 fn render(flags: &str, events: &[Value]) -> Run {
     Scratch::new().sh_with(&format!("event-render {flags}"), stream(events))
@@ -85,7 +85,7 @@ fn it_exits_as_the_run_did() {
     render("", &events).fails(1, "event-render: turn 1 failed: no key");
     assert_eq!(render("-v", &events).exits(1).stderr.matches("no key").count(), 1);
     render("", &[end(124)]).fails(124, "status 124");
-    render("", &[end(1), prompt("p"), end(0)]).succeeds();
+    render("", &[end(1), prompt("p"), completed(), end(0)]).succeeds();
     render("", &[end(0), message("kept", "complete")])
         .fails(5, "without session.finished")
         .prints("kept\n");

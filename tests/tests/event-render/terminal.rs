@@ -10,7 +10,7 @@ use rustix::fs::OFlags;
 use rustix::pty;
 use serde_json::json;
 
-use crate::{command, delta, end, message, prompt, stream};
+use crate::{command, completed, delta, end, message, prompt, stream};
 
 const LAST_WORD: &str = "[exited]";
 
@@ -116,7 +116,7 @@ fn colour_follows_the_environment() {
 
 #[test]
 fn a_redirected_answer_stays_plain_while_the_notes_are_on_the_terminal() {
-    let events = [prompt("p"), delta("a"), message("a", "complete"), end(0)];
+    let events = [prompt("p"), delta("a"), message("a", "complete"), completed(), end(0)];
     let shown = show("event-render >answer; printf '<%s>' \"$(cat answer)\"", &events);
     assert!(shown.contains('❯') && shown.ends_with("<a>"), "{shown:?}");
 }
@@ -137,7 +137,7 @@ fn no_control_character_gets_through() {
             json!({"type": "permission.resolved", "id": "a", "decision": "deny", "by": "fifo", "reason": evil}),
             json!({"type": "tool.finished", "call": evil, "status": "error", "output": evil}),
             json!({"type": "notice", "level": "info", "message": evil}),
-            json!({"type": "turn.finished", "status": "failed", "text": "", "error": evil}),
+            json!({"type": "turn.finished", "status": "interrupted", "text": "", "error": evil}),
             end(0),
         ],
     );

@@ -63,6 +63,6 @@ fn a_withdrawn_request_ends_its_decider_and_gets_no_verdict() {
     wait_until("the decider runs", || is_deciding(&agent));
     agent.log(&[&resolved("a", "withdrawn"), &request("b", "run:ls")]);
     agent.gets("b", "allow");
-    assert!(!is_deciding(&agent));
+    wait_until("the decider has gone", || !is_deciding(&agent));
     agent.finish(gate).succeeds();
 }

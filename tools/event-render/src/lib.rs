@@ -2,13 +2,14 @@
 
 mod feed;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
 use hf_base::flags::RecordLimit;
-use hf_base::{Output, Poll, Record, Result, earliest, exit, signals};
-use hf_events::{Ending, Event, EventType, Scanned};
+use hf_base::{Output, Poll, Result, earliest, exit, signals};
+use hf_events::{EventType, Reader, Scanned};
 use hf_render::{Options, Renderer};
 
 use feed::Feed;
@@ -76,28 +77,27 @@ pub fn main() -> ExitCode {
 fn run(flags: &Flags, renderer: &mut Renderer, out: &mut Output) -> Result<()> {
     let mut feed = Feed::open(flags.file.as_deref(), flags.follow, flags.limit.max_record)?;
     signals::catch()?;
-    let (mut ending, mut poll, mut is_empty) = (Ending::default(), Poll::new(), true);
+    let (mut reader, mut poll) = (Reader::default(), Poll::new());
+    let is_on_terminal = std::io::stdout().is_terminal();
     loop {
         while let Some(record) = feed.next_record() {
-            is_empty = false;
-            show(&record?, &mut ending, renderer, out)?;
-            if flags.follow && ending.has_finished() {
-                return ending.into_result();
-            }
-            if flags.follow && ending.is_torn() {
-                // The half line of a run that was killed: the log goes on with the next run.
-                ending = Ending::default();
+            let line = reader.read(record);
+            reader.check()?;
+            line.iter().for_each(|line| show(line, renderer, out));
+            if flags.follow && reader.has_finished() {
+                return reader.outcome();
             }
         }
         if feed.has_ended() {
-            return if is_empty && flags.allow_empty { Ok(()) } else { ending.into_result() };
+            return if reader.is_empty() && flags.allow_empty { Ok(()) } else { reader.outcome() };
         }
         out.try_flush()?;
         let redraw = renderer.tick(out);
         out.try_flush()?;
         poll.clear();
         out.watch(&mut poll);
-        let wants_more = !out.is_backed_up();
+        // A gate takes it that what we have read past is on the screen, and asks below it.
+        let wants_more = if is_on_terminal { out.is_flushed() } else { !out.is_backed_up() };
         let look_again = wants_more.then(|| feed.watch(&mut poll)).flatten();
         poll.wait(earliest([redraw, look_again]))?;
         if !(wants_more && feed.fill(&poll)?) {
@@ -106,20 +106,11 @@ fn run(flags: &Flags, renderer: &mut Renderer, out: &mut Output) -> Result<()> {
     }
 }
 
-fn show(
-    record: &Record<'_>,
-    ending: &mut Ending,
-    renderer: &mut Renderer,
-    out: &mut Output,
-) -> Result<()> {
-    let event_type = ending.take(record)?;
-    let is_delta = matches!(event_type, EventType::TextDelta | EventType::ThinkingDelta);
-    if is_delta && !renderer.wants_deltas() {
-        return Ok(());
+fn show(line: &Scanned<'_>, renderer: &mut Renderer, out: &mut Output) {
+    let is_delta = matches!(line.event_type, EventType::TextDelta | EventType::ThinkingDelta);
+    if (!is_delta || renderer.wants_deltas())
+        && let Some(event) = line.event()
+    {
+        renderer.show(&event, if is_delta { None } else { line.time() }, out);
     }
-    if let Some(event) = Event::read(event_type, record)? {
-        let time = (!is_delta).then(|| Scanned::parse(record.text.as_bytes()).ok()?.time());
-        renderer.show(&event, time.flatten(), out);
-    }
-    Ok(())
 }

@@ -5,28 +5,27 @@ use std::path::PathBuf;
 
 use hf_base::flags::{RecordLimit, TimeLimit};
 use hf_child::ChildFlags;
+use hf_gate::GateFlags;
 
 const USAGE: &str = "\
 fifo-verdict [OPTIONS] -- AGENT...
        fifo-verdict [OPTIONS] --response-fifo FIFO [--log-file FILE]
-       fifo-verdict [OPTIONS] --explain KIND:TEXT | --dry-run | --print-policy";
+       fifo-verdict [OPTIONS] --explain KIND:TEXT | --dry-run [FILE]... | --print-policy";
 
 const EXAMPLES: &str = "\
 Examples:
-  # Let an agent edit the workspace and run the tests, and keep a record
-  echo 'Fix the failing test' |
-    fifo-verdict --preset edit --allow 'run:cargo test *' --audit-file audit.jsonl -- \\
-    agent-pipe codex | event-render
+  # Let an agent run anything, where the kernel holds it to the workspace
+  fifo-verdict --preset work -- agent-pipe codex --prompt 'Fix the failing test' | event-render
 
-  # Be asked, on the terminal, about commits
-  echo 'Commit this' |
-    fifo-verdict --preset edit --ask 'run:git commit *' -- agent-pipe claude | event-render
+  # Let it edit files, ask about commits on the terminal, and keep a record
+  fifo-verdict --preset edit --ask 'run:git commit *' --audit-file audit.jsonl -- \\
+    agent-pipe claude --prompt 'Commit this' | event-render
 
   # See why a command would be refused
   fifo-verdict --allow 'run:make *' --explain 'run:make > build.log'
 
-  # Try a policy on a recorded run
-  fifo-verdict --policy policy.toml --dry-run < run.log";
+  # Try a policy on recorded runs
+  fifo-verdict --policy policy.toml --dry-run run.log audit.jsonl";
 
 /// Answer an agent's permission requests from a policy
 #[derive(clap::Parser)]
@@ -34,33 +33,16 @@ Examples:
 #[command(max_term_width = 100)]
 #[command(group = clap::ArgGroup::new("form").args(["agent", "response_fifo", "explain", "dry_run"]))]
 pub struct Flags {
+    /// Logs or audit files, for --dry-run [default: stdin]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+
     /// The agent to run in harness mode, such as `agent-pipe codex`
     #[arg(last = true, value_name = "AGENT")]
     pub agent: Vec<OsString>,
 
-    /// Allow what RULE matches: run:WORDS, read:GLOB, write:GLOB, fetch:HOST or tool:NAME
-    #[arg(long, value_name = "RULE")]
-    pub allow: Vec<String>,
-
-    /// Ask about what RULE matches; this beats --allow
-    #[arg(long, value_name = "RULE")]
-    pub ask: Vec<String>,
-
-    /// Deny what RULE may match; this beats both
-    #[arg(long, value_name = "RULE")]
-    pub deny: Vec<String>,
-
-    /// Add the rules of a TOML file
-    #[arg(long, value_name = "FILE")]
-    pub policy: Vec<PathBuf>,
-
-    /// Add a built-in set of rules
-    #[arg(long, value_name = "NAME", value_parser = hf_policy::PRESETS.map(|(name, _)| name))]
-    pub preset: Vec<String>,
-
-    /// The workspace that path rules start from [default: the current directory]
-    #[arg(short = 'C', value_name = "DIR")]
-    pub directory: Option<PathBuf>,
+    #[command(flatten)]
+    pub gate: GateFlags,
 
     /// Attach to an agent that reads its verdicts from this FIFO
     #[arg(long, value_name = "FIFO")]
@@ -74,7 +56,7 @@ pub struct Flags {
     #[arg(long, value_name = "KIND:TEXT")]
     pub explain: Option<String>,
 
-    /// Print the verdict on each request on stdin, and send none
+    /// Print the verdict on each recorded request, and send none
     #[arg(long)]
     pub dry_run: bool,
 
@@ -82,11 +64,7 @@ pub struct Flags {
     #[arg(long, conflicts_with = "form")]
     pub print_policy: bool,
 
-    /// Append each verdict to FILE before it is sent
-    #[arg(long, value_name = "FILE")]
-    pub audit_file: Option<PathBuf>,
-
-    /// Ask CMD in place of the terminal: the request is its stdin, and only status 0 allows
+    /// Ask CMD, not the terminal: the request is its stdin, and only 0 allows
     #[arg(long, value_name = "CMD")]
     pub decider: Option<String>,
 
@@ -102,7 +80,7 @@ pub struct Flags {
     #[arg(long, value_name = "FILE")]
     pub mapping: Option<PathBuf>,
 
-    /// Accept an empty stdin
+    /// Accept empty input
     #[arg(long)]
     pub allow_empty: bool,
 

@@ -1,17 +1,15 @@
 //! `fifo-verdict`: agent events in and out, and one verdict for each permission request.
 
-mod agent;
 mod ask;
 mod attach;
-mod audit;
-mod fifo;
 mod flags;
-mod gate;
+mod holdback;
+mod host;
+mod keyboard;
 mod mapping;
 mod offline;
-mod protocol;
+mod run;
 mod settings;
-mod stream;
 
 use std::process::ExitCode;
 
@@ -19,14 +17,14 @@ use clap::CommandFactory;
 use hf_base::{Output, Result, exit, signals};
 
 use crate::flags::Flags;
-use crate::settings::{Mode, Settings};
+use crate::settings::{Mode, Settings, TOOL};
 
-const TOOL: &str = "fifo-verdict";
-
+/// The flags, for the manual and the completions.
 pub fn command() -> clap::Command {
     Flags::command()
 }
 
+/// The whole tool.
 pub fn main() -> ExitCode {
     let mut out = Output::stdout();
     let result = run(&mut out);
@@ -36,15 +34,15 @@ pub fn main() -> ExitCode {
 fn run(out: &mut Output) -> Result<()> {
     let flags = hf_base::flags::parse::<Flags>()?;
     signals::catch()?;
-    let (mode, settings) = Settings::check(flags)?;
+    let (mode, policy, settings) = Settings::check(flags)?;
     match mode {
         Mode::PrintPolicy => {
-            out.push(&settings.policy.to_toml());
+            offline::print_policy(&policy, out);
             Ok(())
         }
-        Mode::Explain(request) => offline::explain(&settings, &request, out),
-        Mode::DryRun => offline::dry_run(&settings, out),
-        Mode::Attach { fifo, log } => attach::run(settings, &fifo, log.as_deref(), out),
-        Mode::Run { agent, log } => agent::run(settings, agent, log, out),
+        Mode::Explain(request) => offline::explain(policy, &settings, &request, out),
+        Mode::DryRun(files) => offline::dry_run(policy, &settings, &files, out),
+        Mode::Attach { fifo, log } => attach::run(policy, &settings, &fifo, log.as_deref(), out),
+        Mode::Run { agent, log } => run::run(policy, &settings, agent, log, out),
     }
 }

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
-use hf_base::{Failure, Json, Result, Status, files, json};
-use hf_events::ToolKind;
+use hf_base::{Code, Failure, Json, Result, Status, files, json};
+use hf_events::{Call, ToolKind, request_id};
+use hf_gate::{Format, Message};
 use hf_query::{Document, Query, fill_template};
 use serde::Deserialize;
-
-use crate::protocol::{self, Message, Request};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -106,11 +105,36 @@ impl Mapping {
         Ok(mapping)
     }
 
-    pub fn marks_end(&self) -> bool {
+    fn request<'a>(&self, line: &Document<'a>) -> Result<Call<'a>> {
+        let all = |selector: &Option<Selector>| select(selector.as_ref(), line);
+        let (command, paths, url) = (all(&self.command)?, all(&self.paths)?, all(&self.url)?);
+        let tool = only(&all(&self.tool)?).and_then(Json::as_str).unwrap_or_default();
+        let kind = match self.kinds.get(&*tool) {
+            Some(Kind::Run) => ToolKind::Run,
+            Some(Kind::Read) => ToolKind::Read,
+            Some(Kind::Write) => ToolKind::Write,
+            Some(Kind::Fetch) => ToolKind::Fetch,
+            Some(Kind::Other) => ToolKind::Other,
+            None => Call::implied_kind(!command.is_empty(), !paths.is_empty(), !url.is_empty()),
+        };
+        Ok(Call {
+            id: request_id(only(&select(Some(&self.id), line)?))?,
+            tool,
+            kind,
+            cwd: Call::folder(all(&self.cwd)?.first().copied()),
+            command: only(&command).and_then(script),
+            paths: Call::path_list(paths),
+            url: only(&url).and_then(Json::as_str),
+        })
+    }
+}
+
+impl Format for Mapping {
+    fn marks_end(&self) -> bool {
         self.end.is_some()
     }
 
-    pub fn read<'a>(&self, line: Json<'a>) -> Result<Message<'a>> {
+    fn read<'a>(&self, line: Json<'a>) -> Result<Message<'a>> {
         let line = Document::new(line);
         if holds(Some(&self.request), &line)? {
             return self.request(&line).map(Message::Request);
@@ -127,33 +151,13 @@ impl Mapping {
             None if self.exit_code.is_some() => Status::Unknown,
             None => Status::Success,
         };
-        Ok(Message::End { status, error: None })
+        let cause = format_args!("the run ended with status {}", status.code());
+        Ok(Message::End(
+            (!status.is_success()).then(|| Failure::new(status, Code::AgentFailed, cause)),
+        ))
     }
 
-    fn request<'a>(&self, line: &Document<'a>) -> Result<Request<'a>> {
-        let all = |selector: &Option<Selector>| select(selector.as_ref(), line);
-        let (command, paths, url) = (all(&self.command)?, all(&self.paths)?, all(&self.url)?);
-        let tool = only(&all(&self.tool)?).and_then(Json::as_str).unwrap_or_default();
-        let kind = match self.kinds.get(&*tool) {
-            Some(Kind::Run) => ToolKind::Run,
-            Some(Kind::Read) => ToolKind::Read,
-            Some(Kind::Write) => ToolKind::Write,
-            Some(Kind::Fetch) => ToolKind::Fetch,
-            Some(Kind::Other) => ToolKind::Other,
-            None => protocol::implied_kind(!command.is_empty(), !paths.is_empty(), !url.is_empty()),
-        };
-        Ok(Request {
-            id: protocol::request_id(only(&select(Some(&self.id), line)?))?,
-            tool,
-            kind,
-            cwd: protocol::directory(all(&self.cwd)?.first().copied()),
-            command: only(&command).and_then(script),
-            paths: protocol::path_list(paths),
-            url: only(&url).and_then(Json::as_str),
-        })
-    }
-
-    pub fn verdict(&self, request: &str, id: Json, allows: bool, reason: &str) -> Result<String> {
+    fn verdict(&self, request: &str, id: Json, allows: bool, reason: &str) -> Result<String> {
         let values =
             format!(r#"{{"id":{id},"reason":{},"request":{request}}}"#, json::quote(reason));
         let values = Document::new(Json::parse(&values)?);
@@ -169,7 +173,10 @@ fn select<'a>(selector: Option<&Selector>, line: &Document<'a>) -> Result<Vec<Js
 }
 
 fn only<'a>(values: &[Json<'a>]) -> Option<Json<'a>> {
-    values.first().copied().filter(|_| values.len() == 1)
+    match values {
+        [value] => Some(*value),
+        _ => None,
+    }
 }
 
 fn holds(test: Option<&Test>, line: &Document) -> Result<bool> {

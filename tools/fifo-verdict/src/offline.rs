@@ -1,87 +1,119 @@
-//! `--explain` and `--dry-run`: verdicts that are printed and go nowhere.
+//! `--explain`, `--dry-run` and `--print-policy`: what is printed and goes nowhere.
 
-use std::ops::ControlFlow;
+use std::path::PathBuf;
 
-use hf_base::{Code, Failure, Input, Json, Output, Result, Status};
-use hf_policy::{Action, Decision, Disk, Request, Verdict};
-use memchr::memmem::Finder;
+use hf_base::{Code, Failure, Input, Json, Output, Result, Status, json};
+use hf_events::{Call, ToolKind};
+use hf_gate::{By, Judge, Message};
+use hf_policy::{Decision, Disk, Policy, Verdict};
 use serde::Serialize;
 
-use crate::protocol::{Message, Protocol};
-use crate::settings::Settings;
-use crate::stream;
+use crate::host::warn;
+use crate::settings::{Settings, TOOL};
 
-pub fn explain(settings: &Settings, request: &str, out: &mut Output) -> Result<()> {
-    let (kind, text) = request.split_once(':').unwrap_or_default();
-    let paths = [text.to_owned()];
-    let (tool, action) = match kind {
-        "run" => (kind, Action::Run(Some(text))),
-        "read" => (kind, Action::Read(&paths)),
-        "write" => (kind, Action::Write(&paths)),
-        "fetch" => (kind, Action::Fetch(Some(text))),
-        "tool" => (text, Action::Other),
+pub fn print_policy(policy: &Policy, out: &mut Output) {
+    policy.warnings().iter().for_each(|warning| warn(warning));
+    out.push_text(&policy.to_toml());
+}
+
+pub fn explain(policy: Policy, settings: &Settings, request: &str, out: &mut Output) -> Result<()> {
+    let (tool, text) = request.split_once(':').unwrap_or_default();
+    let (id, tool, kind) = (Json::parse("null")?, tool.into(), ToolKind::Other);
+    let blank = Call { id, tool, kind, cwd: None, command: None, paths: Vec::new(), url: None };
+    let call = match &*blank.tool {
+        "run" => Call { kind: ToolKind::Run, command: Some(text.into()), ..blank },
+        "read" => Call { kind: ToolKind::Read, paths: vec![text.into()], ..blank },
+        "write" => Call { kind: ToolKind::Write, paths: vec![text.into()], ..blank },
+        "fetch" => Call { kind: ToolKind::Fetch, url: Some(text.into()), ..blank },
+        "tool" => Call { tool: text.into(), ..blank },
         _ => {
             return Err(Failure::usage(
                 "--explain takes run:COMMAND, read:PATH, write:PATH, fetch:URL or tool:NAME",
             ));
         }
     };
-    let verdict = settings.policy.judge(&Request { tool, cwd: None, action });
-    print(None, &verdict, out);
+    policy.warnings().iter().for_each(|warning| warn(warning));
+    let judge = Judge::new(policy, &settings.gate)?.assuming_walls();
+    let verdict = judge.asked(&call, &mut Disk::default());
+    print(&verdict, out);
     match verdict.decision {
         Decision::Allow => Ok(()),
         _ => Err(Failure::new(Status::Blocked, Code::Denied, verdict.reason).shown()),
     }
 }
 
-pub fn dry_run(settings: &Settings, out: &mut Output) -> Result<()> {
+pub fn dry_run(
+    policy: Policy,
+    settings: &Settings,
+    files: &[PathBuf],
+    out: &mut Output,
+) -> Result<()> {
+    let judge = Judge::new(policy, &settings.gate)?.assuming_walls();
     // Nothing runs, so the file system is taken to stand still.
     let mut disk = Disk::default();
-    let (mut is_empty, mut denials) = (true, 0);
-    let request_type =
-        matches!(settings.protocol, Protocol::Events).then(|| Finder::new("permission.requested"));
-    let _ = Input::stdin(settings.max_record).for_each(out, None, |record, out| {
-        let record = record?;
-        is_empty = false;
-        if request_type.as_ref().is_some_and(|name| is_another_event(record.text, name)) {
-            return Ok(ControlFlow::Continue(()));
-        }
-        match settings.protocol.read(record.text).map_err(|failure| record.locate(failure))?.0 {
-            Message::Request(request) => {
-                let verdict = settings.policy.judge_on(&request.for_policy(), &mut disk);
+    let (mut has_line, mut denials) = (false, 0);
+    for mut input in Input::open_all(files, settings.max_record)? {
+        let format = settings.format.clone();
+        has_line |= hf_gate::read_recorded(TOOL, &mut input, format, out, |line, out| {
+            let mut show = |call: &Call, verdict: Verdict, by| {
                 denials += usize::from(verdict.decision != Decision::Allow);
-                print(Some(request.id), &verdict, out);
+                print(&Replayed::new(call, &verdict, by), out);
+            };
+            match &line.message {
+                Message::Audited(call) if was_unasked(line.text) => {
+                    show(call, judge.unasked(call, &mut disk), Some(By::Unasked))
+                }
+                Message::Request(call) | Message::Audited(call) => {
+                    show(call, judge.asked(call, &mut disk), None)
+                }
+                Message::Unasked(unasked) => {
+                    let call = unasked.call()?;
+                    show(&call, unasked.verdict(&call, &judge, &mut disk), Some(By::Unasked))
+                }
+                _ => {}
             }
-            Message::Failed(failure) => return Err(failure),
-            _ => {}
-        }
-        Ok(ControlFlow::Continue(()))
-    })?;
+            Ok(())
+        })?;
+    }
     match denials {
-        _ if is_empty && !settings.allow_empty => Err(Failure::empty_input()),
-        1.. if settings.fail_on_deny => Err(stream::denied(denials)),
+        _ if !has_line && !settings.allow_empty => Err(Failure::empty_input()),
+        1.. if settings.fail_on_deny => Err(hf_gate::denied(denials)),
         _ => Ok(()),
     }
 }
 
-/// Whether `line` has the outline of an event and cannot hold a request, not even behind a
-/// torn line. Only the live gate has a use for the other events.
-#[inline]
-fn is_another_event(line: &str, request_type: &Finder<'_>) -> bool {
-    let Some(rest) = line.strip_prefix(r#"{"type":""#) else { return false };
-    let is_plain_type = rest.bytes().find(|&byte| byte == b'"' || byte == b'\\') == Some(b'"');
-    is_plain_type && line.ends_with('}') && request_type.find(line.as_bytes()).is_none()
+fn was_unasked(audit_record: &str) -> bool {
+    json::members(audit_record, ["by"]).is_ok_and(|[by]| by.is_some_and(|by| by.is("unasked")))
 }
 
-fn print(id: Option<Json>, verdict: &Verdict, out: &mut Output) {
-    #[derive(Serialize)]
-    struct Line<'a> {
-        #[serde(skip_serializing_if = "Option::is_none")]
-        id: Option<Json<'a>>,
-        #[serde(flatten)]
-        verdict: &'a Verdict,
+/// A line of `--dry-run`.
+#[derive(Serialize)]
+struct Replayed<'a> {
+    id: Json<'a>,
+    #[serde(flatten)]
+    verdict: &'a Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by: Option<By>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    paths: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<&'a str>,
+}
+
+impl<'a> Replayed<'a> {
+    fn new(call: &'a Call, verdict: &'a Verdict, by: Option<By>) -> Self {
+        let (command, paths, url) = (call.command.as_deref(), &call.paths[..], call.url.as_deref());
+        let has_no_subject = command.is_none() && paths.is_empty() && url.is_none();
+        let tool = has_no_subject.then_some(&*call.tool);
+        Replayed { id: call.id, verdict, by, tool, command, paths, url }
     }
-    // Strings always serialize, and a Vec takes every byte.
-    let _ = serde_json::to_writer(out.buffer(), &Line { id, verdict });
-    out.push("\n");
+}
+
+fn print(record: &impl Serialize, out: &mut Output) {
+    // These records hold only strings, which always serialize.
+    out.line(&serde_json::to_string(record).unwrap_or_default());
 }

@@ -1,29 +1,32 @@
 //! The flags, checked. Whatever is wrong with them is found here, before anything starts.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::rc::Rc;
 
 use hf_base::flags::{Size, TimeLimit};
 use hf_base::{Failure, Result, files};
 use hf_child::ChildFlags;
-use hf_policy::{List, Policy, Protect, Workspace};
+use hf_gate::{Format, GateFlags};
+use hf_policy::{Policy, Protect};
 
 use crate::flags::Flags;
 use crate::mapping::Mapping;
-use crate::protocol::Protocol;
+
+pub const TOOL: &str = "fifo-verdict";
 
 pub enum Mode {
     Run { agent: Vec<OsString>, log: Option<PathBuf> },
     Attach { fifo: PathBuf, log: Option<PathBuf> },
     Explain(String),
-    DryRun,
+    DryRun(Vec<PathBuf>),
     PrintPolicy,
 }
 
 pub struct Settings {
-    pub policy: Policy,
-    pub protocol: Protocol,
-    pub audit_file: Option<PathBuf>,
+    pub gate: GateFlags,
+    /// From `--mapping`.
+    pub format: Option<Rc<dyn Format>>,
     pub decider: Option<String>,
     pub ask_timeout: TimeLimit,
     pub fail_on_deny: bool,
@@ -33,31 +36,41 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn check(flags: Flags) -> Result<(Mode, Settings)> {
+    pub fn check(flags: Flags) -> Result<(Mode, Policy, Settings)> {
+        check_files_differ(&flags)?;
         let mode = mode(&flags)?;
-        let reads_stdin =
-            matches!(mode, Mode::Run { .. } | Mode::DryRun | Mode::Attach { log: None, .. });
-        if reads_stdin && flags.policy.iter().chain(&flags.mapping).any(|path| files::is_dash(path))
-        {
-            return Err(Failure::usage(
-                "stdin is already in use, so the policy and the mapping must be files",
-            ));
-        }
-        if flags.audit_file.as_deref().is_some_and(files::is_dash) {
-            return Err(Failure::usage("stdout is already in use, so --audit-file must be a file"));
+        let reads_stdin = match &mode {
+            Mode::Run { .. } | Mode::Attach { log: None, .. } => true,
+            Mode::DryRun(inputs) => inputs.is_empty() || inputs.iter().any(|it| files::is_dash(it)),
+            _ => false,
+        };
+        let maps_stdin = flags.mapping.as_deref().is_some_and(files::is_dash);
+        if reads_stdin && (flags.gate.rules.reads_stdin() || maps_stdin) {
+            let cause = "stdin is already in use, so the policy and the mapping must be files";
+            return Err(Failure::usage(cause));
         }
         if flags.decider.as_ref().is_some_and(|decider| decider.trim().is_empty()) {
-            return Err(Failure::usage(
-                "--decider is empty, and an empty command would allow everything",
+            let cause = "--decider is empty, and an empty command would allow everything";
+            return Err(Failure::usage(cause));
+        }
+        let mut policy = flags.gate.policy()?;
+        if policy.confines() && matches!(mode, Mode::Attach { .. }) {
+            let cause = "these rules need a confined agent, and one that is attached to cannot be";
+            return Err(Failure::usage(cause).advising(
+                "start it with `-- AGENT...`, or leave out --confine, the preset work and \
+                 `confine = true`",
             ));
         }
+        let mut format: Option<Rc<dyn Format>> = None;
+        if let Some(path) = &flags.mapping {
+            format = Some(Rc::new(Mapping::load(path)?));
+            if !maps_stdin {
+                policy.protect(path, "the mapping file", Protect::PossibleWrites);
+            }
+        }
         let settings = Settings {
-            policy: policy(&flags)?,
-            protocol: match &flags.mapping {
-                Some(path) => Protocol::Mapped(Box::new(Mapping::load(path)?)),
-                None => Protocol::Events,
-            },
-            audit_file: flags.audit_file,
+            gate: flags.gate,
+            format,
             decider: flags.decider,
             ask_timeout: flags.ask_timeout,
             fail_on_deny: flags.fail_on_deny,
@@ -65,72 +78,46 @@ impl Settings {
             max_record: flags.limit.max_record,
             child: flags.child,
         };
-        Ok((mode, settings))
-    }
-
-    /// An agent that could write these could forge a request or a verdict.
-    pub fn protect_channel(&mut self, fifo: &Path, log: Option<&Path>) {
-        self.policy.protect(fifo, "the verdict FIFO", Protect::DefiniteWrites);
-        log.into_iter()
-            .for_each(|log| self.policy.protect(log, "the run's log", Protect::DefiniteWrites));
+        Ok((mode, policy, settings))
     }
 }
 
-fn mode(flags: &Flags) -> Result<Mode> {
-    let log = flags.log_file.clone().filter(|log| !files::is_dash(log));
-    let absolute =
-        |path: &Option<PathBuf>| path.as_ref().and_then(|path| std::path::absolute(path).ok());
-    let files = [absolute(&log), absolute(&flags.audit_file), absolute(&flags.response_fifo)];
-    let policies: Vec<_> =
-        flags.policy.iter().filter_map(|path| std::path::absolute(path).ok()).collect();
-    let named: Vec<_> = files.iter().flatten().collect();
-    if let Some((_, twice)) = named.iter().enumerate().find(|(at, path)| {
-        policies.contains(path) || named.iter().skip(at + 1).any(|other| other == *path)
-    }) {
-        return Err(Failure::usage(format_args!(
-            "{} is given for two different files",
-            twice.display()
-        )));
+fn log_file(flags: &Flags) -> Option<PathBuf> {
+    flags.log_file.clone().filter(|log| !files::is_dash(log))
+}
+
+/// A file that is written must be no other file of the run.
+fn check_files_differ(flags: &Flags) -> Result<()> {
+    let absolute = |path: &PathBuf| std::path::absolute(path).ok();
+    let mut seen: Vec<_> = flags.gate.rules.policy.iter().filter_map(absolute).collect();
+    let written = [&log_file(flags), &flags.gate.audit_file, &flags.response_fifo];
+    for path in written.into_iter().flatten().filter_map(absolute) {
+        if seen.contains(&path) {
+            let cause = format_args!("{} is given for two different files", path.display());
+            return Err(Failure::usage(cause));
+        }
+        seen.push(path);
     }
+    Ok(())
+}
+
+fn mode(flags: &Flags) -> Result<Mode> {
+    if let (false, Some(stray)) = (flags.dry_run, flags.files.first()) {
+        return Err(Failure::usage(format_args!("unexpected argument '{}'", stray.display()))
+            .advising("a command goes after --, and only --dry-run takes a FILE (see --help)"));
+    }
+    let log = log_file(flags);
     Ok(match (&flags.explain, &flags.response_fifo) {
         _ if flags.print_policy => Mode::PrintPolicy,
-        _ if flags.dry_run => Mode::DryRun,
+        _ if flags.dry_run => Mode::DryRun(flags.files.clone()),
         (Some(request), _) => Mode::Explain(request.clone()),
         (_, Some(fifo)) => Mode::Attach { fifo: fifo.clone(), log },
         _ if flags.agent.is_empty() => {
             return Err(Failure::usage(
-                "give `-- AGENT...`, --response-fifo, --explain, --dry-run or --print-policy (see --help)",
+                "give `-- AGENT...`, --response-fifo, --explain, --dry-run or --print-policy \
+                 (see --help)",
             ));
-        }
-        _ if flags.agent.iter().any(|word| word == "--skip-permissions") => {
-            return Err(Failure::usage("AGENT has --skip-permissions, so it would never ask")
-                .advising("remove that flag"));
         }
         _ => Mode::Run { agent: flags.agent.clone(), log },
     })
-}
-
-fn policy(flags: &Flags) -> Result<Policy> {
-    let workspace = Workspace::new(flags.directory.as_deref().unwrap_or(Path::new(".")));
-    let mut policy = Policy::new(workspace.map_err(Failure::usage)?);
-    for name in &flags.preset {
-        policy.add_preset(name).map_err(Failure::usage)?;
-    }
-    for path in &flags.policy {
-        policy
-            .add_file(&path.display().to_string(), &files::read_text(path)?)
-            .map_err(Failure::usage)?;
-    }
-    for (list, rules) in
-        [(List::Allow, &flags.allow), (List::Ask, &flags.ask), (List::Deny, &flags.deny)]
-    {
-        rules.iter().try_for_each(|rule| policy.add(list, rule)).map_err(Failure::usage)?;
-    }
-    let own_files = (flags.policy.iter().map(|path| (path, "the policy file")))
-        .chain(flags.audit_file.iter().map(|path| (path, "the audit file")))
-        .chain(flags.mapping.iter().map(|path| (path, "the mapping file")));
-    for (path, what) in own_files.filter(|(path, _)| !files::is_dash(path)) {
-        policy.protect(path, what, Protect::PossibleWrites);
-    }
-    Ok(policy)
 }

@@ -1,92 +1,53 @@
-//! `--turn`: the last answer of an event stream, if the whole run went well.
+//! `--turn`: the last answer of an event stream, if every run and every turn in it went well.
 
 use hf_base::flags::Size;
-use hf_base::{Code, Failure, Record, Records, Result, Status};
-use hf_events::{Ending, Event, EventType, TurnFinished, TurnStatus};
+use hf_base::{Code, Failure, Records, Result, Status};
+pub use hf_events::failed_run;
+use hf_events::{EventType, Reader};
 
+/// An event stream, of which only the last answer is kept.
 pub struct Turns {
+    /// Where the stream's bytes go.
     pub records: Records,
-    outcome: Outcome,
-}
-
-#[derive(Default)]
-struct Outcome {
-    ending: Ending,
-    has_record: bool,
+    reader: Reader,
     finished: u64,
-    is_open: bool,
     text: String,
-    worst: Option<Failure>,
+    /// A run may succeed with a turn that was interrupted, but its answer is not whole.
+    incomplete: Option<Failure>,
 }
 
 impl Turns {
+    /// `limit` is that of one event.
     pub fn new(limit: Size) -> Self {
-        Turns { records: Records::new(limit, None), outcome: Outcome::default() }
+        let (records, reader) = (Records::new(limit, None), Reader::default());
+        Turns { records, reader, finished: 0, text: String::new(), incomplete: None }
     }
 
-    /// Reads the events that have come, keeping only the last answer.
+    /// Reads the events that have come.
     pub fn read(&mut self) -> Result<()> {
         while let Some(record) = self.records.next_record() {
-            self.outcome.take(&record?)?;
-        }
-        Ok(())
-    }
-
-    pub fn into_answer(self) -> Result<String> {
-        let mut outcome = self.outcome;
-        outcome.abandon_turn();
-        if outcome.has_record {
-            outcome.ending.into_result()?;
-        }
-        outcome.worst.map_or(Ok(outcome.text), Err)
-    }
-}
-
-impl Outcome {
-    #[inline]
-    fn take(&mut self, record: &Record<'_>) -> Result<()> {
-        self.has_record = true;
-        match self.ending.take(record)? {
-            EventType::TurnStarted => {
-                self.abandon_turn();
-                self.is_open = true;
+            let line = self.reader.read(record);
+            self.reader.check()?;
+            let Some(line) = line else { continue };
+            if line.starts_run {
+                (self.finished, self.text) = (0, String::new());
             }
-            EventType::TurnFinished => {
-                if let Some(Event::TurnFinished(turn)) =
-                    Event::read(EventType::TurnFinished, record)?
-                {
-                    self.finish_turn(turn);
+            if line.event_type == EventType::TurnFinished {
+                self.finished += 1;
+                self.text = line.member("text").map(|text| text.text().into()).unwrap_or_default();
+                if let Some(failure) = line.turn_failure(self.finished) {
+                    failure.keep_worst(&mut self.incomplete);
                 }
             }
-            _ => {}
         }
         Ok(())
     }
 
-    fn abandon_turn(&mut self) {
-        if self.is_open {
-            let (status, error) = (TurnStatus::Unknown, Some("it never finished".to_owned()));
-            self.finish_turn(TurnFinished { status, error, ..TurnFinished::default() });
-        }
+    /// The text of the last run's last turn. It is empty if there was none.
+    pub fn into_answer(self) -> Result<String> {
+        self.reader.worst()?;
+        self.incomplete.map_or(Ok(self.text), Err)
     }
-
-    fn finish_turn(&mut self, turn: TurnFinished) {
-        self.is_open = false;
-        self.finished += 1;
-        self.text = turn.text;
-        if let Some(failure) = turn.status.failure(self.finished, turn.error.as_deref()) {
-            failure.keep_worst(&mut self.worst);
-        }
-    }
-}
-
-/// The failure that `line` tells of, if it is the `session.finished` of a run that failed.
-pub fn failed_run(line: &str) -> Option<Failure> {
-    let mut ending = Ending::default();
-    let event = ending.take(&Record { line: 0, text: line, file: None });
-    event
-        .is_ok_and(|event| event == EventType::SessionFinished)
-        .then(|| ending.into_result().err())?
 }
 
 /// What is inside the text's one Markdown code fence, or else the text.

@@ -1,30 +1,22 @@
-//! Requests that the policy leaves to a decider or to a person. None of them holds up another.
+//! Questions, put to a decider or to a person. None of them holds up another request.
 
 mod decider;
 mod terminal;
 
 use std::time::Instant;
 
-use hf_base::{Poll, earliest, has_passed};
-use hf_policy::{Decision, Verdict};
+use hf_base::{Poll, Result, earliest, has_passed};
+use hf_child::{Departures, Ending};
+use hf_gate::{Answer, By, Gate, Question};
 
-use crate::audit::By;
-use crate::gate::Open;
-use crate::protocol::Request;
-use crate::settings::Settings;
+use crate::settings::{Settings, TOOL};
 use decider::Decider;
 use terminal::Prompt;
 
 const MAX_DECIDERS: usize = 32;
 
-/// Whether it is allowed, and why.
-type Answer = (bool, String);
-
 struct Ask {
-    open: Open,
-    /// Why the policy asks.
-    verdict: Verdict,
-    question: String,
+    question: Question,
     deadline: Option<Instant>,
     state: State,
 }
@@ -32,114 +24,124 @@ struct Ask {
 enum State {
     Queued,
     Deciding(Box<Decider>),
-    Prompting(Prompt),
-    Answered(Answer, By),
+    Prompting(Box<Prompt>),
+    Answered(Answer),
 }
 
 pub struct Asks<'a> {
     settings: &'a Settings,
     asks: Vec<Ask>,
+    /// Deciders that have answered, or are needed no longer.
+    departures: Departures,
+}
+
+impl Ask {
+    fn enter(&mut self, state: State, departures: &mut Departures) {
+        if let State::Deciding(decider) = std::mem::replace(&mut self.state, state) {
+            let ending =
+                if decider.child.exit().is_some() { Ending::Clean } else { Ending::Abrupt };
+            departures.add(decider.child, ending);
+        }
+    }
+}
+
+fn nobody_to_ask() -> State {
+    State::Answered(Answer::no("there is no terminal or --decider to ask", By::Policy))
 }
 
 impl<'a> Asks<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        Asks { settings, asks: Vec::new() }
+        Asks { settings, asks: Vec::new(), departures: Departures::default() }
     }
 
-    pub fn len(&self) -> usize {
-        self.asks.len()
-    }
-
-    pub fn add(&mut self, open: Open, request: &Request, verdict: Verdict) {
-        let question = terminal::question(request, &open.line, &verdict.reason);
-        let deadline = self.settings.ask_timeout.deadline();
-        self.asks.push(Ask { open, verdict, question, deadline, state: State::Queued });
-    }
-
-    pub fn withdraw(&mut self, is_closed: impl Fn(&str) -> bool) {
-        self.asks.retain(|ask| !is_closed(&ask.open.key));
-    }
-
-    /// Ends what has run out of time, starts what there is room for, and gives out the verdicts.
-    pub fn take_answers(&mut self) -> Vec<(Open, Verdict, By)> {
+    /// Follows the gate's questions as they open and close, and gives it the answers.
+    pub fn advance(&mut self, gate: &mut Gate) -> Result<()> {
+        let new = gate.take_questions();
+        // An id that comes again names a new request, and an old answer must not reach it.
+        let is_closed = |ask: &mut Ask| {
+            let key = &ask.question.key;
+            !gate.is_open(key) || new.iter().any(|question| question.key == *key)
+        };
+        for mut ask in self.asks.extract_if(.., is_closed) {
+            ask.enter(State::Queued, &mut self.departures);
+        }
+        for question in new {
+            let can_ask = self.settings.decider.is_some() || terminal::is_ours();
+            let state = if can_ask { State::Queued } else { nobody_to_ask() };
+            self.asks.push(Ask { question, deadline: self.settings.ask_timeout.deadline(), state });
+        }
         for ask in &mut self.asks {
-            if has_passed(ask.deadline) && !matches!(ask.state, State::Answered(..)) {
-                let reason = format!("no answer came within {}", self.settings.ask_timeout);
-                ask.state = State::Answered((false, reason), By::Timeout);
+            if has_passed(ask.deadline) && !matches!(ask.state, State::Answered(_)) {
+                let why = format!("no answer came within {}", self.settings.ask_timeout);
+                ask.enter(State::Answered(Answer::no(why, By::Timeout)), &mut self.departures);
             }
         }
-        self.start_queued();
-        let answered = self.asks.extract_if(.., |ask| matches!(ask.state, State::Answered(..)));
-        let verdicts = answered.filter_map(|Ask { open, verdict, state, .. }| {
-            let State::Answered((allows, why), by) = state else { return None };
-            let decision = if allows { Decision::Allow } else { Decision::Deny };
-            Some((
-                open,
-                Verdict {
-                    decision,
-                    reason: format!("{why} ({})", verdict.reason),
-                    rule: verdict.rule,
-                },
-                by,
-            ))
-        });
-        verdicts.collect()
+        self.start_deciders();
+        for ask in self.asks.extract_if(.., |ask| matches!(ask.state, State::Answered(_))) {
+            if let State::Answered(answer) = ask.state {
+                gate.answer(&ask.question.key, answer)?;
+            }
+        }
+        Ok(())
     }
 
-    fn start_queued(&mut self) {
-        let is_running = |ask: &Ask| matches!(ask.state, State::Deciding(_) | State::Prompting(_));
-        let limit = if self.settings.decider.is_some() { MAX_DECIDERS } else { 1 };
-        let mut running = self.asks.iter().filter(|ask| is_running(ask)).count();
-        for ask in self.asks.iter_mut().filter(|ask| matches!(ask.state, State::Queued)) {
-            if running == limit {
-                break;
-            }
-            ask.state = match &self.settings.decider {
-                Some(script) => match Decider::start(script, &ask.open.line, self.settings.child) {
-                    Ok(decider) => State::Deciding(Box::new(decider)),
-                    Err(failure) => State::Answered(
-                        (false, failure.at("the decider failed").to_string()),
-                        By::Decider,
-                    ),
-                },
-                None => Prompt::show(&ask.question).map_or_else(
-                    || {
-                        State::Answered(
-                            (false, "there is no terminal or --decider to ask".into()),
-                            By::Policy,
-                        )
-                    },
-                    State::Prompting,
-                ),
+    fn start_deciders(&mut self) {
+        let Some(script) = &self.settings.decider else { return };
+        let running =
+            self.asks.iter().filter(|ask| matches!(ask.state, State::Deciding(_))).count();
+        let queued = self.asks.iter_mut().filter(|ask| matches!(ask.state, State::Queued));
+        for ask in queued.take(MAX_DECIDERS - running) {
+            ask.state = match Decider::start(script, &ask.question.line, self.settings.child) {
+                Ok(decider) => State::Deciding(Box::new(decider)),
+                Err(failure) => {
+                    let why = failure.at("the decider failed").to_string();
+                    State::Answered(Answer::no(why, By::Decider))
+                }
             };
-            running += usize::from(is_running(ask));
+        }
+    }
+
+    /// The question that is on the terminal, or is to go there next.
+    pub fn next_for_terminal(&self) -> Option<&Question> {
+        match self.settings.decider {
+            Some(_) => None,
+            None => self.asks.first().map(|ask| &ask.question),
+        }
+    }
+
+    /// Puts that question on the terminal, unless it is there.
+    pub fn prompt(&mut self) {
+        if let Some(ask @ Ask { state: State::Queued, .. }) = self.asks.first_mut() {
+            ask.state = match Prompt::show(ask.question.wording(TOOL)) {
+                Some(prompt) => State::Prompting(Box::new(prompt)),
+                None => nobody_to_ask(),
+            };
         }
     }
 
     pub fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
-        for ask in &mut self.asks {
+        let deadlines = self.asks.iter_mut().map(|ask| {
             match &mut ask.state {
-                State::Deciding(decider) => decider.watch(poll),
+                State::Deciding(decider) => decider.child.watch(poll, true),
                 State::Prompting(prompt) => prompt.watch(poll),
-                _ => {}
+                State::Answered(_) => return Some(Instant::now()),
+                State::Queued => {}
             }
-        }
-        earliest(self.asks.iter().map(|ask| ask.deadline))
+            ask.deadline
+        });
+        earliest([earliest(deadlines), self.departures.watch(poll)])
     }
 
     pub fn pump(&mut self, poll: &Poll) {
+        self.departures.pump(poll);
         for ask in &mut self.asks {
-            let answered = match &mut ask.state {
-                State::Deciding(decider) => {
-                    decider.pump(poll).map(|answer| State::Answered(answer, By::Decider))
-                }
-                State::Prompting(prompt) => {
-                    prompt.pump(poll).map(|answer| State::Answered(answer, By::Terminal))
-                }
+            let answer = match &mut ask.state {
+                State::Deciding(decider) => decider.pump(poll),
+                State::Prompting(prompt) => prompt.pump(poll),
                 _ => None,
             };
-            if let Some(answered) = answered {
-                ask.state = answered;
+            if let Some(answer) = answer {
+                ask.enter(State::Answered(answer), &mut self.departures);
             }
         }
     }

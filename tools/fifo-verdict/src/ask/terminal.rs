@@ -1,140 +1,104 @@
 //! Asking the person at the controlling terminal.
 
-use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
-use std::os::fd::AsFd;
 use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::net::UnixStream;
 
-use hf_base::{Output, Poll, json, text};
-use hf_events::ToolKind;
+use hf_base::{Output, Poll};
+use hf_gate::{Answer, By};
 use rustix::fs::OFlags;
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+use signal_hook::consts::SIGCONT;
+use signal_hook::{SigId, low_level};
 
-use super::Answer;
-use crate::protocol::Request;
-
-/// A longer run of blanks, or of blank lines, could push the start of a command out of sight.
-const MAX_BLANKS: usize = 16;
-/// Past this, some of the question may have scrolled away, and its last line says so.
-const SCREEN_LINES: usize = 20;
-const SCREEN_WIDTH: usize = 80;
-
+/// A question that is on the screen.
 pub struct Prompt {
+    question: String,
     keyboard: File,
     screen: Output,
     typed: Vec<u8>,
     is_answered: bool,
+    /// Readable after Ctrl-Z and `fg`, when the shell's output lies below the question.
+    resumed: UnixStream,
+    on_resume: SigId,
+}
+
+/// Whether there is a terminal, and this job is in its foreground.
+pub fn is_ours() -> bool {
+    open().is_some_and(|terminal| is_foreground(&terminal))
+}
+
+fn open() -> Option<File> {
+    let flags = OFlags::NONBLOCK.bits() as i32;
+    File::options().read(true).write(true).custom_flags(flags).open("/dev/tty").ok()
+}
+
+/// In the background, reading the terminal would stop the process.
+fn is_foreground(terminal: &File) -> bool {
+    tcgetpgrp(terminal).is_ok_and(|group| group == rustix::process::getpgrp())
 }
 
 impl Prompt {
-    /// `None` without a terminal, or in the background, where reading one would stop the process.
-    pub fn show(question: &str) -> Option<Self> {
-        let flags = OFlags::NONBLOCK.bits() as i32;
-        let keyboard =
-            File::options().read(true).write(true).custom_flags(flags).open("/dev/tty").ok()?;
-        tcgetpgrp(&keyboard).ok().filter(|group| *group == rustix::process::getpgrp())?;
-        // What was typed before the question is no answer to it.
-        tcflush(&keyboard, QueueSelector::IFlush).ok()?;
-        let mut screen = Output::owning(keyboard.try_clone().ok()?, "the terminal".into());
-        screen.push(question);
-        screen.try_flush().ok()?;
-        Some(Prompt { keyboard, screen, typed: Vec::new(), is_answered: false })
+    /// `None` without a terminal, or in the background.
+    pub fn show(question: String) -> Option<Self> {
+        let keyboard = open().filter(is_foreground)?;
+        let screen = Output::owning(keyboard.try_clone().ok()?, "the terminal".into());
+        let (resumed, waker) = UnixStream::pair().ok()?;
+        resumed.set_nonblocking(true).ok()?;
+        let on_resume = low_level::pipe::register(SIGCONT, waker).ok()?;
+        let (typed, is_answered) = (Vec::new(), false);
+        let mut prompt =
+            Prompt { question, keyboard, screen, typed, is_answered, resumed, on_resume };
+        prompt.screen.push(&prompt.question);
+        prompt.draw().then_some(prompt)
+    }
+
+    /// Writes what the terminal takes. Keys that were typed before all of the question was there
+    /// are no answer to it.
+    fn draw(&mut self) -> bool {
+        self.typed.clear();
+        tcflush(&self.keyboard, QueueSelector::IFlush).is_ok() && self.screen.try_flush().is_ok()
     }
 
     pub fn watch(&mut self, poll: &mut Poll) {
-        if self.screen.is_flushed() {
-            poll.read(self.keyboard.as_fd())
-        } else {
-            poll.write(&self.screen)
-        }
+        poll.read(&self.resumed);
+        if self.screen.is_flushed() { poll.read(&self.keyboard) } else { poll.write(&self.screen) }
     }
 
     pub fn pump(&mut self, poll: &Poll) -> Option<Answer> {
-        let mut has_ended = self.screen.try_flush().is_err();
+        let lost = |why| Some(Answer::no(why, By::Terminal));
+        let closed = "the terminal closed without an answer";
+        if self.resumed.read(&mut [0; 64]).is_ok() {
+            if !is_foreground(&self.keyboard) {
+                return lost("the job went to the background without an answer");
+            }
+            self.screen.push(&self.question);
+        }
+        if !self.screen.is_flushed() {
+            return if self.draw() { None } else { lost(closed) };
+        }
         if poll.is_readable(&self.keyboard) {
             let mut bytes = [0; 256];
             match self.keyboard.read(&mut bytes) {
                 Err(error)
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                Ok(0) | Err(_) => has_ended = true,
+                Ok(0) | Err(_) => return lost(closed),
                 Ok(count) => self.typed.extend(bytes.iter().take(count)),
             }
         }
         self.is_answered = self.typed.iter().any(|byte| matches!(byte, b'\n' | b'\r'));
-        let typed = String::from_utf8_lossy(&self.typed);
-        match &*typed.trim().to_lowercase() {
-            _ if !self.is_answered => {
-                has_ended.then(|| (false, "the terminal closed without an answer".into()))
-            }
-            "y" | "yes" => Some((true, "the user allowed it".into())),
-            "" | "n" | "no" => Some((false, "the user refused".into())),
-            _ => Some((false, format!("the user refused, and said: {}", typed.trim()))),
-        }
+        self.is_answered.then(|| Answer::typed(&String::from_utf8_lossy(&self.typed)))
     }
 }
 
 impl Drop for Prompt {
     fn drop(&mut self) {
+        low_level::unregister(self.on_resume);
         if !self.is_answered {
             self.screen
-                .line("\nfifo-verdict: no answer is needed any more; it was not allowed here");
+                .push("\nfifo-verdict: no answer is needed any more; it was not allowed here\n");
             let _ = self.screen.try_flush();
         }
     }
-}
-
-pub fn question(request: &Request, line: &str, reason: &str) -> String {
-    let input = || {
-        json::members(line, ["input"])
-            .ok()
-            .and_then(|[input]| input)
-            .map_or(line, |input| input.raw())
-    };
-    let (verb, subject) = match (request.kind, &request.command, &request.url) {
-        (ToolKind::Run, Some(command), _) => ("run", command.to_string()),
-        (ToolKind::Fetch, _, Some(url)) => ("fetch", text::one_line(url).into_owned()),
-        (kind @ (ToolKind::Read | ToolKind::Write), ..) if !request.paths.is_empty() => {
-            let paths: Vec<_> = request.paths.iter().map(|path| text::one_line(path)).collect();
-            (if kind == ToolKind::Read { "read" } else { "write" }, paths.join("\n"))
-        }
-        _ => ("call", format!("{} {}", text::one_line(&request.tool), input())),
-    };
-    // Resets the colour and the character set that earlier output may have left.
-    let mut question =
-        format!("\x1b[0m\x0f\nfifo-verdict: {}\nThe agent asks to {verb}", visible(reason));
-    question.extend(request.cwd.iter().map(|cwd| format!(", in {}", visible(cwd))));
-    question.push_str(":\n");
-    let lines: Vec<_> = subject.split('\n').map(visible).collect();
-    for run in lines.chunk_by(|first, second| first.trim().is_empty() && second.trim().is_empty()) {
-        let _ = match run {
-            [line] => writeln!(question, "  | {line}"),
-            blank => writeln!(question, "  [{} blank lines]", blank.len()),
-        };
-    }
-    let height: usize = question.lines().map(|line| 1 + line.chars().count() / SCREEN_WIDTH).sum();
-    if height > SCREEN_LINES {
-        let _ = writeln!(question, "That is {} bytes: scroll up to read it all.", subject.len());
-    }
-    question + "Allow? [y/N, or a reason to refuse] "
-}
-
-/// `text` with everything that would not show as itself spelled out.
-fn visible(text: &str) -> String {
-    let characters: Vec<char> = text.chars().collect();
-    let mut shown = String::new();
-    for run in characters.chunk_by(|first, second| *first == ' ' && *second == ' ') {
-        match run {
-            [' ', ..] if run.len() > MAX_BLANKS => {
-                shown.push_str(&format!(" [{} spaces] ", run.len()))
-            }
-            [' ' | '\'' | '"' | '\\', ..] => shown.extend(run),
-            // These fillers are letters to Unicode, and blank on a screen.
-            [filler @ ('\u{115f}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}')] => {
-                shown.extend(filler.escape_unicode())
-            }
-            _ => shown.extend(run.iter().flat_map(|character| character.escape_debug())),
-        }
-    }
-    shown
 }

@@ -1,24 +1,35 @@
 //! The audit file: one line for each verdict, written before the verdict is sent.
+//!
+//! It is not locked. Each line is one appending write, so many hooks and gates can share a file.
 
 use std::path::Path;
 use std::time::SystemTime;
 
 use hf_base::{Failure, Output, Result};
+use hf_events::Call;
 use hf_policy::Verdict;
 use serde::Serialize;
 
-use crate::protocol::Request;
-
 /// Who gave a verdict.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum By {
+    /// The rules, or their default.
     Policy,
+    /// The command of `--decider`.
     Decider,
+    /// The person at the terminal.
     Terminal,
+    /// Nobody, in time.
     Timeout,
+    /// The rules, after the call had run without a request.
+    Unasked,
+    /// A caller of `agent-session`.
+    Client,
 }
 
+/// Where verdicts are recorded. The default records nothing.
+#[derive(Default)]
 pub struct Audit {
     file: Option<Output>,
     /// After one record is lost, the file no longer tells the whole story, so the failure stays.
@@ -26,16 +37,18 @@ pub struct Audit {
 }
 
 impl Audit {
+    /// Appends to `path`, which is made with mode 0600 if it is missing.
     pub fn open(path: Option<&Path>) -> Result<Self> {
         Ok(Audit { file: path.map(Output::append_private).transpose()?, failure: None })
     }
 
-    pub fn record(&mut self, request: &Request, verdict: &Verdict, by: By) -> Result<()> {
+    /// Returns once the line is written. If it fails, the call must not be allowed.
+    pub fn record(&mut self, call: &Call, verdict: &Verdict, by: By) -> Result<()> {
         #[derive(Serialize)]
         struct Line<'a> {
             time: std::fmt::Arguments<'a>,
             #[serde(flatten)]
-            request: &'a Request<'a>,
+            call: &'a Call<'a>,
             #[serde(flatten)]
             verdict: &'a Verdict,
             by: By,
@@ -43,7 +56,7 @@ impl Audit {
         if let (Some(file), None) = (&mut self.file, &self.failure) {
             let time =
                 humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH));
-            let line = Line { time: format_args!("{time}"), request, verdict, by };
+            let line = Line { time: format_args!("{time}"), call, verdict, by };
             let written = serde_json::to_writer(file.buffer(), &line).map_err(Failure::bad_data);
             file.push("\n");
             self.failure = written.and_then(|()| file.flush()).err();

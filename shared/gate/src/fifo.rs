@@ -15,12 +15,12 @@ use rustix::fs::OFlags;
 const FIRST_RETRY: Duration = Duration::from_millis(1);
 const SLOWEST_RETRY: Duration = Duration::from_millis(50);
 
+/// It never blocks: a verdict waits here until there is a reader with room for it.
 pub struct Fifo {
     path: PathBuf,
     /// Kept after its reader has gone: what that reader left unread is then there for the next.
     file: Option<File>,
     has_reader: bool,
-    /// Since when there has been no reader, if there ever was one.
     deserted: Option<Instant>,
     /// Each verdict's request id, and its line.
     unsent: VecDeque<(String, String)>,
@@ -45,30 +45,32 @@ impl Fifo {
         Ok(fifo)
     }
 
-    pub fn send(&mut self, id: String, line: String) {
+    pub(crate) fn send(&mut self, id: String, line: String) {
         self.unsent.push_back((id, line));
         self.retry = FIRST_RETRY;
     }
 
     /// Drops the unsent verdicts whose ids `is_closed` picks.
-    pub fn withdraw(&mut self, is_closed: impl Fn(&str) -> bool) {
+    pub(crate) fn withdraw(&mut self, is_closed: impl Fn(&str) -> bool) {
         self.unsent.retain(|(id, _)| !is_closed(id));
     }
 
-    pub fn unsent(&self) -> usize {
+    pub(crate) fn unsent(&self) -> usize {
         self.unsent.len()
     }
 
+    /// Whether somebody had it open for reading when it was last looked at.
     pub fn has_reader(&self) -> bool {
         self.has_reader
     }
 
+    /// Since when there has been no reader, if there ever was one.
     pub fn deserted_since(&self) -> Option<Instant> {
         self.deserted
     }
 
     /// Looks for a reader, and writes what it has room for. Each line goes whole or not at all.
-    pub fn flush(&mut self) -> Result<()> {
+    pub(crate) fn flush(&mut self) -> Result<()> {
         self.write().map_err(|error| {
             Failure::bad_data(error).at(format_args!("cannot write to {}", self.path.display()))
         })
@@ -118,7 +120,7 @@ impl Fifo {
     }
 
     /// Returns when to [`flush`](Fifo::flush) even if `poll` shows nothing.
-    pub fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
+    pub(crate) fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
         match (self.file.as_ref().filter(|_| self.has_reader), self.unsent.is_empty()) {
             (Some(file), true) => poll.hang_up(file),
             (Some(file), false) => poll.write(file),
@@ -132,7 +134,7 @@ impl Fifo {
         None
     }
 
-    pub fn pump(&mut self, poll: &Poll) {
+    pub(crate) fn pump(&mut self, poll: &Poll) {
         if self.has_reader && self.file.as_ref().is_some_and(|file| poll.has_hung_up(file)) {
             self.lose_reader();
         }

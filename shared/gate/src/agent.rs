@@ -1,0 +1,231 @@
+//! An agent that the gate starts itself, over a log and a FIFO in a private folder.
+//!
+//! The gate holds the lock on the log from before the start until the end, so every line that it
+//! reads is its own agent's. The agent learns that from [`GATE_VARIABLE`], and with it that its
+//! unasked calls will be judged, so it lets no turn end before they have been.
+
+use std::ffi::OsString;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::rc::Rc;
+use std::time::Instant;
+
+use hf_base::flags::Size;
+use hf_base::{Code, Failure, Poll, Result, Status, earliest, files, text};
+use hf_child::{Child, ChildFlags, Ending, Exit, Launch};
+use hf_events::{Follower, GATE_VARIABLE};
+use hf_policy::Policy;
+use tempfile::TempDir;
+
+use crate::words::{check_confined_words, check_words, with_channel};
+use crate::{Audit, Fifo, Format, Gate, GateFlags, Judge, Protocol};
+
+/// The private log gives its disk space back in pieces of this size.
+const RELEASED_AT_ONCE: u64 = 1 << 20;
+
+/// What [`Agent::start`] needs.
+pub struct Start<'a> {
+    /// AGENT, as it was typed.
+    pub words: Vec<OsString>,
+    /// From [`GateFlags::policy`].
+    pub policy: Policy,
+    /// For the audit file and the walls.
+    pub flags: &'a GateFlags,
+    /// Where AGENT is started. `None` is the current directory.
+    pub folder: Option<PathBuf>,
+    /// `None` is a pipe, fed through [`Agent::child`].
+    pub stdin: Option<Stdio>,
+    /// Where the log is kept. `None` is a private one, which keeps nothing.
+    pub log: Option<PathBuf>,
+    /// Further files that a confined agent can never write.
+    pub guarded: Vec<PathBuf>,
+    /// Its stderr, and its time to end.
+    pub child: ChildFlags,
+    /// The longest line of the log.
+    pub max_record: Size,
+    /// Whether a denial makes the status 4.
+    pub fail_on_deny: bool,
+    /// The format of its lines, if they are not our events.
+    pub format: Option<Rc<dyn Format>>,
+}
+
+/// A running agent and its gate. Dropping it ends the agent at once.
+pub struct Agent {
+    /// The process.
+    pub child: Child,
+    /// Its events, questions and warnings.
+    pub gate: Gate,
+    log: Follower,
+    /// Locked for as long as it is open.
+    log_file: File,
+    /// How much of the log's space has been given back. `None` for a log that is kept.
+    released: Option<u64>,
+    _folder: TempDir,
+}
+
+impl Agent {
+    /// Fails with status 2, 126 or 127 if nothing was started.
+    pub fn start(start: Start<'_>) -> Result<Self> {
+        let Start { words, mut policy, flags, .. } = start;
+        check_words(&words)?;
+        let folder = tempfile::Builder::new()
+            .prefix("fifo-verdict.")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()
+            .map_err(|error| Failure::usage(error).at("cannot make a private folder"))?;
+        // Absolute, since the agent may change directory before it opens them.
+        let private = absolute(folder.path())?;
+        let fifo_path = private.join("verdicts");
+        let log_path = start.log.as_deref().map_or(Ok(private.join("events.jsonl")), absolute)?;
+        Judge::protect_channel(&mut policy, &fifo_path, Some(&log_path));
+
+        let judge = Judge::new(policy, flags)?;
+        let mut more = Vec::new();
+        if judge.confines() {
+            if start.format.is_some() {
+                return Err(Failure::usage("an agent that needs --mapping cannot be confined"));
+            }
+            check_confined_words(&words)?;
+            more = confining(judge.policy(), &private.join("policy.toml"), flags, &start.guarded)?;
+        }
+        if log_path.metadata().is_ok_and(|found| !found.is_file()) {
+            let cause =
+                format_args!("cannot read {}: it is not a regular file", log_path.display());
+            return Err(Failure::usage(cause));
+        }
+        let log_file = files::append_claimed(&log_path)?;
+        let log = Follower::open_at_end(&log_path, start.max_record)?;
+        let (fifo, audit) = (Fifo::make(&fifo_path)?, Audit::open(flags.audit_file.as_deref())?);
+        let gate = Gate::new(Protocol::new(start.format), judge, fifo, audit, start.fail_on_deny);
+
+        let mut launch =
+            Launch::new(&with_channel(words, &log_path, &fifo_path, more), start.child)?;
+        launch.command.env(GATE_VARIABLE, &fifo_path);
+        if let Some(folder) = &start.folder {
+            launch.command.current_dir(folder);
+        }
+        let child = Launch { stdin: start.stdin, stdout: Some(Stdio::null()), ..launch }.spawn()?;
+        let released = start.log.is_none().then_some(0);
+        Ok(Agent { child, gate, log, log_file, released, _folder: folder })
+    }
+
+    /// Reads the log if the host `wants_events`, judges, and sends the verdicts that are ready.
+    pub fn advance(&mut self, wants_events: bool) -> Result<()> {
+        if wants_events {
+            self.log.fill()?;
+            self.gate.take_from(&mut self.log, false)?;
+        }
+        self.gate.judge_new()?;
+        let done = self.log.done_with() / RELEASED_AT_ONCE * RELEASED_AT_ONCE;
+        if let Some(released) = self.released.as_mut().filter(|released| **released != done) {
+            // Where the file system has no holes, the log only takes more room.
+            let _ = &self.log_file; // RELEASE
+            *released = done;
+        }
+        Ok(())
+    }
+
+    /// Returns when to [`advance`](Agent::advance) even if `poll` shows nothing.
+    pub fn watch(&mut self, poll: &mut Poll, wants_events: bool) -> Option<Instant> {
+        self.child.watch(poll, true);
+        earliest([wants_events.then(|| self.log.watch(poll)), self.gate.watch(poll)])
+    }
+
+    /// After the wait.
+    pub fn pump(&mut self, poll: &Poll) {
+        self.child.pump(poll, |_| {});
+        self.gate.pump(poll);
+    }
+
+    /// Ends the agent, at once if `served` is a failure, and gives `pass` its last events. They end
+    /// in a `session.finished` that shows the result, if there were any events.
+    pub fn end(
+        mut self,
+        served: Result<()>,
+        mut pass: impl FnMut(&str) -> Result<()>,
+    ) -> Result<()> {
+        self.gate.close_requests();
+        let ending = match self.child.exit() {
+            _ if served.is_err() => Ending::Abrupt,
+            Some(exit) if !exit.is_success() => Ending::Failed,
+            _ => Ending::Clean,
+        };
+        let exit = self.child.end(ending, |_| {});
+        let drained = self.drain(&mut pass);
+        let result = served.and(drained).and_then(|()| self.judge_exit(exit));
+        let result =
+            self.gate.finish(result.map_err(|failure| without_echo(self.child.explain(failure))));
+        let passed = pass(&self.gate.take_events());
+        result.and(passed)
+    }
+
+    /// Passes on what the agent wrote last. Nobody is left to answer.
+    fn drain(&mut self, pass: &mut impl FnMut(&str) -> Result<()>) -> Result<()> {
+        loop {
+            self.log.fill()?;
+            if self.log.is_caught_up() {
+                self.log.close();
+                return self.gate.take_from(&mut self.log, false);
+            }
+            self.gate.take_from(&mut self.log, false)?;
+            self.gate.close_requests();
+            pass(&self.gate.take_events())?;
+        }
+    }
+
+    /// A success needs both the log and the exit to show one.
+    fn judge_exit(&mut self, exit: Exit) -> Result<()> {
+        let status = Status::from_code(exit.shell_code().into());
+        let ended = |status, detail| {
+            let cause = format_args!("{} {exit}{detail}", self.child.program());
+            Failure::new(status, Code::AgentFailed, cause)
+        };
+        match self.gate.protocol().outcome() {
+            Some(Err(failure)) if status.is_success() || status == failure.status => Err(failure),
+            _ if !status.is_success() => Err(ended(status, "")),
+            None if self.gate.protocol().marks_end() => {
+                let cut =
+                    ended(Status::Unknown, ", but its log does not show that the run finished");
+                Err(self.gate.unfinished(cut))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(Failure::usage)
+}
+
+/// Writes the merged policy to `file`, and gives the flags that have `agent-pipe` enforce it.
+fn confining(
+    policy: &Policy,
+    file: &Path,
+    flags: &GateFlags,
+    guarded: &[PathBuf],
+) -> Result<Vec<OsString>> {
+    let merged = policy.to_toml_with_protected().map_err(Failure::usage)?;
+    std::fs::write(file, merged).map_err(|error| {
+        Failure::usage(error).at(format_args!("cannot write {}", file.display()))
+    })?;
+    let workspace = policy.workspace().root();
+    let mut words = vec!["--confine-policy".into(), file.into(), "-C".into(), workspace.into()];
+    words.extend(flags.walls.to_arguments().into_iter().map(OsString::from));
+    for path in guarded {
+        words.extend(["--guard".into(), absolute(path)?.into()]);
+    }
+    Ok(words)
+}
+
+/// `agent-pipe` gives its failure both in the log and on stderr, where once is enough.
+fn without_echo(mut failure: Failure) -> Failure {
+    let echo = format!("agent-pipe: {}", text::one_line(&failure.to_string()));
+    let mut lines = failure.child_stderr.iter().flat_map(|tail| tail.lines());
+    if lines.next() == Some(&echo) {
+        let rest = lines.map(|line| line.strip_prefix("  | ").unwrap_or(line));
+        failure.child_stderr = Some(rest.collect::<Vec<_>>().join("\n").into());
+    }
+    failure
+}

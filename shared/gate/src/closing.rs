@@ -1,0 +1,51 @@
+//! The gate's own failures, and the events that carry them to the next stage.
+
+use std::time::SystemTime;
+
+use hf_base::{Code, Failure, Json, Result, Status, json, text};
+use hf_events::{Call, Event, Record, SessionFinished};
+use hf_policy::Verdict;
+
+/// The failure of `--fail-on-deny`.
+pub fn denied(count: usize) -> Failure {
+    let requests = if count == 1 { "request was" } else { "requests were" };
+    let cause = format_args!("{count} {requests} denied (--fail-on-deny)");
+    Failure::new(Status::Blocked, Code::Denied, cause)
+}
+
+/// The failure of a run in which `call` ran unasked, and `verdict` would have refused it.
+pub(crate) fn breach(call: &Call, verdict: &Verdict) -> Failure {
+    let tool = if call.tool.is_empty() { "a tool" } else { &call.tool };
+    let cause = format_args!("the agent ran {} without being allowed to", text::excerpt(tool, 60));
+    Failure::new(Status::Blocked, Code::Denied, cause).quoting(&verdict.reason)
+}
+
+/// A `session.finished` of our own, for a run that had none.
+pub(crate) fn session_finished(seq: u64, failure: &Failure) -> Result<String> {
+    let finished =
+        SessionFinished { exit_code: failure.status.code(), error: Some(failure.to_string()) };
+    let (time, event) = (SystemTime::now(), Event::SessionFinished(finished));
+    let record = Record { seq, time, turn: None, control_id: None, event };
+    serde_json::to_string(&record).map_err(Failure::bad_data)
+}
+
+/// The agent's `session.finished`, made to report `failure`.
+pub(crate) fn failed_session(line: &str, failure: &Failure) -> Result<String> {
+    let (code, error) = (failure.status.code().to_string(), json::quote(&failure.to_string()));
+    restated(line, &[("exit_code", &code), ("error", &error)])
+}
+
+/// The agent's `turn.finished`, made to report `breach`.
+pub(crate) fn failed_turn(line: &str, breach: &Failure) -> Result<String> {
+    let error = json::quote(&breach.to_string());
+    restated(line, &[("status", r#""failed""#), ("error", &error), ("reason", r#""policy""#)])
+}
+
+/// The object in `line` with these members, and its others as they were.
+fn restated(line: &str, members: &[(&str, &str)]) -> Result<String> {
+    let entries = Json::parse(line)?.entries();
+    let kept = entries.iter().filter(|(key, _)| !members.iter().any(|(name, _)| key.is(name)));
+    let kept = kept.map(|(key, value)| format!("{key}:{value}"));
+    let new = members.iter().map(|(name, value)| format!("\"{name}\":{value}"));
+    Ok(format!("{{{}}}", kept.chain(new).collect::<Vec<_>>().join(",")))
+}

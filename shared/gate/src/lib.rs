@@ -1,0 +1,37 @@
+//! The gate: an agent's events go in, and one verdict for each permission request comes out.
+//!
+//! A [`Protocol`] says what each line means, a [`Judge`] holds a call against the policy, and the
+//! [`Audit`] records a verdict before it is sent. A [`Gate`] joins these to the response FIFO and
+//! passes the events on. What the policy leaves open becomes a [`Question`], and how that is asked
+//! is up to the host. An [`Agent`] is a gate together with the process that it started.
+//!
+//! Nothing here blocks, apart from the start and the end of an agent: a host calls `watch`, waits
+//! in its own `Poll`, and calls `pump`.
+
+mod agent;
+mod audit;
+mod closing;
+mod fifo;
+mod flags;
+mod gate;
+mod judge;
+mod protocol;
+mod question;
+mod recorded;
+mod requests;
+mod unasked;
+mod words;
+
+pub use agent::{Agent, Start};
+pub use audit::{Audit, By};
+pub use closing::denied;
+pub use fifo::Fifo;
+pub use flags::GateFlags;
+pub use gate::Gate;
+pub use judge::{Judge, request};
+pub use protocol::{Format, Line, Message, Protocol};
+pub use question::{Answer, PROMPT, Question, wording};
+pub use recorded::read_recorded;
+pub use unasked::Unasked;
+pub use words::{check_words, may_read_terminal};
+mod pending;

@@ -1,0 +1,53 @@
+//! Reading the logs and audit files of runs that are over, for verdicts that go nowhere.
+
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use hf_base::{Code, Failure, Input, Output, Result, Status, exit};
+
+use crate::{Format, Line, Message, Protocol};
+
+/// Gives `each` every line of `input`, and returns whether there was one. How the runs ended plays
+/// no part. It stops at a malformed line, but only warns, as `tool`, of one that was torn by its
+/// writer's death and that a later writer has appended to.
+pub fn read_recorded(
+    tool: &str,
+    input: &mut Input,
+    format: Option<Rc<dyn Format>>,
+    out: &mut Output,
+    mut each: impl FnMut(Line<'_>, &mut Output) -> Result<()>,
+) -> Result<bool> {
+    let mut protocol = Protocol::new(format);
+    let (mut has_line, mut is_recognised) = (false, !protocol.has_events());
+    let _ = input.for_each(out, None, |record, out| {
+        has_line = true;
+        let torn = protocol.reader().and_then(|reader| reader.forgive_torn());
+        let line = protocol.read(record);
+        match (torn, &line) {
+            (None, _) => {}
+            (Some(torn), Some(Line { starts_run: true, .. }))
+            | (Some(torn), Some(Line { message: Message::Audited(_), .. })) => {
+                exit::report(tool, &torn.advising("it was cut off, and is passed over"))
+            }
+            (Some(malformed), _) => return Err(malformed),
+        }
+        protocol.check()?;
+        if let Some(line) = line {
+            is_recognised |= !matches!(line.message, Message::Other);
+            each(line, out)?;
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    if let Some(reader) = protocol.reader() {
+        reader.foreign().map_or(Ok(()), Err)?;
+        if let Some(torn) = reader.forgive_torn() {
+            let cause = format_args!("the input ends inside a line ({torn})");
+            return Err(Failure::new(Status::BadData, Code::CutShort, cause));
+        }
+    }
+    if has_line && !is_recognised {
+        return Err(Failure::bad_data("the input has no event and no audit record")
+            .advising("give a log of agent-pipe's events, or an --audit-file"));
+    }
+    Ok(has_line)
+}

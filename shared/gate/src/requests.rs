@@ -1,0 +1,159 @@
+//! The open requests, from the line that asks to the verdict on the FIFO.
+
+use hf_base::{Failure, Result, Status};
+use hf_events::Call;
+use hf_policy::{Decision, Disk, Verdict};
+
+use crate::judge::refusal;
+use crate::protocol::stop_line;
+use crate::{Answer, Audit, By, Fifo, Judge, Protocol, Question, Unasked, closing};
+
+/// How many requests may be without a sent verdict. An agent has a handful.
+const MAX_OPEN: usize = 10_000;
+
+/// A request that has not been judged yet.
+struct Unjudged {
+    /// Its id, in the form that equal ids share.
+    key: String,
+    line: String,
+}
+
+pub(crate) struct Requests {
+    pub(crate) judge: Judge,
+    pub(crate) fifo: Fifo,
+    audit: Audit,
+    unjudged: Vec<Unjudged>,
+    pub(crate) questions: Vec<Question>,
+    /// The keys of the questions that the host has not seen.
+    pub(crate) new_questions: Vec<String>,
+    pub(crate) denials: usize,
+    /// What kept a verdict from being recorded.
+    pub(crate) unrecorded: Option<Failure>,
+    /// The first call that ran unasked against the policy. Nothing is allowed after it.
+    pub(crate) breach: Option<Failure>,
+}
+
+impl Requests {
+    pub(crate) fn new(judge: Judge, fifo: Fifo, audit: Audit) -> Self {
+        let (unjudged, questions, new_questions) = Default::default();
+        let (denials, unrecorded, breach) = Default::default();
+        Requests {
+            judge,
+            fifo,
+            audit,
+            unjudged,
+            questions,
+            new_questions,
+            denials,
+            unrecorded,
+            breach,
+        }
+    }
+
+    pub(crate) fn open(&mut self, call: &Call, line: &str) -> Result<()> {
+        if self.count() >= MAX_OPEN {
+            let cause = format_args!("more requests are open than the limit of {MAX_OPEN}");
+            return Err(Failure::bad_data(cause));
+        }
+        self.unjudged.push(Unjudged { key: call.id.canonical()?, line: line.to_owned() });
+        Ok(())
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.unjudged.len() + self.questions.len() + self.fifo.unsent()
+    }
+
+    /// Forgets the requests that `is_closed` picks by key: the agent waits for them no longer.
+    pub(crate) fn close(&mut self, is_closed: impl Fn(&str) -> bool) {
+        self.unjudged.retain(|request| !is_closed(&request.key));
+        self.questions.retain(|question| !is_closed(&question.key));
+        self.fifo.withdraw(&is_closed);
+    }
+
+    /// Judges the new requests, and sends every verdict that is ready.
+    pub(crate) fn judge_new(&mut self, protocol: &Protocol) -> Result<()> {
+        for Unjudged { key, line } in std::mem::take(&mut self.unjudged) {
+            let call = protocol.call(&line)?;
+            let verdict = self.judge.asked(&call, &mut Disk::default());
+            if verdict.decision == Decision::Ask && self.breach.is_none() {
+                self.new_questions.push(key.clone());
+                self.questions.push(Question::new(key, &call, &line, verdict));
+            } else {
+                self.conclude(protocol, key, &line, &call, verdict, By::Policy)?;
+            }
+        }
+        self.fifo.flush()
+    }
+
+    /// False if no question has that key.
+    pub(crate) fn answer(
+        &mut self,
+        protocol: &Protocol,
+        key: &str,
+        answer: Answer,
+    ) -> Result<bool> {
+        let Some(at) = self.questions.iter().position(|question| question.key == key) else {
+            return Ok(false);
+        };
+        let Question { key, line, verdict, .. } = self.questions.remove(at);
+        let verdict = Verdict {
+            decision: if answer.allows { Decision::Allow } else { Decision::Deny },
+            reason: format!("{} ({})", answer.why, verdict.reason),
+            rule: verdict.rule,
+        };
+        self.conclude(protocol, key, &line, &protocol.call(&line)?, verdict, answer.by)?;
+        Ok(true)
+    }
+
+    fn conclude(
+        &mut self,
+        protocol: &Protocol,
+        key: String,
+        line: &str,
+        call: &Call,
+        mut verdict: Verdict,
+        by: By,
+    ) -> Result<()> {
+        if self.breach.is_some() {
+            verdict = refusal("the run is being stopped, so nothing is allowed");
+        }
+        let spell = |verdict: &Verdict| {
+            let allows = verdict.decision == Decision::Allow;
+            // The agent would wait for ever for a verdict that cannot be spelled.
+            protocol.verdict_line(line, call.id, allows, &verdict.reason).map_err(|failure| {
+                failure.with_status(Status::BadData).at("cannot answer a request")
+            })
+        };
+        let mut spelled = spell(&verdict)?;
+        if !self.record(call, &verdict, by) {
+            verdict = refusal("the audit record cannot be written, so nothing is allowed");
+            spelled = spell(&verdict)?;
+        }
+        self.denials += usize::from(verdict.decision != Decision::Allow);
+        self.fifo.send(key, spelled);
+        self.fifo.flush()
+    }
+
+    /// Lets the run go on after a call that ran unasked, or stops it.
+    pub(crate) fn review(&mut self, protocol: &Protocol, unasked: &Unasked) -> Result<()> {
+        let call = unasked.call()?;
+        let verdict = unasked.verdict(&call, &self.judge, &mut Disk::default());
+        let key = call.id.canonical()?;
+        if verdict.decision != Decision::Allow {
+            self.record(&call, &verdict, By::Unasked);
+            let breach = closing::breach(&call, &verdict);
+            self.fifo.send(key, stop_line(&breach.to_string())?);
+            self.breach.get_or_insert(breach);
+        } else if let Some(id) = unasked.id {
+            self.fifo.send(key, protocol.verdict_line("", id, true, &verdict.reason)?);
+        }
+        Ok(())
+    }
+
+    /// Returns whether the record was written.
+    fn record(&mut self, call: &Call, verdict: &Verdict, by: By) -> bool {
+        let Err(failure) = self.audit.record(call, verdict, by) else { return true };
+        failure.at("denied everything that could not be audited").keep_worst(&mut self.unrecorded);
+        false
+    }
+}

@@ -1,0 +1,82 @@
+//! Calls that ran without a request. `tool.finished` only says so, and `tool.started` says what
+//! the call was, so each open call's line is kept until it finishes.
+
+use std::collections::HashMap;
+
+use hf_base::{Json, Result};
+use hf_events::{Call, Scanned};
+use hf_policy::{Disk, Verdict};
+
+use crate::Judge;
+use crate::judge::refusal;
+
+/// An agent has a handful. One past the limit is judged as a call of which nothing is known.
+const MAX_OPEN_CALLS: usize = 10_000;
+
+#[derive(Default)]
+pub(crate) struct OpenCalls(HashMap<String, OpenCall>);
+
+#[derive(Default)]
+struct OpenCall {
+    /// The last event that described it.
+    line: String,
+    /// The id of its request, as it was written.
+    request: Option<String>,
+    was_denied: bool,
+}
+
+/// A call that has run without being allowed.
+pub struct Unasked<'a> {
+    described: OpenCall,
+    /// The agent waits for a verdict under this id, if there is one.
+    pub id: Option<Json<'a>>,
+    call: Option<Json<'a>>,
+    cwd: Option<Json<'a>>,
+}
+
+impl OpenCalls {
+    /// Takes a `tool.started` or a `permission.requested`.
+    pub(crate) fn describe(&mut self, line: &Scanned<'_>) {
+        let [Some(call), id] = line.members(["call", "id"]) else { return };
+        if self.0.len() < MAX_OPEN_CALLS {
+            let open = self.0.entry(call.text().into_owned()).or_default();
+            line.text.clone_into(&mut open.line);
+            open.request = id.map(|id| id.raw().to_owned());
+        }
+    }
+
+    pub(crate) fn deny(&mut self, request: Json<'_>) {
+        let denied =
+            self.0.values_mut().find(|open| open.request.as_deref() == Some(request.raw()));
+        denied.into_iter().for_each(|open| open.was_denied = true);
+    }
+
+    /// Takes a `tool.finished`.
+    pub(crate) fn finish<'a>(&mut self, line: &Scanned<'a>) -> Option<Unasked<'a>> {
+        let [call, asked, id, cwd] = line.members(["call", "asked", "id", "cwd"]);
+        let described = call.and_then(|call| self.0.remove(&*call.text())).unwrap_or_default();
+        asked.is_some_and(Json::is_false).then_some(Unasked { described, id, call, cwd })
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+impl Unasked<'_> {
+    /// What ran, as far as the agent told.
+    pub fn call(&self) -> Result<Call<'_>> {
+        let line = if self.described.line.is_empty() { "{}" } else { &self.described.line };
+        let id = self.id.or(self.call).map_or_else(|| Json::parse("null"), Ok)?;
+        let call = Call::started(&Scanned::parse(line)?, id);
+        Ok(Call { cwd: Call::folder(self.cwd).or(call.cwd), ..call })
+    }
+
+    /// The verdict on `call`, which is what [`call`](Unasked::call) gave.
+    pub fn verdict(&self, call: &Call, judge: &Judge, disk: &mut Disk) -> Verdict {
+        if self.described.was_denied {
+            return refusal("its request had been denied");
+        }
+        judge.unasked(call, disk)
+    }
+}

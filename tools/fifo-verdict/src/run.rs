@@ -1,0 +1,73 @@
+//! `fifo-verdict -- AGENT...`: runs the agent behind a gate of its own.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use hf_base::{Output, Poll, Result, earliest};
+use hf_gate::{Agent, Start};
+use hf_policy::Policy;
+
+use crate::host::Host;
+use crate::keyboard::Keyboard;
+use crate::settings::Settings;
+
+pub fn run(
+    policy: Policy,
+    settings: &Settings,
+    words: Vec<OsString>,
+    log: Option<PathBuf>,
+    out: &mut Output,
+) -> Result<()> {
+    let (mut keyboard, stdin) =
+        if std::io::stdin().is_terminal() && hf_gate::may_read_terminal(&words) {
+            Keyboard::open().map(|(keyboard, stdin)| (Some(keyboard), stdin))?
+        } else {
+            (None, Stdio::inherit())
+        };
+    let mut agent = Agent::start(Start {
+        words,
+        policy,
+        flags: &settings.gate,
+        folder: None,
+        stdin: Some(stdin),
+        log,
+        guarded: Vec::new(),
+        child: settings.child,
+        max_record: settings.max_record,
+        fail_on_deny: settings.fail_on_deny,
+        format: settings.format.clone(),
+    })?;
+    let mut host = Host::new(settings, out);
+    let served = serve(&mut agent, &mut host, keyboard.as_mut());
+    let out = host.close();
+    agent.end(served, |events| {
+        out.push_text(events);
+        if out.is_backed_up() { out.flush() } else { Ok(()) }
+    })
+}
+
+/// Returns when the agent has exited.
+fn serve(agent: &mut Agent, host: &mut Host, mut keyboard: Option<&mut Keyboard>) -> Result<()> {
+    let mut poll = Poll::new();
+    loop {
+        if agent.child.exit().is_some() {
+            return Ok(());
+        }
+        agent.advance(host.wants_events())?;
+        host.serve(&mut agent.gate)?;
+        poll.clear();
+        let deadlines = [
+            host.watch(&mut poll),
+            agent.watch(&mut poll, host.wants_events()),
+            keyboard
+                .as_mut()
+                .and_then(|keyboard| keyboard.watch(&mut poll, !host.needs_keyboard())),
+        ];
+        poll.wait(earliest(deadlines))?;
+        host.pump(&poll)?;
+        agent.pump(&poll);
+        keyboard.iter_mut().for_each(|keyboard| keyboard.pump(&poll));
+    }
+}
