@@ -45,15 +45,15 @@ impl Claim {
         let cannot = |error: io::Error| {
             Failure::new(Status::CannotRun, Code::CannotRun, error).at("cannot start a holder")
         };
-        if hf_os::process::fork().map_err(cannot)?.is_some() {
-            return Ok(());
-        }
         let keep = [self.listener.as_fd().as_raw_fd(), self.lock.as_raw_fd()];
-        let detached = rustix::process::setsid()
-            .map_err(Into::into)
-            .and_then(|_| hf_os::process::release_descriptors(&keep));
-        hold(self, detached.map_err(cannot));
-        hf_os::process::exit_now(0)
+        let forked = hf_os::process::fork_into(|forked| {
+            let detached = rustix::process::setsid()
+                .map_err(Into::into)
+                .and_then(|_| forked.release_descriptors(&keep));
+            hold(self, detached.map_err(cannot));
+            0
+        });
+        forked.map(drop).map_err(cannot)
     }
 
     /// Frees the name, unless another holder has it by now.
