@@ -122,8 +122,8 @@ impl<'a> Player<'a> {
             }
             return Ok(());
         }
-        if let Some(refusal) = Json::parse(line).ok().and_then(protocol::refusal_of_probe) {
-            return wire.write(&refusal);
+        if let Some(reply) = Json::parse(line).ok().and_then(protocol::reply_to_probe) {
+            return wire.write(&reply);
         }
         Err(match (expected, &live) {
             (Some((entry, recorded)), _) => difference(

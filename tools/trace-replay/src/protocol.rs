@@ -4,7 +4,7 @@
 
 use std::fmt::{self, Display};
 
-use hf_base::{Json, json, text};
+use hf_base::{Json, text};
 
 /// A frame for the child, reduced to what must be the same in the trace and in the live run.
 #[derive(Debug, PartialEq, Eq)]
@@ -142,12 +142,13 @@ pub fn starts_turn(frame: Json<'_>) -> Option<bool> {
     }
 }
 
-/// The refusal of a call that only asks what the child can do. A later release may make such a
-/// call where the one that wrote the trace did not, and carries on when it is refused.
-pub fn refusal_of_probe(call: Json<'_>) -> Option<String> {
-    let id = call_id(call)?.raw();
-    let cause = json::quote("Method not found: the trace has no such call");
-    call.get("method")?.is("server/discover").then(|| {
-        format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":-32601,"message":{cause}}}}}"#)
-    })
+/// The reply to a call that only asks how the child is set up, from a child that has nothing to
+/// tell. A later release may make such a call where the one that wrote the trace did not.
+pub fn reply_to_probe(call: Json<'_>) -> Option<String> {
+    let outcome = match &*call.get("method")?.as_str()? {
+        "server/discover" => r#""error":{"code":-32601,"message":"Method not found"}"#,
+        "config/read" => r#""result":{"config":{}}"#,
+        _ => return None,
+    };
+    Some(format!(r#"{{"jsonrpc":"2.0","id":{},{outcome}}}"#, call_id(call)?.raw()))
 }
