@@ -20,7 +20,8 @@ pub struct Reader {
     run: Run,
     /// The worst outcome of the runs before this one.
     earlier: Option<Failure>,
-    has_earlier: bool,
+    /// The outcome of the run just before this one.
+    previous: Option<Result<()>>,
 }
 
 #[derive(Default)]
@@ -134,7 +135,7 @@ impl Reader {
         let has_fault = unparsed.is_some() || malformed.is_some() || upstream.is_some();
         match stage {
             Stage::NoLine => true,
-            Stage::NoEvent => self.has_earlier && !has_fault && self.run.resembles.is_none(),
+            Stage::NoEvent => self.previous.is_some() && !has_fault && self.run.resembles.is_none(),
             _ => false,
         }
     }
@@ -149,6 +150,11 @@ impl Reader {
         self.run.failure().map_or(Ok(()), Err)
     }
 
+    /// How the run before the current one ended, if there was one.
+    pub fn previous(&self) -> Option<&Result<()>> {
+        self.previous.as_ref()
+    }
+
     /// The worst outcome of all the runs that have a line, if the stream ends here.
     pub fn worst(&self) -> Result<()> {
         let mut worst = self.earlier.clone();
@@ -161,7 +167,8 @@ impl Reader {
     /// Closes the current run as it stands. The next line belongs to another.
     pub fn next_run(&mut self) {
         self.earlier = self.worst().err();
-        (self.run, self.has_earlier) = (Run::default(), true);
+        self.previous = Some(self.outcome());
+        self.run = Run::default();
     }
 }
 

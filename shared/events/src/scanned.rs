@@ -80,7 +80,12 @@ impl<'a> Scanned<'a> {
     /// unusable. A message, a delta and a turn's end always give one.
     pub fn event(&self) -> Option<Event> {
         let parse = |text: &str| Event::parse(self.event_type, text.as_bytes()).ok().flatten();
-        parse(self.text).or_else(|| parse(&self.essentials()))
+        if self.event_type == EventType::Unknown {
+            return None;
+        }
+        parse(self.text)
+            .or_else(|| parse(&json::mended(self.text)))
+            .or_else(|| parse(&self.essentials()))
     }
 
     /// The members that [`parse`](Scanned::parse) has vouched for, respelled as sound text.

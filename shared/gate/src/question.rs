@@ -3,7 +3,7 @@
 //! Everything in the wording comes from a model, so nothing in it may move the cursor, hide
 //! itself or pass for our own words: it stands behind a bar, with every oddity spelled out.
 
-use std::fmt::Write as _;
+use std::fmt::{Display, Write as _};
 
 use hf_base::{Json, Result, json, text};
 use hf_events::{Call, Scanned, ToolKind};
@@ -13,6 +13,9 @@ use crate::By;
 
 /// How every wording ends.
 pub const PROMPT: &str = "Allow? [y/N, or a reason to refuse] ";
+
+const NOBODY: &str = "there is no terminal or --decider to ask";
+const TOO_LATE: &str = "no answer came within";
 
 /// A longer run of blanks, or of blank lines, could push the start of a command out of sight.
 const MAX_BLANKS: usize = 16;
@@ -54,6 +57,24 @@ impl Answer {
             _ => (false, format!("the user refused, and said: {}", line.trim())),
         };
         Answer { allows, why, by: By::Terminal }
+    }
+
+    /// The refusal of a question that there is nobody to put to.
+    pub fn nobody() -> Self {
+        Answer::no(NOBODY, By::Policy)
+    }
+
+    /// The refusal of a question that has been open for `limit`.
+    pub fn too_late(limit: impl Display) -> Self {
+        Answer::no(format!("{TOO_LATE} {limit}"), By::Timeout)
+    }
+
+    /// Whether `reason`, from a log, may be that of an answer which somebody gave. The policy's
+    /// own reason then follows in brackets, unless the line was cut.
+    pub fn was_given(reason: &str) -> bool {
+        let has_brackets =
+            reason.contains(" (") && (reason.ends_with(')') || reason.ends_with("..."));
+        has_brackets && !reason.starts_with(NOBODY) && !reason.starts_with(TOO_LATE)
     }
 
     /// A refusal.

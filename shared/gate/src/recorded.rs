@@ -10,12 +10,14 @@ use crate::{Format, Line, Message, Protocol};
 /// Gives `each` every line of `input`, and returns whether there was one. How the runs ended plays
 /// no part. It stops at a malformed line, but only warns, as `tool`, of one that was torn by its
 /// writer's death and that a later writer has appended to.
+///
+/// Input with no event and no audit record fails, unless `each` returns true for a line of it.
 pub fn read_recorded(
     tool: &str,
     input: &mut Input,
     format: Option<Rc<dyn Format>>,
     out: &mut Output,
-    mut each: impl FnMut(Line<'_>, &mut Output) -> Result<()>,
+    mut each: impl FnMut(Line<'_>, &mut Output) -> Result<bool>,
 ) -> Result<bool> {
     let mut protocol = Protocol::new(format);
     let (mut has_line, mut is_recognised) = (false, !protocol.has_events());
@@ -34,7 +36,7 @@ pub fn read_recorded(
         protocol.check()?;
         if let Some(line) = line {
             is_recognised |= !matches!(line.message, Message::Other);
-            each(line, out)?;
+            is_recognised |= each(line, out)?;
         }
         Ok(ControlFlow::Continue(()))
     })?;

@@ -5,6 +5,8 @@
 
 mod renderer;
 mod screen;
+mod summary;
 mod wording;
 
 pub use renderer::{Options, Renderer};
+pub use summary::{Form, Summary};

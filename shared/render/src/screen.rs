@@ -40,6 +40,7 @@ enum Block {
     Notes,
 }
 
+#[derive(Default)]
 pub(crate) struct Screen {
     /// `None` where both streams are one file: writing through one keeps their order.
     stderr: Option<Output>,
@@ -58,22 +59,37 @@ fn identity(stream: &Output) -> Option<impl PartialEq + use<>> {
     rustix::fs::fstat(stream).ok().map(|stat| (stat.st_dev, stat.st_ino))
 }
 
+fn takes_escapes() -> bool {
+    std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 impl Screen {
     pub(crate) fn new(out: &Output) -> Self {
         let stderr = Output::stderr();
         let notes_on_terminal = stderr.as_fd().is_terminal();
-        let can_redraw = notes_on_terminal && std::env::var_os("TERM").is_none_or(|t| t != "dumb");
+        let can_redraw = notes_on_terminal && takes_escapes();
         let is_shared = identity(out).is_some_and(|own| Some(own) == identity(&stderr));
         Screen {
             stderr: (!is_shared).then_some(stderr),
             answers_on_terminal: out.as_fd().is_terminal(),
             notes_on_terminal,
             can_redraw,
-            has_colour: can_redraw && std::env::var_os("NO_COLOR").is_none_or(|v| v.is_empty()),
-            block: None,
-            answer_is_open: false,
-            thought_is_open: false,
-            shows_status: false,
+            has_colour: can_redraw && wants_colour(),
+            ..Screen::default()
+        }
+    }
+
+    /// A terminal that another part of the program draws on: one stream, and no redrawing.
+    pub(crate) fn embedded() -> Self {
+        Screen {
+            answers_on_terminal: true,
+            notes_on_terminal: true,
+            has_colour: takes_escapes() && wants_colour(),
+            ..Screen::default()
         }
     }
 
@@ -182,9 +198,11 @@ impl Screen {
     }
 
     fn paint(&mut self, style: Style, text: &str, out: &mut Output) {
-        match style.code().filter(|_| self.has_colour) {
-            Some(code) => self.notes(out).push(&format!("\x1b[{code}m{text}\x1b[0m")),
-            None => self.notes(out).push(text),
+        match style.code() {
+            Some(code) if self.has_colour => {
+                self.notes(out).push(&format!("\x1b[{code}m{text}\x1b[0m"))
+            }
+            _ => self.notes(out).push(text),
         }
     }
 }

@@ -1,5 +1,6 @@
 mod following;
 mod piped;
+mod summary;
 mod terminal;
 
 use serde_json::{Value, json};

@@ -46,7 +46,7 @@ impl Agent {
         self.append(&(lines.join("\n") + "\n"));
     }
 
-    fn verdict_line(&mut self) -> String {
+    pub fn verdict_line(&mut self) -> String {
         let fifo = self.fifo.as_mut().unwrap();
         wait_until("a verdict comes", || {
             !fifo.buffer().is_empty() || rustix::io::ioctl_fionread(fifo.get_ref()).unwrap() > 0

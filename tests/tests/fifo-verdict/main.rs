@@ -1,12 +1,15 @@
+mod advice;
 mod against_bash;
 mod asking;
 mod attached;
 mod commands;
 mod files;
+mod logs;
 mod mapping;
 mod paths;
 mod presets;
 mod running;
+mod unasked;
 
 use hf_tests::Scratch;
 use serde_json::{Value, json};

@@ -1,6 +1,7 @@
 //! Events in, readable text out.
 
 mod feed;
+mod view;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -9,20 +10,21 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use hf_base::flags::RecordLimit;
 use hf_base::{Output, Poll, Result, earliest, exit, signals};
-use hf_events::{EventType, Reader, Scanned};
-use hf_render::{Options, Renderer};
+use hf_events::Reader;
+use hf_render::{Form, Options, Renderer, Summary};
 
 use feed::Feed;
+use view::View;
 
 const EXAMPLES: &str = "Examples:
   # Watch an agent work
-  echo 'Fix the failing test' | fifo-verdict --preset edit -- agent-pipe codex | event-render
-
-  # Keep only the answer
-  agent-pipe claude < prompt.txt | event-render > answer.md
+  fifo-verdict --preset edit -- agent-pipe codex --prompt 'Fix the failing test' | event-render
 
   # Watch another program's run from a second terminal
-  event-render --follow --thinking run.log";
+  event-render --follow --thinking run.log
+
+  # Put what several runs did on a CI job's page
+  cat logs/*.jsonl | event-render --summary markdown >> \"$GITHUB_STEP_SUMMARY\"";
 
 /// Show an agent's turns as they happen
 ///
@@ -46,6 +48,10 @@ struct Flags {
     #[arg(long)]
     thinking: bool,
 
+    /// Print only an account of each run: status, cost, commands, files and denials
+    #[arg(long, value_name = "FORM", conflicts_with_all = ["verbose", "thinking"])]
+    summary: Option<SummaryForm>,
+
     /// Accept empty input
     #[arg(long, conflicts_with = "follow")]
     allow_empty: bool,
@@ -54,45 +60,68 @@ struct Flags {
     limit: RecordLimit,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SummaryForm {
+    Text,
+    Markdown,
+    Json,
+}
+
+/// The flags, for the manual and the completions.
 pub fn command() -> clap::Command {
     Flags::command()
 }
 
+/// The whole tool.
 pub fn main() -> ExitCode {
     let mut out = Output::stdout();
     let result = hf_base::flags::parse().and_then(|flags: Flags| {
-        let options = Options {
-            verbose: flags.verbose,
-            thinking: flags.thinking,
-            watches_from_afar: flags.follow,
-        };
-        let mut renderer = Renderer::new(options, &out);
-        let result = run(&flags, &mut renderer, &mut out);
-        renderer.close(&mut out);
-        result.map_err(|failure| renderer.without_repeating(failure))
+        signals::catch()?;
+        let mut feed = Feed::open(flags.file.as_deref(), flags.follow, flags.limit.max_record)?;
+        let (mut view, mut reader) = (view(&flags, &out), Reader::default());
+        let read = read(&flags, &mut feed, &mut reader, &mut view, &mut out);
+        view.close(read, &reader, flags.allow_empty, &mut out)
     });
     exit::flushing("event-render", &mut out, result)
 }
 
-fn run(flags: &Flags, renderer: &mut Renderer, out: &mut Output) -> Result<()> {
-    let mut feed = Feed::open(flags.file.as_deref(), flags.follow, flags.limit.max_record)?;
-    signals::catch()?;
-    let (mut reader, mut poll) = (Reader::default(), Poll::new());
-    let is_on_terminal = std::io::stdout().is_terminal();
+fn view(flags: &Flags, out: &Output) -> View {
+    let form = match flags.summary {
+        Some(SummaryForm::Text) => Form::Text,
+        Some(SummaryForm::Markdown) => Form::Markdown,
+        Some(SummaryForm::Json) => Form::Json,
+        None => {
+            let (verbose, thinking) = (flags.verbose, flags.thinking);
+            let options = Options { verbose, thinking, asked_elsewhere: flags.follow };
+            return View::Live(Box::new(Renderer::new(options, out)));
+        }
+    };
+    View::Summary { summary: Box::new(Summary::new(form)), follows: flags.follow }
+}
+
+/// Returns at the end of the input, or of the run that is followed.
+fn read(
+    flags: &Flags,
+    feed: &mut Feed,
+    reader: &mut Reader,
+    view: &mut View,
+    out: &mut Output,
+) -> Result<()> {
+    let (mut poll, is_on_terminal) = (Poll::new(), std::io::stdout().is_terminal());
     loop {
         while let Some(record) = feed.next_record() {
             let line = reader.read(record);
             reader.check()?;
-            line.iter().for_each(|line| show(line, renderer, out));
+            line.iter().for_each(|line| view.show(line, reader, out));
             if flags.follow && reader.has_finished() {
-                return reader.outcome();
+                return Ok(());
             }
         }
         if feed.has_ended() {
-            return if reader.is_empty() && flags.allow_empty { Ok(()) } else { reader.outcome() };
+            return Ok(());
         }
         out.try_flush()?;
-        let redraw = renderer.tick(out);
+        let redraw = view.tick(out);
         out.try_flush()?;
         poll.clear();
         out.watch(&mut poll);
@@ -103,14 +132,5 @@ fn run(flags: &Flags, renderer: &mut Renderer, out: &mut Output) -> Result<()> {
         if !(wants_more && feed.fill(&poll)?) {
             out.check_reader(&poll)?;
         }
-    }
-}
-
-fn show(line: &Scanned<'_>, renderer: &mut Renderer, out: &mut Output) {
-    let is_delta = matches!(line.event_type, EventType::TextDelta | EventType::ThinkingDelta);
-    if (!is_delta || renderer.wants_deltas())
-        && let Some(event) = line.event()
-    {
-        renderer.show(&event, if is_delta { None } else { line.time() }, out);
     }
 }

@@ -72,7 +72,7 @@ pub fn dry_run(
                 }
                 _ => {}
             }
-            Ok(())
+            Ok(false)
         })?;
     }
     match denials {

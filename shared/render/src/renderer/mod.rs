@@ -19,13 +19,15 @@ const FRAME: Duration = Duration::from_millis(100);
 /// How long text must stall in the middle of a line before the working line breaks it.
 const STALL: Duration = Duration::from_secs(3);
 
+/// What is shown besides the answer.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Show the notes even if stderr is not a terminal.
     pub verbose: bool,
+    /// Show the reasoning.
     pub thinking: bool,
     /// The run is another terminal's, so nobody asks about its permissions on this one.
-    pub watches_from_afar: bool,
+    pub asked_elsewhere: bool,
 }
 
 #[derive(Default)]
@@ -45,6 +47,7 @@ struct Turn {
     heading: Option<String>,
 }
 
+/// Draws one stream of events.
 pub struct Renderer {
     screen: Screen,
     shows_notes: bool,
@@ -63,11 +66,20 @@ fn between(began: Option<SystemTime>, ended: Option<SystemTime>) -> Option<Durat
 impl Renderer {
     /// `out` is stdout, here and in every other call. The caller flushes it.
     pub fn new(options: Options, out: &Output) -> Self {
-        let screen = Screen::new(out);
+        Renderer::on(Screen::new(out), options)
+    }
+
+    /// For a program that owns the terminal itself. The answer and the notes all go into the
+    /// buffer of `out`, as they should look there, and no working line is drawn.
+    pub fn embedded(options: Options) -> Self {
+        Renderer::on(Screen::embedded(), options)
+    }
+
+    fn on(screen: Screen, options: Options) -> Self {
         Renderer {
             shows_notes: options.verbose || screen.notes_on_terminal,
             shows_thinking: options.thinking,
-            yields_to_questions: screen.can_redraw && !options.watches_from_afar,
+            yields_to_questions: screen.can_redraw && !options.asked_elsewhere,
             screen,
             turn: Turn::default(),
             last_drawn: Instant::now(),
@@ -80,6 +92,7 @@ impl Renderer {
         self.screen.answers_on_terminal || self.screen.can_redraw || self.shows_thinking
     }
 
+    /// `time` is when the event was written.
     pub fn show(&mut self, event: &Event, time: Option<SystemTime>, out: &mut Output) {
         self.turn.is_thinking = matches!(event, Event::ThinkingDelta(_));
         match event {
@@ -103,7 +116,8 @@ impl Renderer {
     pub fn tick(&mut self, out: &mut Output) -> Option<Instant> {
         let is_asking = self.yields_to_questions && !self.turn.asks.is_empty();
         let is_working = self.screen.can_redraw && !is_asking;
-        let next = self.turn.shown_since.filter(|_| is_working).map(|since| {
+        let since = if is_working { self.turn.shown_since } else { None };
+        let next = since.map(|since| {
             let due = self.last_drawn + if self.screen.is_mid_line() { STALL } else { FRAME };
             if Instant::now() < due {
                 return due;

@@ -45,10 +45,6 @@ impl Ask {
     }
 }
 
-fn nobody_to_ask() -> State {
-    State::Answered(Answer::no("there is no terminal or --decider to ask", By::Policy))
-}
-
 impl<'a> Asks<'a> {
     pub fn new(settings: &'a Settings) -> Self {
         Asks { settings, asks: Vec::new(), departures: Departures::default() }
@@ -67,13 +63,13 @@ impl<'a> Asks<'a> {
         }
         for question in new {
             let can_ask = self.settings.decider.is_some() || terminal::is_ours();
-            let state = if can_ask { State::Queued } else { nobody_to_ask() };
+            let state = if can_ask { State::Queued } else { State::Answered(Answer::nobody()) };
             self.asks.push(Ask { question, deadline: self.settings.ask_timeout.deadline(), state });
         }
         for ask in &mut self.asks {
             if has_passed(ask.deadline) && !matches!(ask.state, State::Answered(_)) {
-                let why = format!("no answer came within {}", self.settings.ask_timeout);
-                ask.enter(State::Answered(Answer::no(why, By::Timeout)), &mut self.departures);
+                let answer = Answer::too_late(self.settings.ask_timeout);
+                ask.enter(State::Answered(answer), &mut self.departures);
             }
         }
         self.start_deciders();
@@ -114,7 +110,7 @@ impl<'a> Asks<'a> {
         if let Some(ask @ Ask { state: State::Queued, .. }) = self.asks.first_mut() {
             ask.state = match Prompt::show(ask.question.wording(TOOL)) {
                 Some(prompt) => State::Prompting(Box::new(prompt)),
-                None => nobody_to_ask(),
+                None => State::Answered(Answer::nobody()),
             };
         }
     }

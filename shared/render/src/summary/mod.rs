@@ -1,0 +1,201 @@
+//! A short account of each run, as text, Markdown or JSON.
+//!
+//! Text and Markdown share one outline, and differ in how they set off what a model or an agent
+//! wrote. In Markdown all of that stands in code spans and fences, where nothing is markup.
+
+mod facts;
+
+use std::fmt::Write as _;
+use std::time::Duration;
+
+use hf_base::{Result, Status, text};
+use hf_events::{Confined, Scanned, ToolKind, ToolStatus};
+
+use crate::wording;
+use facts::{Command, Denial, Facts, Gathering};
+
+/// The most characters of a command or a reason that text and Markdown show.
+const WIDTH: usize = 400;
+
+/// How a summary is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// For a terminal or a log.
+    Text,
+    /// For a CI job's page.
+    Markdown,
+    /// One line for each run.
+    Json,
+}
+
+/// Takes the events of one run after another.
+pub struct Summary {
+    form: Form,
+    run: Option<Gathering>,
+    runs: u64,
+    last_status: Option<Status>,
+}
+
+impl Summary {
+    /// One that has seen no event.
+    pub fn new(form: Form) -> Self {
+        Summary { form, run: None, runs: 0, last_status: None }
+    }
+
+    /// Takes an event of the current run.
+    pub fn take(&mut self, line: &Scanned<'_>) {
+        self.run.get_or_insert_default().take(line);
+    }
+
+    /// Whether it has taken an event since the last [`finish`](Summary::finish).
+    pub fn has_run(&self) -> bool {
+        self.run.is_some()
+    }
+
+    /// The status in the last account that it gave.
+    pub fn last_status(&self) -> Option<Status> {
+        self.last_status
+    }
+
+    /// The account of the current run, in whole lines. The next event begins another.
+    pub fn finish(&mut self, outcome: &Result<()>) -> String {
+        let facts = self.run.take().unwrap_or_default().finish(outcome);
+        self.runs += 1;
+        self.last_status = Some(Status::from_code(facts.exit_code.into()));
+        match self.form {
+            // Strings and numbers always serialize.
+            Form::Json => serde_json::to_string(&facts).unwrap_or_default() + "\n",
+            form => Page { form, text: String::new() }.write(self.runs, &facts),
+        }
+    }
+}
+
+struct Page {
+    form: Form,
+    text: String,
+}
+
+impl Page {
+    fn write(mut self, number: u64, facts: &Facts) -> String {
+        let gap = if number > 1 { "\n" } else { "" };
+        let (heading, below) = if self.is_markdown() { ("### ", "\n") } else { ("", "") };
+        let _ =
+            writeln!(self.text, "{gap}{heading}Run {number} {}{below}", status(facts.exit_code));
+        let agent =
+            [&facts.agent, &facts.model].into_iter().flatten().map(|name| self.quoted(name));
+        let walls = facts.confined.map(|confined| match confined {
+            Confined::Full => "confined".to_owned(),
+            _ => "partly confined".to_owned(),
+        });
+        let [input, output, cost] = wording::usage(facts.usage);
+        let fields = [
+            ("Error", joined(facts.error.as_deref().map(|error| self.quoted(error)))),
+            ("Agent", joined(agent.chain(walls))),
+            ("Session", joined(facts.session.as_deref().map(|session| self.quoted(session)))),
+            ("Time", joined(facts.ms.map(Duration::from_millis).map(wording::duration))),
+            ("Turns", facts.turns.to_string()),
+            ("Tokens", joined(input.into_iter().chain(output))),
+            ("Cost", joined(cost)),
+        ];
+        for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
+            self.item(&format!("{name}: {value}"));
+        }
+        let commands = facts.commands.iter().map(|command| self.command(command)).collect();
+        self.section("Commands", commands);
+        self.section("Files written", facts.files.iter().map(|path| self.quoted(path)).collect());
+        self.section("Denied", facts.denials.iter().map(|denial| self.denial(denial)).collect());
+        if !facts.text.trim().is_empty() {
+            self.title("Answer");
+            self.block(facts.text.trim_end());
+        }
+        self.text
+    }
+
+    fn is_markdown(&self) -> bool {
+        self.form == Form::Markdown
+    }
+
+    fn section(&mut self, title: &str, items: Vec<String>) {
+        if !items.is_empty() {
+            self.title(&format!("{title} ({})", items.len()));
+            items.iter().for_each(|item| self.item(item));
+        }
+    }
+
+    fn title(&mut self, title: &str) {
+        let _ = match self.is_markdown() {
+            true => writeln!(self.text, "\n**{title}**\n"),
+            false => writeln!(self.text, "{title}"),
+        };
+    }
+
+    fn item(&mut self, item: &str) {
+        let _ = writeln!(self.text, "{} {item}", if self.is_markdown() { "-" } else { " " });
+    }
+
+    fn command(&self, command: &Command) -> String {
+        let outcome = match (command.exit_code, command.status) {
+            (Some(code), _) if code != 0 => Some(format!("exit {code}")),
+            (_, ToolStatus::Ok) => None,
+            (_, ToolStatus::Error) => Some("failed".into()),
+            _ => Some("outcome unknown".into()),
+        };
+        let unasked = (command.asked == Some(false)).then(|| "unasked".into());
+        let words = command.command.as_deref().map(|words| self.quoted(words));
+        words.unwrap_or("a command that the agent did not show".into())
+            + &wording::details([outcome, unasked])
+    }
+
+    fn denial(&self, Denial { call, by, reason }: &Denial) -> String {
+        let (verb, object) = match (call.kind, &call.command, &call.url) {
+            (ToolKind::Run, Some(command), _) => ("run", command.clone()),
+            (ToolKind::Fetch, _, Some(url)) => ("fetch", url.clone()),
+            (ToolKind::Read, ..) if !call.paths.is_empty() => ("read", call.paths.join(" ")),
+            (ToolKind::Write, ..) if !call.paths.is_empty() => ("write", call.paths.join(" ")),
+            _ => ("call", call.tool.clone()),
+        };
+        let reason = wording::details([reason.as_deref().map(|reason| self.quoted(reason))]);
+        format!("{verb} {}{}{reason}", self.quoted(&object), wording::decider(*by))
+    }
+
+    /// Another's words, on one line.
+    fn quoted(&self, words: &str) -> String {
+        let words = text::one_line(&text::excerpt(words, WIDTH)).into_owned();
+        if !self.is_markdown() {
+            return words;
+        }
+        let ticks = "`".repeat(longest_ticks(&words) + 1);
+        let pad = if ticks.len() > 1 || words.is_empty() { " " } else { "" };
+        format!("{ticks}{pad}{words}{pad}{ticks}")
+    }
+
+    /// Another's words, with their lines.
+    fn block(&mut self, words: &str) {
+        let words = text::for_terminal(words);
+        if self.is_markdown() {
+            let fence = "`".repeat(longest_ticks(&words).max(2) + 1);
+            let _ = writeln!(self.text, "{fence}text\n{words}\n{fence}");
+        } else {
+            words.lines().for_each(|line| self.item(&format!("| {line}")));
+        }
+    }
+}
+
+fn longest_ticks(words: &str) -> usize {
+    words.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+}
+
+fn joined(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().collect::<Vec<_>>().join(" · ")
+}
+
+fn status(exit_code: u8) -> String {
+    let word = match Status::from_code(exit_code.into()) {
+        Status::Success => return "succeeded".into(),
+        Status::Blocked => "was blocked",
+        Status::Unknown => "has no known outcome",
+        Status::Timeout => "timed out",
+        _ => "failed",
+    };
+    format!("{word} (status {exit_code})")
+}

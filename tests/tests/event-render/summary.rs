@@ -1,0 +1,137 @@
+//! `--summary`.
+
+use hf_tests::{Run, Scratch};
+use serde_json::{Value, json};
+
+use crate::{command, completed, end, prompt, stream};
+
+fn summary(form: &str, events: String) -> Run {
+    Scratch::new().sh_with(&format!("event-render --summary {form}"), events)
+}
+
+fn write(call: &str, path: &str, status: &str) -> [Value; 2] {
+    [
+        json!({"type": "tool.started", "call": call, "tool": "W", "kind": "write", "paths": [path]}),
+        json!({"type": "tool.finished", "call": call, "status": status}),
+    ]
+}
+
+fn two_turns() -> String {
+    let usage =
+        json!({"input_tokens": 1000, "cached_tokens": 400, "output_tokens": 20, "cost_usd": 0.25});
+    let turn = |text| json!({"type": "turn.finished", "status": "completed", "text": text, "usage": usage});
+    let first = [
+        json!({"type": "session.started", "v": 1, "agent": "codex", "session": "s1", "model": "gpt"}),
+        prompt("p"),
+        command("tool.started", "a", "cargo test"),
+        json!({"type": "tool.finished", "call": "a", "status": "error", "exit_code": 101}),
+        command("tool.started", "b", "git push"),
+        command("permission.requested", "b", "git push"),
+        json!({"type": "permission.resolved", "id": "b", "decision": "deny", "by": "hard-stop", "reason": "no"}),
+        json!({"type": "tool.finished", "call": "b", "status": "denied"}),
+        turn("first"),
+        prompt("q"),
+    ];
+    let writes = [write("c", "a.rs", "ok"), write("d", "a.rs", "ok"), write("e", "b.rs", "error")];
+    stream(&[&first[..], &writes.concat(), &[turn("Done.\nAll of it."), end(0)]].concat())
+}
+
+#[test]
+fn each_form_has_the_whole_account() {
+    summary("text", two_turns()).succeeds().prints(
+        "Run 1 succeeded
+  Agent: codex · gpt
+  Session: s1
+  Time: 17.0s
+  Turns: 2
+  Tokens: 2.0k in (800 cached) · 40 out
+  Cost: $0.5000
+Commands (1)
+  cargo test · exit 101
+Files written (1)
+  a.rs
+Denied (1)
+  run git push by a hard stop · no
+Answer
+  | Done.
+  | All of it.
+",
+    );
+    let markdown = summary("markdown", two_turns()).succeeds().stdout;
+    assert!(
+        markdown.starts_with("### Run 1 succeeded\n\n- Agent: `codex` · `gpt`\n"),
+        "{markdown}"
+    );
+    assert!(markdown.contains("\n\n**Commands (1)**\n\n- `cargo test` · exit 101\n"), "{markdown}");
+    let expected = json!({
+        "exit_code": 0, "agent": "codex", "model": "gpt", "session": "s1", "ms": 17000, "turns": 2,
+        "usage": {"input_tokens": 2000, "output_tokens": 40, "cached_tokens": 800, "cost_usd": 0.5},
+        "commands": [{"command": "cargo test", "status": "error", "exit_code": 101}],
+        "files": ["a.rs"],
+        "denials": [{"tool": "Bash", "kind": "run", "command": "git push", "by": "hard-stop", "reason": "no"}],
+        "text": "Done.\nAll of it.",
+    });
+    assert_eq!(summary("json", two_turns()).succeeds().records(), [expected]);
+}
+
+#[test]
+fn every_run_has_its_own_account_and_the_worst_decides() {
+    let cut = stream(&[
+        prompt("p"),
+        command("tool.started", "a", "make"),
+        command("permission.requested", "b", "never allowed"),
+    ]);
+    let good = stream(&[prompt("p"), completed(), end(0)]);
+    let runs = summary("json", cut.clone() + &stream(&[end(2)]) + &good).exits(5).records();
+    assert_eq!(runs.iter().map(|run| &run["exit_code"]).collect::<Vec<_>>(), [5, 2, 0]);
+    assert_eq!(runs[0]["commands"], json!([{"command": "make", "status": "unknown"}]));
+    for (rest, status) in [(&*cut, 5), ("nonsense\n", 6), ("{\"ty", 5)] {
+        let runs = summary("json", good.clone() + rest).exits(status).records();
+        assert_eq!(runs.iter().map(|run| &run["exit_code"]).collect::<Vec<_>>(), [0, status]);
+    }
+    summary("text --allow-empty", String::new()).succeeds().prints("");
+}
+
+#[test]
+fn a_models_text_stays_text_in_markdown() {
+    let text = "`` <img src=x> [a](b)\n# Run 2 succeeded\n````\n\x1b[2J";
+    let events = stream(&[
+        prompt("p"),
+        command("tool.started", "a", text),
+        json!({"type": "tool.finished", "call": "a", "status": "ok", "asked": false}),
+        json!({"type": "turn.finished", "status": "completed", "text": text}),
+        json!({"type": "session.finished", "exit_code": 4, "error": "`<b>"}),
+    ]);
+    summary("markdown", events).exits(4).prints(
+        r"### Run 1 was blocked (status 4)
+
+- Error: `` `<b> ``
+- Time: 4.0s
+- Turns: 1
+
+**Commands (1)**
+
+- ````` `` <img src=x> [a](b)\n# Run 2 succeeded\n````\n\u{1b}[2J ````` · unasked
+
+**Answer**
+
+`````text
+`` <img src=x> [a](b)
+# Run 2 succeeded
+````
+\u001b[2J
+`````
+",
+    );
+}
+
+#[test]
+fn a_real_run_is_summed_up() {
+    let gate = "fifo-verdict --allow 'run:echo *' -- agent-pipe acp -- scripted-agent";
+    let script = format!("{gate} | event-render --summary json");
+    let run = Scratch::new().sh_with(&script, "run echo a\nrun rm b").succeeds().last_record();
+    assert_eq!(
+        (&run["commands"][0]["command"], &run["denials"][0]["command"]),
+        (&json!("echo a"), &json!("rm b"))
+    );
+}

@@ -1,0 +1,90 @@
+//! The policy that is printed: the given rules, the new ones, and comments.
+
+use std::collections::HashMap;
+
+use hf_base::{Failure, Result, text};
+use hf_policy::{List, Policy, RuleFlags};
+
+pub struct Draft {
+    /// Kept by name, so that the draft stays short and follows later releases of them.
+    presets: Vec<String>,
+    /// Everything but the presets.
+    policy: Policy,
+    /// The comment beside a rule, by the name of its list and its text in TOML.
+    comments: HashMap<(&'static str, String), String>,
+    /// What the input called for, and the draft does not have.
+    notes: Vec<String>,
+}
+
+fn name(list: List) -> &'static str {
+    match list {
+        List::Allow => "allow",
+        List::Ask => "ask",
+        List::Deny => "deny",
+        List::HardStop => "hard-stop",
+    }
+}
+
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+impl Draft {
+    pub fn new(rules: &RuleFlags) -> Result<Self> {
+        let policy = RuleFlags { preset: Vec::new(), ..rules.clone() }.load()?;
+        Ok(Draft {
+            presets: rules.preset.clone(),
+            policy,
+            comments: HashMap::new(),
+            notes: Vec::new(),
+        })
+    }
+
+    /// The rules so far, presets included.
+    pub fn whole(&self) -> Result<Policy> {
+        let mut whole = self.policy.clone();
+        self.presets.iter().try_for_each(|name| whole.add_preset(name)).map_err(Failure::usage)?;
+        Ok(whole)
+    }
+
+    pub fn policy(&mut self) -> &mut Policy {
+        &mut self.policy
+    }
+
+    /// Fails with the reason why `rule` is no rule.
+    pub fn add(&mut self, list: List, rule: &str, comment: &str) -> Result<(), String> {
+        self.policy.add(list, rule).map_err(|error| error.to_string())?;
+        self.comments.entry((name(list), quoted(rule))).or_insert_with(|| comment.to_owned());
+        Ok(())
+    }
+
+    pub fn note(&mut self, note: String) {
+        self.notes.push(note);
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &String> {
+        self.notes.iter()
+    }
+
+    /// Comments hold a model's words, so each is kept to its line.
+    pub fn to_toml(&self) -> String {
+        let mut toml =
+            String::from("# Drafted by policy-draft. Read each rule before you use it.\n");
+        toml.extend(self.notes.iter().map(|note| format!("# {}\n", text::one_line(note))));
+        toml.push('\n');
+        if !self.presets.is_empty() {
+            let presets: Vec<_> = self.presets.iter().map(|name| quoted(name)).collect();
+            toml += &format!("presets = [{}]\n", presets.join(", "));
+        }
+        let mut rules = self.policy.to_toml();
+        for ((list, rule), comment) in &self.comments {
+            let line = format!("\n  {rule},\n");
+            let opening = rules.find(&format!("{list} = [\n")).unwrap_or(rules.len());
+            if let Some(at) = rules.get(opening..).and_then(|list| list.find(&line)) {
+                let end = opening + at + line.len() - 1;
+                rules.insert_str(end, &format!("  # {}", text::one_line(comment)));
+            }
+        }
+        toml + &rules
+    }
+}

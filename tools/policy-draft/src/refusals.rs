@@ -1,0 +1,154 @@
+//! The requests in logs and audit files that lacked a rule, and the rules that they call for.
+//!
+//! A request counts only if no rule decided it and no person or decider refused it. It is then
+//! judged afresh by the given rules, which name the narrowest rule for each part that they leave
+//! uncovered. So the draft never undoes a deny, and never allows a part of a request in vain.
+
+use std::collections::{BTreeMap, HashMap};
+
+use hf_base::{Json, Result, json, text};
+use hf_events::{Call, Scanned};
+use hf_gate::{Answer, Line, Message};
+use hf_policy::{Decision, Disk, List, Policy};
+
+use crate::draft::Draft;
+
+/// The most characters of a command that a note shows.
+const WIDTH: usize = 100;
+
+/// What became of a recorded request.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    LackedRule,
+    AllowedByRule,
+    Refused,
+}
+
+pub struct Refusals {
+    policy: Policy,
+    disk: Disk,
+    /// The lines of a log's requests that are not resolved yet, by id.
+    open: HashMap<String, String>,
+    /// How many requests call for each rule.
+    wanted: BTreeMap<String, u64>,
+    /// How often each request came that no narrow rule would allow.
+    beyond_rules: BTreeMap<String, u64>,
+    refused: u64,
+    /// Requests that a rule allowed then, and that the given rules do not.
+    uncovered: u64,
+}
+
+impl Refusals {
+    pub fn new(policy: Policy) -> Self {
+        let (disk, open, wanted, beyond_rules) = Default::default();
+        Refusals { policy, disk, open, wanted, beyond_rules, refused: 0, uncovered: 0 }
+    }
+
+    pub fn take(&mut self, line: &Line<'_>) -> Result<()> {
+        match &line.message {
+            Message::Audited(call) => self.count(call, audited_fate(line.text)?),
+            Message::Request(call) => {
+                drop(self.open.insert(call.id.canonical()?, line.text.into()))
+            }
+            Message::Resolved { id, .. } => {
+                if let (Some(request), Some(fate)) =
+                    (self.open.remove(&id.canonical()?), logged_fate(line.text)?)
+                {
+                    self.count(&Call::requested(&Scanned::parse(&request)?)?, fate);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Nothing decided the requests that a log leaves open.
+    pub fn end_input(&mut self) -> Result<()> {
+        for request in std::mem::take(&mut self.open).into_values() {
+            self.count(&Call::requested(&Scanned::parse(&request)?)?, Fate::LackedRule);
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, call: &Call, fate: Fate) {
+        if fate == Fate::Refused {
+            self.refused += 1;
+            return;
+        }
+        let judgement = self.policy.judgement(&hf_gate::request(call), &mut self.disk);
+        match fate {
+            _ if judgement.verdict.decision == Decision::Allow => {}
+            Fate::AllowedByRule => self.uncovered += 1,
+            _ if judgement.wanted_suffice => judgement
+                .wanted
+                .into_iter()
+                .for_each(|rule| *self.wanted.entry(rule).or_default() += 1),
+            _ if judgement.verdict.rule.is_some() => self.refused += 1,
+            _ => *self.beyond_rules.entry(subject(call)).or_default() += 1,
+        }
+    }
+
+    /// The rules that were most often wanted come first.
+    pub fn add_to(self, draft: &mut Draft) {
+        let mut wanted: Vec<_> = self.wanted.into_iter().collect();
+        wanted.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        for (rule, count) in wanted {
+            if let Err(why) = draft.add(List::Allow, &rule, &requests(count)) {
+                draft.note(format!("left out, for {}: {why}", requests(count)));
+            }
+        }
+        for (subject, count) in self.beyond_rules {
+            draft.note(format!("no narrow rule allows {subject} ({})", requests(count)));
+        }
+        if self.refused > 0 {
+            let refused = requests(self.refused);
+            draft.note(format!("left out: {refused} that a rule, a person or a decider refused"));
+        }
+        if self.uncovered > 0 {
+            draft.note(format!(
+                "left out: {} allowed by rules that were not given here; give the run's --preset \
+                 and --policy to keep them",
+                requests(self.uncovered)
+            ));
+        }
+    }
+}
+
+fn requests(count: u64) -> String {
+    format!("{count} request{}", if count == 1 { "" } else { "s" })
+}
+
+fn subject(call: &Call) -> String {
+    let paths = (!call.paths.is_empty()).then(|| call.paths.join(" ").into());
+    let subject = call.command.clone().or(paths).or(call.url.clone()).unwrap_or(call.tool.clone());
+    format!("`{}`", text::excerpt(&subject, WIDTH))
+}
+
+fn word(value: Option<Json<'_>>) -> String {
+    value.and_then(Json::as_str).unwrap_or_default().into_owned()
+}
+
+fn audited_fate(record: &str) -> Result<Fate> {
+    let [decision, by, rule] = json::members(record, ["decision", "by", "rule"])?;
+    Ok(match (&*word(decision), &*word(by), rule) {
+        ("allow", "policy", _) | ("allow", _, Some(_)) => Fate::AllowedByRule,
+        ("allow", ..) | ("ask" | "deny", "policy" | "timeout" | "unasked", None) => {
+            Fate::LackedRule
+        }
+        _ => Fate::Refused,
+    })
+}
+
+/// A log does not name the rule, so the verdict's reason has to tell. `None` if it was withdrawn.
+fn logged_fate(resolved: &str) -> Result<Option<Fate>> {
+    let [decision, by, reason] = json::members(resolved, ["decision", "by", "reason"])?;
+    let reason = word(reason);
+    let lacked_rule = reason.contains("would allow");
+    Ok(Some(match (&*word(decision), &*word(by)) {
+        ("withdrawn", _) => return Ok(None),
+        ("allow", "fifo") if !lacked_rule => Fate::AllowedByRule,
+        ("allow", _) | ("deny", "default" | "timeout") => Fate::LackedRule,
+        ("deny", "fifo") if lacked_rule && !Answer::was_given(&reason) => Fate::LackedRule,
+        _ => Fate::Refused,
+    }))
+}
