@@ -117,6 +117,9 @@ impl Agent {
             self.log.fill()?;
             self.gate.take_from(&mut self.log, false)?;
         }
+        if self.child.exit().is_some() {
+            self.gate.close_requests();
+        }
         self.gate.judge_new()?;
         let done = self.log.done_with() / RELEASED_AT_ONCE * RELEASED_AT_ONCE;
         if let Some(released) = self.released.as_mut().filter(|released| **released != done) {

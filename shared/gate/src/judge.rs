@@ -88,6 +88,11 @@ impl Judge {
     /// Takes the `confined` of `session.started`, and fails if that is not what was demanded.
     pub(crate) fn hear(&mut self, confined: Option<Confined>) -> Result<()> {
         self.said = confined;
+        self.check_walls()
+    }
+
+    /// Fails if the agent is to be confined, and has not said that it is.
+    pub(crate) fn check_walls(&self) -> Result<()> {
         if self.rules().is_some() {
             return Ok(());
         }

@@ -19,6 +19,7 @@ mod protocol;
 mod question;
 mod recorded;
 mod requests;
+mod spelling;
 mod unasked;
 mod words;
 

@@ -6,9 +6,10 @@
 
 use std::rc::Rc;
 
-use hf_base::{Code, Failure, Json, Record, Result, json};
-use hf_events::{Boundary, Call, EventType, MAX_VERDICT_LINE, Reader, Scanned};
+use hf_base::{Code, Failure, Json, Record, Result};
+use hf_events::{Boundary, Call, EventType, Reader, Scanned};
 
+use crate::spelling;
 use crate::unasked::{OpenCalls, Unasked};
 
 /// The harness mode of a program that does not write our events.
@@ -202,36 +203,10 @@ impl Protocol {
         allows: bool,
         reason: &str,
     ) -> Result<String> {
-        fitting(reason, |reason| match &self.0 {
-            Dialect::Events { .. } => {
-                let (decision, reason) =
-                    (if allows { "allow" } else { "deny" }, json::quote(reason));
-                Ok(format!(r#"{{"id":{id},"decision":"{decision}","reason":{reason}}}"#))
-            }
+        spelling::fitting(reason, |reason| match &self.0 {
+            Dialect::Events { .. } => Ok(spelling::verdict(id, allows, reason)),
             Dialect::Foreign { format, .. } => format.verdict(request, id, allows, reason),
         })
-    }
-}
-
-/// The line that ends the run, with its newline.
-pub(crate) fn stop_line(reason: &str) -> Result<String> {
-    fitting(reason, |reason| Ok(format!(r#"{{"type":"stop","reason":{}}}"#, json::quote(reason))))
-}
-
-/// What `spell` makes of `reason`, which is cut until one atomic write holds the line.
-fn fitting(reason: &str, spell: impl Fn(&str) -> Result<String>) -> Result<String> {
-    let whole = spell(reason)?;
-    if whole.len() < MAX_VERDICT_LINE {
-        return Ok(whole + "\n");
-    }
-    let cut = |end: usize| spell(&format!("{}...", reason.get(..end).unwrap_or_default()));
-    let ends: Vec<usize> = reason.char_indices().map(|(at, _)| at).take(MAX_VERDICT_LINE).collect();
-    let fit = ends.partition_point(|end| cut(*end).is_ok_and(|line| line.len() < MAX_VERDICT_LINE));
-    match ends.get(fit.wrapping_sub(1)) {
-        Some(end) => cut(*end).map(|line| line + "\n"),
-        None => Err(Failure::bad_data(format_args!(
-            "its verdict cannot fit the limit of {MAX_VERDICT_LINE} bytes"
-        ))),
     }
 }
 

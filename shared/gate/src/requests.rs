@@ -5,7 +5,7 @@ use hf_events::Call;
 use hf_policy::{Decision, Disk, Verdict};
 
 use crate::judge::refusal;
-use crate::protocol::stop_line;
+use crate::spelling::stop_line;
 use crate::{Answer, Audit, By, Fifo, Judge, Protocol, Question, Unasked, closing};
 
 /// How many requests may be without a sent verdict. An agent has a handful.

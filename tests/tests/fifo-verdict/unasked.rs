@@ -1,5 +1,6 @@
-//! Calls that ran without a request, with the test itself as the agent.
+//! Calls that ran without a request.
 
+use hf_tests::Scratch;
 use serde_json::{Value, json};
 
 use crate::attached::Agent;
@@ -77,4 +78,20 @@ fn an_ask_a_doubt_and_a_call_that_was_denied_are_refusals() {
             agent.scratch.sh("fifo-verdict --ask 'run:git log *' --dry-run log").last_record();
         assert_eq!([&replayed["decision"], &replayed["by"]], ["deny", "unasked"]);
     }
+}
+
+#[test]
+fn agent_pipe_itself_fails_the_turn_and_starts_no_other() {
+    let scratch = Scratch::new();
+    let script =
+        "fifo-verdict --allow 'run:touch later' --log-file log -- agent-pipe acp -- scripted-agent";
+    scratch.sh_with(script, "unasked run ls").succeeds();
+    let prompts = ["unasked run touch early", "run touch later"];
+    let prompts = prompts.map(|text| json!({"type": "prompt", "text": text}).to_string() + "\n");
+    std::fs::remove_file(scratch.path("log")).unwrap();
+    let run = scratch.sh_with(script, prompts.concat()).fails(4, "touch early");
+    assert_eq!(run.stdout, scratch.read("log"), "the gate had to restate an event");
+    let turn = run.records().into_iter().find(|event| event["type"] == "turn.finished").unwrap();
+    assert_eq!([&turn["status"], &turn["reason"]], ["failed", "policy"]);
+    assert!(scratch.path("early").exists() && !scratch.path("later").exists());
 }

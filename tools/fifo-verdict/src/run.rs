@@ -52,11 +52,11 @@ pub fn run(
 fn serve(agent: &mut Agent, host: &mut Host, mut keyboard: Option<&mut Keyboard>) -> Result<()> {
     let mut poll = Poll::new();
     loop {
+        agent.advance(host.wants_events())?;
+        host.serve(&mut agent.gate)?;
         if agent.child.exit().is_some() {
             return Ok(());
         }
-        agent.advance(host.wants_events())?;
-        host.serve(&mut agent.gate)?;
         poll.clear();
         let deadlines = [
             host.watch(&mut poll),
