@@ -92,6 +92,9 @@ class Chat(Model):
         return Script(prompts, result)
 
     def answer(self, request: Json, script: Script) -> None:
+        if not self.headers.get("Authorization", "").endswith("dummy"):
+            self.refuse(401, "no API key")
+            return
         head = {"id": new_id("chatcmpl"), "created": 1, "model": request.get("model")}
         if not request.get("stream"):
             text = "".join(delta.get("content", "") for delta in deltas(request, script))

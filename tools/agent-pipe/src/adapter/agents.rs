@@ -2,7 +2,7 @@
 
 use super::definition::Definition;
 use super::offer::Offer;
-use super::{acp, claude, codex, gemini};
+use super::{acp, claude, codex, gemini, pi};
 
 macro_rules! agents {
     ($($variant:ident = $name:literal => $definition:expr,)*) => {
@@ -25,7 +25,7 @@ macro_rules! agents {
 
             pub(crate) fn definition(self) -> &'static Definition {
                 match self {
-                    $(Agent::$variant => &$definition,)*
+                    $(Agent::$variant => $definition,)*
                 }
             }
         }
@@ -33,10 +33,16 @@ macro_rules! agents {
 }
 
 agents! {
-    Codex = "codex" => codex::DEFINITION,
-    Claude = "claude" => claude::DEFINITION,
-    Gemini = "gemini" => gemini::DEFINITION,
-    Acp = "acp" => acp::DEFINITION,
+    Codex = "codex" => &codex::DEFINITION,
+    Claude = "claude" => &claude::DEFINITION,
+    Gemini = "gemini" => &gemini::DEFINITION,
+    Opencode = "opencode" => acp::named!(opencode),
+    Qwen = "qwen" => acp::named!(qwen),
+    Copilot = "copilot" => acp::named!(copilot),
+    Kimi = "kimi" => acp::named!(kimi),
+    Vibe = "vibe" => acp::named!(vibe),
+    Pi = "pi" => &pi::DEFINITION,
+    Acp = "acp" => &acp::DEFINITION,
 }
 
 impl Agent {

@@ -15,6 +15,7 @@ mod host;
 mod needs;
 mod offer;
 mod options;
+mod pi;
 pub(crate) mod reading;
 mod report;
 mod rpc;

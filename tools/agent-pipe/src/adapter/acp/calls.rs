@@ -1,83 +1,272 @@
-//! ACP tool calls, which are described bit by bit, and the requests to allow them.
+//! The open tool calls of a session, and the requests to allow them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
 
-use hf_events::{MessageStatus, Raw, ToolCall, ToolFinished, ToolKind, ToolStatus};
-use serde_json::{Value, json};
+use hf_events::{Raw, ToolCall, ToolFinished, ToolKind, ToolStatus};
+use serde_json::json;
 
-use crate::adapter::reading::{Lenient, search_paths, shell_line, without_wrapper};
-use crate::adapter::{Reply, Report, Reports, Request, Token, rpc};
+use super::call::Call;
+use super::frames::{CallStatus, CallUpdate, PermissionParams};
+use super::profile::CallWays;
+use crate::adapter::{Folder, Reply, Report, Reports, Request, Token, rpc};
 
-#[derive(Default)]
+/// How long a request waits for the update that has its call's whole input.
+const INPUT_WAIT: Duration = Duration::from_secs(5);
+
+/// Past this many open calls, none is held back, so that the session's own limit sees them all.
+const MAX_HELD: usize = 256;
+
+/// Which name a tool goes by, where the protocol's `name` is missing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    /// The one that the profile finds.
+    Own,
+    /// Its ACP kind, so that a rule written for plain `acp` holds for every agent. A tool of no
+    /// particular kind still goes by its own name.
+    ByKind,
+}
+
+/// A request that has had no answer.
+struct Open {
+    token: Token,
+    call: String,
+    /// It has not been reported yet, because its call is not fully described.
+    is_held: bool,
+}
+
+/// The open calls and requests.
 pub struct Calls {
-    /// Each open call, with its updates merged in.
-    open: HashMap<String, Value>,
-    pub cancelled: bool,
+    ways: &'static CallWays,
+    naming: Naming,
+    servers: Vec<String>,
+    open: HashMap<String, Call>,
+    /// The ids of the calls that ended most recently.
+    ended: VecDeque<String>,
+    requests: Vec<Open>,
+    /// Some command may have left the agent's shell in another folder.
+    shell_has_moved: bool,
 }
 
 impl Calls {
-    pub fn announce(&mut self, call: &Value, out: &mut Reports) {
-        out.end_message(MessageStatus::Complete);
-        self.merge(call);
-        self.update(call, out);
+    pub fn new(ways: &'static CallWays, naming: Naming, servers: Vec<String>) -> Calls {
+        Calls {
+            ways,
+            naming,
+            servers,
+            open: HashMap::new(),
+            ended: VecDeque::new(),
+            requests: Vec::new(),
+            shell_has_moved: false,
+        }
     }
 
-    pub fn update(&mut self, update: &Value, out: &mut Reports) {
-        let id = update["toolCallId"].text();
-        if !self.open.contains_key(id) {
-            return;
+    /// Whether an update is about a call that is over. One about a call that was never announced
+    /// is the first news of it.
+    pub fn has_ended(&self, id: &str) -> bool {
+        !self.open.contains_key(id) && self.ended.iter().any(|ended| ended == id)
+    }
+
+    fn remember_end(&mut self, id: String) {
+        self.ended.truncate(MAX_HELD);
+        self.ended.push_front(id);
+    }
+
+    pub fn has_requests(&self) -> bool {
+        !self.requests.is_empty()
+    }
+
+    /// Takes a `tool_call` or a `tool_call_update`. True if it ends the call.
+    pub fn update(&mut self, update: CallUpdate, is_cancelled: bool, out: &mut Reports) -> bool {
+        let id = update.tool_call_id.clone();
+        let mut call = self.open.remove(&id).unwrap_or_else(|| Call::new(&id, self.ways));
+        call.update(update);
+        let (described, is_over) = (self.describe(&call), call.is_over());
+        let is_whole = call.status != CallStatus::Pending || !self.ways.asks_early;
+        if is_over || (is_whole && call.is_known(&described)) || self.open.len() >= MAX_HELD {
+            self.start(&call, out);
         }
-        let cancelled = self.cancelled;
-        let call = self.merge(update);
-        let status = match call["status"].as_str().unwrap_or("pending") {
-            // Some agents announce a call while the model is still writing its input.
-            "pending" if call["rawInput"] == json!({}) => return,
-            "pending" | "in_progress" => return out.push(Report::ToolStarted(describe(call))),
-            // Gemini CLI reports a command that it cancelled as completed.
-            "completed" if !cancelled => ToolStatus::Ok,
-            "failed" => ToolStatus::Error,
+        if is_over {
+            self.cancel_held(|request| request.call == id, out);
+            self.remember_end(id);
+            self.shell_has_moved |= may_move_shell(&described);
+            out.push(Report::ToolFinished(self.outcome(&call, described, is_cancelled)));
+        } else {
+            self.open.insert(id.clone(), call);
+            if is_whole {
+                self.release(|request| request.call == id, out);
+            }
+        }
+        is_over
+    }
+
+    fn start(&self, call: &Call, out: &mut Reports) {
+        let described = self.describe(call);
+        let (id, folder) = (described.call.clone(), self.folder(call, &described));
+        out.push(Report::ToolStarted(described));
+        out.push(Report::CallFolder { call: id, folder });
+    }
+
+    fn outcome(&self, call: &Call, described: ToolCall, is_cancelled: bool) -> ToolFinished {
+        let output = call.output();
+        let exit_code =
+            if described.kind == ToolKind::Run { call.exit_code(&output) } else { None };
+        let status = match call.status {
+            CallStatus::Failed => ToolStatus::Error,
+            CallStatus::Completed if exit_code.is_some_and(|code| code != 0) => ToolStatus::Error,
+            // Agents report a command that they cancelled as completed.
+            CallStatus::Completed if !is_cancelled => ToolStatus::Ok,
             _ => ToolStatus::Unknown,
         };
-        let exit_code =
-            ["exit_code", "exitCode"].iter().find_map(|key| call["rawOutput"][key].as_i64());
-        let output = Some(texts(call).collect::<Vec<_>>().join("\n"));
-        out.push(Report::ToolStarted(describe(call)));
-        out.push(Report::ToolFinished(ToolFinished {
-            call: id.into(),
+        let never_ran = call.status == CallStatus::Failed
+            && exit_code.is_none()
+            && self.ways.refusals.iter().any(|words| output.starts_with(words));
+        ToolFinished {
+            call: described.call,
             status,
-            output,
+            output: Some(output),
             exit_code,
+            asked: never_ran.then_some(true),
             ..ToolFinished::default()
-        }));
-        self.open.remove(id);
+        }
     }
 
-    pub fn ask(&mut self, id: &Raw, params: &Value, out: &mut Reports) {
-        out.end_message(MessageStatus::Complete);
-        let call = self.merge(&params["toolCall"]);
+    fn describe(&self, call: &Call) -> ToolCall {
+        let mut described = call.describe();
+        if let Some(name) = call.found_name()
+            && (self.naming == Naming::Own || described.kind == ToolKind::Other)
+        {
+            described.tool = self.renamed(name);
+        }
+        described
+    }
+
+    fn renamed(&self, name: &str) -> String {
+        let rename = |&(from, to): &(&str, &str)| {
+            let replace = |server: &str| {
+                Some(to.replace("{}", server) + name.strip_prefix(&from.replace("{}", server))?)
+            };
+            if from.contains("{}") {
+                self.servers.iter().find_map(|server| replace(server))
+            } else {
+                replace("")
+            }
+        };
+        self.ways.renames.iter().find_map(rename).unwrap_or_else(|| name.into())
+    }
+
+    fn folder(&self, call: &Call, described: &ToolCall) -> Folder {
+        if described.kind != ToolKind::Run {
+            return Folder::Session;
+        }
+        let is_half_told = self.ways.asks_early && call.status == CallStatus::Pending;
+        let may_be_elsewhere = is_half_told || (self.shell_has_moved && !self.ways.fresh_shell);
+        call.stated_folder().unwrap_or(if may_be_elsewhere {
+            Folder::Unknown
+        } else {
+            Folder::Session
+        })
+    }
+
+    /// Takes a `session/request_permission`.
+    pub fn ask(&mut self, id: Raw, params: PermissionParams, out: &mut Reports) {
         // An "always" would answer later requests that nobody has seen.
         let [allow, reject] = ["allow_once", "reject_once"].map(|kind| {
-            let option = params["options"].items().iter().find(|option| option["kind"] == kind);
-            option.and_then(|option| option["optionId"].as_str())
+            params.options.iter().find(|option| option.kind == kind).map(|option| &option.option_id)
         });
-        out.push(Report::Permission(Request {
-            token: Token::new(id.clone(), json!({"allow": allow, "reject": reject})),
-            cwd: directory(call).into(),
-            call: describe(call),
-            grantable: allow.is_some(),
-        }));
+        let token = Token::new(id.json(), json!({"allow": allow, "reject": reject}));
+        let call_id = params.tool_call.tool_call_id.clone();
+        let was_announced = self.open.contains_key(&call_id);
+        let call =
+            self.open.entry(call_id.clone()).or_insert_with(|| Call::new(&call_id, self.ways));
+        call.learn(params.tool_call);
+        let is_early = self.ways.asks_early && was_announced && call.status == CallStatus::Pending;
+        self.requests.push(Open { token, call: call_id.clone(), is_held: true });
+        if is_early && self.requests.len() < MAX_HELD {
+            out.push(Report::Timer(INPUT_WAIT));
+        } else {
+            self.release(|request| request.call == call_id, out);
+        }
     }
 
-    fn merge(&mut self, update: &Value) -> &Value {
-        let call = self.open.entry(update["toolCallId"].text().into()).or_insert_with(|| json!({}));
-        for (key, value) in update.as_object().into_iter().flatten().filter(|(_, v)| !v.is_null()) {
-            call[key] = value.clone();
+    /// Reports the requests that are still waiting for their input, with what is known.
+    pub fn release_all(&mut self, out: &mut Reports) {
+        self.release(|_| true, out);
+    }
+
+    fn release(&mut self, is_due: impl Fn(&Open) -> bool, out: &mut Reports) {
+        for request in self.requests.iter().filter(|request| request.is_held && is_due(request)) {
+            let Some(call) = self.open.get(&request.call) else { continue };
+            let described = self.describe(call);
+            out.push(Report::Permission(Request {
+                token: request.token.clone(),
+                cwd: self.folder(call, &described),
+                call: described,
+                grantable: request.token.memo["allow"].is_string(),
+            }));
         }
-        call
+        self.requests
+            .iter_mut()
+            .filter(|request| is_due(request))
+            .for_each(|request| request.is_held = false);
+    }
+
+    fn cancel_held(&mut self, is_due: impl Fn(&Open) -> bool, out: &mut Reports) {
+        for request in self.requests.extract_if(.., |request| request.is_held && is_due(request)) {
+            out.send(answer(&request.token, Reply::Cancel));
+        }
+    }
+
+    /// Gives a request its one answer.
+    pub fn answer(&mut self, token: &Token, reply: Reply, out: &mut Reports) {
+        if let Some(at) = self.requests.iter().position(|request| request.token.id == token.id) {
+            self.requests.remove(at);
+        }
+        out.send(answer(token, reply));
+    }
+
+    /// The agent has cancelled a request, which is still owed its one answer.
+    pub fn withdraw(&mut self, id: &Raw, out: &mut Reports) {
+        for request in self.requests.extract_if(.., |request| request.token.id == *id) {
+            out.push(Report::Withdrawn(id.clone()));
+            out.send(answer(&request.token, Reply::Cancel));
+        }
+    }
+
+    /// The turn is over. A call that was held back for its input is still shown.
+    pub fn close(&mut self, out: &mut Reports) {
+        self.cancel_held(|_| true, out);
+        let mut open: Vec<(String, Call)> = self.open.drain().collect();
+        open.sort_by(|(one, _), (other, _)| one.cmp(other));
+        for (id, call) in open {
+            self.start(&call, out);
+            self.remember_end(id.clone());
+            // The model was cut off while it wrote the input, so there was nothing to run.
+            let described = call.describe();
+            if !call.is_known(&described)
+                && (call.status == CallStatus::Pending || self.ways.input_in_content)
+            {
+                let status = ToolStatus::Unknown;
+                out.push(Report::ToolFinished(ToolFinished {
+                    call: id,
+                    status,
+                    asked: Some(true),
+                    ..ToolFinished::default()
+                }));
+            }
+        }
     }
 }
 
-pub fn answer(token: &Token, reply: Reply) -> Raw {
+/// Whether a call that has ended could have changed a lasting shell's folder.
+fn may_move_shell(call: &ToolCall) -> bool {
+    let moves = |word: &str| matches!(word, "cd" | "pushd" | "popd" | "source" | "eval");
+    let has_move =
+        |command: &str| command.split(|character: char| !character.is_alphanumeric()).any(moves);
+    call.kind == ToolKind::Run && call.command.as_deref().is_none_or(has_move)
+}
+
+fn answer(token: &Token, reply: Reply) -> Raw {
     let option = match reply {
         Reply::Allow => token.memo["allow"].as_str(),
         Reply::Deny(_) => token.memo["reject"].as_str(),
@@ -88,81 +277,4 @@ pub fn answer(token: &Token, reply: Reply) -> Raw {
         None => json!({"outcome": "cancelled"}),
     };
     rpc::result(&token.id, json!({"outcome": outcome}))
-}
-
-fn describe(call: &Value) -> ToolCall {
-    let (input, title) = (&call["rawInput"], call["title"].string());
-    let acp_kind = call["kind"].as_str().unwrap_or("other");
-    let mut described = ToolCall { call: call["toolCallId"].text().into(), ..ToolCall::default() };
-    match acp_kind {
-        "execute" => {
-            described.kind = ToolKind::Run;
-            // Gemini CLI gives no input, and the command as the title. Beside an input, a title
-            // is only a description.
-            let has_input = !input.is_null() && *input != json!({});
-            described.command = if has_input { command(input) } else { title.clone() };
-        }
-        "read" | "search" => {
-            (described.kind, described.paths) = (ToolKind::Read, paths(call));
-            if acp_kind == "search" && described.paths.is_empty() && input["pattern"].is_string() {
-                described.paths = search_paths(&Value::Null, [&input["pattern"]]);
-            }
-        }
-        "edit" | "delete" | "move" => {
-            (described.kind, described.paths) = (ToolKind::Write, paths(call));
-            // One end of a move is not enough to judge it by.
-            if acp_kind == "move" && described.paths.len() < 2 {
-                described.paths.clear();
-            }
-        }
-        "fetch" => (described.kind, described.url) = (ToolKind::Fetch, input["url"].string()),
-        _ => {}
-    }
-    let named_by_title = title.clone().filter(|_| described.kind == ToolKind::Other);
-    described.tool = call["name"].string().or(named_by_title).unwrap_or_else(|| acp_kind.into());
-    described.input = if input.is_null() { json!({"title": title}) } else { input.clone() }.into();
-    described
-}
-
-/// A command is a script or an array of words, and more words may stand in `args`.
-fn command(input: &Value) -> Option<String> {
-    let mut line = input["command"].string().or_else(|| shell_line(input["command"].items()))?;
-    if !input["args"].is_null() && input["args"] != json!([]) {
-        line = format!("{line} {}", shell_line(input["args"].items())?);
-    }
-    // In `bash -c "echo '$(rm x)'"`, the shell that reads the line runs something too.
-    let requoted =
-        shlex::split(&line).and_then(|words| shlex::try_join(words.iter().map(|w| &**w)).ok());
-    Some(if requoted.as_ref() == Some(&line) { without_wrapper(&line) } else { line })
-}
-
-/// The files that the agent names. Its input is read only if it names none.
-fn paths(call: &Value) -> Vec<String> {
-    let named = call["locations"].items().iter().chain(call["content"].items());
-    let mut paths: Vec<String> = named.filter_map(|place| place["path"].string()).collect();
-    if paths.is_empty() {
-        paths.extend(["path", "file_path"].iter().filter_map(|key| call["rawInput"][key].string()));
-    }
-    paths.sort();
-    paths.dedup();
-    paths
-}
-
-fn texts(call: &Value) -> impl Iterator<Item = &str> {
-    call["content"].items().iter().filter_map(|part| part["content"]["text"].as_str())
-}
-
-/// Where a command runs, if not in the session's directory. Gemini CLI says `[in DIR] (why)`.
-fn directory(call: &Value) -> Option<String> {
-    let stated =
-        ["cwd", "workdir", "dir_path"].iter().find_map(|key| call["rawInput"][key].string());
-    let noted = || {
-        let note = texts(call).find_map(|text| text.strip_prefix("[in "))?;
-        let note = note.trim_end_matches(" [background]");
-        note.split_once("] (")
-            .map(|(folder, _)| folder)
-            .or(note.strip_suffix(']'))
-            .map(str::to_owned)
-    };
-    stated.or_else(noted).filter(|_| call["kind"] == "execute")
 }

@@ -1,226 +1,243 @@
 //! The Agent Client Protocol, version 1. This client offers no file system and no terminal.
+//!
+//! A [`Handshake`] opens the session, and a [`Conversation`] then runs its turns. Both read what
+//! is particular to an agent from its [`Profile`]. An agent that is named, or whose program is
+//! recognised after `--`, is launched as its profile says. One that is recognised only from the
+//! handshake gets all of its profile but the launch.
 
+mod answer;
+mod call;
 mod calls;
+mod conversation;
+pub(super) mod footprint;
+mod frames;
+mod handshake;
+pub(super) mod launch;
+pub(super) mod meter;
+mod profile;
+pub(super) mod profiles;
+pub(super) mod settings;
+pub(super) mod setup_file;
 
-use hf_events::{Level, MessageStatus, TurnStatus, Usage};
+use hf_base::{Json, Result};
+use hf_events::{Level, TurnStatus};
 use serde_json::{Value, json};
 
-use super::Token;
-use super::reading::tree;
-use super::reading::{Lenient, cost_since, unknown_session};
+use super::reading::{Lenient, tree};
 use super::rpc::{self, Client, Incoming};
-use super::{Adapter, Launch, Options, Order, Reply, Report, Reports};
-use super::{Definition, Metering, Needs, Offer, Prompt, Support};
+use super::{
+    Adapter, Definition, Exit, Host, Launch, Options, Order, Prompt, Reply, Report, Reports, Token,
+};
 use crate::history;
-use calls::Calls;
-use hf_base::Json;
-use hf_events::Raw;
+use calls::{Calls, Naming};
+use conversation::Conversation;
+use handshake::{Handshake, Next, Step};
+use meter::Meter;
+use profile::{Asking, Profile};
 
-const PROTOCOL_VERSION: u64 = 1;
-const AUTHENTICATION_REQUIRED: i64 = -32000;
-
-const NOT_OFFERED: Support = Support::Refused("this adapter does not pass it on");
-
+/// Plain `acp`, for any program.
 pub static DEFINITION: Definition = Definition {
     program: "",
-    offer: Offer {
-        system_prompt: Support::InPrompt,
-        effort: NOT_OFFERED,
-        image: NOT_OFFERED,
-        add_dir: NOT_OFFERED,
-        mcp_config: NOT_OFFERED,
-        schema: Support::InPrompt,
-        history: Support::InPrompt,
-        session_mode: NOT_OFFERED,
-        auth: NOT_OFFERED,
-        sandbox: Support::Refused("it is only for codex"),
-        trust_workspace: Support::Refused(
-            "ACP has no word for --trust-workspace; put the agent's own flag in its command",
-        ),
-        asking: Support::Native,
-        tokens: Metering::AtTurnEnd,
-        cost: Metering::AtTurnEnd,
+    offer: Profile::UNKNOWN.offer(),
+    needs: |options, host| {
+        let profile = profiles::by_program(&options.program).unwrap_or(&Profile::UNKNOWN);
+        profile.footprint.needs(&options.cwd, host)
     },
-    needs: |_, _| Ok(Needs::default()),
-    start: |options, _| Ok(Box::new(Acp::new(options))),
+    start: start_plain,
 };
 
+/// A reference to the [`Definition`] of the agent whose profile is in this module of `profiles`.
+macro_rules! named {
+    ($module:ident) => {{
+        use $crate::adapter::acp::profiles::$module::PROFILE;
+        static DEFINITION: $crate::adapter::Definition = $crate::adapter::Definition {
+            program: PROFILE.program,
+            offer: PROFILE.offer(),
+            needs: |options, host| PROFILE.footprint.needs(&options.cwd, host),
+            start: |options, host| $crate::adapter::acp::start_named(&PROFILE, options, host),
+        };
+        &DEFINITION
+    }};
+}
+pub(super) use named;
+
+pub(super) fn start_named(
+    profile: &'static Profile,
+    options: Options,
+    host: &dyn Host,
+) -> Result<Box<dyn Adapter>> {
+    let mut launch = launch::prepare(profile, &options, host)?;
+    let missing =
+        profile.arguments.iter().filter(|word| !options.words.iter().any(|typed| typed == *word));
+    launch.arguments.splice(..0, missing.map(|&word| word.to_owned()));
+    Ok(Box::new(Acp::new(Some(profile), Naming::Own, launch, options)))
+}
+
+fn start_plain(options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
+    let profile = profiles::by_program(&options.program);
+    // Under plain `acp`, the agent decides for itself which of a project's settings it loads.
+    let options = Options { trust_workspace: true, ..options };
+    let launch = profile.map(|profile| launch::prepare(profile, &options, host)).transpose()?;
+    Ok(Box::new(Acp::new(profile, Naming::ByKind, launch.unwrap_or_default(), options)))
+}
+
 enum Purpose {
-    Initialize,
-    OpenSession,
-    SetModel,
+    Handshake(Step),
     Prompt,
 }
 
-struct Turn {
-    calls: Calls,
-    message: Value,
-    cost_before: Option<f64>,
-}
-
-pub struct Acp {
+struct Acp {
     options: Options,
+    launch: Launch,
+    naming: Naming,
     client: Client<Purpose>,
-    session: String,
-    /// `None` between turns, as when `session/load` replays the history.
-    turn: Option<Turn>,
-    /// The session's running total, in US dollars, as last reported.
-    cost: Option<f64>,
-    /// The ids of the permission requests that have had no answer.
-    asking: Vec<Raw>,
+    handshake: Handshake,
+    /// `None` until the agent has said who it is.
+    conversation: Option<Conversation>,
+    is_ready: bool,
 }
 
 impl Acp {
-    pub fn new(options: Options) -> Self {
-        let session = options.resume.clone().unwrap_or_default();
-        Acp { options, client: Client::new(), session, turn: None, cost: None, asking: Vec::new() }
-    }
-
-    fn initialized(&mut self, agent: &Value, out: &mut Reports) {
-        let (version, can) = (&agent["protocolVersion"], &agent["agentCapabilities"]);
-        if *version != PROTOCOL_VERSION {
-            let message = format!("the agent speaks ACP version {version}, not {PROTOCOL_VERSION}");
-            return out.push(Report::Refused(message));
-        }
-        let mut params = json!({"cwd": self.options.cwd, "mcpServers": []});
-        let method = match &self.options.resume {
-            None => "session/new",
-            Some(_) if can["sessionCapabilities"]["resume"].is_object() => "session/resume",
-            Some(_) if can["loadSession"] == true => "session/load",
-            Some(_) => {
-                let message = "this agent cannot resume a session; --history-file works with any";
-                return out.push(Report::Refused(message.into()));
-            }
-        };
-        if let Some(session) = &self.options.resume {
-            params["sessionId"] = json!(session);
-        }
-        self.client.request(Purpose::OpenSession, method, params, out);
-    }
-
-    fn opened(&mut self, session: &Value, out: &mut Reports) {
-        if self.options.resume.is_none() {
-            self.session = session["sessionId"].text().into();
-        }
-        let setting = session["configOptions"].items().iter().find(|o| o["category"] == "model");
-        let (method, params) = match (&self.options.model, setting) {
-            (None, _) => {
-                let model =
-                    setting.map_or(&session["models"]["currentModelId"], |o| &o["currentValue"]);
-                return out
-                    .push(Report::Ready { session: self.session.clone(), model: model.string() });
-            }
-            (Some(model), Some(setting)) => (
-                "session/set_config_option",
-                json!({"sessionId": self.session, "configId": setting["id"], "value": model}),
-            ),
-            // What agents offered before the protocol had settings; Gemini CLI still does.
-            (Some(model), None) => {
-                ("session/set_model", json!({"sessionId": self.session, "modelId": model}))
-            }
-        };
-        self.client.request(Purpose::SetModel, method, params, out);
-    }
-
-    fn replied(&mut self, purpose: Purpose, outcome: Result<&Value, &Value>, out: &mut Reports) {
-        let error = match (&purpose, outcome) {
-            (Purpose::Initialize, Ok(agent)) => return self.initialized(agent, out),
-            (Purpose::OpenSession, Ok(session)) => return self.opened(session, out),
-            (Purpose::SetModel, Ok(_)) => {
-                let model = self.options.model.clone();
-                return out.push(Report::Ready { session: self.session.clone(), model });
-            }
-            (Purpose::Prompt, Ok(result)) => return self.stopped(result, out),
-            (_, Err(error)) => error,
-        };
-        let cause = rpc::describe(error);
-        let needs_login = error["code"] == AUTHENTICATION_REQUIRED;
-        let message = match (&purpose, &self.options.resume) {
-            _ if needs_login => {
-                format!(
-                    "{}; sign in with the agent's own command, or set its API key",
-                    cause.trim_end_matches('.')
-                )
-            }
-            (Purpose::Prompt, _) => cause,
-            (Purpose::SetModel, _) => format!("the agent did not take --model: {cause}"),
-            (Purpose::OpenSession, Some(session)) => unknown_session(&cause, session),
-            _ => format!("the agent cannot start a session: {cause}"),
-        };
-        match self.turn.take() {
-            Some(_) => out.fail_turn(message),
-            None => out.push(Report::Refused(message)),
+    fn new(
+        profile: Option<&'static Profile>,
+        naming: Naming,
+        launch: Launch,
+        options: Options,
+    ) -> Acp {
+        // Each is carried by the launch, the handshake or the prompt, or is the session's to serve.
+        let Options {
+            cwd: _,
+            program: _,
+            words: _,
+            model: _,
+            resume: _,
+            history: _,
+            ask_always: _,
+            skip_permissions: _,
+            trust_workspace: _,
+            expand: _,
+            sandbox: _,
+            confined: _,
+            system_prompt: _,
+            effort: _,
+            add_dirs: _,
+            mcp_servers: _,
+            schema: _,
+            session_mode: _,
+            auth: _,
+        } = &options;
+        let handshake = Handshake::new(profile, &options);
+        Acp {
+            options,
+            launch,
+            naming,
+            client: Client::new(),
+            handshake,
+            conversation: None,
+            is_ready: false,
         }
     }
 
-    fn stopped(&mut self, result: &Value, out: &mut Reports) {
-        let Some(turn) = self.turn.take() else { return };
-        let reason = &result["stopReason"];
-        let (status, error) = match reason.text() {
-            "end_turn" => (TurnStatus::Completed, None),
-            "cancelled" => (TurnStatus::Interrupted, None),
-            "max_tokens" | "max_turn_requests" | "refusal" => {
-                (TurnStatus::Failed, Some(format!("the agent stopped early: {}", reason.text())))
+    fn go_on(&mut self, next: Next, out: &mut Reports) {
+        match next {
+            Next::Request(step, method, params) => {
+                self.client.request(Purpose::Handshake(step), method, params, out)
             }
-            _ => (TurnStatus::Unknown, Some(format!("the agent gave the stop reason {reason}"))),
-        };
-        if status == TurnStatus::Completed {
-            self.options.history = Vec::new();
-        }
-        let usage = Usage {
-            input_tokens: result["usage"]["inputTokens"].as_u64(),
-            output_tokens: result["usage"]["outputTokens"].as_u64(),
-            cached_tokens: result["usage"]["cachedReadTokens"].as_u64(),
-            cost_usd: cost_since(turn.cost_before, self.cost),
-        };
-        out.end_turn(status, error, Some(usage).filter(|usage| *usage != Usage::default()));
-    }
-
-    fn updated(&mut self, update: &Value, out: &mut Reports) {
-        match (update["sessionUpdate"].text(), &mut self.turn) {
-            ("usage_update", _) if update["cost"]["currency"] == "USD" => {
-                self.cost = update["cost"]["amount"].as_f64();
-            }
-            ("notice", _) => {
-                let level = serde::Deserialize::deserialize(&update["severity"]);
-                let parts = ["title", "description"].iter().filter_map(|key| update[key].string());
-                out.notice(level.unwrap_or(Level::Warning), parts.collect::<Vec<_>>().join(": "));
-            }
-            ("agent_message_chunk", Some(turn)) => {
-                let before = std::mem::replace(&mut turn.message, update["messageId"].clone());
-                if before.is_string() && before != turn.message {
-                    out.end_message(MessageStatus::Complete);
+            Next::Ready => {
+                let Handshake { session, model, has_replayed, .. } = &self.handshake;
+                self.is_ready = true;
+                if let Some(conversation) = &mut self.conversation {
+                    conversation.open(session, *has_replayed, out);
                 }
-                out.push(Report::Text(update["content"]["text"].text().into()));
+                out.push(Report::Ready { session: session.clone(), model: model.clone() });
             }
-            ("agent_thought_chunk", Some(_)) => {
-                let thought = update["content"]["text"].text();
-                // Gemini CLI passes a retry off as a thought.
-                if thought.starts_with("[Retry ") {
-                    out.notice(Level::Warning, thought);
-                } else {
-                    out.push(Report::Thinking(thought.into()));
+            Next::GiveUp => {}
+        }
+    }
+
+    fn shake(&mut self, step: Step, outcome: Result<Json<'_>, Json<'_>>, out: &mut Reports) {
+        let next = match outcome {
+            Ok(result) => self.handshake.succeeded(step, tree(result), &self.options, out),
+            Err(error) => self.handshake.failed(step, &tree(error), &self.options, out),
+        };
+        if let Step::Initialize = step {
+            let profile = self.handshake.profile;
+            let servers =
+                self.options.mcp_servers.iter().map(|server| server.name.clone()).collect();
+            let meter = Meter::new(&profile.usage, self.options.resume.is_some());
+            self.conversation = Some(Conversation::new(
+                profile,
+                Calls::new(&profile.calls, self.naming, servers),
+                meter,
+            ));
+        }
+        self.go_on(next, out);
+    }
+
+    fn send_prompt(&mut self, params: Option<Value>, out: &mut Reports) {
+        if let Some(params) = params {
+            self.client.request(Purpose::Prompt, "session/prompt", params, out);
+        }
+    }
+
+    fn notified(&mut self, method: &str, params: Json<'_>, out: &mut Reports) {
+        let Some(conversation) = &mut self.conversation else { return };
+        let [session, update, request] = params.members(["sessionId", "update", "requestId"]);
+        if session.is_some_and(|session| !session.is(&self.handshake.session)) {
+            return;
+        }
+        conversation.count(params, out);
+        match (method, update, request) {
+            ("$/cancel_request", _, Some(id)) => conversation.withdraw(&id.into(), out),
+            ("session/update", Some(update), _) => {
+                match &*update.get("sessionUpdate").map(Json::text).unwrap_or_default() {
+                    "notice" => notice(&tree(update), out),
+                    "usage_update" => conversation.update("usage_update", update, out),
+                    // Until the session is ready, the rest is an earlier conversation, replayed.
+                    _ if !self.is_ready => {}
+                    "compaction_update" => compaction(&tree(update), out),
+                    "config_option_update" => self.handshake.settings_changed(&tree(update), out),
+                    kind => conversation.update(kind, update, out),
                 }
             }
-            ("tool_call", Some(turn)) => turn.calls.announce(update, out),
-            ("tool_call_update", Some(turn)) => turn.calls.update(update, out),
             _ => {}
         }
+    }
+
+    /// The history is said again until a turn has completed with it.
+    fn forget_history_if_completed(&mut self, out: &Reports) {
+        let completes = |report: &Report| matches!(report, Report::TurnEnded(end) if end.status == TurnStatus::Completed);
+        if out.0.iter().any(completes) {
+            self.options.history = Vec::new();
+        }
+    }
+}
+
+fn notice(update: &Value, out: &mut Reports) {
+    let level = serde::Deserialize::deserialize(&update["severity"]).unwrap_or(Level::Warning);
+    let parts = ["title", "description"].iter().filter_map(|key| update[key].string());
+    out.notice(level, parts.collect::<Vec<_>>().join(": "));
+}
+
+fn compaction(update: &Value, out: &mut Reports) {
+    let status = update["status"].text();
+    out.push(Report::Busy(status == "in_progress"));
+    match status {
+        "in_progress" => out.notice(Level::Info, "the agent is compacting the conversation"),
+        "failed" => {
+            out.notice(Level::Warning, format!("compaction failed: {}", update["error"].text()))
+        }
+        _ => {}
     }
 }
 
 impl Adapter for Acp {
     fn open(&mut self, out: &mut Reports) {
-        out.order(Order::Launch(Launch::default()));
-        let params = json!({
-            "protocolVersion": PROTOCOL_VERSION,
-            "clientCapabilities": {"session": {"notices": {}}},
-            "clientInfo": {"name": "agent-pipe", "version": env!("CARGO_PKG_VERSION")},
-        });
-        self.client.request(Purpose::Initialize, "initialize", params, out);
+        out.order(Order::Launch(std::mem::take(&mut self.launch)));
+        self.go_on(Handshake::first(), out);
     }
 
-    fn prompt(&mut self, Prompt { text, .. }: Prompt<'_>, out: &mut Reports) {
+    fn prompt(&mut self, Prompt { text, images }: Prompt<'_>, out: &mut Reports) {
         // The protocol has no way to mark a prompt as plain text.
         if !self.options.expand && text.trim_start().starts_with(['/', '$']) {
             return out.fail_turn(
@@ -228,65 +245,85 @@ impl Adapter for Acp {
                  begin it with a word, or pass --expand",
             );
         }
+        if !images.is_empty() && !self.handshake.takes_images() {
+            return out.push(Report::Unsupported("this agent takes no images".into()));
+        }
         let recap = history::recap(&self.options.history);
-        let texts = recap.as_deref().into_iter().chain([text]);
-        let prompt: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
-        let cost_before = self.cost.or(self.options.resume.is_none().then_some(0.0));
-        self.turn = Some(Turn { calls: Calls::default(), message: Value::Null, cost_before });
-        let params = json!({"sessionId": self.session, "prompt": prompt});
-        self.client.request(Purpose::Prompt, "session/prompt", params, out);
+        let texts = recap
+            .as_deref()
+            .into_iter()
+            .chain([text])
+            .map(|text| json!({"type": "text", "text": text}));
+        let images = images.iter().map(
+            |image| json!({"type": "image", "mimeType": image.media_type, "data": image.base64}),
+        );
+        let blocks = texts.chain(images).collect();
+        let params = self.conversation.as_mut().and_then(|conversation| conversation.begin(blocks));
+        self.send_prompt(params, out);
     }
 
     fn interrupt(&mut self, out: &mut Reports) {
-        if let Some(turn) = &mut self.turn {
-            turn.calls.cancelled = true;
+        if let Some(conversation) = &mut self.conversation {
+            conversation.interrupt(out);
         }
-        out.send(rpc::notification("session/cancel", json!({"sessionId": self.session})));
     }
 
     fn answer(&mut self, token: &Token, reply: Reply, out: &mut Reports) {
-        self.asking.retain(|id| *id != token.id);
-        out.send(calls::answer(token, reply));
-    }
-
-    fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
-        match self.client.classify(frame, out) {
-            Some(Incoming::Request { id, method, params })
-                if method == "session/request_permission" =>
-            {
-                let (id, params) = (&Raw::from(id), &tree(params));
-                self.asking.push(id.clone());
-                match &mut self.turn {
-                    Some(turn) => turn.calls.ask(id, params, out),
-                    None => Calls::default().ask(id, params, out),
-                }
-            }
-            Some(Incoming::Request { id, method, .. }) => {
-                out.send(rpc::unsupported(&id.into(), &method))
-            }
-            Some(Incoming::Notification { method, params }) if method == "session/update" => {
-                let params = tree(params);
-                if params["sessionId"] == self.session {
-                    self.updated(&params["update"], out);
-                }
-            }
-            // A request that the agent cancels is still owed its one answer.
-            Some(Incoming::Notification { method, params })
-                if method == "$/cancel_request"
-                    && let Some(id) = params.get("requestId")
-                    && self.asking.contains(&id.into()) =>
-            {
-                out.push(Report::Withdrawn(id.into()));
-                self.answer(&Token::new(id, Value::Null), Reply::Cancel, out);
-            }
-            Some(Incoming::Reply(purpose, outcome)) => {
-                self.replied(purpose, outcome.map(tree).map_err(tree).as_ref(), out)
-            }
-            Some(Incoming::Notification { .. }) | None => {}
+        if let Some(conversation) = &mut self.conversation {
+            conversation.answer(token, reply, out);
         }
     }
 
+    fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
+        match (self.client.classify(frame, out), &mut self.conversation) {
+            (Some(Incoming::Request { id, method, params }), Some(conversation))
+                if method == "session/request_permission" =>
+            {
+                conversation.ask(id, params, out);
+            }
+            (Some(Incoming::Request { id, method, .. }), _) => {
+                out.send(rpc::unsupported(&id.into(), &method))
+            }
+            (Some(Incoming::Notification { method, params }), _) => {
+                self.notified(&method, params, out)
+            }
+            (Some(Incoming::Reply(Purpose::Handshake(step), outcome)), _) => {
+                self.shake(step, outcome, out)
+            }
+            (Some(Incoming::Reply(Purpose::Prompt, outcome)), Some(conversation)) => {
+                conversation.stopped(outcome, out);
+                self.forget_history_if_completed(out);
+            }
+            (Some(Incoming::Reply(Purpose::Prompt, _)) | None, _) => {}
+        }
+    }
+
+    fn timer(&mut self, out: &mut Reports) {
+        let params = self.conversation.as_mut().and_then(|conversation| conversation.timer(out));
+        self.send_prompt(params, out);
+        self.forget_history_if_completed(out);
+    }
+
+    fn stderr_line(&mut self, line: &str, out: &mut Reports) {
+        if self.handshake.profile.turns.stderr_warnings.iter().any(|words| line.starts_with(words))
+        {
+            out.notice(Level::Warning, line);
+        }
+    }
+
+    fn exited(&mut self, _exit: &Exit, out: &mut Reports) -> bool {
+        if let Some(conversation) = &mut self.conversation {
+            conversation.exited(out);
+        }
+        false
+    }
+
     fn unasked(&self) -> Option<&str> {
-        Some("an ACP agent chooses what to ask about; verdicts and hard stops bind only that")
+        let asking = &self.handshake.profile.asking;
+        if self.handshake.is_prepared || asking.launch.is_empty() {
+            asking.gaps
+        } else {
+            Asking::UNKNOWN.gaps
+        }
     }
 }

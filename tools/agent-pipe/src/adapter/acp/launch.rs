@@ -1,0 +1,160 @@
+//! Turns a profile and the options into the agent's arguments and environment.
+
+use std::path::{Path, PathBuf};
+
+use hf_base::{Failure, Result};
+use serde_json::{Value, json};
+
+use super::profile::{Carrier, Change, Distrust, Profile};
+use super::{settings, setup_file};
+use crate::adapter::{Host, Launch, Options};
+
+/// The launch of an agent that is known before it starts.
+pub fn prepare(profile: &Profile, options: &Options, host: &dyn Host) -> Result<Launch> {
+    let mut builder = Builder { launch: Launch::default(), cwd: &options.cwd, host };
+    let mut script = String::new();
+    if let Some((name, text)) = profile.script {
+        script = host.private_file(name, text)?;
+        setup_file::add(options, host, &mut builder.launch)?;
+    }
+    builder.apply(profile.always, &script)?;
+    if options.ask_always {
+        refuse_laxness(profile, options, host)?;
+        builder.apply(profile.asking.launch, &script)?;
+    }
+    match profile.distrust {
+        Distrust::Launch(changes) if !options.trust_workspace => builder.apply(changes, &script)?,
+        Distrust::Refuse { file, runs } if !options.trust_workspace => {
+            for (path, settings) in file.read(&options.cwd, host)? {
+                refuse_programs(&path, &settings, runs)?;
+            }
+        }
+        _ => {}
+    }
+
+    let carriers = profile.carriers;
+    let mut servers = None;
+    if matches!(carriers.mcp_config, Carrier::Launch(_)) && !options.mcp_servers.is_empty() {
+        let file = json!({"mcpServers": setup_file::servers_by_name(&options.mcp_servers)});
+        servers = Some(host.private_file("mcp.json", &file.to_string())?);
+    }
+    for (carrier, values) in [
+        (carriers.model, options.model.as_slice()),
+        (carriers.effort, options.effort.as_slice()),
+        (carriers.system_prompt, options.system_prompt.as_slice()),
+        (carriers.add_dir, options.add_dirs.as_slice()),
+        (carriers.mcp_config, servers.as_slice()),
+    ] {
+        if let Carrier::Launch(changes) = carrier {
+            values.iter().try_for_each(|value| builder.apply(changes, value))?;
+        }
+    }
+    Ok(builder.launch)
+}
+
+/// The first of `flags` that is among `words`, alone or as `FLAG=VALUE`.
+pub fn flag_among(words: &[String], flags: &[&'static str]) -> Option<&'static str> {
+    let is_given = |flag: &&str| words.iter().any(|word| word.split('=').next() == Some(flag));
+    flags.iter().copied().find(is_given)
+}
+
+fn refuse_laxness(profile: &Profile, options: &Options, host: &dyn Host) -> Result<()> {
+    let is_on = |name: &&str| {
+        let value = host.variable(name).unwrap_or_default().trim().to_lowercase();
+        !["", "0", "false", "no", "n", "off"].contains(&value.as_str())
+    };
+    let variable = profile.asking.lax_variables.iter().copied().find(is_on);
+    match flag_among(&options.words, profile.asking.lax_flags).or(variable) {
+        Some(name) => {
+            let cause = format_args!(
+                "with {name}, {} would not ask, and no verdict or hard stop would bind",
+                profile.program
+            );
+            Err(Failure::usage(cause).advising("leave it out, and allow by rule"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn refuse_programs(path: &Path, settings: &Value, runs: &[&str]) -> Result<()> {
+    let is_set = |value: &Value| !value.is_null() && *value != json!({});
+    match runs.iter().find(|pointer| settings.pointer(pointer).is_some_and(is_set)) {
+        Some(pointer) => {
+            let member = pointer.trim_start_matches('/').replace('/', ".");
+            let cause = format_args!(
+                "the agent would run the programs under {member} in {}",
+                path.display()
+            );
+            Err(Failure::usage(cause).advising("pass --trust-workspace if you trust them"))
+        }
+        None => Ok(()),
+    }
+}
+
+struct Builder<'a> {
+    launch: Launch,
+    cwd: &'a str,
+    host: &'a dyn Host,
+}
+
+impl Builder<'_> {
+    fn apply(&mut self, changes: &[Change], value: &str) -> Result<()> {
+        changes.iter().try_for_each(|change| self.apply_one(change, value))
+    }
+
+    fn apply_one(&mut self, change: &Change, value: &str) -> Result<()> {
+        let parse = |json: &str| {
+            settings::parse("a profile", &json.replace("\"{}\"", &json!(value).to_string()))
+        };
+        match *change {
+            Change::Arguments(words) => {
+                self.launch.arguments.extend(words.iter().map(|word| word.replace("{}", value)));
+            }
+            Change::Variable(name, text) => self.set(name, &text.replace("{}", value)),
+            Change::Merge { variable, json, outranks } => {
+                let mut ours = parse(json)?;
+                for (place, pointer) in outranks {
+                    for (_, file) in place.read(self.cwd, self.host)? {
+                        settings::spare_prohibitions(
+                            &mut ours,
+                            file.pointer(pointer).unwrap_or(&Value::Null),
+                        );
+                    }
+                }
+                let theirs =
+                    settings::parse(variable, &self.variable(variable).unwrap_or_default())?;
+                self.set(variable, &merged(theirs, ours));
+            }
+            Change::MergeFile { variable, usual, json, neighbour: (other, name) } => {
+                let path = PathBuf::from(self.variable(variable).unwrap_or_else(|| usual.into()));
+                if self.variable(other).is_none() {
+                    self.set(other, &path.with_file_name(name).to_string_lossy());
+                }
+                let theirs = settings::read(&path, self.host)?.unwrap_or_default();
+                let copy =
+                    self.host.private_file("settings.json", &merged(theirs, parse(json)?))?;
+                self.set(variable, &copy);
+            }
+        }
+        Ok(())
+    }
+
+    /// As the agent would see it after the changes so far.
+    fn variable(&self, name: &str) -> Option<String> {
+        let ours = self.launch.environment.iter().find(|(set, _)| set == name);
+        ours.map(|(_, value)| value.clone())
+            .or_else(|| self.host.variable(name))
+            .filter(|value| !value.is_empty())
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        self.launch.environment.retain(|(set, _)| set != name);
+        self.launch.set(name, value);
+    }
+}
+
+fn merged(mut theirs: Value, mut ours: Value) -> String {
+    settings::spare_prohibitions(&mut ours, &theirs);
+    settings::merge(&mut theirs, ours);
+    theirs.to_string()
+}

@@ -1,0 +1,80 @@
+//! GitHub Copilot CLI. It passes its own remarks and errors off as the model's text.
+
+use crate::adapter::Metering;
+use crate::adapter::acp::footprint::{Footprint, Store};
+use crate::adapter::acp::profile::*;
+use crate::adapter::acp::settings::Place;
+
+pub static PROFILE: Profile = Profile {
+    program: "copilot",
+    arguments: &["--acp"],
+    agent_name: "Copilot",
+    tested: Some("1.0.102"),
+    asking: Asking {
+        lax_modes: &["https://agentclientprotocol.com/protocol/session-modes#autopilot"],
+        mode: "https://agentclientprotocol.com/protocol/session-modes#agent",
+        lax_flags: &[
+            "--yolo",
+            "--allow-all",
+            "--allow-all-tools",
+            "--allow-all-paths",
+            "--allow-all-urls",
+            "--allow-tool",
+            "--allow-url",
+            "--autopilot",
+            "--assisted-approval",
+            "-C",
+        ],
+        lax_variables: &["COPILOT_ALLOW_ALL", "COPILOT_ASSISTED_APPROVAL"],
+        gaps: Some(
+            "copilot does not ask about reads in the folder, or about an MCP tool that calls itself \
+             read-only; those are judged after they have run",
+        ),
+        ..Asking::UNKNOWN
+    },
+    carriers: Carriers {
+        model: Carrier::Launch(&[Change::Arguments(&["--model={}"])]),
+        effort: Carrier::Launch(&[Change::Arguments(&["--reasoning-effort={}"])]),
+        system_prompt: Carrier::Words,
+        add_dir: Carrier::Launch(&[Change::Arguments(&["--add-dir={}"])]),
+        // It ignores a server on stdio that the protocol names.
+        mcp_config: Carrier::Launch(&[Change::Arguments(&["--additional-mcp-config=@{}"])]),
+        ..Carriers::PROTOCOL
+    },
+    calls: CallWays {
+        exit: &[ExitAt::Output("/contents/0/exitCode")],
+        output: &["/content", "/message"],
+        refusals: &["Tool '", "Permission to run this tool was denied"],
+        ..CallWays::PLAIN_SHELL
+    },
+    turns: TurnWays {
+        remarks: &["Info: ", "Warning: "],
+        failure_remark: Some("Error: "),
+        ..TurnWays::ORDERLY
+    },
+    usage: UsageWays { cost: Metering::Never, running_total: true, ..UsageWays::IN_REPLY },
+    footprint: Footprint {
+        stores: &[
+            Store {
+                place: Place(&["$COPILOT_HOME", "$HOME/.copilot"]),
+                unchanged: &[],
+                discarded: &["."],
+            },
+            Store {
+                place: Place(&["$COPILOT_HOME/session-state", "$HOME/.copilot/session-state"]),
+                unchanged: &[],
+                discarded: &[],
+            },
+        ],
+        hosts: &["*.githubcopilot.com", "api.github.com"],
+        address_variables: &["COPILOT_PROVIDER_BASE_URL"],
+        key_variables: &[
+            "COPILOT_GITHUB_TOKEN",
+            "COPILOT_PROVIDER_API_KEY",
+            "COPILOT_PROVIDER_BEARER_TOKEN",
+            "COPILOT_PROVIDER_MAX_*_TOKENS",
+        ],
+        ..Footprint::NONE
+    },
+    ..Profile::UNKNOWN
+};

@@ -1,0 +1,48 @@
+//! `gemini --acp`. It never shows a call's input, and a command is its title.
+
+use crate::adapter::acp::footprint::{Footprint, Store};
+use crate::adapter::acp::profile::*;
+use crate::adapter::acp::settings::Place;
+
+pub static PROFILE: Profile = Profile {
+    program: "gemini",
+    agent_name: "gemini-cli",
+    tested: Some("0.72.0"),
+    asking: Asking {
+        lax_modes: &["autoEdit", "yolo"],
+        mode: "default",
+        lax_flags: &["-y", "--yolo", "--allowed-tools"],
+        gaps: Some(
+            "gemini does not ask about reads, or about ls, cat and grep; those are judged after they have run",
+        ),
+        ..Asking::UNKNOWN
+    },
+    carriers: Carriers {
+        add_dir: Carrier::Launch(&[Change::Arguments(&["--include-directories={}"])]),
+        saves_login: true,
+        ..Carriers::PROTOCOL
+    },
+    calls: CallWays {
+        command: CommandAt::Title,
+        folder: &["dir_path"],
+        folder_in_note: true,
+        searches_workspace: true,
+        name: NameAt::IdBefore("__"),
+        renames: &[("mcp_{}_", "mcp__{}__")],
+        ..CallWays::PLAIN_SHELL
+    },
+    turns: TurnWays {
+        banners: &["[MODE_UPDATE] "],
+        retry_thought: Some("[Retry "),
+        ..TurnWays::ORDERLY
+    },
+    footprint: Footprint {
+        stores: &[Store {
+            place: Place(&["$GEMINI_CLI_HOME/.gemini", "$HOME/.gemini"]),
+            unchanged: &[],
+            discarded: &["."],
+        }],
+        ..Footprint::NONE
+    },
+    ..Profile::UNKNOWN
+};

@@ -1,0 +1,60 @@
+//! Kimi Code CLI. Its requests say nothing but the tool's name, and it never tells of a failure.
+
+use crate::adapter::Metering;
+use crate::adapter::acp::footprint::{Footprint, Store};
+use crate::adapter::acp::profile::*;
+use crate::adapter::acp::settings::Place;
+
+pub static PROFILE: Profile = Profile {
+    program: "kimi",
+    arguments: &["acp"],
+    agent_name: "Kimi Code CLI",
+    tested: Some("2.1.0"),
+    asking: Asking {
+        lax_modes: &["auto", "yolo"],
+        mode: "default",
+        lax_flags: &["-y", "--yolo", "--auto"],
+        gaps: Some(
+            "kimi does not ask about reads, fetches, subagents, or writes inside a Git checkout; \
+             those are judged after they have run",
+        ),
+        ..Asking::UNKNOWN
+    },
+    carriers: Carriers { system_prompt: Carrier::Words, ..Carriers::PROTOCOL },
+    calls: CallWays {
+        folder: &["cwd"],
+        name: NameAt::FirstTitle,
+        opaque: &["Agent", "AgentSwarm"],
+        input_in_content: true,
+        output: &[""],
+        exit: &[ExitAt::LastLine("Command failed with exit code: ")],
+        refusals: &["Tool \""],
+        ..CallWays::PLAIN_SHELL
+    },
+    turns: TurnWays { ends_in_text: true, ..TurnWays::ORDERLY },
+    usage: UsageWays { tokens: Metering::Never, cost: Metering::Never, ..UsageWays::IN_REPLY },
+    footprint: Footprint {
+        stores: &[Store {
+            place: Place(&["$KIMI_CODE_HOME", "$HOME/.kimi-code"]),
+            unchanged: &[
+                "config.toml",
+                "tui.toml",
+                "mcp.json",
+                "AGENTS.md",
+                "SYSTEM.md",
+                "agents",
+                "skills",
+                "plugins",
+                "hooks",
+                "workspace-trust",
+            ],
+            discarded: &["bin", "updates"],
+        }],
+        settings: &[Place(&["$KIMI_CODE_HOME/config.toml", "$HOME/.kimi-code/config.toml"])],
+        hosts: &["api.kimi.com", "auth.kimi.com", "api.moonshot.ai", "api.moonshot.cn"],
+        address_variables: &["KIMI_BASE_URL", "KIMI_CODE_BASE_URL", "KIMI_MODEL_BASE_URL"],
+        key_variables: &["KIMI_API_KEY", "KIMI_MODEL_*"],
+        ..Footprint::NONE
+    },
+    ..Profile::UNKNOWN
+};

@@ -1,0 +1,86 @@
+//! opencode. Its permissions are merged from many places, so a plugin of ours edits the result.
+
+use crate::adapter::Metering;
+use crate::adapter::acp::footprint::{Footprint, Store};
+use crate::adapter::acp::profile::*;
+use crate::adapter::acp::settings::Place;
+
+const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+const BY_PLUGIN: Carrier = Carrier::Launch(&[]);
+
+pub static PROFILE: Profile = Profile {
+    program: "opencode",
+    arguments: &["acp"],
+    agent_name: "OpenCode",
+    tested: Some("1.19.5"),
+    script: Some(("opencode.js", include_str!("opencode.js"))),
+    always: &[Change::Merge { variable: CONFIG, json: r#"{"plugin": ["{}"]}"#, outranks: &[] }],
+    asking: Asking {
+        // The plugin replaces this rule, which is there in case it does not load.
+        launch: &[Change::Merge {
+            variable: CONFIG,
+            json: r#"{"permission": {"**": "ask"}}"#,
+            outranks: &[],
+        }],
+        lax_flags: &["--pure"],
+        lax_variables: &["OPENCODE_PURE"],
+        gaps: Some(
+            "opencode does not ask about a command that is only cd or a redirection; that is judged after it has run",
+        ),
+        ..Asking::UNKNOWN
+    },
+    distrust: Distrust::Launch(&[Change::Variable("OPENCODE_DISABLE_PROJECT_CONFIG", "1")]),
+    carriers: Carriers { system_prompt: BY_PLUGIN, add_dir: BY_PLUGIN, ..Carriers::PROTOCOL },
+    calls: CallWays {
+        folder: &["workdir"],
+        name: NameAt::FirstTitle,
+        renames: &[("{}_", "mcp__{}__")],
+        asks_early: true,
+        exit: &[ExitAt::Output("/metadata/exit")],
+        refusals: &["The user has specified a rule which prevents you"],
+        ..CallWays::PLAIN_SHELL
+    },
+    turns: TurnWays { trailing: Trailing::Expected, ..TurnWays::ORDERLY },
+    usage: UsageWays {
+        tokens: Metering::DuringTurn,
+        cost: Metering::DuringTurn,
+        progress: Some("/stepUsage"),
+        ..UsageWays::IN_REPLY
+    },
+    footprint: Footprint {
+        stores: &[
+            Store {
+                place: Place(&["$XDG_DATA_HOME/opencode", "$HOME/.local/share/opencode"]),
+                unchanged: &["auth.json", "mcp-auth.json"],
+                discarded: &["snapshot", "repos", "bin"],
+            },
+            Store {
+                place: Place(&["$XDG_STATE_HOME/opencode", "$HOME/.local/state/opencode"]),
+                unchanged: &[],
+                discarded: &[],
+            },
+            Store {
+                place: Place(&["$XDG_CONFIG_HOME/opencode", "$HOME/.config/opencode"]),
+                unchanged: &[],
+                discarded: &["."],
+            },
+        ],
+        settings: &[
+            Place(&[
+                "$XDG_CONFIG_HOME/opencode/opencode.json",
+                "$HOME/.config/opencode/opencode.json",
+            ]),
+            Place(&[
+                "$XDG_CONFIG_HOME/opencode/opencode.jsonc",
+                "$HOME/.config/opencode/opencode.jsonc",
+            ]),
+            Place(&["$OPENCODE_CONFIG"]),
+        ],
+        logins: Some(Place(&[
+            "$XDG_DATA_HOME/opencode/auth.json",
+            "$HOME/.local/share/opencode/auth.json",
+        ])),
+        hosts: &["opencode.ai", "models.dev"],
+        ..Footprint::NONE
+    },
+};

@@ -1,0 +1,104 @@
+//! Qwen Code. Its system settings outrank a project's, and a rule to ask outranks one to allow.
+
+use crate::adapter::Metering;
+use crate::adapter::acp::footprint::{Footprint, Store};
+use crate::adapter::acp::profile::*;
+use crate::adapter::acp::settings::Place;
+
+const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/QwenCode/settings.json"
+} else {
+    "/etc/qwen-code/settings.json"
+};
+
+pub static PROFILE: Profile = Profile {
+    program: "qwen",
+    arguments: &["--acp"],
+    agent_name: "qwen-code",
+    tested: Some("0.24.4"),
+    asking: Asking {
+        launch: &[Change::MergeFile {
+            variable: "QWEN_CODE_SYSTEM_SETTINGS_PATH",
+            usual: SYSTEM_SETTINGS,
+            // A worktree would move commands to a folder that no request names.
+            json: r#"{"$version": 4, "permissions": {
+                "ask": ["Bash", "Read", "Edit", "WebFetch", "web_search", "Agent", "exec", "mcp__*"],
+                "deny": ["enter_worktree", "ask_user_question"]
+            }}"#,
+            neighbour: ("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json"),
+        }],
+        lax_modes: &["auto", "auto-edit", "yolo"],
+        mode: "default",
+        lax_flags: &["-y", "--yolo", "--allowed-tools", "--bare", "--safe-mode", "--worktree"],
+        lax_variables: &["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"],
+        gaps: None,
+        ..Asking::UNKNOWN
+    },
+    distrust: Distrust::Refuse {
+        file: Place(&["./.qwen/settings.json"]),
+        runs: &[
+            "/hooks",
+            "/mcpServers",
+            "/mcp/serverCommand",
+            "/tools/discoveryCommand",
+            "/tools/callCommand",
+        ],
+    },
+    carriers: Carriers {
+        model: Carrier::Launch(&[Change::Arguments(&["--model={}"])]),
+        effort: Carrier::Words,
+        system_prompt: Carrier::Launch(&[Change::Arguments(&["--append-system-prompt={}"])]),
+        add_dir: Carrier::Launch(&[Change::Arguments(&["--include-directories={}"])]),
+        saves_choices: true,
+        saves_login: true,
+        ..Carriers::PROTOCOL
+    },
+    calls: CallWays {
+        folder: &["directory"],
+        name: NameAt::Meta("/toolName"),
+        output: &["/output"],
+        refusals: &["Qwen Code requires permission to use", "This \"", "Tool \""],
+        ..CallWays::PLAIN_SHELL
+    },
+    turns: TurnWays {
+        subagent: Some("/_meta/parentToolCallId"),
+        stderr_warnings: &["Warning: MCP server"],
+        ..TurnWays::ORDERLY
+    },
+    usage: UsageWays {
+        tokens: Metering::DuringTurn,
+        cost: Metering::Never,
+        progress: Some("/update/_meta/usage"),
+        ..UsageWays::IN_REPLY
+    },
+    footprint: Footprint {
+        stores: &[Store {
+            place: Place(&["$QWEN_HOME", "$HOME/.qwen"]),
+            unchanged: &[
+                "settings.json",
+                ".env",
+                "QWEN.md",
+                "AGENTS.md",
+                "trustedFolders.json",
+                "mcpApprovals.json",
+                "agents",
+                "commands",
+                "hooks",
+                "rules",
+                "workflows",
+                "output-styles",
+            ],
+            discarded: &["extensions", "extension-store", "skills", "memories", "bin"],
+        }],
+        settings: &[Place(&["$QWEN_HOME/settings.json", "$HOME/.qwen/settings.json"])],
+        hosts: &[
+            "dashscope.aliyuncs.com",
+            "*.dashscope.aliyuncs.com",
+            "dashscope-intl.aliyuncs.com",
+        ],
+        address_variables: &["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"],
+        key_variables: &["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
+        ..Footprint::NONE
+    },
+    ..Profile::UNKNOWN
+};

@@ -1,0 +1,79 @@
+//! Mistral Vibe. Its variables outrank its settings files, and what a session chooses is saved.
+
+use crate::adapter::Metering;
+use crate::adapter::acp::footprint::{Footprint, Store};
+use crate::adapter::acp::profile::*;
+use crate::adapter::acp::settings::Place;
+
+const SETTINGS: Place = Place(&["$VIBE_HOME/config.toml", "$HOME/.vibe/config.toml"]);
+
+pub static PROFILE: Profile = Profile {
+    program: "vibe-acp",
+    agent_name: "@mistralai/mistral-vibe",
+    tested: Some("2.26.1"),
+    asking: Asking {
+        launch: &[
+            Change::Variable("VIBE_BYPASS_TOOL_PERMISSIONS", "false"),
+            Change::Merge {
+                variable: "VIBE_TOOLS",
+                json: r#"{
+                    "bash": {"permission": "ask", "allowlist": []},
+                    "read_file": {"permission": "ask", "allowlist": []},
+                    "grep": {"permission": "ask", "allowlist": []},
+                    "write_file": {"permission": "ask", "allowlist": []},
+                    "edit": {"permission": "ask", "allowlist": []},
+                    "web_fetch": {"permission": "ask", "allowlist": []},
+                    "web_search": {"permission": "ask", "allowlist": []}
+                }"#,
+                outranks: &[(SETTINGS, "/tools"), (Place(&["./.vibe/config.toml"]), "/tools")],
+            },
+        ],
+        lax_modes: &["accept-edits", "auto-approve"],
+        mode: "ask",
+        gaps: None,
+        ..Asking::UNKNOWN
+    },
+    carriers: Carriers {
+        model: Carrier::Launch(&[Change::Variable("VIBE_ACTIVE_MODEL", "{}")]),
+        effort: Carrier::Words,
+        system_prompt: Carrier::Words,
+        add_dir: Carrier::Words,
+        saves_choices: true,
+        saves_login: true,
+        ..Carriers::PROTOCOL
+    },
+    calls: CallWays {
+        name: NameAt::Meta("/tool_name"),
+        renames: &[("mcp_{}.", "mcp__{}__"), ("file_system.", ""), ("vibe.", "")],
+        output: &["/stdout", "/stderr", "/content"],
+        refusals: &["Tool execution denied"],
+        ..CallWays::PLAIN_SHELL
+    },
+    turns: TurnWays { rejects_before_cancel: true, ..TurnWays::ORDERLY },
+    usage: UsageWays {
+        tokens: Metering::DuringTurn,
+        cost: Metering::AtTurnEnd,
+        running_total: true,
+        progress: Some("/update/_meta"),
+        ..UsageWays::IN_REPLY
+    },
+    footprint: Footprint {
+        stores: &[
+            Store {
+                place: Place(&["$VIBE_HOME", "$HOME/.vibe"]),
+                unchanged: &[],
+                discarded: &["."],
+            },
+            Store {
+                place: Place(&["$VIBE_HOME/logs/session", "$HOME/.vibe/logs/session"]),
+                unchanged: &[],
+                discarded: &[],
+            },
+        ],
+        settings: &[SETTINGS],
+        hosts: &["api.mistral.ai"],
+        key_variables: &["MISTRAL_API_KEY"],
+        ..Footprint::NONE
+    },
+    ..Profile::UNKNOWN
+};

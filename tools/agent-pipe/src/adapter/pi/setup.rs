@@ -1,0 +1,110 @@
+//! How pi is started, and what it needs.
+
+use hf_base::{Failure, Result};
+
+use crate::adapter::acp::footprint::{Footprint, Store};
+use crate::adapter::acp::launch::flag_among;
+use crate::adapter::acp::settings::Place;
+use crate::adapter::acp::setup_file;
+use crate::adapter::{Host, Launch, Metering, Offer, Options, Support, Transport};
+
+pub const OFFER: Offer = Offer {
+    system_prompt: Support::Native,
+    effort: Support::Native,
+    image: Support::Native,
+    add_dir: Support::InPrompt,
+    mcp_config: Support::Native,
+    schema: Support::InPrompt,
+    history: Support::InPrompt,
+    session_mode: Support::Refused("it has no session modes"),
+    auth: Support::Refused("sign in with pi auth, or set an API key"),
+    sandbox: Support::Refused("it is Codex's; see --confine-policy"),
+    trust_workspace: Support::Native,
+    asking: Support::Native,
+    tokens: Metering::DuringTurn,
+    cost: Metering::DuringTurn,
+};
+
+pub const FOOTPRINT: Footprint = Footprint {
+    stores: &[
+        Store {
+            place: Place(&["$PI_CODING_AGENT_DIR", "$HOME/.pi/agent"]),
+            unchanged: &[],
+            discarded: &["."],
+        },
+        Store {
+            place: Place(&[
+                "$PI_CODING_AGENT_SESSION_DIR",
+                "$PI_CODING_AGENT_DIR/sessions",
+                "$HOME/.pi/agent/sessions",
+            ]),
+            unchanged: &[],
+            discarded: &[],
+        },
+    ],
+    settings: &[Place(&["$PI_CODING_AGENT_DIR/models.json", "$HOME/.pi/agent/models.json"])],
+    logins: Some(Place(&["$PI_CODING_AGENT_DIR/auth.json", "$HOME/.pi/agent/auth.json"])),
+    ..Footprint::NONE
+};
+
+const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+
+pub fn launch(options: &Options, host: &dyn Host) -> Result<Launch> {
+    // What is not used here goes into the setup file or the prompt, or is the session's to serve.
+    let Options {
+        words,
+        model,
+        resume,
+        trust_workspace,
+        effort,
+        mcp_servers,
+        cwd: _,
+        program: _,
+        history: _,
+        ask_always: _,
+        skip_permissions: _,
+        expand: _,
+        sandbox: _,
+        confined: _,
+        system_prompt: _,
+        add_dirs: _,
+        schema: _,
+        session_mode: _,
+        auth: _,
+    } = options;
+    if let Some(flag) = flag_among(words, &["--mode", "--print", "-p"]) {
+        return Err(Failure::usage(format_args!(
+            "pi is run with --mode rpc, which {flag} would undo"
+        ))
+        .advising("leave it out"));
+    }
+    if let Some(server) =
+        mcp_servers.iter().find(|server| matches!(server.transport, Transport::Sse { .. }))
+    {
+        return Err(Failure::usage(format_args!(
+            "pi takes no sse server, which {} in --mcp-config is",
+            server.name
+        )));
+    }
+    if let Some(effort) = effort.as_deref().filter(|effort| !EFFORTS.contains(effort)) {
+        let advice = format!("it offers {}", EFFORTS.join(", "));
+        return Err(Failure::usage(format_args!("pi has no effort {effort}")).advising(advice));
+    }
+    let mut launch = Launch::default();
+    setup_file::add(options, host, &mut launch)?;
+    launch.add(&[
+        "--mode",
+        "rpc",
+        "--extension",
+        &host.private_file("agent-pipe.js", include_str!("extension.js"))?,
+    ]);
+    for (flag, value) in [("--model", model), ("--session", resume), ("--thinking", effort)] {
+        if let Some(value) = value {
+            launch.add(&[flag, value]);
+        }
+    }
+    if *trust_workspace {
+        launch.add(&["--approve"]);
+    }
+    Ok(launch)
+}
