@@ -103,3 +103,26 @@ fn the_file_is_whole_at_every_moment_and_after_a_kill() {
     scratch.wait_until_no_process_is_left();
     assert!(whole_turns() >= 20);
 }
+
+#[test]
+fn a_request_body_keeps_its_shape_its_refusals_and_its_custom_calls() {
+    let scratch = Scratch::new();
+    let head = r#"{"model": "m", "messages": [
+  {"role":"assistant","content":null,"refusal":"I will not."},
+  {"role":"assistant","tool_calls":[{"id":"c","type":"custom","custom":{"name":"sql","input":"SELECT 1"}}]}"#;
+    let tail = r#"], "seed": 18446744073709551617}"#;
+    scratch.write("chat", format!("{head}\n{tail}\n"));
+    let heard = run(&scratch, "--history-file chat --save-history -p echo", "").exits(0).stdout;
+    assert!(heard.contains("I will not.") && heard.contains("SELECT 1"), "{heard}");
+    let saved = scratch.read("chat");
+    assert!(saved.starts_with(head) && saved.trim_end().ends_with(tail), "{saved}");
+    let saved: serde_json::Value = saved.parse().unwrap();
+    assert_eq!(saved["messages"][2]["content"], "echo");
+}
+
+#[test]
+fn a_history_larger_than_a_record_is_read_back() {
+    let scratch = Scratch::new();
+    scratch.write("chat", format!(r#"[{{"role":"user","content":"a"}}]{}"#, " ".repeat(65 << 20)));
+    run(&scratch, "--history-file chat", "say b").succeeds();
+}

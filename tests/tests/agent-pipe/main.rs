@@ -1,11 +1,17 @@
 //! `agent-pipe` against the scripted ACP agent, and against shell scripts that misbehave.
 
+mod attachments;
+mod budgets;
 mod controls;
 mod ending;
 mod history;
 mod input;
+mod own_files;
 mod permissions;
+mod schema;
+mod stdin;
 mod turns;
+mod unasked;
 mod usage;
 
 use hf_tests::{Live, Run, Scratch};

@@ -113,7 +113,7 @@ fn a_hard_stop_outranks_skip_permissions() {
     let events = run(&scratch, flags, prompt).succeeds().events();
     let resolved = events.summary("permission.resolved", "decision by");
     assert_eq!(resolved, ["deny hard-stop", "deny hard-stop", "allow skip"]);
-    assert!(events.notices("bind only that"));
+    assert!(events.notices("chooses what to ask about"));
     assert!(!scratch.path("made").exists() && !scratch.path("secret").exists());
 }
 

@@ -67,9 +67,35 @@ fn stray_output_and_half_a_surrogate_pair_lose_nothing() {
 }
 
 #[test]
-fn a_broken_frame_does_not_end_the_turn_but_is_no_success() {
-    let run = run(&Scratch::new(), "", "raw {\"jsonrpc\":\"2.0\",\"meth\nsay rest");
-    assert_eq!(run.fails(6, "broken frame").events().one("turn.finished")["text"], "rest");
+fn a_frame_that_cannot_be_used_ends_the_wait_at_once() {
+    for (frame, status, cause) in [
+        (r#"{"jsonrpc":"2.0","meth"#, 6, "broken frame"),
+        (r#"{"jsonrpc":"2.0","id":null,"error":{"message":"Parse error"}}"#, 5, "Parse error"),
+        (r#"{"jsonrpc":"2.0","id":3}"#, 5, "no result and no error"),
+    ] {
+        let run = run(&Scratch::new(), "", format!("raw {frame}\nhang")).fails(status, cause);
+        assert_eq!(run.events().one("turn.finished")["status"], "unknown");
+    }
+}
+
+#[test]
+fn a_reply_that_can_be_read_is_read() {
+    for reply in [
+        r#"{"id":3.0,"result":{"stopReason":"end_turn"}}"#,
+        r#"[{"id":3,"result":{"stopReason":"end_turn"}}]"#,
+        r#"{"id":3,"result":{"stopReason":"end_turn","speed":NaN}}"#,
+        "\u{feff}{\"id\":3,\"result\":{\"stopReason\":\"end_turn\"}}",
+        "\x1b]0;busy\x07{\"id\":3,\"result\":{\"stopReason\":\"end_turn\"}}",
+    ] {
+        let run = run(&Scratch::new(), "", format!("say whole\nraw {reply}\nhang")).succeeds();
+        assert_eq!(run.events().one("turn.finished")["text"], "whole");
+    }
+}
+
+#[test]
+fn a_turn_in_which_nothing_happened_is_no_success() {
+    let run = run(&Scratch::new(), "", "stop end_turn").fails(1, "no text, no tool call");
+    assert_eq!(run.events().summary("turn.finished", "status reason"), ["failed model"]);
 }
 
 #[test]
@@ -85,7 +111,9 @@ fn limits_are_named() {
     let scratch = Scratch::new();
     run(&scratch, "--max-record 1KiB", "flood 1000").fails(6, "message is longer").events();
     run(&scratch, "--max-record 1KiB", "big 2000").fails(6, "1 KiB (--max-record)").events();
-    run(&scratch, "", format!("raw {}", "[".repeat(100_000))).fails(6, "128 levels").events();
+    run(&scratch, "", format!("raw {{\"id\":{}{}}}", "[".repeat(9999), "]".repeat(9999)))
+        .fails(6, "128 levels")
+        .events();
 }
 
 #[test]

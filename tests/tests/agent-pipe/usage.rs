@@ -15,7 +15,7 @@ fn what_cannot_mean_anything_is_refused_before_anything_starts() {
         ("acp --skip-permissions --hard-stop 'walk:x'", "bad rule"),
         ("acp --skip-permissions --hard-stop-file none", "cannot open none"),
         ("gemini --skip-permissions --hard-stop 'run:rm *'", "agent-pipe acp -- gemini --acp"),
-        ("acp --trust-workspace", "the agent's own flag"),
+        ("acp --trust-workspace", "acp cannot take --trust-workspace"),
         ("claude --sandbox read-only", "only for codex"),
         ("acp --save-history", "--history-file"),
         ("acp --resume ''", "empty session"),
@@ -23,6 +23,23 @@ fn what_cannot_mean_anything_is_refused_before_anything_starts() {
         ("acp --trace same --history-file ./same --save-history", "different files"),
         ("acp --log-file - --response-fifo plain", "is not a FIFO"),
         (&format!("acp {pair} --persistent --input text"), "--input cannot be text"),
+        ("acp --await-judgement", "--await-judgement requires harness mode"),
+        ("acp -n", "-n requires"),
+        ("acp --prompt a -n --require-stdin", "cannot be used with"),
+        ("acp --require-stdin --input jsonl", "both part of the prompt and control lines"),
+        ("acp --events -", "need a path"),
+        ("acp --schema plain", "plain"),
+        ("acp --schema-retries 1", "--schema"),
+        ("acp --append-system-prompt-file plain", "is empty"),
+        ("acp --add-dir plain", "not a directory"),
+        ("acp --image none", "the image none"),
+        ("acp --image plain", "not a PNG, JPEG, GIF or WebP"),
+        ("acp --mcp-config plain", "plain"),
+        ("acp --price 1,2", "three prices"),
+        ("acp --max-cost nan", "above zero"),
+        ("codex --max-cost 1", "--price"),
+        ("codex --session-mode plan", "codex cannot take --session-mode"),
+        ("acp --history-file new --save-history --add-dir none", "cannot work in none"),
         ("cursor", "invalid value 'cursor'"),
     ] {
         let scratch = Scratch::new();
@@ -60,4 +77,21 @@ fn a_replacement_program_gets_the_protocols_flags_after_its_own() {
     scratch.write("fork", "echo \"$@\" >arguments");
     scratch.sh_with("agent-pipe claude -- sh fork --own", "hello").exits(1);
     assert!(scratch.read("arguments").starts_with("--own -p --input-format stream-json"));
+}
+
+#[test]
+fn a_command_line_meant_for_the_agent_says_what_to_type() {
+    let scratch = Scratch::new();
+    for (arguments, advice) in [
+        ("claude 'Fix the test'", "give a prompt with -p TEXT"),
+        ("'Fix the test'", "agent-pipe claude -p TEXT"),
+        ("claude -p hi --dangerously-skip-permissions", "use --skip-permissions"),
+        ("codex -p hi --output-schema s.json", "use --schema FILE"),
+        ("claude -p hi --betas x", "`agent-pipe claude -- claude --betas`"),
+        ("claude -p hi -- --betas x", "`agent-pipe claude -- claude --betas`"),
+        ("claude -p hi --timout 1", "did you mean '--timeout'?"),
+        ("claude -p hi --log-file log --response-fifo fifo", "type --prompt in its place"),
+    ] {
+        scratch.sh(&format!("agent-pipe {arguments}")).fails(2, advice);
+    }
 }

@@ -7,14 +7,20 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Records, Result};
-use hf_events::Verdict;
+use hf_base::{Failure, Records, Result, files};
+use hf_events::{FifoLine, GATE_VARIABLE};
 use rustix::fs::OFlags;
 
 use crate::session::Session;
 
 const MAX_VERDICT: Size = Size(64 << 10);
 
+/// Whether `path` is the FIFO of a gate that started us.
+pub fn is_the_gates(path: &Path) -> bool {
+    std::env::var_os(GATE_VARIABLE).is_some_and(|gates| gates == path.as_os_str())
+}
+
+/// The reading end, which belongs to one run at a time.
 pub struct Fifo {
     file: File,
     records: Records,
@@ -30,6 +36,7 @@ impl Fifo {
         let file = file.map_err(|error| {
             Failure::usage(error).at(format_args!("cannot open {}", path.display()))
         })?;
+        files::claim(&file, path)?;
         let mut records = Records::new(MAX_VERDICT, None);
         // Only jq's layout spans lines, so that half a verdict cannot swallow the next one.
         records.find_json_with(|line| (line == b"{").then_some(0));
@@ -46,7 +53,7 @@ impl Fifo {
         if chunk
             .rsplit(|&byte| byte == b'\n')
             .next()
-            .is_some_and(|rest| Verdict::parse(rest).is_ok())
+            .is_some_and(|rest| FifoLine::parse(rest).is_ok())
         {
             self.records.lines().push(b"\n");
         }

@@ -1,52 +1,113 @@
 //! The command line, as typed.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use clap::builder::NonEmptyStringValueParser;
+use hf_base::files;
 use hf_base::flags::{RecordLimit, TimeLimit};
 use hf_child::ChildFlags;
 
 use crate::adapter::Agent;
+use crate::session::Price;
 
 const EXAMPLES: &str = "\
 Examples:
   # Ask a question, and read the answer
   agent-pipe claude -p 'What does this repository do?'
+  # Review a diff within a budget, and keep only an answer that fits the schema
+  git diff | agent-pipe codex --prompt Review --require-stdin --schema review.schema.json \\
+    --max-steps 20 | result-validate --turn -o review.json
+  # Let an agent run anything, where the kernel holds it to the workspace
+  fifo-verdict --preset work -- agent-pipe opencode --prompt 'Fix the failing test' | event-render";
 
-  # The same events from any agent
-  echo 'Summarise README.md' | agent-pipe acp -- gemini --acp
+/// The flags that `-h` leaves to `--help`, so that it fits two screens.
+const RARE: [&str; 15] = [
+    "input",
+    "allow_empty",
+    "await_judgement",
+    "hard_stop_file",
+    "sandbox",
+    "session_mode",
+    "auth",
+    "stderr",
+    "grace",
+    "max_record",
+    "guard",
+    "partial",
+    "engine",
+    "network",
+    "keep_env",
+];
 
-  # Let an agent edit files and run the tests, and nothing else
-  echo 'Fix the failing test' |
-    fifo-verdict --preset edit --allow 'run:cargo test *' -- agent-pipe codex | event-render
+fn hide_if_rare(flag: clap::Arg) -> clap::Arg {
+    match flag.get_help().cloned() {
+        Some(help) if RARE.contains(&flag.get_id().as_str()) => {
+            flag.long_help(help).hide_short_help(true)
+        }
+        _ => flag,
+    }
+}
 
-  # Hand a conversation from one agent to another
-  agent-pipe claude --history-file chat.json --save-history -p 'Plan the change'
-  agent-pipe codex --history-file chat.json -p 'Review that plan'";
+fn agent_help() -> String {
+    let names: Vec<&str> = Agent::ALL.iter().map(|agent| agent.name()).collect();
+    format!("One of {}", names.join(", "))
+}
 
-/// Run Codex, Claude Code, Gemini or an ACP agent as one event stream
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
+    amount.ok_or("expected an amount of dollars above zero, such as 0.50")
+}
+
+/// Run Codex, Claude Code, Gemini, opencode or another agent as one event stream
 #[derive(clap::Parser, Debug)]
 #[command(name = crate::TOOL, version, after_help = EXAMPLES)]
+#[command(mut_args = hide_if_rare)]
 pub struct Flags {
-    /// The agent, or `acp` for any that speaks the Agent Client Protocol
-    #[arg(value_name = "codex|claude|gemini|acp", hide_possible_values = true)]
+    #[arg(help = agent_help(), hide_possible_values = true)]
     pub agent: Agent,
 
     /// Run this in place of the agent's usual program; `acp` needs one
     #[arg(last = true)]
     pub command: Vec<OsString>,
 
-    /// Send TEXT, followed by any piped stdin, and show the turn as text
+    /// Send TEXT and any piped stdin, and show the turn as text
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Input")]
     pub print: Option<String>,
 
-    /// With -p, leave stdin unread
-    #[arg(short, long, requires = "print", help_heading = "Input")]
+    /// As -p, in any mode, and write the events
+    #[arg(
+        long,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        conflicts_with = "print",
+        help_heading = "Input"
+    )]
+    pub prompt: Option<String>,
+
+    /// Leave stdin unread
+    #[arg(short, long, help_heading = "Input")]
     pub no_stdin: bool,
+
+    /// Add stdin to the prompt, and fail if it is empty or a failure
+    #[arg(long, conflicts_with_all = ["no_stdin", "allow_empty"], help_heading = "Input")]
+    pub require_stdin: bool,
 
     /// Take the prompt from FILE; several are joined
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     pub prompt_file: Vec<PathBuf>,
+
+    /// Send this PNG, JPEG, GIF or WebP image with the first prompt
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    pub image: Vec<PathBuf>,
+
+    /// Add TEXT to the system prompt
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Input")]
+    pub append_system_prompt: Vec<String>,
+
+    /// Add the text of FILE to the system prompt
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    pub append_system_prompt_file: Vec<PathBuf>,
 
     /// Read stdin as one prompt or as control lines, whatever its first line is
     #[arg(long, value_name = "text|jsonl", hide_possible_values = true, help_heading = "Input")]
@@ -59,6 +120,34 @@ pub struct Flags {
     /// Succeed even if there is no prompt
     #[arg(long, help_heading = "Input")]
     pub allow_empty: bool,
+
+    /// Stop a turn that takes longer than this
+    #[arg(long, value_name = "DURATION", help_heading = "Limits")]
+    pub timeout: Option<TimeLimit>,
+
+    /// Stop a turn in which the agent is silent for this long
+    #[arg(long, value_name = "DURATION", help_heading = "Limits")]
+    pub idle_timeout: Option<TimeLimit>,
+
+    /// Time for the whole run, the wait for stdin included
+    #[arg(long, value_name = "DURATION", help_heading = "Limits")]
+    pub deadline: Option<TimeLimit>,
+
+    /// Fail when the run goes past N tool calls
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_steps: Option<u64>,
+
+    /// Fail when the run has used N tokens
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Limits")]
+    pub max_total_tokens: Option<u64>,
+
+    /// Fail when the run has cost this much
+    #[arg(long, value_name = "USD", value_parser = dollars, help_heading = "Limits")]
+    pub max_cost: Option<f64>,
+
+    /// Dollars for a million tokens, if the agent reports no cost
+    #[arg(long, value_name = "IN,CACHED,OUT", help_heading = "Limits")]
+    pub price: Option<Price>,
 
     /// Append the events to FILE
     #[arg(long, value_name = "FILE", help_heading = "Harness mode")]
@@ -75,6 +164,10 @@ pub struct Flags {
     /// Deny a request that has had no verdict for this long
     #[arg(long, value_name = "DURATION", help_heading = "Harness mode")]
     pub ask_timeout: Option<TimeLimit>,
+
+    /// Finish no turn before the FIFO has a verdict on each call that ran unasked
+    #[arg(long, help_heading = "Harness mode")]
+    pub await_judgement: bool,
 
     /// Allow whatever the agent asks, except what a hard stop denies
     #[arg(long, help_heading = "Permissions")]
@@ -98,7 +191,7 @@ pub struct Flags {
     )]
     pub sandbox: Option<String>,
 
-    /// Load the working directory's own hooks, servers and permission rules
+    /// Load the working directory's own hooks, servers and rules
     #[arg(long, help_heading = "Permissions")]
     pub trust_workspace: bool,
 
@@ -106,11 +199,11 @@ pub struct Flags {
     #[arg(long, value_name = "SESSION", help_heading = "Conversation")]
     pub resume: Option<String>,
 
-    /// Start from this JSON array of OpenAI chat messages
+    /// Start from this JSON file of OpenAI chat messages
     #[arg(long, value_name = "FILE", help_heading = "Conversation")]
     pub history_file: Option<PathBuf>,
 
-    /// Add each completed turn to the history file, as --persistent does
+    /// Add each completed turn to the history file
     #[arg(long, requires = "history_file", help_heading = "Conversation")]
     pub save_history: bool,
 
@@ -122,13 +215,37 @@ pub struct Flags {
     #[arg(short = 'C', value_name = "DIR")]
     pub directory: Option<PathBuf>,
 
-    /// Stop a turn that takes longer than this
-    #[arg(long, value_name = "DURATION")]
-    pub timeout: Option<TimeLimit>,
+    /// Another folder that the agent may work in
+    #[arg(long, value_name = "DIR")]
+    pub add_dir: Vec<PathBuf>,
 
-    /// Stop a turn in which the agent is silent for this long
-    #[arg(long, value_name = "DURATION")]
-    pub idle_timeout: Option<TimeLimit>,
+    /// Reasoning effort: low, medium, high or the agent's own word
+    #[arg(long, value_name = "LEVEL", value_parser = NonEmptyStringValueParser::new())]
+    pub effort: Option<String>,
+
+    /// Give the agent the servers of this {"mcpServers":{...}} file
+    #[arg(long, value_name = "FILE")]
+    pub mcp_config: Vec<PathBuf>,
+
+    /// The answer must fit this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<PathBuf>,
+
+    /// How often to put a misfit back to the agent
+    #[arg(long, value_name = "N", default_value = "2", requires = "schema")]
+    pub schema_retries: u32,
+
+    /// Set this ACP session mode
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    pub session_mode: Option<String>,
+
+    /// Authenticate with this ACP method
+    #[arg(long, value_name = "METHOD", value_parser = NonEmptyStringValueParser::new())]
+    pub auth: Option<String>,
+
+    /// Also append the events to FILE
+    #[arg(long, value_name = "FILE")]
+    pub events: Option<PathBuf>,
 
     /// Append every frame to and from the agent to FILE
     #[arg(long, value_name = "FILE")]
@@ -141,6 +258,47 @@ pub struct Flags {
     pub limit: RecordLimit,
 }
 
+impl Flags {
+    /// The text of `-p` or `--prompt`.
+    pub fn prompt_text(&self) -> Option<&String> {
+        self.print.as_ref().or(self.prompt.as_ref())
+    }
+
+    /// Whether a flag gives a prompt.
+    pub fn has_prompt(&self) -> bool {
+        self.prompt_text().is_some() || !self.prompt_file.is_empty()
+    }
+
+    /// Whether there is a `--prompt-file -`.
+    pub fn has_stdin_as_prompt_file(&self) -> bool {
+        self.prompt_file.iter().any(|path| files::is_dash(path))
+    }
+
+    /// Whether a flag says that stdin is control lines.
+    pub fn reads_controls(&self) -> bool {
+        self.persistent || self.input == Some(InputFormat::Jsonl)
+    }
+
+    /// Whether the user gave a hard stop.
+    pub fn has_hard_stops(&self) -> bool {
+        !self.hard_stop.is_empty() || !self.hard_stop_file.is_empty()
+    }
+
+    /// The files that the run writes or listens to, and what each is.
+    pub fn own_files(&self) -> impl Iterator<Item = (&Path, &'static str)> {
+        let named = [
+            (&self.log_file, "the run's log"),
+            (&self.response_fifo, "the run's response FIFO"),
+            (&self.trace, "the run's trace"),
+            (&self.history_file, "the run's history"),
+            (&self.events, "the run's events"),
+        ];
+        let named = named.into_iter().filter_map(|(path, what)| Some((path.as_deref()?, what)));
+        named.filter(|(path, _)| !files::is_dash(path))
+    }
+}
+
+/// What stdin holds.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InputFormat {
     Text,

@@ -1,31 +1,53 @@
 //! The denials that no verdict and no flag lifts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result, files};
-use hf_events::ToolCall;
 use hf_policy::{Action, List, Policy, Protect, Request, Workspace};
 
 use crate::flags::Flags;
 use crate::session::HardStop;
-use crate::settings::own_files;
 
-pub fn load(flags: &Flags, cwd: &Path) -> Result<HardStop> {
-    let mut policy = Policy::new(Workspace::new(cwd).map_err(Failure::usage)?);
-    for rule in &flags.hard_stop {
-        policy.add(List::HardStop, rule).map_err(Failure::usage)?;
-    }
-    for path in &flags.hard_stop_file {
-        let name = path.display().to_string();
-        policy.add_hard_stop_file(&name, &files::read_text(path)?).map_err(Failure::usage)?;
-    }
-    for (path, what) in own_files(flags) {
-        policy.protect(path, what, Protect::DefiniteWrites);
-    }
-    Ok(Box::new(move |call, cwd| policy.hard_stop(&request(call, cwd)).map(|denial| denial.reason)))
-}
+/// The user's hard stops, and the built-in one on the run's own files.
+pub struct HardStops(Policy);
 
-fn request<'a>(call: &'a ToolCall, cwd: &'a str) -> Request<'a> {
-    let action = Action::of(call.kind, call.command.as_deref(), &call.paths, call.url.as_deref());
-    Request { tool: &call.tool, cwd: Some(cwd), action }
+impl HardStops {
+    /// A rule or a file that cannot be used is status 2.
+    pub fn load(flags: &Flags, cwd: &Path) -> Result<Self> {
+        let mut policy = Policy::new(Workspace::new(cwd).map_err(Failure::usage)?);
+        for rule in &flags.hard_stop {
+            policy.add(List::HardStop, rule).map_err(Failure::usage)?;
+        }
+        for path in &flags.hard_stop_file {
+            let name = path.display().to_string();
+            policy.add_hard_stop_file(&name, &files::read_text(path)?).map_err(Failure::usage)?;
+        }
+        for (path, what) in flags.own_files() {
+            policy.protect(path, what, Protect::DefiniteWrites);
+        }
+        Ok(HardStops(policy))
+    }
+
+    /// The check, with what starting the adapter has added: its private files, and the agent's
+    /// own denials with their reasons.
+    pub fn into_check(
+        self,
+        private_files: &[PathBuf],
+        own_denials: Vec<(String, String)>,
+    ) -> Result<HardStop> {
+        let HardStops(mut policy) = self;
+        for path in private_files {
+            policy.protect(path, "the agent's settings for this run", Protect::DefiniteWrites);
+        }
+        for (rule, _) in &own_denials {
+            policy.add(List::HardStop, rule).map_err(Failure::usage)?;
+        }
+        Ok(Box::new(move |call, cwd| {
+            let action =
+                Action::of(call.kind, call.command.as_deref(), &call.paths, call.url.as_deref());
+            let denial = policy.hard_stop(&Request { tool: &call.tool, cwd: Some(cwd), action })?;
+            let own = own_denials.iter().find(|(rule, _)| denial.rule.as_ref() == Some(rule));
+            Some(own.map_or(denial.reason, |(_, reason)| reason.clone()))
+        }))
+    }
 }

@@ -5,19 +5,27 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use hf_base::flags::Size;
-use hf_base::{Failure, Output, Records, Result, Source, files};
+use hf_base::{
+    Code, Failure, Output, Records, Result, Source, Status, deadline, earliest, files, has_passed,
+};
+use hf_events::{Boundary, Reader};
 use rustix::fs::FileType;
 
-use crate::flags::{Flags, InputFormat};
+use crate::flags::Flags;
 use crate::session::Session;
 
-/// How long `-p` waits for stdin before it says so.
+/// How long a prompt waits for stdin before it says so.
 const QUIET_WAIT: Duration = Duration::from_secs(3);
 
+/// What the run is to work on.
 #[derive(Default)]
 pub struct Input {
     pub prompt: Option<String>,
     pub controls: Option<Controls>,
+    /// Stdin was to be added to the prompt, and was a pipe with nothing in it.
+    pub had_empty_pipe: bool,
+    /// Stdin is a pipe that no flag reads, and no flag says to leave.
+    pub leaves_stdin_unread: bool,
 }
 
 /// Control lines on stdin.
@@ -30,41 +38,65 @@ impl Input {
     /// Reads a prompt to its end, but control lines only as far as is needed to recognise them.
     pub fn gather(flags: &Flags) -> Result<Input> {
         let limit = flags.limit.max_record;
-        let mut parts: Vec<String> = flags.print.iter().cloned().collect();
+        let mut parts: Vec<String> = flags.prompt_text().into_iter().cloned().collect();
         for path in &flags.prompt_file {
-            let text = if files::is_dash(path) {
-                piped_text(flags, Stdin::new(limit))?
-            } else {
-                files::read_text(path)?
-            };
-            parts.push(text);
+            parts.push(match files::is_dash(path) {
+                true => piped_text(flags, Stdin::new(limit))?,
+                false => files::read_text_within(path, limit)?,
+            });
         }
+        let mut input = Input::default();
         let mut stdin = Stdin::new(limit);
-        let mut controls = None;
-        if flags.persistent || flags.input == Some(InputFormat::Jsonl) {
-            controls = Some(stdin.into_controls());
-        } else if flags.print.is_some() {
-            let is_taken =
-                flags.no_stdin || flags.prompt_file.iter().any(|path| files::is_dash(path));
-            if !is_taken && stdin.is_pipe_or_file() {
-                stdin.announce_a_long_wait()?;
-                parts.push(piped_text(flags, stdin)?);
-            }
-        } else if parts.is_empty() {
-            if flags.input.is_none() && std::io::stdin().is_terminal() {
+        let is_terminal = std::io::stdin().is_terminal();
+        if flags.reads_controls() {
+            input.controls = Some(stdin.into_controls());
+        } else if flags.no_stdin || flags.has_stdin_as_prompt_file() {
+            // Stdin is to be left alone, or has been read.
+        } else if flags.require_stdin && is_terminal {
+            return Err(Failure::usage(
+                "--require-stdin needs a pipe or a file on stdin, not a terminal",
+            ));
+        } else if parts.is_empty() && flags.input.is_none() {
+            if is_terminal {
+                let agent = flags.agent.name();
                 return Err(Failure::usage(
                     "no prompt: pipe one in, or pass -p TEXT or --prompt-file FILE",
-                ));
-            } else if flags.input.is_none() && stdin.begins_with_a_control_line()? {
-                controls = Some(stdin.into_controls());
+                )
+                .advising(format_args!(
+                    "for a conversation, run `agent-session chat -- agent-pipe {agent}`"
+                )));
+            } else if stdin.begins_with_a_control_line()? {
+                input.controls = Some(stdin.into_controls());
             } else {
                 parts.push(piped_text(flags, stdin)?);
             }
+        } else if parts.is_empty() || flags.require_stdin {
+            parts.push(piped_text(flags, stdin)?);
+        } else if flags.prompt_text().is_none() {
+            input.leaves_stdin_unread = is_pipe(stdin_type());
+        } else if is_pipe(stdin_type()) || stdin_type() == Some(FileType::RegularFile) {
+            stdin.announce_a_long_wait()?;
+            let text = piped_text(flags, stdin)?;
+            input.had_empty_pipe = text.trim().is_empty() && is_pipe(stdin_type());
+            parts.push(text);
         }
         let parts: Vec<String> =
             parts.iter().map(|part| tidy(part)).filter(|part| !part.trim().is_empty()).collect();
-        Ok(Input { prompt: (!parts.is_empty()).then(|| parts.join("\n\n")), controls })
+        Ok(Input { prompt: (!parts.is_empty()).then(|| parts.join("\n\n")), ..input })
     }
+}
+
+fn stdin_type() -> Option<FileType> {
+    rustix::fs::fstat(std::io::stdin()).ok().map(|stat| FileType::from_raw_mode(stat.st_mode))
+}
+
+fn is_pipe(kind: Option<FileType>) -> bool {
+    matches!(kind, Some(FileType::Fifo | FileType::Socket))
+}
+
+/// Whether bytes wait on stdin. It reads none of them.
+pub fn stdin_has_data() -> bool {
+    rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|count| count > 0)
 }
 
 /// Without the newline at its end. Text in which only some lines end in CRLF, such as a diff,
@@ -81,8 +113,38 @@ fn piped_text(flags: &Flags, mut stdin: Stdin) -> Result<String> {
         stdin.read()?;
     }
     let text = Source::into_text(stdin.bytes).map_err(|failure| failure.at("stdin"))?;
-    let last_line = text.trim_end().lines().next_back().filter(|_| flags.input.is_none());
-    last_line.and_then(Failure::from_record).map_or(Ok(text), Err)
+    if flags.require_stdin && text.trim().is_empty() {
+        let empty =
+            Failure::new(Status::BadData, Code::EmptyInput, "stdin is empty (--require-stdin)");
+        return Err(empty.advising("did the stage before this one fail?"));
+    }
+    if flags.input.is_none() {
+        text.trim_end().lines().next_back().and_then(upstream_failure).map_or(Ok(()), Err)?;
+        if flags.require_stdin {
+            text.lines().find_map(Failure::from_record).map_or(Ok(()), Err)?;
+            check_event_stream(&text, stdin.limit)?;
+        }
+    }
+    Ok(text)
+}
+
+/// The failure that a line tells of, if it is a failure record or the end of a failed run.
+fn upstream_failure(line: &str) -> Option<Failure> {
+    Failure::from_record(line).or_else(|| hf_events::failed_run(line))
+}
+
+/// If `text` is an event stream, fails unless every run in it has ended well.
+fn check_event_stream(text: &str, limit: Size) -> Result<()> {
+    if Boundary::of_event(text.lines().next().unwrap_or_default().as_bytes()) != Boundary::First {
+        return Ok(());
+    }
+    let (mut records, mut reader) = (Records::new(limit, None), Reader::default());
+    records.lines().push(text.as_bytes());
+    records.lines().close();
+    while let Some(record) = records.next_record() {
+        reader.read(record);
+    }
+    reader.worst()
 }
 
 /// Stdin, and what has been read of it.
@@ -97,14 +159,9 @@ impl Stdin {
         Stdin { source: Source::stdin(), bytes: Vec::new(), limit }
     }
 
-    fn is_pipe_or_file(&self) -> bool {
-        let kind =
-            rustix::fs::fstat(&self.source).map(|stat| FileType::from_raw_mode(stat.st_mode));
-        matches!(kind, Ok(FileType::Fifo | FileType::Socket | FileType::RegularFile))
-    }
-
     fn announce_a_long_wait(&self) -> Result<()> {
-        if !self.source.wait(Some(Instant::now() + QUIET_WAIT))? {
+        let limit = earliest([Some(Instant::now() + QUIET_WAIT), deadline::of_run()]);
+        if !self.source.wait(limit)? && !has_passed(deadline::of_run()) {
             let mut stderr = Output::stderr();
             stderr.line(
                 "agent-pipe: waiting for stdin, which is added to the prompt (-n leaves it unread)",
@@ -122,7 +179,9 @@ impl Stdin {
                 "stdin is longer than the limit of {limit} (--max-record)"
             )));
         }
-        self.source.wait(None)?;
+        if !self.source.wait(deadline::of_run())? {
+            deadline::check("the wait for stdin")?;
+        }
         self.source.read_into(&mut self.bytes)
     }
 
@@ -167,7 +226,7 @@ impl Controls {
         }
         while let Some(record) = self.records.next_record() {
             match record {
-                Ok(record) if let Some(failure) = Failure::from_record(record.text) => {
+                Ok(record) if let Some(failure) = upstream_failure(record.text) => {
                     session.note_failure(failure)
                 }
                 Ok(record) => {

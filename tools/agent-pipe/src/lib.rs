@@ -1,50 +1,64 @@
-//! Runs Codex, Claude Code, Gemini or an ACP agent as one event stream.
+//! Runs Codex, Claude Code, Gemini, opencode or another agent as one event stream.
 //!
 //! An [`adapter`] speaks each agent's protocol, and a [`session`] above it keeps the stream's
 //! promises. Neither does any I/O, so a recording or a fuzzer can drive them.
 
 pub mod adapter;
+mod combinations;
 mod fifo;
 mod flags;
 mod hard_stop;
 mod history;
 mod ids;
+mod image;
 mod input;
 mod machine;
+mod mcp_config;
+mod mistakes;
 mod process;
+mod program;
 mod run;
+mod schema;
+mod secrets;
 pub mod session;
 mod settings;
 mod sink;
+mod support_table;
 mod workspace;
 
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use hf_base::{Result, exit, signals};
+use hf_base::{Result, deadline, exit, signals};
 
 use flags::Flags;
 use run::Run;
 use sink::{Destination, Sink};
+pub use support_table::support_table;
 
 const TOOL: &str = "agent-pipe";
 
+/// The command line, for the manual and the completions.
 pub fn command() -> clap::Command {
     Flags::command()
 }
 
+/// Runs the tool.
 pub fn main() -> ExitCode {
     exit::plain(TOOL, execute())
 }
 
 fn execute() -> Result<()> {
-    let flags = hf_base::flags::parse::<Flags>();
+    let flags = signals::catch().and_then(|()| mistakes::parse());
+    if let Ok(Flags { deadline: Some(limit), .. }) = flags {
+        deadline::start(limit, "--deadline");
+    }
     let destination = flags.as_ref().map_or_else(|_| Destination::guess(), Destination::of);
     let sink = match Sink::open(destination) {
         Ok(sink) => sink,
         Err(failure) => return Sink::stdout().close_unstarted(Some(failure)),
     };
-    match signals::catch().and(flags).and_then(|flags| Run::prepare(&flags)) {
+    match flags.and_then(|flags| Run::prepare(&flags)) {
         Ok(Some(run)) => run.complete(sink),
         unstarted => sink.close_unstarted(unstarted.err()),
     }

@@ -1,16 +1,74 @@
-//! The real machine, as an adapter sees it.
+//! The real machine, as an adapter sees it while it starts.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::fs::{File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result, files};
 use tempfile::TempDir;
 
 use crate::adapter::Host;
+use crate::program::Program;
 
+/// The files that are written for the agent. Dropping it removes them.
 #[derive(Default)]
+pub struct PrivateFiles {
+    /// Made when it is first needed.
+    folder: Option<TempDir>,
+    pub paths: Vec<PathBuf>,
+}
+
+impl PrivateFiles {
+    /// The folder's absolute path.
+    pub fn folder(&mut self) -> Result<PathBuf> {
+        let unusable =
+            |error| Failure::usage(error).at("cannot make a folder for the agent's settings");
+        let folder = match &mut self.folder {
+            Some(folder) => folder,
+            missing => {
+                let mut builder = tempfile::Builder::new();
+                builder.prefix("agent-pipe.").permissions(Permissions::from_mode(0o700));
+                missing.insert(builder.tempdir().map_err(unusable)?)
+            }
+        };
+        folder.path().canonicalize().map_err(unusable)
+    }
+
+    fn write(&mut self, name: &str, text: &str) -> Result<String> {
+        let path = self.folder()?.join(name);
+        let write = || {
+            std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            let mut options = File::options();
+            options.write(true).create(true).truncate(true).mode(files::PRIVATE);
+            options.open(&path)?.write_all(text.as_bytes())
+        };
+        write().map_err(|error| {
+            Failure::usage(error).at(format_args!("cannot write {}", path.display()))
+        })?;
+        self.paths.push(path.clone());
+        path.into_os_string().into_string().map_err(|_| Failure::usage("TMPDIR is not UTF-8"))
+    }
+}
+
+/// The [`Host`] of a real run.
 pub struct Machine {
-    private: OnceCell<TempDir>,
+    pub program: RefCell<Program>,
+    pub private: RefCell<PrivateFiles>,
+    /// What `--version` printed, if it was asked.
+    pub version: RefCell<Option<String>>,
+}
+
+impl Machine {
+    /// A machine on which the agent is `program`.
+    pub fn new(program: Program) -> Self {
+        Machine {
+            program: program.into(),
+            private: RefCell::default(),
+            version: RefCell::default(),
+        }
+    }
 }
 
 impl Host for Machine {
@@ -23,7 +81,7 @@ impl Host for Machine {
     }
 
     fn read(&self, path: &Path) -> Result<Option<String>> {
-        path.is_file().then(|| files::read_text(path)).transpose()
+        (path.exists() && !path.is_dir()).then(|| files::read_text(path)).transpose()
     }
 
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
@@ -34,16 +92,12 @@ impl Host for Machine {
     }
 
     fn private_file(&self, name: &str, text: &str) -> Result<String> {
-        if self.private.get().is_none() {
-            _ = self.private.set(tempfile::tempdir().map_err(Failure::usage)?);
-        }
-        let path = self.private.get().map(|folder| folder.path().join(name)).unwrap_or_default();
-        path.parent().map(std::fs::create_dir_all).transpose().map_err(Failure::usage)?;
-        files::replace(&path, text.as_bytes(), files::PRIVATE).map_err(Failure::usage)?;
-        Ok(path.display().to_string())
+        self.private.borrow_mut().write(name, text)
     }
 
     fn version(&self) -> Result<Option<String>> {
-        Ok(None)
+        let version = self.program.borrow_mut().version()?;
+        self.version.replace(version.clone());
+        Ok(version)
     }
 }

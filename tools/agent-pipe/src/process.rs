@@ -1,17 +1,17 @@
 //! The agent's process: carries out a session's orders, and gives it what comes back.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use hf_base::flags::Size;
-use hf_base::{Code, Failure, Json, Lines, Poll, Result, Status};
-use hf_child::{Child, ChildFlags, Ending};
+use hf_base::{Code, Failure, Json, Lines, Poll, Result, Status, earliest};
+use hf_child::{Child, Ending};
 use hf_rpc::{Direction, Trace};
 
 use crate::adapter::{Exit, Launch, Order};
+use crate::program::Program;
+use crate::secrets::Secrets;
 use crate::session::Session;
 
 /// A regular file cannot be polled, so it is read this often.
@@ -21,13 +21,8 @@ const SPOOL_READ: usize = 64 * 1024;
 /// one record, or by this much.
 const MIN_UNREAD: usize = 16 << 20;
 const MAX_STDERR_LINE: Size = Size(8 * 1024);
-
-pub struct Program {
-    pub argv: Vec<OsString>,
-    pub cwd: PathBuf,
-    pub flags: ChildFlags,
-    pub max_record: Size,
-}
+/// An agent that floods its stdout as it goes must not fill our memory.
+const MAX_LAST_WORDS: usize = 1 << 20;
 
 /// A nameless file that stands in for the stdout pipe.
 struct Spool {
@@ -43,21 +38,38 @@ struct Running {
     stderr: Lines,
 }
 
+/// The trace, without the secrets.
+pub struct Tracer {
+    pub trace: Trace,
+    pub secrets: Secrets,
+}
+
+impl Tracer {
+    fn record(&mut self, direction: Direction, line: &[u8]) -> Result<()> {
+        self.trace.record(direction, &self.secrets.mask(line))
+    }
+}
+
+/// The agent's program, and its process if there is one.
 pub struct Process {
-    program: Program,
-    trace: Trace,
+    /// First, so that it has ended before anything that it uses is dropped.
     running: Option<Running>,
+    pub program: Program,
+    tracer: Tracer,
 }
 
 impl Process {
-    pub fn new(program: Program, trace: Trace) -> Self {
-        Process { program, trace, running: None }
+    /// Nothing is started until an order says so.
+    pub fn new(program: Program, tracer: Tracer) -> Self {
+        Process { program, tracer, running: None }
     }
 
+    /// Carries out an order, without waiting for the agent.
     pub fn obey(&mut self, order: Order) -> Result<()> {
         match (order, &mut self.running) {
             (Order::Launch(launch), _) => self.running = Some(self.launch(launch)?),
-            (_, None) | (Order::Conceal(_), _) => {}
+            (Order::Conceal(secret), _) => self.tracer.secrets.add(secret),
+            (_, None) => {}
             (Order::Send(frame), Some(running)) => {
                 let limit = Size(self.program.max_record.0.max(MIN_UNREAD));
                 if running.child.backlog() > limit.0 {
@@ -65,60 +77,51 @@ impl Process {
                         format_args!("the agent left more unread than the limit of {limit}");
                     return Err(Failure::new(Status::BadData, Code::TooLarge, message));
                 }
-                let line = frame.to_string();
-                self.trace.record(Direction::Send, line.as_bytes())?;
-                running.child.send_line(&line);
+                self.tracer.record(Direction::Send, frame.json().raw().as_bytes())?;
+                running.child.send_line(frame.json().raw());
             }
             (Order::Feed(text), Some(running)) => {
                 // A prompt that happens to be JSON is traced as a frame, and so on one line.
                 let traced = Json::parse(&text).map_or(text.as_str().into(), Json::one_line);
-                self.trace.record(Direction::Send, traced.as_bytes())?;
+                self.tracer.record(Direction::Send, traced.as_bytes())?;
                 running.child.send(text.as_bytes());
                 running.child.close_stdin();
             }
-            (Order::Dismiss, Some(running)) => running.end(Ending::Clean),
-            (Order::Terminate, Some(running)) => running.end(Ending::Abrupt),
+            (Order::Dismiss, Some(running)) => running.child.begin_end(Ending::Clean),
+            (Order::Terminate, Some(running)) => running.child.begin_end(Ending::Abrupt),
         }
         Ok(())
     }
 
-    fn launch(
-        &self,
-        Launch { words, arguments, environment, unset, stdout_to_file }: Launch,
-    ) -> Result<Running> {
-        let Program { argv, cwd, flags, max_record } = &self.program;
-        let mut argv = argv.clone();
-        if let Some(words) = words {
-            argv.splice(1.., words.into_iter().map(OsString::from));
-        }
-        let mut launch = hf_child::Launch::new(&argv, *flags)?;
-        unset.iter().for_each(|name| _ = launch.command.env_remove(name));
-        launch.command.args(arguments).envs(environment).current_dir(cwd).env("PWD", cwd);
-        let mut spool = None;
-        if stdout_to_file {
-            let files = tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file)));
-            let (theirs, file) = files.map_err(|error| {
-                Failure::new(Status::CannotRun, Code::CannotRun, error)
-                    .at("cannot make a temporary file")
-            })?;
-            launch.stdout = Some(theirs.into());
-            spool = Some(Spool { file, offset: 0, is_drained: true });
-        }
-        let (stdout, stderr) = (Lines::new(*max_record), Lines::new(MAX_STDERR_LINE));
-        Ok(Running { child: launch.spawn()?, spool, stdout, stderr })
+    fn launch(&mut self, launch: Launch) -> Result<Running> {
+        let files = launch
+            .stdout_to_file
+            .then(|| tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file))));
+        let files = files.transpose().map_err(|error| {
+            Failure::new(Status::CannotRun, Code::CannotRun, error)
+                .at("cannot make a temporary file")
+        })?;
+        let (theirs, ours) = files.unzip();
+        Ok(Running {
+            child: self.program.start(launch, theirs.map(Into::into))?,
+            spool: ours.map(|file| Spool { file, offset: 0, is_drained: true }),
+            stdout: Lines::new(self.program.max_record),
+            stderr: Lines::new(MAX_STDERR_LINE),
+        })
     }
 
     /// Names what to wait for, and returns when to look again whatever the poll says.
     pub fn watch(&mut self, poll: &mut Poll, wants_output: bool) -> Option<Instant> {
-        let running = self.running.as_mut()?;
-        running.child.watch(poll, wants_output);
-        let has_exited = running.child.exit().is_some();
-        let pause = match &running.spool {
-            Some(spool) if spool.is_drained && !has_exited => Some(SPOOL_INTERVAL),
+        let Running { child, spool, .. } = self.running.as_mut()?;
+        child.watch(poll, wants_output);
+        let pause = match spool {
+            _ if !wants_output => None,
+            _ if child.has_ended() => Some(Duration::ZERO),
+            Some(Spool { is_drained: true, .. }) => Some(SPOOL_INTERVAL),
             Some(_) => Some(Duration::ZERO),
-            None => has_exited.then_some(Duration::ZERO),
+            None => None,
         };
-        pause.filter(|_| wants_output).map(|pause| Instant::now() + pause)
+        earliest([pause.map(|pause| Instant::now() + pause), child.end_deadline()])
     }
 
     /// After the wait: gives `session` the agent's new lines, and after the last of them its exit.
@@ -129,7 +132,7 @@ impl Process {
         session: &mut Session,
     ) -> Result<()> {
         let Some(running) = &mut self.running else { return Ok(()) };
-        let has_ended = running.read(poll, wants_output)?;
+        let output_has_ended = running.read(poll, wants_output)?;
         while let Some(line) = running.stderr.next_line() {
             if let Ok(line) = line {
                 session.agent_stderr_line(&String::from_utf8_lossy(line.bytes));
@@ -137,14 +140,20 @@ impl Process {
         }
         while let Some(line) = running.stdout.next_line() {
             let line = line.map_err(|failure| failure.at("the agent's output"))?;
-            self.trace.record(Direction::Recv, line.bytes)?;
+            self.tracer.record(Direction::Recv, line.bytes)?;
             session.agent_line(line.bytes);
         }
-        if has_ended {
+        if output_has_ended {
             // Unless the session has what it wanted, nothing that the agent started may stay.
-            running.end(if session.awaits_agent() { Ending::Failed } else { Ending::Clean });
-            session.agent_exited(&running.exit());
-            self.running = None;
+            running.child.begin_end(if session.awaits_agent() {
+                Ending::Failed
+            } else {
+                Ending::Clean
+            });
+            if running.child.has_ended() {
+                session.agent_exited(&running.exit(&self.program.name()));
+                self.running = None;
+            }
         }
         Ok(())
     }
@@ -154,16 +163,24 @@ impl Process {
         self.running.iter_mut().for_each(|running| running.child.terminate());
     }
 
-    /// Ends the agent. What it still says goes to the trace alone.
-    pub fn end(&mut self, ending: Ending) -> Result<()> {
-        let Some(running) = &mut self.running else { return Ok(()) };
-        running.end(ending);
-        while let Some(Ok(line)) = running.stdout.next_line() {
-            self.trace.record(Direction::Recv, line.bytes)?;
+    /// Ends the agent. `session` hears what it still says, which may be the end of an answer.
+    pub fn end(&mut self, ending: Ending, session: &mut Session) -> Result<()> {
+        let Some(Running { child, stdout, .. }) = &mut self.running else { return Ok(()) };
+        let mut room = MAX_LAST_WORDS;
+        child.end(ending, |bytes| {
+            room = room.saturating_sub(bytes.len());
+            if room > 0 {
+                stdout.push(bytes);
+            }
+        });
+        while let Some(Ok(line)) = stdout.next_line() {
+            self.tracer.record(Direction::Recv, line.bytes)?;
+            session.agent_line(line.bytes);
         }
         Ok(())
     }
 
+    /// `failure`, with the end of the agent's stderr.
     pub fn explain(&self, failure: Failure) -> Failure {
         match &self.running {
             Some(running) => running.child.explain(failure),
@@ -199,20 +216,8 @@ impl Running {
         Ok(has_ended)
     }
 
-    fn end(&mut self, ending: Ending) {
-        // An agent that floods its stdout as it goes must not fill our memory.
-        let mut room = 1usize << 20;
-        self.child.end(ending, |bytes| {
-            room = room.saturating_sub(bytes.len());
-            if room > 0 {
-                self.stdout.push(bytes);
-            }
-        });
-    }
-
-    fn exit(&self) -> Exit {
-        let program = self.child.program();
-        let exit = self.child.exit().filter(|_| !self.child.was_terminated());
+    fn exit(&self, program: &str) -> Exit {
+        let exit = if self.child.was_terminated() { None } else { self.child.exit() };
         Exit {
             code: exit.map(hf_child::Exit::shell_code),
             how: exit

@@ -1,6 +1,7 @@
 //! The event loop: moves bytes between the session and everything outside it.
 
-use std::time::Instant;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use hf_base::{Failure, Poll, Result, Status, earliest};
 use hf_child::Ending;
@@ -10,42 +11,75 @@ use crate::adapter::Order;
 use crate::fifo::Fifo;
 use crate::flags::Flags;
 use crate::history::Recorder;
-use crate::input::{Controls, Input};
-use crate::machine::Machine;
-use crate::process::Process;
+use crate::input::{self, Controls, Input};
+use crate::machine::{Machine, PrivateFiles};
+use crate::process::{Process, Tracer};
 use crate::session::{Action, Session};
 use crate::settings::Settings;
 use crate::sink::Sink;
 
+/// A wait that ends this much too late was suspended, and perhaps the agent with it.
+const SUSPENSION: Duration = Duration::from_millis(500);
+
+/// A session, and all that it is connected to.
 pub struct Run {
     session: Session,
     process: Process,
-    _host: Machine,
     controls: Option<Controls>,
+    leaves_stdin_unread: bool,
     fifo: Option<Fifo>,
     recorder: Option<Recorder>,
+    /// After `process`, so that the files outlast the agent.
+    _private_files: PrivateFiles,
 }
 
 impl Run {
     /// Everything that can fail before an agent is started. `None` if there is nothing to do.
     pub fn prepare(flags: &Flags) -> Result<Option<Run>> {
-        let Settings { agent, program, options, rules, recorder } = Settings::new(flags)?;
+        let Settings { program, options, rules, hard_stops, images, secrets, warnings, recorder } =
+            Settings::new(flags)?;
         let fifo = flags.response_fifo.as_deref().map(Fifo::open).transpose()?;
-        let host = Machine::default();
-        let process = Process::new(program, Trace::open(flags.trace.as_deref())?);
-        let Input { prompt, mut controls } = Input::gather(flags)?;
+        let mut trace = Trace::open(flags.trace.as_deref())?;
+        trace.set_cwd(Path::new(&options.cwd));
+        let Input { prompt, mut controls, had_empty_pipe, leaves_stdin_unread } =
+            Input::gather(flags)?;
         if prompt.is_none() && controls.is_none() {
             return if flags.allow_empty { Ok(None) } else { Err(Failure::empty_input()) };
         }
-        let mut session = Session::open(agent, options, rules, &host, Instant::now())?;
+
+        let machine = Machine::new(program);
+        let mut session = Session::open(flags.agent, options, rules, &machine, Instant::now())?;
+        let private_files = machine.private.into_inner();
+        session.set_hard_stop(hard_stops.into_check(&private_files.paths, session.own_denials())?);
+        if let Some(version) = machine.version.into_inner() {
+            trace.set_version(&version);
+        }
+        let process = Process::new(machine.program.into_inner(), Tracer { trace, secrets });
+
+        warnings.into_iter().for_each(|warning| session.warn(warning));
+        if had_empty_pipe {
+            session.warn(
+                "stdin is an empty pipe, so nothing was added to the prompt; --require-stdin \
+                 makes that a failure, and -n leaves stdin unread",
+            );
+        }
+        session.attach(images);
         if let Some(text) = prompt {
-            session.prompt(text, Vec::new());
+            session.prompt(text);
         }
         match &mut controls {
             Some(controls) => controls.deliver(&mut session),
             None => session.end_input(),
         }
-        Ok(Some(Run { _host: host, session, process, controls, fifo, recorder }))
+        Ok(Some(Run {
+            session,
+            process,
+            controls,
+            leaves_stdin_unread,
+            fifo,
+            recorder,
+            _private_files: private_files,
+        }))
     }
 
     /// Runs to the end. The agent has gone by the time that `session.finished` is written,
@@ -64,12 +98,19 @@ impl Run {
             self.process.terminate();
         }
         if hf_base::signals::caught().is_none()
-            && let Err(failure) = self.process.end(ending)
+            && let Err(failure) = self.process.end(ending, &mut self.session)
         {
             self.session.note_failure(failure);
         }
         if let Err(failure) = hf_base::signals::check() {
             self.session.abort(failure);
+        }
+
+        if self.leaves_stdin_unread && input::stdin_has_data() {
+            self.session.warn(
+                "stdin has data, which was not read; --require-stdin adds it to the prompt, and \
+                 -n leaves it without this warning",
+            );
         }
 
         let (rest, failure) = self.session.finish();
@@ -98,23 +139,25 @@ impl Run {
             poll.clear();
             sink.watch(&mut poll);
             let look_again = self.process.watch(&mut poll, wants_output);
-            if let Some(controls) =
-                self.controls.as_ref().filter(|_| wants_output && self.session.wants_input())
+            if wants_output
+                && self.session.wants_input()
+                && let Some(controls) = &self.controls
             {
                 poll.read(controls);
             }
-            if let Some(fifo) = self.fifo.as_ref().filter(|_| wants_output) {
+            if wants_output && let Some(fifo) = &self.fifo {
                 poll.read(fifo);
             }
-            poll.wait(earliest([self.session.deadline(), look_again, redraw]))?;
+            let (before, wake) =
+                (Instant::now(), earliest([self.session.deadline(), look_again, redraw]));
+            poll.wait(wake)?;
             sink.check_reader(&poll)?;
 
             let now = Instant::now();
-            if !wants_output {
-                self.session.set_time(now);
+            self.session.set_time(now);
+            if !wants_output || wake.is_some_and(|wake| now > wake.max(before) + SUSPENSION) {
                 self.session.restart_idle_clock();
             }
-            self.session.advance(now);
             if let Some(controls) =
                 self.controls.as_mut().filter(|controls| poll.is_readable(controls))
             {
@@ -125,6 +168,8 @@ impl Run {
                 fifo.deliver(&mut self.session);
             }
             self.process.deliver(&poll, wants_output, &mut self.session)?;
+            // Only what was written before the wait is sure to have been read by now.
+            self.session.advance(before);
         }
     }
 
@@ -141,8 +186,8 @@ impl Run {
                     sink.write(&record);
                 }
                 Action::Order(order) => {
-                    // Ending a process takes a moment, for which no event should wait.
-                    if !matches!(order, Order::Send(_)) {
+                    // Starting a process takes a moment, for which no event should wait.
+                    if matches!(order, Order::Launch(_)) {
                         sink.try_flush()?;
                     }
                     self.process.obey(order)?;

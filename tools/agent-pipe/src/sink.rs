@@ -1,30 +1,41 @@
-//! Where the events go: stdout, the log, or under `-p` the renderer.
+//! Where the events go: stdout, the log, or under `-p` the renderer; and `--events`.
 
-use std::fs::File;
 use std::io::IsTerminal;
 use std::os::fd::AsFd;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use hf_base::{Failure, Output, Poll, Result};
-use hf_events::Record;
+use hf_base::{Failure, Output, Poll, Result, deadline, files, has_passed};
+use hf_events::{Delta, Event, MessageFinished, MessageStatus, Record, TurnFinished};
 use hf_render::Renderer;
 
+use crate::fifo;
 use crate::flags::Flags;
 use crate::session::closing_event;
+
+/// How long a reader has for the last events once the deadline has passed.
+const LAST_CHANCE: Duration = Duration::from_millis(200);
 
 /// The flags that decide where the events go.
 pub struct Destination {
     print: bool,
+    has_schema: bool,
     log: Option<PathBuf>,
     fifo: Option<PathBuf>,
+    events: Option<PathBuf>,
 }
 
 impl Destination {
+    /// For a command line that parses.
     pub fn of(flags: &Flags) -> Self {
         let (log, fifo) = (flags.log_file.clone(), flags.response_fifo.clone());
-        Destination { print: flags.print.is_some(), log, fifo }
+        Destination {
+            print: flags.print.is_some(),
+            has_schema: flags.schema.is_some(),
+            log,
+            fifo,
+            events: flags.events.clone(),
+        }
     }
 
     /// For a command line that does not parse: whoever follows the log must still see the end.
@@ -38,63 +49,104 @@ impl Destination {
             attached.or(next).map(PathBuf::from)
         };
         let print = value("-p").or_else(|| value("--print")).is_some();
-        Destination { print, log: value("--log-file"), fifo: value("--response-fifo") }
+        Destination {
+            print,
+            has_schema: false,
+            log: value("--log-file"),
+            fifo: value("--response-fifo"),
+            events: value("--events"),
+        }
     }
 }
 
+/// The outputs of a run.
 pub struct Sink {
     out: Output,
     renderer: Option<Renderer>,
+    /// Under `-p` with a schema, the answer is the value that fits, and no message before it.
+    shows_only_output: bool,
+    /// `--events`.
+    copy: Option<Output>,
 }
 
 impl Sink {
+    /// Events on stdout, and nowhere else.
     pub fn stdout() -> Self {
-        Sink { out: Output::stdout(), renderer: None }
+        Sink { out: Output::stdout(), renderer: None, shows_only_output: false, copy: None }
     }
 
     /// A log in a combination that will be refused is left alone.
     pub fn open(destination: Destination) -> Result<Self> {
         let mut sink = Sink::stdout();
+        let is_own = |path: &&PathBuf| {
+            !files::is_dash(path)
+                && ![&destination.log, &destination.fifo].contains(&&Some((*path).clone()))
+        };
+        sink.copy =
+            destination.events.as_ref().filter(is_own).map(|path| claimed(path)).transpose()?;
         match destination {
-            Destination { print: true, .. } => {
+            Destination { print: true, has_schema, .. } => {
+                sink.shows_only_output = has_schema;
                 sink.renderer = Some(Renderer::new(hf_render::Options::default(), &sink.out));
             }
             Destination { log: Some(log), fifo: Some(fifo), .. } if log != fifo => {
-                sink.out = Output::append_private(&log)?;
-                if ends_mid_line(&log) {
-                    sink.out.push("\n");
-                }
+                // A gate that started us holds the lock on the log.
+                let needs_lock = !files::is_dash(&log) && !fifo::is_the_gates(&fifo);
+                sink.out = if needs_lock { claimed(&log)? } else { Output::append_private(&log)? };
             }
             _ => {}
         }
         Ok(sink)
     }
 
+    /// Queues an event.
     pub fn write(&mut self, record: &Record) {
-        if let Some(renderer) = &mut self.renderer {
-            return renderer.show(&record.event, Some(record.time), &mut self.out);
+        self.copy.iter_mut().for_each(|copy| write_line(copy, record));
+        let Some(renderer) = &mut self.renderer else { return write_line(&mut self.out, record) };
+        let mut show = |event: &Event| renderer.show(event, Some(record.time), &mut self.out);
+        match &record.event {
+            event if !self.shows_only_output => show(event),
+            Event::TextDelta(_) | Event::MessageFinished(_) => {}
+            event @ Event::TurnFinished(TurnFinished { output: Some(value), .. }) => {
+                let (message, text) = (String::from("output"), value.to_string());
+                show(&Event::TextDelta(Delta { message: message.clone(), text: text.clone() }));
+                show(&Event::MessageFinished(MessageFinished {
+                    message,
+                    text,
+                    status: MessageStatus::Complete,
+                }));
+                show(event);
+            }
+            Event::TurnFinished(turn) => {
+                show(&Event::TurnFinished(TurnFinished { text: String::new(), ..turn.clone() }))
+            }
+            event => show(event),
         }
-        // A record holds only strings and JSON values, and a Vec takes every byte.
-        let _ = serde_json::to_writer(self.out.buffer(), record);
-        self.out.push("\n");
+    }
+
+    fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
+        self.copy.iter_mut().chain([&mut self.out])
     }
 
     /// Writes what the reader takes now, and returns when to call it again.
     pub fn try_flush(&mut self) -> Result<Option<Instant>> {
-        self.out.try_flush()?;
+        self.outputs().try_for_each(Output::try_flush)?;
         Ok(self.renderer.as_mut().and_then(|renderer| renderer.tick(&mut self.out)))
     }
 
-    pub fn is_backed_up(&self) -> bool {
-        self.out.is_backed_up()
+    /// Whether a reader has fallen so far behind that the agent must wait.
+    pub fn is_backed_up(&mut self) -> bool {
+        self.outputs().any(|out| out.is_backed_up())
     }
 
-    pub fn watch(&self, poll: &mut Poll) {
-        self.out.watch(poll);
+    /// Names what to wait for.
+    pub fn watch(&mut self, poll: &mut Poll) {
+        self.outputs().for_each(|out| out.watch(poll));
     }
 
+    /// Fails if a reader has gone.
     pub fn check_reader(&mut self, poll: &Poll) -> Result<()> {
-        self.out.check_reader(poll)
+        self.outputs().try_for_each(|out| out.check_reader(poll))
     }
 
     /// The last flush, and the run's outcome with that taken into account.
@@ -103,7 +155,7 @@ impl Sink {
             renderer.close(&mut self.out);
             failure = failure.map(|failure| renderer.without_repeating(failure));
         }
-        if let Err(unwritten) = self.out.flush_closing() {
+        for unwritten in self.outputs().filter_map(|out| flush_by_deadline(out).err()) {
             unwritten.keep_worst(&mut failure);
         }
         failure.map_or(Ok(()), Err)
@@ -111,19 +163,41 @@ impl Sink {
 
     /// Ends a stream that has had no event, so that the next stage sees why.
     pub fn close_unstarted(mut self, failure: Option<Failure>) -> Result<()> {
-        if !self.out.as_fd().is_terminal() {
-            let (time, event) = (SystemTime::now(), closing_event(failure.as_ref()));
-            self.write(&Record { seq: 1, time, turn: None, control_id: None, event });
+        let (time, event) = (SystemTime::now(), closing_event(failure.as_ref()));
+        let record = Record { seq: 1, time, turn: None, control_id: None, event };
+        if self.out.as_fd().is_terminal() {
+            self.copy.iter_mut().for_each(|copy| write_line(copy, &record));
+        } else {
+            self.write(&record);
         }
         self.close(failure)
     }
 }
 
-/// Whether an earlier run was killed in the middle of an event, which our first must not join.
-fn ends_mid_line(log: &Path) -> bool {
-    let length = log.metadata().ok().filter(|log| log.is_file()).map_or(0, |log| log.len());
-    let mut last = [0];
-    length > 0
-        && File::open(log).and_then(|log| log.read_exact_at(&mut last, length - 1)).is_ok()
-        && last != *b"\n"
+fn claimed(path: &Path) -> Result<Output> {
+    Ok(Output::owning(files::append_claimed(path)?, path.display().to_string()))
+}
+
+fn write_line(out: &mut Output, record: &Record) {
+    // A record holds only strings and JSON values, so it always has a JSON form.
+    out.line(&serde_json::to_string(record).unwrap_or_default());
+}
+
+/// A reader that has stalled does not hold the run past `--deadline`.
+fn flush_by_deadline(out: &mut Output) -> Result<()> {
+    let limit = deadline::of_run().map(|deadline| deadline.max(Instant::now() + LAST_CHANCE));
+    let mut poll = Poll::new();
+    out.try_flush()?;
+    while limit.is_some() && !out.is_flushed() {
+        if has_passed(limit) {
+            return deadline::check("the wait for the reader");
+        }
+        poll.clear();
+        out.watch(&mut poll);
+        if poll.wait(limit).is_err() {
+            break;
+        }
+        out.try_flush()?;
+    }
+    out.flush_closing()
 }

@@ -1,12 +1,11 @@
-//! The agent's working directory.
+//! The folders that the agent works in.
 
 use std::path::Path;
 
 use hf_base::{Failure, Result};
 
-/// `-C DIR` or the current directory, as an absolute path with no links in it.
-pub fn directory(given: Option<&Path>) -> Result<String> {
-    let given = given.unwrap_or(Path::new("."));
+/// A folder as an absolute path with no links in it.
+pub fn directory(given: &Path) -> Result<String> {
     let unusable = |cause: &dyn std::fmt::Display| {
         Failure::usage(format_args!("cannot work in {}: {cause}", given.display()))
     };

@@ -8,6 +8,7 @@
 //! read PATH        ask, and if allowed read the file
 //! fetch URL        ask; nothing is fetched
 //! call TOOL JSON   ask about any other tool; nothing is done
+//! unasked CALL     make one of those five calls without asking
 //! together         ask about the calls on the next lines all at once
 //! slow N           N deltas, 200 ms apart
 //! flood N          N small deltas at once
@@ -15,6 +16,9 @@
 //! pause MS         wait that long
 //! history          say how many prompts the session has had
 //! echo             say the whole prompt
+//! setup            say, as JSON, how the session was opened and the prompt's other blocks
+//! next LINE        obey LINE in place of a later prompt, the first one first
+//! cost USD         report the session's cost so far
 //! hang             wait to be cancelled
 //! freeze           stop reading and writing, for good
 //! fail             answer the prompt with an error
@@ -32,12 +36,12 @@ mod wire;
 
 use serde_json::{Value, json};
 
-use turn::Turn;
+use turn::{Memory, Turn};
 use wire::Wire;
 
 fn main() {
     let mut wire = Wire::open();
-    let mut prompts = 0;
+    let mut memory = Memory::default();
     loop {
         let Some(frame) = wire.receive(None) else { continue };
         let (Some(method), Some(id)) = (frame["method"].as_str(), frame.get("id")) else {
@@ -47,21 +51,30 @@ fn main() {
         let reply = match method {
             "initialize" => Ok(json!({
                 "protocolVersion": 1,
-                "agentCapabilities": {"loadSession": true},
+                "agentCapabilities": {
+                    "loadSession": true,
+                    "promptCapabilities": {"image": true},
+                    "mcpCapabilities": {"http": true, "sse": true},
+                },
                 "agentInfo": {"name": "scripted-agent", "version": "1"},
                 "authMethods": [],
             })),
             "session/new" => {
+                memory.setup = json!({"session": params});
                 wire.session = format!("scripted-{}", std::process::id());
                 Ok(json!({"sessionId": wire.session}))
             }
-            "session/load" => load(&mut wire, params).inspect(|_| prompts = 1),
+            "session/load" => load(&mut wire, params).inspect(|_| memory.prompts = 1),
             "session/set_model" => Ok(json!({})),
             "session/prompt" => {
-                prompts += 1;
+                memory.prompts += 1;
                 let blocks = params["prompt"].as_array().into_iter().flatten();
-                let texts: Vec<_> = blocks.filter_map(|block| block["text"].as_str()).collect();
-                Turn::new(&mut wire, prompts).obey(&texts.join("\n"))
+                let texts: Vec<_> =
+                    blocks.clone().filter_map(|block| block["text"].as_str()).collect();
+                memory.setup["blocks"] =
+                    blocks.filter(|block| block["type"] != "text").cloned().collect();
+                let script = memory.next.pop_front().unwrap_or_else(|| texts.join("\n"));
+                Turn::new(&mut wire, &mut memory).obey(&script)
             }
             _ => Err(json!({"code": -32601, "message": "Method not found"})),
         };

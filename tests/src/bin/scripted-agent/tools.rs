@@ -36,6 +36,9 @@ impl<'a> Tool<'a> {
         let mut call = json!({
             "toolCallId": id, "status": "pending", "kind": kind, "title": title, "rawInput": input,
         });
+        if let Tool::Other(name, _) = self {
+            call["name"] = json!(name);
+        }
         if let Tool::Write(path, _) | Tool::Read(path) = self {
             call["locations"] = json!([{"path": std::path::absolute(path).ok()}]);
         }

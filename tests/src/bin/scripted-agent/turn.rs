@@ -1,6 +1,6 @@
 //! One prompt, obeyed line by line.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -8,9 +8,17 @@ use serde_json::{Value, json};
 use crate::tools::Tool;
 use crate::wire::Wire;
 
+/// What lasts from one prompt to the next.
+#[derive(Default)]
+pub struct Memory {
+    pub prompts: u64,
+    pub setup: Value,
+    pub next: VecDeque<String>,
+}
+
 pub struct Turn<'a> {
     wire: &'a mut Wire,
-    number: u64,
+    memory: &'a mut Memory,
     calls: u64,
     cancelled: bool,
     /// What to say at the end, unless something else is said first.
@@ -18,8 +26,8 @@ pub struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub fn new(wire: &'a mut Wire, number: u64) -> Self {
-        Turn { wire, number, calls: 0, cancelled: false, closing: Some("ok".into()) }
+    pub fn new(wire: &'a mut Wire, memory: &'a mut Memory) -> Self {
+        Turn { wire, memory, calls: 0, cancelled: false, closing: Some("ok".into()) }
     }
 
     /// The prompt's result, or its error.
@@ -36,8 +44,22 @@ impl<'a> Turn<'a> {
                 ("flood", _, Ok(count)) => (0..count).for_each(|n| self.say(&format!("{n} "))),
                 ("big", _, Ok(size)) => self.say(&"x".repeat(size as usize)),
                 ("pause", _, Ok(ms)) => drop(self.listen(Some(Duration::from_millis(ms)))),
-                ("history", "", _) => self.say(&self.number.to_string()),
+                ("history", "", _) => self.say(&self.memory.prompts.to_string()),
                 ("echo", "", _) => self.say(prompt),
+                ("setup", "", _) => self.say(&self.memory.setup.to_string()),
+                ("next", ..) => self.memory.next.push_back(rest.into()),
+                ("cost", ..) => {
+                    let cost = json!({"amount": rest.parse::<f64>().ok(), "currency": "USD"});
+                    self.wire.update("usage_update", json!({"used": 1, "size": 2, "cost": cost}));
+                }
+                ("unasked", ..) => {
+                    if let Some(tool) =
+                        rest.split_once(' ').and_then(|(v, rest)| Tool::parse(v, rest))
+                    {
+                        let (id, _) = self.announce(&tool);
+                        self.finish_call(&id, tool.perform());
+                    }
+                }
                 ("hang", "", _) => {
                     while !self.cancelled {
                         self.listen(None);
@@ -101,10 +123,7 @@ impl<'a> Turn<'a> {
     fn call<'t>(&mut self, tools: impl IntoIterator<Item = Tool<'t>>) {
         let mut open = HashMap::new();
         for tool in tools {
-            self.calls += 1;
-            let id = format!("call-{}-{}", self.number, self.calls);
-            let call = tool.describe(&id);
-            self.wire.update("tool_call", call.clone());
+            let (id, call) = self.announce(&tool);
             let options = json!([
                 {"optionId": "always", "name": "Always allow", "kind": "allow_always"},
                 {"optionId": "once", "name": "Allow", "kind": "allow_once"},
@@ -121,12 +140,24 @@ impl<'a> Turn<'a> {
                 Some("once" | "always") if !self.cancelled => tool.perform(),
                 _ => Err("not allowed".into()),
             };
-            let status = if result.is_ok() { "completed" } else { "failed" };
-            let output = result.unwrap_or_else(|error| error);
-            let content = json!([{"type": "content", "content": {"type": "text", "text": output}}]);
-            let update = json!({"toolCallId": id, "status": status, "content": content});
-            self.wire.update("tool_call_update", update);
-            self.closing = Some(format!("tool said: {}", output.trim()));
+            self.finish_call(&id, result);
         }
+    }
+
+    fn announce(&mut self, tool: &Tool) -> (String, Value) {
+        self.calls += 1;
+        let id = format!("call-{}-{}", self.memory.prompts, self.calls);
+        let call = tool.describe(&id);
+        self.wire.update("tool_call", call.clone());
+        (id, call)
+    }
+
+    fn finish_call(&mut self, id: &str, result: Result<String, String>) {
+        let status = if result.is_ok() { "completed" } else { "failed" };
+        let output = result.unwrap_or_else(|error| error);
+        let content = json!([{"type": "content", "content": {"type": "text", "text": output}}]);
+        let update = json!({"toolCallId": id, "status": status, "content": content});
+        self.wire.update("tool_call_update", update);
+        self.closing = Some(format!("tool said: {}", output.trim()));
     }
 }

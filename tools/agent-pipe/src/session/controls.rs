@@ -59,13 +59,19 @@ impl Session {
         failure.keep_worst(&mut self.failure);
     }
 
-    /// Queues a prompt. Its images have been checked against the agent's offer.
-    pub fn prompt(&mut self, text: String, images: Vec<Image>) {
-        self.enqueue(Said { text, control_id: None }, images);
+    /// Keeps images, which the agent is known to take, for the next prompt.
+    pub fn attach(&mut self, images: Vec<Image>) {
+        self.attached.extend(images);
+    }
+
+    /// Queues a prompt.
+    pub fn prompt(&mut self, text: String) {
+        self.enqueue(Said { text, control_id: None }, Vec::new());
         self.settle();
     }
 
     fn enqueue(&mut self, prompt: Said, images: Vec<Image>) {
+        let images: Vec<Image> = self.attached.drain(..).chain(images).collect();
         if !images.is_empty() {
             emulation::announce(self.agent, Feature::Image, &mut self.stream);
         }

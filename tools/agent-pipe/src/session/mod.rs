@@ -24,7 +24,7 @@ use std::time::Instant;
 use hf_base::{Code, Failure, Result, Status};
 use hf_events::{Event, Level, Reason, SessionFinished, TurnStatus};
 
-use crate::adapter::{Adapter, Agent, Host, Options, Reports, TurnEnd};
+use crate::adapter::{Adapter, Agent, Host, Image, Options, Reports, TurnEnd};
 use budget::Spent;
 pub use budget::{Budget, Price};
 use controls::Queued;
@@ -60,6 +60,8 @@ pub struct Session {
     stream: Stream,
     stage: Stage,
     queue: VecDeque<Queued>,
+    /// The images for the next prompt.
+    attached: Vec<Image>,
     turn: Option<Turn>,
     turns: u64,
     spent: Spent,
@@ -102,6 +104,7 @@ impl Session {
             stream,
             stage: Stage::Starting,
             queue: VecDeque::new(),
+            attached: Vec::new(),
             turn: None,
             turns: 0,
             spent: Spent::default(),
@@ -117,6 +120,16 @@ impl Session {
         session.adapter.open(&mut session.reports);
         session.settle();
         Ok(session)
+    }
+
+    /// The agent's own rules that must be denied as hard stops are, each with its reason.
+    pub fn own_denials(&self) -> Vec<(String, String)> {
+        self.adapter.own_denials()
+    }
+
+    /// Sets the hard stops, before any line of the agent's is fed.
+    pub fn set_hard_stop(&mut self, check: HardStop) {
+        self.rules.hard_stop = Some(check);
     }
 
     /// The next event to write or order to obey.
