@@ -1,4 +1,13 @@
-"""A scripted Anthropic Messages API, for Claude Code. The directives are in scripted.py."""
+"""A scripted Anthropic Messages API, for Claude Code. The directives are in scripted.py.
+
+Its scenes:
+
+  cut        stop at the limit of output tokens, after the text "cut", if it is the first reply
+  refusal    stop with a refusal
+  full       report a context so full that the next prompt begins with a compaction
+  limit      HTTP 429, lifted at the start of the year 2100
+  overflow   HTTP 400 for a prompt that is too long
+"""
 
 import json
 
@@ -6,6 +15,12 @@ from scripted import Model, Script, new_id, pieces, serve
 
 # Claude Code sends notes of its own in the user role.
 INJECTED = ("<system-reminder>", "[Request interrupted")
+STOPS = {"cut": "max_tokens", "refusal": "refusal"}
+LIMIT = {
+    "anthropic-ratelimit-unified-status": "rejected",
+    "anthropic-ratelimit-unified-reset": "4102444800",
+    "x-should-retry": "false",
+}
 
 
 def blocks(content):
@@ -50,11 +65,21 @@ class Messages(Model):
         return Script(prompts, result)
 
     def answer(self, request, script):
-        if not request.get("stream"):
+        scene = script.rest if script.verb == "scene" else ""
+        if scene == "cut" and any(said["role"] == "assistant" for said in request["messages"]):
+            scene = ""
+        if scene == "limit":
+            self.refuse(429, headers=LIMIT)
+        elif scene == "overflow":
+            self.refuse(400, "prompt is too long: 2000000 tokens > 1000000 maximum")
+        elif request.get("stream"):
+            self.stream(request, script, scene)
+        else:
             self.refuse(400)
-            return
+
+    def stream(self, request, script, scene):
         message = {"id": new_id("msg"), "type": "message", "role": "assistant", "content": []}
-        usage = {"input_tokens": 10, "output_tokens": 1}
+        usage = {"input_tokens": 990000 if scene == "full" else 10, "output_tokens": 1}
         message.update(model=request["model"], stop_reason=None, usage=usage)
         self.begin()
         self.event({"type": "message_start", "message": message})
@@ -63,7 +88,7 @@ class Messages(Model):
             for delta in deltas:
                 self.event({"type": "content_block_delta", "index": index, "delta": delta})
             self.event({"type": "content_block_stop", "index": index})
-        stop = "tool_use" if start["type"] == "tool_use" else "end_turn"
+        stop = "tool_use" if start["type"] == "tool_use" else STOPS.get(scene, "end_turn")
         delta = {"stop_reason": stop, "stop_sequence": None}
         self.event({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 5}})
         self.event({"type": "message_stop"})

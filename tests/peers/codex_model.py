@@ -1,4 +1,13 @@
-"""A scripted OpenAI Responses API, for Codex. The directives are in scripted.py."""
+"""A scripted OpenAI Responses API, for Codex. The directives are in scripted.py.
+
+Its scenes:
+
+  phases     a final answer, and commentary after it
+  limit      HTTP 429 for a used-up plan, lifted at the start of the year 2100
+  overflow   a response that fails for the length of its context
+  full       report a context so full that the next prompt begins with a compaction
+  strict     HTTP 400 if the request has a schema
+"""
 
 import json
 import re
@@ -15,14 +24,15 @@ USAGE = {
     "output_tokens_details": {"reasoning_tokens": 5},
     "total_tokens": 120,
 }
+LIMIT = {"x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": "4102444800"}
 
 
 def texts(content):
     return [content] if isinstance(content, str) else [part.get("text", "") for part in content]
 
 
-def message(deltas):
-    item = {"type": "message", "id": new_id("msg"), "role": "assistant", "content": []}
+def message(deltas, **fields):
+    item = {"type": "message", "id": new_id("msg"), "role": "assistant", "content": [], **fields}
     yield "output_item.added", {"item": item}
     sent = []
     for delta in deltas:
@@ -74,7 +84,13 @@ def events(script, items):
         arguments = json.dumps({"cmd": shlex.join(["cat", script.rest])})
         yield call("function_call", "exec_command", arguments=arguments)
     elif script.verb == "call":
-        yield call("function_call", script.first, arguments=script.others)
+        # The tools of an MCP server lie in a namespace: mcp__SERVER__TOOL.
+        namespace, _, name = script.first.rpartition("__")
+        within = {"namespace": namespace} if namespace else {}
+        yield call("function_call", name, arguments=script.others, **within)
+    elif (script.verb, script.rest) == ("scene", "phases"):
+        yield from message(["the answer"], phase="final_answer")
+        yield from message(["an aside"], phase="commentary")
     else:
         if script.verb == "think":
             yield from reasoning(script.rest)
@@ -95,12 +111,28 @@ class Responses(Model):
         return Script(prompts, result)
 
     def answer(self, request, script):
+        scene = script.rest if script.verb == "scene" else ""
+        if scene == "limit":
+            error = {"type": "usage_limit_reached", "resets_at": 4102444800}
+            self.begin(429, "application/json", LIMIT)
+            self.wfile.write(json.dumps({"error": error}).encode())
+        elif scene == "strict" and request.get("text", {}).get("format"):
+            self.refuse(400, "Invalid schema for response_format 'codex_output_schema'")
+        else:
+            self.stream(request, script, scene)
+
+    def stream(self, request, script, scene):
         response = {"id": new_id("resp")}
         self.begin()
         self.event({"type": "response.created", "response": response})
+        if scene == "overflow":
+            error = {"code": "context_length_exceeded", "message": "scripted failure"}
+            self.event({"type": "response.failed", "response": {**response, "error": error}})
+            return
         for kind, fields in events(script, request["input"]):
             self.event({"type": f"response.{kind}", **fields})
-        self.event({"type": "response.completed", "response": {**response, "usage": USAGE}})
+        usage = {**USAGE, "total_tokens": 990000} if scene == "full" else USAGE
+        self.event({"type": "response.completed", "response": {**response, "usage": usage}})
 
 
 if __name__ == "__main__":

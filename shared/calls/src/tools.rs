@@ -6,6 +6,15 @@ use crate::{Subject, only_address, patch_paths, search_paths};
 
 /// A call of Claude Code, or of a program that descends from it.
 pub fn claude(tool: &str, input: Json<'_>) -> Subject {
+    let mut subject = claude_as_spelled(tool, input);
+    // It trims a path before it opens it.
+    let padded = subject.paths.iter().filter(|path| path.trim() != *path);
+    let trimmed: Vec<String> = padded.map(|path| path.trim().to_owned()).collect();
+    subject.paths.extend(trimmed);
+    subject
+}
+
+fn claude_as_spelled(tool: &str, input: Json<'_>) -> Subject {
     match tool {
         "Bash" | "Monitor" => Subject::run(text(input, "command")),
         // Its command is in another language than the one that rules are matched against.
@@ -36,6 +45,25 @@ pub fn codex(tool: &str, input: Json<'_>) -> Subject {
 
 /// A call of Gemini CLI.
 pub fn gemini(tool: &str, input: Json<'_>) -> Subject {
+    let mut subject = gemini_as_spelled(tool, input);
+    if subject.paths.iter().chain(&subject.folder).any(|path| gemini_decodes(path)) {
+        return Subject { kind: subject.kind, ..Subject::default() };
+    }
+    // It drops a leading `@` unless a file has that very name.
+    let marked = subject.paths.iter().filter_map(|path| path.strip_prefix('@'));
+    let bare: Vec<String> =
+        marked.map(|path| path.trim_start_matches(['/', '\\']).into()).collect();
+    subject.paths.extend(bare);
+    subject
+}
+
+/// Whether Gemini CLI may open another file than this one, as it does for `%2eenv`.
+fn gemini_decodes(path: &str) -> bool {
+    let is_escape = |bytes: &[u8]| bytes[0] == b'%' && bytes[1..].iter().all(u8::is_ascii_hexdigit);
+    path.starts_with("file://") || path.contains('\0') || path.as_bytes().windows(3).any(is_escape)
+}
+
+fn gemini_as_spelled(tool: &str, input: Json<'_>) -> Subject {
     match tool {
         "run_shell_command" => run_in(input, "dir_path"),
         "read_file" => Subject::read(text(input, "file_path")),

@@ -10,6 +10,7 @@ mod agents;
 mod claude;
 mod codex;
 mod definition;
+mod dialect;
 mod gemini;
 mod host;
 mod needs;
@@ -19,6 +20,7 @@ mod pi;
 pub(crate) mod reading;
 mod report;
 mod rpc;
+mod words;
 
 pub use agents::Agent;
 pub(crate) use definition::{Adapter, Definition, Steering};

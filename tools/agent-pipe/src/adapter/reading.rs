@@ -1,8 +1,9 @@
 //! What several adapters read in the same way.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use hf_base::Json;
+use hf_base::{Failure, Json, Result};
 use hf_events::Reason;
 use serde::Deserialize;
 use serde_json::Value;
@@ -60,22 +61,6 @@ pub fn without_wrapper(command: &str) -> String {
     }
 }
 
-/// The places that a search reads: its folder, and any pattern that leads out of that.
-pub fn search_paths<'a>(
-    folder: &Value,
-    patterns: impl IntoIterator<Item = &'a Value>,
-) -> Vec<String> {
-    let folder = folder.string().unwrap_or_else(|| ".".into());
-    let leaving = patterns.into_iter().map(Value::text).filter_map(|pattern| {
-        if pattern.starts_with(['/', '~']) {
-            Some(pattern.to_owned())
-        } else {
-            pattern.contains("..").then(|| format!("{folder}/{pattern}"))
-        }
-    });
-    std::iter::once(folder.clone()).chain(leaving).collect()
-}
-
 pub fn unknown_session(cause: &str, session: &str) -> String {
     format!(
         "cannot resume {session}: {}; give the \"session\" of an earlier session.started from \
@@ -97,6 +82,28 @@ pub fn project_folders(cwd: &str, host: &dyn Host) -> Vec<String> {
         ancestors().take(depth + 1).map(|folder| folder.display().to_string()).collect();
     folders.reverse();
     folders
+}
+
+/// The user's home folder, under which an agent keeps its state.
+pub fn home(host: &dyn Host) -> Result<PathBuf> {
+    let home = host.variable("HOME").filter(|home| home.starts_with('/')).map(PathBuf::from);
+    home.ok_or_else(|| Failure::usage("HOME is not set, so the agent's own folder is not known"))
+}
+
+/// The host of an address, with its port if it names one.
+pub fn host_of_url(url: &str) -> Option<String> {
+    url.split_once("://")?.1.split('/').next().map(str::to_owned)
+}
+
+/// A count of seconds since 1970 as a time. `None` past the year 9999, which RFC 3339 cannot write.
+pub fn time_at(seconds: &Value) -> Option<SystemTime> {
+    let seconds = seconds.as_u64().filter(|&seconds| seconds < 253_402_300_800)?;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
+}
+
+/// Names and their values, as a JSON object.
+pub fn object_of(pairs: &[(String, String)]) -> Value {
+    pairs.iter().cloned().collect()
 }
 
 /// The first number in `text` that has a dot in it, as in `2.1.87 (Claude Code)`.

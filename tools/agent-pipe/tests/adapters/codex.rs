@@ -5,10 +5,15 @@ use serde_json::{Value, json};
 use crate::recordings::played;
 use crate::rig::{Rig, options, rules};
 
-fn opened(options: Options) -> Rig {
+pub fn configured(options: Options, config: Value) -> Rig {
     let mut rig = Rig::new(Agent::Codex, options, rules());
     rig.reply("initialize", json!({}));
+    rig.reply("config/read", json!({"config": config}));
     rig
+}
+
+fn opened(options: Options) -> Rig {
+    configured(options, json!({}))
 }
 
 fn ready() -> Rig {
@@ -200,8 +205,7 @@ fn an_untrusted_folder_keeps_the_defaults_and_the_users_choices() {
             Value::Null,
         ),
     ] {
-        let mut rig = opened(Options { ask_always: false, ..options() });
-        rig.reply("config/read", json!({"config": config}));
+        let rig = configured(Options { ask_always: false, ..options() }, config);
         let params = &rig.request("thread/start")["params"];
         assert_eq!((&params["approvalPolicy"], &params["sandbox"]), (&json!(policy), &sandbox));
     }
@@ -243,6 +247,7 @@ fn a_denial_waits_until_its_reason_is_in_the_thread_that_asked() {
     for outcome in ["result", "error"] {
         let mut rig = Rig::new(Agent::Codex, options(), Rules::default());
         rig.reply("initialize", json!({}));
+        rig.reply("config/read", json!({}));
         rig.reply("thread/start", json!({"thread": {"id": "T"}}));
         rig.prompt("go");
         start_turn(&mut rig, "1");

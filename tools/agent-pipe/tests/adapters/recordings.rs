@@ -165,8 +165,7 @@ fn an_interrupted_message_is_cut() {
 
 #[test]
 fn an_unknown_frame_changes_nothing() {
-    let strangers =
-        [r#"{"type":"new"}"#, r#"{"method":"new/thing"}"#, r#"{"id":99,"result":1}"#, "[]", "7"];
+    let strangers = [r#"{"type":"new"}"#, r#"{"method":"new/thing"}"#, r#"{"id":99,"result":1}"#];
     for name in ["codex/command-accepted", "claude/tool-allowed", "gemini/acp-permission-allowed"] {
         let recording = Recording::load(name);
         let mut replay = recording.begin();

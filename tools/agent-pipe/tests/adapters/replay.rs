@@ -82,6 +82,10 @@ impl Replay {
         } else {
             let line = self.translate(&record["frame"]);
             self.rig.line(line.as_bytes());
+            // The recorded client did not read the configuration.
+            if self.rig.sent().last().is_some_and(|frame| frame["method"] == "config/read") {
+                self.rig.reply("config/read", json!({}));
+            }
         }
     }
 

@@ -1,238 +1,314 @@
 //! Claude Code's stream-json, in both directions, with its control protocol.
 
+mod approvals;
 mod content;
+mod ending;
+mod frames;
+mod launch;
+mod needs;
+mod news;
+mod settings;
 
-use hf_events::{Level, TurnStatus, Usage};
+use hf_base::{Json, Result};
+use hf_events::{Level, TurnStatus};
 use serde_json::{Value, json};
 
-use super::reading::tree;
-use super::reading::{Lenient, cost_since, unknown_session};
-use super::{Adapter, Launch, Options, Order, Reply, Report, Reports, Request};
-use super::{Definition, Metering, Needs, Offer, Prompt, Support};
-use super::{Folder, Token};
+use super::reading::{Lenient, decode, tree, unknown_session};
+use super::{
+    Adapter, Definition, Host, Metering, Offer, Options, Order, Prompt, Reply, Report, Reports,
+    Support, Token, TurnEnd,
+};
 use crate::{history, ids};
+use approvals::Approvals;
 use content::Content;
-use hf_base::Json;
+use ending::{Signs, Totals};
+use frames::{Said, TurnResult};
+use launch::Start;
+pub(super) use needs::needs;
+use news::News;
 
-const NOT_OFFERED: Support = Support::Refused("this adapter does not pass it on");
+const OLDEST_TESTED: &str = "2.1.87";
+
+/// An old release looks for `/command` and `@file` in a prompt's last block alone.
+const LAST_BLOCK: &str = "<system-reminder>The user's message ends here.</system-reminder>";
 
 pub static DEFINITION: Definition = Definition {
     program: "claude",
     offer: Offer {
-        system_prompt: Support::InPrompt,
-        effort: NOT_OFFERED,
-        image: NOT_OFFERED,
-        add_dir: NOT_OFFERED,
-        mcp_config: NOT_OFFERED,
-        schema: Support::InPrompt,
+        system_prompt: Support::Native,
+        effort: Support::Native,
+        image: Support::Native,
+        add_dir: Support::Native,
+        mcp_config: Support::Native,
+        schema: Support::Native,
         history: Support::InPrompt,
-        session_mode: NOT_OFFERED,
-        auth: NOT_OFFERED,
+        session_mode: Support::Refused("it is for ACP agents; try `-- claude --permission-mode`"),
+        auth: Support::Refused("it is for ACP agents; run `claude auth login`"),
         sandbox: Support::Refused("it is only for codex"),
         trust_workspace: Support::Native,
         asking: Support::Native,
-        tokens: Metering::AtTurnEnd,
+        tokens: Metering::DuringTurn,
         cost: Metering::AtTurnEnd,
     },
-    needs: |_, _| Ok(Needs::default()),
-    start: |options, _| Ok(Box::new(Claude::new(options))),
+    needs,
+    start,
 };
 
 struct Turn {
     /// Fresh for each prompt: Claude Code drops a prompt whose id the session has seen.
     uuid: String,
     /// Claude Code is busy with a turn of its own, whose output is not ours.
-    queued: bool,
-    needs_login: bool,
+    is_queued: bool,
+    signs: Signs,
     content: Content,
 }
 
-pub struct Claude {
+enum Stage {
+    /// `initialize` has not been answered.
+    Starting,
+    /// Between turns, with how the last one ended.
+    Idle(Option<TurnStatus>),
+    Working(Box<Turn>),
+}
+
+struct Claude {
     options: Options,
-    session: String,
-    ready: bool,
-    turn: Option<Turn>,
-    /// The session's running total, which carries across a resume. `None` until it is known.
-    cost: Option<f64>,
+    start: Start,
+    version: Option<String>,
+    stage: Stage,
+    approvals: Approvals,
+    totals: Totals,
+    news: News,
+}
+
+fn start(options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
+    let start = launch::prepare(&options, host)?;
+    Ok(Box::new(Claude {
+        options,
+        totals: Totals::new(start.is_resumed),
+        start,
+        version: None,
+        stage: Stage::Starting,
+        approvals: Approvals::default(),
+        news: News::default(),
+    }))
 }
 
 impl Claude {
-    pub fn new(options: Options) -> Self {
-        // `init` would name the session only after the first prompt, so it is named here.
-        let session = options.resume.clone().unwrap_or_else(ids::uuid);
-        let cost = options.resume.is_none().then_some(0.0);
-        Claude { options, session, ready: false, turn: None, cost }
+    fn turn(&mut self) -> Option<&mut Turn> {
+        match &mut self.stage {
+            Stage::Working(turn) => Some(turn),
+            Stage::Starting | Stage::Idle(_) => None,
+        }
     }
 
-    fn launch(&self) -> Launch {
-        let options = &self.options;
-        let mut launch = Launch::default();
-        launch.add(&["-p", "--input-format", "stream-json", "--output-format", "stream-json"]);
-        launch.add(&["--verbose", "--include-partial-messages"]);
-        // The channel brings three tools with it that need a person.
-        launch.add(&["--permission-prompt-tool", "stdio"]);
-        launch.add(&["--disallowedTools", "AskUserQuestion,EnterPlanMode,ExitPlanMode"]);
-        let naming = if options.resume.is_some() { "--resume" } else { "--session-id" };
-        launch.add(&[&format!("{naming}={}", self.session)]);
-        if let Some(model) = &options.model {
-            launch.add(&[&format!("--model={model}")]);
-        }
-        if options.ask_always {
-            launch.add(&["--settings", r#"{"permissions":{"ask":["*"]}}"#]);
-        }
-        if !options.trust_workspace {
-            // The second flag brings back CLAUDE.md, without the folder's hooks and servers.
-            launch.add(&["--setting-sources", "user", "--add-dir", &options.cwd]);
-            launch.set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1");
-        }
-        // A background task would start turns that answer no prompt.
-        launch.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
-        // Requests name no directory, so every command must start in the same one.
-        launch.set("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1");
-        launch
+    /// The turn that Claude Code's output now belongs to.
+    fn running_turn(&mut self) -> Option<&mut Turn> {
+        self.turn().filter(|turn| !turn.is_queued)
     }
 
+    fn end_turn(&mut self, end: TurnEnd, out: &mut Reports) {
+        self.stage = Stage::Idle(Some(end.status));
+        self.approvals.forget_all();
+        out.push(Report::TurnEnded(end));
+    }
+
+    fn learn_version(&mut self, frame: &Value, out: &mut Reports) {
+        if let (None, Some(found)) = (&self.version, frame["claude_code_version"].string()) {
+            self.version = Some(found.clone());
+            out.push(Report::Version { found, oldest_tested: OLDEST_TESTED, asks_from: None });
+        }
+    }
+
+    /// Takes the answer to a control request of ours.
     fn answered(&mut self, answer: &Value, out: &mut Reports) {
         let body = &answer["response"];
-        match answer["request_id"].text().split(':').next() {
-            Some("initialize") if !self.ready => {
-                self.ready = true;
-                let model = self.options.model.clone();
-                out.push(Report::Ready { session: self.session.clone(), model });
+        match (answer["request_id"].text().split(':').next(), &self.stage) {
+            (Some("initialize"), Stage::Starting) if answer["subtype"] == "error" => {
+                out.push(Report::Refused(format!(
+                    "claude cannot start: {}",
+                    answer["error"].text()
+                )));
             }
-            Some("get_usage") => {
-                self.cost = self.cost.or(body["session"]["total_cost_usd"].as_f64());
+            (Some("initialize"), Stage::Starting) => {
+                self.learn_version(body, out);
+                self.stage = Stage::Idle(None);
+                let Start { session, model, .. } = &self.start;
+                out.push(Report::Ready { session: session.clone(), model: model.clone() });
+            }
+            (Some("get_usage"), _) => {
+                self.totals.cost = self.totals.cost.or(body["session"]["total_cost_usd"].as_f64());
             }
             // A prompt that was stopped before it began gets no result.
-            Some("interrupt") if self.names_our_prompt(&body["cancelled"]) => {
-                self.turn = None;
-                out.end_turn(TurnStatus::Interrupted, None, None);
+            (Some("interrupt"), Stage::Working(turn))
+                if body["cancelled"].items().iter().any(|id| *id == turn.uuid) =>
+            {
+                self.end_turn(TurnEnd::new(TurnStatus::Interrupted, None), out);
             }
             _ => {}
         }
-    }
-
-    fn names_our_prompt(&self, uuids: &Value) -> bool {
-        self.turn.as_ref().is_some_and(|turn| uuids.items().iter().any(|id| *id == turn.uuid))
     }
 
     fn system(&mut self, frame: &Value, out: &mut Reports) {
-        match frame["subtype"].text() {
-            "init" => out.follow_session(&mut self.session, frame["session_id"].text()),
-            "api_retry" => {
-                let cause = match &frame["error_status"] {
-                    Value::Null => frame["error"].text().to_owned(),
-                    status => format!("HTTP {status}"),
-                };
-                let message = format!(
-                    "the model call failed ({cause}); retry {} of {} in {:.0} ms",
-                    frame["attempt"],
-                    frame["max_retries"],
-                    frame["retry_delay_ms"].as_f64().unwrap_or(0.0)
-                );
-                out.notice(Level::Warning, message);
+        self.news.system(frame, out);
+        if frame["subtype"] == "init" {
+            self.learn_version(frame, out);
+            out.follow_session(&mut self.start.session, frame["session_id"].text());
+        }
+        let is_old = launch::is_old(self.version.as_deref());
+        match (frame["subtype"].text(), self.turn()) {
+            // An old release misses an interrupt that comes before the turn has begun.
+            ("init", Some(turn)) if is_old && turn.signs.is_interrupted => self.interrupt(out),
+            ("permission_denied", Some(turn)) => {
+                turn.content.refused(frame["tool_use_id"].text().into());
             }
-            "model_fallback" => out.notice(Level::Warning, frame["content"].text()),
             _ => {}
         }
     }
 
-    fn result(&mut self, result: &Value, out: &mut Reports) {
-        if !self.ready {
-            return out.push(Report::Refused(match &self.options.resume {
-                Some(session) => unknown_session(&complaint(result), session),
-                None => complaint(result),
+    fn assistant(&mut self, said: Said, out: &mut Reports) {
+        let is_subagent = said.parent_tool_use_id.is_some();
+        match &mut self.stage {
+            Stage::Working(turn) if turn.is_queued => {}
+            // Claude Code's own report of a failure, dressed as the model's words.
+            Stage::Working(_) if said.error.is_some() && is_subagent => {}
+            Stage::Working(turn) if said.error.is_some() => turn.signs.api_error = said.error,
+            Stage::Working(turn) => turn.content.assistant(said, out),
+            Stage::Idle(Some(TurnStatus::Completed)) if !is_subagent => {
+                let texts = content::blocks(&said.message, out).into_iter().map(|block| block.text);
+                out.0.extend(texts.filter(|text| !text.is_empty()).map(Report::LateText));
+            }
+            Stage::Starting | Stage::Idle(_) => {}
+        }
+    }
+
+    fn tool_results(&mut self, said: &Said, out: &mut Reports) {
+        let Some(turn) = self.turn() else { return };
+        for finished in turn.content.results(said, out) {
+            self.approvals.forget(&finished.call);
+            out.push(Report::ToolFinished(finished));
+        }
+    }
+
+    fn result(&mut self, result: TurnResult, out: &mut Reports) {
+        if let Stage::Starting = self.stage {
+            let cause = ending::cause(&result);
+            return out.push(Report::Refused(match self.start.is_resumed {
+                true => unknown_session(&cause, &self.start.session),
+                false => cause,
             }));
         }
-        let uuids = &result["user_message_uuids"];
-        let names_none =
-            uuids.items().is_empty() && result["origin"]["kind"] != "task-notification";
-        let is_ours = names_none || self.names_our_prompt(uuids);
-        let total = result["total_cost_usd"].as_f64();
-        let cost_usd = cost_since(std::mem::replace(&mut self.cost, total), total);
-        let Some(turn) = self.turn.take_if(|_| is_ours) else { return };
-
-        let reason = result["terminal_reason"].as_str().unwrap_or("completed");
-        // A failed model call has the subtype "success" too.
-        let (status, error) = if reason.starts_with("aborted") {
-            (TurnStatus::Interrupted, None)
-        } else if turn.needs_login {
-            let advice = "run `claude auth login`, or set ANTHROPIC_API_KEY";
-            (TurnStatus::Failed, Some(format!("{}; {advice}", complaint(result))))
-        } else if result["is_error"] != false || result["subtype"] != "success" {
-            (TurnStatus::Failed, Some(complaint(result)))
-        } else if reason != "completed" {
-            (TurnStatus::Failed, Some(format!("claude stopped the turn: {reason}")))
-        } else {
-            if !turn.content.has_spoken() {
-                out.push(Report::Text(result["result"].text().into()));
+        let usage = self.totals.advance(&result);
+        let is_ours = |turn: &&mut Turn| match result.user_message_uuids.as_deref() {
+            None | Some([]) => result.origin["kind"] != "task-notification",
+            Some(uuids) => uuids.contains(&turn.uuid),
+        };
+        let Some(Turn { signs, content, .. }) = self.turn().filter(is_ours) else {
+            let said = hf_base::text::excerpt(result.result.as_deref().unwrap_or_default(), 300);
+            let message = format!("claude took a turn that answers no prompt: {said}");
+            return out.notice(Level::Warning, message);
+        };
+        let end = ending::judge(&result, signs, content.is_cut());
+        if end.status == TurnStatus::Completed {
+            match (result.structured_output, content.joined_answer()) {
+                (Some(output), _) => out.push(Report::Output(output)),
+                (None, Some(answer)) => out.push(Report::Answer(answer)),
+                (None, None) if content.has_spoken() => {}
+                (None, None) => out.push(Report::Text(result.result.unwrap_or_default())),
             }
             self.options.history = Vec::new();
-            (TurnStatus::Completed, None)
-        };
-        out.end_turn(status, error, Some(Usage { cost_usd, ..tokens(&result["usage"]) }));
+        }
+        self.end_turn(TurnEnd { usage: Some(usage), ..end }, out);
     }
 }
 
 impl Adapter for Claude {
     fn open(&mut self, out: &mut Reports) {
-        out.order(Order::Launch(self.launch()));
-        out.send(control(json!({"subtype": "initialize"})));
-        if self.cost.is_none() {
+        out.0.append(&mut self.start.reports);
+        out.order(Order::Launch(std::mem::take(&mut self.start.launch)));
+        let mut initialize = json!({"subtype": "initialize"});
+        if self.options.ask_always {
+            initialize["hooks"] = approvals::hooks();
+        }
+        out.send(control(initialize));
+        if self.totals.cost.is_none() {
             out.send(control(json!({"subtype": "get_usage"})));
         }
     }
 
-    fn prompt(&mut self, Prompt { text, .. }: Prompt<'_>, out: &mut Reports) {
-        let uuid = ids::uuid();
+    fn prompt(&mut self, Prompt { text, images }: Prompt<'_>, out: &mut Reports) {
+        let text_block = |text: &str| json!({"type": "text", "text": text});
         let recap = history::recap(&self.options.history);
-        let texts = recap.as_deref().into_iter().chain([text]);
-        let content: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
+        let mut content: Vec<Value> = recap.as_deref().into_iter().map(text_block).collect();
+        content.extend(images.iter().map(|image| {
+            let (media_type, data) = (image.media_type, &image.base64);
+            let source = json!({"type": "base64", "media_type": media_type, "data": data});
+            json!({"type": "image", "source": source})
+        }));
+        content.push(text_block(text));
+        let could_expand = text.trim_start().starts_with('/') || text.contains('@');
+        if could_expand && !self.options.expand && launch::is_old(self.version.as_deref()) {
+            content.push(text_block(LAST_BLOCK));
+        }
+        let uuid = ids::uuid();
         out.send(json!({
             "type": "user",
             "uuid": uuid,
             "client_composed": !self.options.expand,
             "message": {"role": "user", "content": content},
         }));
-        self.turn =
-            Some(Turn { uuid, queued: false, needs_login: false, content: Content::default() });
+        let (signs, content) = Default::default();
+        self.stage = Stage::Working(Box::new(Turn { uuid, is_queued: false, signs, content }));
     }
 
     fn interrupt(&mut self, out: &mut Reports) {
+        if let Some(turn) = self.turn() {
+            turn.signs.is_interrupted = true;
+        }
         // Without `cancel_queued`, an interrupt right behind its prompt can miss it.
         out.send(control(json!({"subtype": "interrupt", "cancel_queued": true})));
     }
 
     fn answer(&mut self, token: &Token, reply: Reply, out: &mut Reports) {
-        let verdict = match reply {
-            Reply::Allow => json!({"behavior": "allow", "updatedInput": token.memo["input"]}),
-            Reply::Deny(reason) => json!({"behavior": "deny", "message": reason}),
-            Reply::Cancel => {
-                json!({"behavior": "deny", "message": "interrupted", "interrupt": true})
-            }
-        };
-        let response = json!({"subtype": "success", "request_id": token.id, "response": verdict});
-        out.send(json!({"type": "control_response", "response": response}));
+        self.approvals.answer(token, reply, out);
     }
 
     fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
-        let frame = tree(frame);
-        match (frame["type"].text(), &mut self.turn) {
-            ("control_response", _) => self.answered(&frame["response"], out),
-            ("control_request", _) => requested(&frame["request_id"], &frame["request"], out),
-            ("control_cancel_request", _) => {
-                out.push(Report::Withdrawn(frame["request_id"].clone().into()))
+        match &*frame.get("type").map(Json::text).unwrap_or_default() {
+            "stream_event" if let Some(turn) = self.running_turn() => {
+                if let Some(streamed) = decode(frame, "claude's stream", out) {
+                    turn.content.streamed(streamed, out);
+                }
             }
-            ("system", _) => self.system(&frame, out),
-            ("result", _) => self.result(&frame, out),
-            ("command_lifecycle", Some(turn)) if frame["command_uuid"] == turn.uuid => {
-                turn.queued = frame["state"] == "queued";
+            "assistant" if let Some(said) = decode(frame, "claude's message", out) => {
+                self.assistant(said, out);
             }
-            // Claude Code's own report of a failure, dressed as the model's words.
-            ("assistant", Some(turn)) if frame["error"].is_string() => {
-                turn.needs_login = frame["error"] == "authentication_failed";
+            "user" if let Some(said) = decode(frame, "a tool's result", out) => {
+                self.tool_results(&said, out);
             }
-            (_, Some(turn)) if !turn.queued => turn.content.frame(&frame, out),
+            "result" if let Some(result) = decode(frame, "claude's result", out) => {
+                self.result(result, out);
+            }
+            "control_request" if let Some(request) = decode(frame, "claude's request", out) => {
+                self.approvals.requested(request, out);
+            }
+            "control_cancel_request" if let Some(id) = frame.get("request_id") => {
+                out.push(Report::Withdrawn(id.into()));
+            }
+            "control_response" => self.answered(&tree(frame)["response"], out),
+            "system" => self.system(&tree(frame), out),
+            "rate_limit_event" => {
+                let retry_at = self.news.rate_limit(&tree(frame), out);
+                if let Some(turn) = self.turn() {
+                    turn.signs.retry_at = retry_at;
+                }
+            }
+            "command_lifecycle" => {
+                let frame = tree(frame);
+                if let Some(turn) = self.turn().filter(|turn| frame["command_uuid"] == turn.uuid) {
+                    turn.is_queued = frame["state"] == "queued";
+                }
+            }
             _ => {}
         }
     }
@@ -245,44 +321,4 @@ impl Adapter for Claude {
 fn control(request: Value) -> Value {
     let id = format!("{}:{}", request["subtype"].text(), ids::token());
     json!({"type": "control_request", "request_id": id, "request": request})
-}
-
-fn requested(id: &Value, request: &Value, out: &mut Reports) {
-    if request["subtype"] == "can_use_tool" {
-        let call = content::call(&request["tool_use_id"], &request["tool_name"], &request["input"]);
-        let token = Token::new(id.clone(), json!({"input": request["input"]}));
-        out.push(Report::Permission(Request {
-            token,
-            cwd: Folder::Session,
-            call,
-            grantable: true,
-        }));
-    } else {
-        let error = format!("agent-pipe does not offer {}", request["subtype"]);
-        let response = json!({"subtype": "error", "request_id": id, "error": error});
-        out.send(json!({"type": "control_response", "response": response}));
-    }
-}
-
-fn complaint(result: &Value) -> String {
-    let errors: Vec<&str> = result["errors"].items().iter().map(Value::text).collect();
-    match result["result"].string() {
-        _ if !errors.is_empty() => errors.join("; "),
-        Some(text) => text,
-        None => format!("claude ended the turn with {}", result["subtype"]),
-    }
-}
-
-/// Claude Code counts cached input apart from the rest.
-fn tokens(usage: &Value) -> Usage {
-    let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-    Usage {
-        input_tokens: inputs
-            .iter()
-            .filter_map(|key| usage[key].as_u64())
-            .reduce(u64::saturating_add),
-        output_tokens: usage["output_tokens"].as_u64(),
-        cached_tokens: usage["cache_read_input_tokens"].as_u64(),
-        cost_usd: None,
-    }
 }

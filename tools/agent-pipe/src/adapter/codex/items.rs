@@ -1,96 +1,118 @@
 //! The Codex items that are tool calls.
 
-use hf_events::{ToolCall, ToolFinished, ToolKind, ToolStatus};
+use hf_base::Json;
+use hf_calls::mcp_tool;
+use hf_events::{Raw, ToolCall, ToolFinished, ToolKind, ToolStatus};
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::frames::{CallItem, Change};
 use crate::adapter::reading::{Lenient, without_wrapper};
 use crate::history;
 
-/// `None` for an item that is no call.
-pub fn call(item: &Value) -> Option<ToolCall> {
-    let tool = item["type"].text();
-    let call = ToolCall { call: item["id"].string()?, tool: tool.into(), ..ToolCall::default() };
-    Some(match tool {
-        "commandExecution" => command(call.call, item["command"].string(), &item["cwd"]),
+/// The types of item that are calls.
+pub const CALL_TYPES: [&str; 8] = [
+    "commandExecution",
+    "fileChange",
+    "mcpToolCall",
+    "dynamicToolCall",
+    "collabAgentToolCall",
+    "webSearch",
+    "imageView",
+    "imageGeneration",
+];
+
+/// An item of one of the [`CALL_TYPES`], as the events describe it.
+pub fn call(item_type: &str, item: &CallItem) -> ToolCall {
+    let call = ToolCall { call: item.id.clone(), tool: item_type.into(), ..ToolCall::default() };
+    let own_name = item.tool.clone().unwrap_or_default();
+    let arguments = item.arguments.clone().unwrap_or_default();
+    match item_type {
+        "commandExecution" => command(call.call, item.command.clone(), item.cwd.as_deref()),
         "fileChange" => {
-            let changes = item["changes"].items().iter();
-            let paths = changes.flat_map(|change| [&change["path"], &change["kind"]["move_path"]]);
-            file_change(call.call, paths.filter_map(Value::string).collect(), &item["changes"])
+            let changes = item.changes.clone().unwrap_or_default();
+            file_change(call.call, changed_paths(changes.json()).unwrap_or_default(), &changes)
         }
         "mcpToolCall" => {
-            let tool = mcp_tool(item["server"].text(), item["tool"].text());
-            ToolCall { tool, input: item["arguments"].clone().into(), ..call }
+            let tool = mcp_tool(item.server.as_deref().unwrap_or_default(), &own_name);
+            ToolCall { tool, input: arguments, ..call }
         }
-        "dynamicToolCall" => ToolCall {
-            tool: item["tool"].text().into(),
-            input: item["arguments"].clone().into(),
-            ..call
-        },
+        "dynamicToolCall" => ToolCall { tool: own_name, input: arguments, ..call },
         "collabAgentToolCall" => {
-            let input = json!({"prompt": item["prompt"]}).into();
-            ToolCall { tool: item["tool"].text().into(), input, ..call }
+            ToolCall { tool: own_name, input: json!({"prompt": item.prompt}).into(), ..call }
         }
         "webSearch" => {
-            let url = item["action"]["url"].string();
+            let url = item.action["url"].string();
             let kind = if url.is_some() { ToolKind::Fetch } else { ToolKind::Other };
-            ToolCall { kind, url, input: json!({"query": item["query"]}).into(), ..call }
+            ToolCall { kind, url, input: json!({"query": item.query}).into(), ..call }
         }
         "imageView" => {
-            let paths = item["path"].string().into_iter().collect();
-            ToolCall {
-                kind: ToolKind::Read,
-                paths,
-                input: json!({"path": item["path"]}).into(),
-                ..call
-            }
+            let (paths, input) = (Vec::from_iter(item.path.clone()), json!({"path": item.path}));
+            ToolCall { kind: ToolKind::Read, paths, input: input.into(), ..call }
         }
-        _ => return None,
-    })
+        _ => call,
+    }
 }
 
-/// The name that Claude Code gives such a tool too, so that one rule serves both.
-pub fn mcp_tool(server: &str, tool: &str) -> String {
-    format!("mcp__{server}__{tool}")
+/// `None` unless every change names its file: one that is left out would go unjudged.
+fn changed_paths(changes: Json<'_>) -> Option<Vec<String>> {
+    let changes: Vec<Change> = serde_json::from_str(changes.raw()).ok()?;
+    let paths =
+        changes.into_iter().flat_map(|one| [Some(one.path), one.kind["move_path"].string()]);
+    Some(paths.flatten().collect())
 }
 
-pub fn command(call: String, line: Option<String>, cwd: &Value) -> ToolCall {
+/// A call that runs the shell-quoted `line`.
+pub fn command(call: String, line: Option<String>, cwd: Option<&str>) -> ToolCall {
     ToolCall {
         call,
         tool: "commandExecution".into(),
         kind: ToolKind::Run,
-        command: line.as_deref().map(without_wrapper),
+        command: line.as_deref().filter(|line| !line.is_empty()).map(without_wrapper),
         input: json!({"command": line, "cwd": cwd}).into(),
         ..ToolCall::default()
     }
 }
 
-pub fn file_change(call: String, paths: Vec<String>, changes: &Value) -> ToolCall {
+/// A call that makes these changes.
+pub fn file_change(call: String, paths: Vec<String>, changes: &Raw) -> ToolCall {
+    #[derive(Serialize)]
+    struct Input<'a> {
+        changes: &'a Raw,
+    }
     ToolCall {
         call,
         tool: "fileChange".into(),
         kind: ToolKind::Write,
         paths,
-        input: json!({"changes": changes}).into(),
+        input: Raw::of(&Input { changes }),
         ..ToolCall::default()
     }
 }
 
-pub fn outcome(item: &Value) -> ToolFinished {
-    let status = match item["status"].as_str() {
-        // A search or a look at an image has no status.
-        Some("completed") | None => ToolStatus::Ok,
-        Some("failed") => ToolStatus::Error,
-        Some("declined") => ToolStatus::Denied,
-        Some(_) => ToolStatus::Unknown,
+/// How a completed item ended.
+pub fn outcome(item_type: &str, item: CallItem) -> ToolFinished {
+    let status = match (item.status.as_deref(), item_type) {
+        (Some("completed"), _) | (None, "webSearch" | "imageView") => ToolStatus::Ok,
+        (Some("failed"), _) => ToolStatus::Error,
+        (Some("declined"), _) => ToolStatus::Denied,
+        _ => ToolStatus::Unknown,
     };
-    let output = (item["aggregatedOutput"].string())
-        .or_else(|| item["error"]["message"].string())
-        .or_else(|| Some(history::text_of(&item["result"]["content"])));
+    let output = item.aggregated_output.or_else(|| item.error["message"].string());
     ToolFinished {
-        call: item["id"].text().into(),
+        call: item.id,
         status,
-        output,
-        exit_code: item["exitCode"].as_i64(),
+        output: Some(output.unwrap_or_else(|| server_output(&item.result))),
+        exit_code: item.exit_code,
+        // Starting a subagent has no effect of its own, and its calls are asked about.
+        asked: (item_type == "collabAgentToolCall").then_some(true),
         ..ToolFinished::default()
+    }
+}
+
+fn server_output(result: &Value) -> String {
+    match (history::text_of(&result["content"]), &result["structuredContent"]) {
+        (text, structured) if text.is_empty() && !structured.is_null() => structured.to_string(),
+        (text, _) => text,
     }
 }

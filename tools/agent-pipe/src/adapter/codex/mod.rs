@@ -1,49 +1,64 @@
 //! `codex app-server`: one thread, and a turn for each prompt.
 
 mod approvals;
+mod config;
+mod ending;
+mod frames;
 mod items;
-mod setup;
+mod launch;
+mod needs;
+mod opening;
+mod prefix_rules;
+mod progress;
+mod project;
+mod thread;
 mod turn;
 
 use std::collections::HashMap;
+use std::time::SystemTime;
 
-use hf_events::{Level, TurnStatus};
+use hf_base::{Json, Result};
+use hf_events::{Level, Raw};
 use serde_json::{Value, json};
 
-use super::Token;
-use super::reading::tree;
-use super::reading::{Lenient, unknown_session};
+use super::reading::{Lenient, project_folders, tree, unknown_session, version_in};
 use super::rpc::{self, Client, Incoming};
-use super::{Adapter, Options, Order, Reply, Report, Reports, Steering};
-use super::{Definition, Metering, Needs, Offer, Prompt, Support};
-use hf_base::Json;
-use hf_events::Raw;
+use super::{
+    Adapter, Definition, Feature, Host, Launch, Metering, Offer, Options, Order, Prompt, Reply,
+    Report, Reports, Steering, Support, Token, dialect,
+};
+use frames::Tokens;
+pub(super) use needs::needs;
+use project::Project;
 use turn::Turn;
 
-const NOT_OFFERED: Support = Support::Refused("this adapter does not pass it on");
+const OLDEST_TESTED: &str = "0.177.3";
+/// Releases up to 0.142.4, at least, run `cat` and its like unasked under every policy.
+const ASKS_FROM: &str = "0.151.0";
 
 pub static DEFINITION: Definition = Definition {
     program: "codex",
     offer: Offer {
-        system_prompt: Support::InPrompt,
-        effort: NOT_OFFERED,
-        image: NOT_OFFERED,
-        add_dir: NOT_OFFERED,
-        mcp_config: NOT_OFFERED,
-        schema: Support::InPrompt,
+        system_prompt: Support::Native,
+        effort: Support::Native,
+        image: Support::Native,
+        add_dir: Support::Native,
+        mcp_config: Support::Native,
+        schema: Support::Native,
         history: Support::Native,
-        session_mode: NOT_OFFERED,
-        auth: NOT_OFFERED,
+        session_mode: Support::Refused("it is for ACP agents"),
+        auth: Support::Refused("it is for ACP agents; run `codex login`"),
         sandbox: Support::Native,
         trust_workspace: Support::Native,
         asking: Support::Native,
-        tokens: Metering::AtTurnEnd,
+        tokens: Metering::DuringTurn,
         cost: Metering::Never,
     },
-    needs: |_, _| Ok(Needs::default()),
-    start: |options, host| Ok(Box::new(Codex::new(setup::Project::find(&options, host)?, options))),
+    needs,
+    start,
 };
 
+/// Why a request of ours was sent.
 enum Purpose {
     Initialize,
     ReadConfig,
@@ -54,55 +69,72 @@ enum Purpose {
     /// Holds a denial back until its reason is in the thread. A reason that came after the model
     /// had gone on would make it answer a second time.
     Explain(Raw),
-    /// The turn's end shows what came of it.
-    Unheeded,
+    /// The reply is ignored: `turn/completed` gives the outcome.
+    Ignored,
 }
 
-pub struct Codex {
-    project: setup::Project,
+struct Codex {
     options: Options,
+    launch: Launch,
+    project: Project,
+    /// What to keep out of the trace.
+    secrets: Vec<String>,
+    /// The schema, for as long as it is served natively.
+    schema: Option<Value>,
     client: Client<Purpose>,
     thread: String,
     model: Option<String>,
     turn: Option<Turn>,
+    /// The id of the latest turn that completed.
+    completed_turn: Option<String>,
+    /// Each thread's running total, as last reported.
+    totals: HashMap<String, Tokens>,
+    limit_lifts_at: Option<SystemTime>,
+}
+
+fn start(mut options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
+    let folders = project_folders(&options.cwd, host);
+    let launch = launch::prepare(&mut options, &folders)?;
+    let project =
+        if options.trust_workspace { Project::default() } else { Project::read(&folders, host)? };
+    let schema = options.schema.as_ref().map(|schema| dialect::without_names(schema.to_value()));
+    Ok(Box::new(Codex {
+        options,
+        launch,
+        project,
+        secrets: config::read(host).as_ref().map(config::secrets).unwrap_or_default(),
+        schema,
+        client: Client::new(),
+        thread: String::new(),
+        model: None,
+        turn: None,
+        completed_turn: None,
+        totals: HashMap::new(),
+        limit_lifts_at: None,
+    }))
 }
 
 impl Codex {
-    pub fn new(project: setup::Project, options: Options) -> Self {
-        Codex {
-            project,
-            options,
-            client: Client::new(),
-            thread: String::new(),
-            model: None,
-            turn: None,
-        }
-    }
-
-    fn replied(&mut self, purpose: Purpose, outcome: Result<&Value, String>, out: &mut Reports) {
+    fn replied(&mut self, purpose: Purpose, outcome: Result<Value, String>, out: &mut Reports) {
         match (purpose, outcome) {
-            (Purpose::Initialize, Ok(_)) => {
+            (Purpose::Initialize, Ok(server)) => {
+                if let Some(found) = version_in(server["userAgent"].text()) {
+                    let (oldest_tested, asks_from) = (OLDEST_TESTED, Some(ASKS_FROM));
+                    out.push(Report::Version { found, oldest_tested, asks_from });
+                }
                 out.send(rpc::notification("initialized", json!({})));
-                if setup::needs_user_config(&self.options) {
-                    self.client.request(Purpose::ReadConfig, "config/read", json!({}), out);
-                } else {
-                    self.open_thread(&Value::Null, out);
-                }
+                let params = json!({"cwd": self.options.cwd});
+                self.client.request(Purpose::ReadConfig, "config/read", params, out);
             }
-            (Purpose::ReadConfig, read) => {
-                self.open_thread(read.map_or(&Value::Null, |read| &read["config"]), out);
+            (Purpose::ReadConfig, Ok(read)) => self.open_thread(&read["config"], out),
+            (Purpose::ReadConfig, Err(error)) => {
+                out.notice(
+                    Level::Warning,
+                    format!("codex did not show its configuration: {error}"),
+                );
+                self.open_thread(&Value::Null, out);
             }
-            (Purpose::OpenThread, Ok(opened)) => {
-                self.thread = opened["thread"]["id"].text().into();
-                self.model = opened["model"].string();
-                let items = setup::opening_items(&self.options, &self.project);
-                self.options.history = Vec::new();
-                if items.is_empty() {
-                    return self.ready(out);
-                }
-                let params = json!({"threadId": self.thread, "items": items});
-                self.client.request(Purpose::Inject, "thread/inject_items", params, out);
-            }
+            (Purpose::OpenThread, Ok(opened)) => self.thread_opened(&opened, out),
             (Purpose::Inject, Ok(_)) => self.ready(out),
             (Purpose::OpenThread, Err(error)) if let Some(session) = &self.options.resume => {
                 out.push(Report::Refused(unknown_session(&error, session)));
@@ -116,18 +148,44 @@ impl Codex {
             }
             (Purpose::Steer(text), Err(_)) => out.push(Report::Steered { text, delivered: false }),
             (Purpose::StartTurn, Ok(accepted)) => {
-                if let Some(turn) = self.turn.as_mut().filter(|turn| !turn.started) {
+                if let Some(turn) = self.turn.as_mut().filter(|turn| !turn.has_started) {
                     turn.id = accepted["turn"]["id"].string();
                 }
             }
             (Purpose::Explain(denial), _) => out.send(denial),
-            (Purpose::Steer(_) | Purpose::Unheeded, _) => {}
+            (Purpose::Steer(_) | Purpose::Ignored, _) => {}
         }
     }
 
     fn open_thread(&mut self, user_config: &Value, out: &mut Reports) {
-        let (method, params) = setup::thread_request(&self.options, user_config);
-        self.client.request(Purpose::OpenThread, method, params, out);
+        match thread::request(&self.options, user_config) {
+            Ok((method, params)) => self.client.request(Purpose::OpenThread, method, params, out),
+            Err(cause) => out.push(Report::Unsupported(cause)),
+        }
+    }
+
+    fn thread_opened(&mut self, opened: &Value, out: &mut Reports) {
+        self.thread = opened["thread"]["id"].text().into();
+        self.model = opened["model"].string();
+        let options = &mut self.options;
+        if !options.add_dirs.is_empty() && opened["sandbox"]["type"] == "readOnly" {
+            let message = "codex's sandbox is read-only, in the added folders too \
+                           (--sandbox workspace-write opens them)";
+            out.notice(Level::Warning, message);
+        }
+        let mut items = match (&options.resume, &self.project.instructions, &options.system_prompt)
+        {
+            (None, Some(text), _) => vec![opening::instructions(&options.cwd, text)],
+            // A resumed thread keeps the instructions that it began with.
+            (Some(_), _, Some(text)) => vec![opening::message("developer", text)],
+            _ => Vec::new(),
+        };
+        items.extend(opening::history(&std::mem::take(&mut options.history)));
+        if items.is_empty() {
+            return self.ready(out);
+        }
+        let params = json!({"threadId": self.thread, "items": items});
+        self.client.request(Purpose::Inject, "thread/inject_items", params, out);
     }
 
     fn ready(&mut self, out: &mut Reports) {
@@ -136,93 +194,51 @@ impl Codex {
 
     /// Sends the steers and the interrupt that are waiting, once the turn has started.
     fn send_orders(&mut self, out: &mut Reports) {
-        let Some(Turn { id: Some(id), started: true, waiting_steers, interrupted, .. }) =
+        let Some(Turn { id: Some(id), has_started: true, waiting_steers, is_interrupted, .. }) =
             &mut self.turn
         else {
             return;
         };
         for text in waiting_steers.drain(..) {
-            let params =
-                json!({"threadId": self.thread, "expectedTurnId": id, "input": input(&text)});
+            let input = input(Prompt { text: &text, images: &[] });
+            let params = json!({"threadId": self.thread, "expectedTurnId": id, "input": input});
             self.client.request(Purpose::Steer(text), "turn/steer", params, out);
         }
-        if *interrupted {
+        if *is_interrupted {
             let params = json!({"threadId": self.thread, "turnId": id});
-            self.client.request(Purpose::Unheeded, "turn/interrupt", params, out);
+            self.client.request(Purpose::Ignored, "turn/interrupt", params, out);
         }
-    }
-
-    fn notified(&mut self, method: &str, params: &Value, out: &mut Reports) {
-        match method {
-            "serverRequest/resolved" => {
-                return out.push(Report::Withdrawn(params["requestId"].clone().into()));
-            }
-            "warning" | "configWarning" => {
-                let message = params["message"].string().or_else(|| params["summary"].string());
-                return out.notice(Level::Warning, message.unwrap_or_else(|| params.to_string()));
-            }
-            _ => {}
-        }
-        let Some(turn) = &mut self.turn else { return };
-        if params["threadId"] != self.thread {
-            // A subagent's words are not the answer, but its calls may need approval.
-            return turn.tool_item(method, &params["item"], out);
-        }
-        let turn_id = params["turnId"].as_str().or(params["turn"]["id"].as_str());
-        if method == "turn/started" && !turn.started {
-            turn.started = true;
-            turn.id = turn_id.map(str::to_owned);
-            return self.send_orders(out);
-        }
-        // Commands outlive their turn, and a resume replays an old turn's usage.
-        if turn_id.is_none() || turn_id != turn.id.as_deref() {
-            return;
-        }
-        match method {
-            "item/agentMessage/delta" => out.push(Report::Text(params["delta"].text().into())),
-            "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" => {
-                out.push(Report::Thinking(params["delta"].text().into()));
-            }
-            "item/reasoning/summaryPartAdded" if params["summaryIndex"] != 0 => {
-                out.push(Report::Thinking("\n\n".into()));
-            }
-            "item/started" | "item/completed" => turn.item(method, &params["item"], out),
-            "thread/tokenUsage/updated" => turn.count(&params["tokenUsage"]["last"]),
-            "error" if params["willRetry"] == true => {
-                out.notice(Level::Warning, rpc::describe(&params["error"]));
-            }
-            "turn/completed" => self.completed(&params["turn"], out),
-            _ => {}
-        }
-    }
-
-    fn completed(&mut self, ended: &Value, out: &mut Reports) {
-        let Some(mut turn) = self.turn.take() else { return };
-        turn.cut_message(out);
-        let (status, error) = match ended["status"].text() {
-            "completed" => (TurnStatus::Completed, None),
-            "interrupted" => (TurnStatus::Interrupted, None),
-            "failed" => (TurnStatus::Failed, Some(advise(rpc::describe(&ended["error"])))),
-            other => (TurnStatus::Unknown, Some(format!("codex ended the turn as {other:?}"))),
-        };
-        if status == TurnStatus::Interrupted && !turn.calls.is_empty() {
-            // An interrupt leaves its commands running.
-            let params = json!({"threadId": self.thread});
-            self.client.request(Purpose::Unheeded, "thread/backgroundTerminals/clean", params, out);
-        }
-        out.end_turn(status, error, turn.usage);
     }
 }
 
 impl Adapter for Codex {
     fn open(&mut self, out: &mut Reports) {
-        out.order(Order::Launch(setup::launch(&self.options, &self.project)));
-        self.client.request(Purpose::Initialize, "initialize", setup::introduction(), out);
+        self.secrets.drain(..).for_each(|secret| out.conceal(secret));
+        for warning in self.project.warnings.drain(..) {
+            out.notice(Level::Warning, warning);
+        }
+        if self.schema.take_if(|schema| !dialect::is_strict(schema)).is_some() {
+            let why = "codex takes only a schema that OpenAI's strict mode does";
+            out.push(Report::InPrompt(Feature::Schema, why.into()));
+        }
+        out.order(Order::Launch(std::mem::take(&mut self.launch)));
+        let unwanted = ["item/commandExecution/outputDelta", "turn/diff/updated"];
+        let introduction = json!({
+            "clientInfo": {"name": "agent-pipe", "version": env!("CARGO_PKG_VERSION")},
+            "capabilities": {"experimentalApi": true, "optOutNotificationMethods": unwanted},
+        });
+        self.client.request(Purpose::Initialize, "initialize", introduction, out);
     }
 
-    fn prompt(&mut self, Prompt { text, .. }: Prompt<'_>, out: &mut Reports) {
+    fn prompt(&mut self, prompt: Prompt<'_>, out: &mut Reports) {
         self.turn = Some(Turn::default());
-        let params = json!({"threadId": self.thread, "input": input(text)});
+        let mut params = json!({"threadId": self.thread, "input": input(prompt)});
+        if let Some(effort) = &self.options.effort {
+            params["effort"] = json!(effort);
+        }
+        if let Some(schema) = &self.schema {
+            params["outputSchema"] = schema.clone();
+        }
         self.client.request(Purpose::StartTurn, "turn/start", params, out);
     }
 
@@ -235,66 +251,50 @@ impl Adapter for Codex {
 
     fn interrupt(&mut self, out: &mut Reports) {
         if let Some(turn) = &mut self.turn {
-            turn.interrupted = true;
+            turn.is_interrupted = true;
         }
         self.send_orders(out);
     }
 
     fn answer(&mut self, token: &Token, reply: Reply, out: &mut Reports) {
         let answer = approvals::answer(token, reply);
-        match approvals::explanation(token, reply).filter(|_| self.turn.is_some()) {
-            Some(params) => {
-                self.client.request(Purpose::Explain(answer), "thread/inject_items", params, out)
+        match approvals::explanation(token, reply) {
+            Some(params) if self.turn.is_some() => {
+                self.client.request(Purpose::Explain(answer), "thread/inject_items", params, out);
             }
-            None => out.send(answer),
+            _ => out.send(answer),
         }
     }
 
     fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
         match self.client.classify(frame, out) {
             Some(Incoming::Request { id, method, params }) => {
-                let calls = self.turn.as_ref().map(|turn| &turn.calls);
-                approvals::requested(
-                    &id.into(),
-                    &method,
-                    &tree(params),
-                    calls.unwrap_or(&HashMap::new()),
-                    out,
-                );
+                let none = HashMap::new();
+                let calls = self.turn.as_ref().map_or(&none, |turn| &turn.calls);
+                approvals::requested(id.into(), &method, params, calls, out);
             }
-            Some(Incoming::Notification { method, params }) => {
-                self.notified(&method, &tree(params), out)
-            }
+            Some(Incoming::Notification { method, params }) => self.notified(&method, params, out),
             Some(Incoming::Reply(purpose, outcome)) => {
-                self.replied(
-                    purpose,
-                    outcome.map(tree).map_err(tree).as_ref().map_err(rpc::describe),
-                    out,
-                );
+                let outcome = outcome.map(tree).map_err(|error| rpc::describe(&tree(error)));
+                self.replied(purpose, outcome, out);
             }
             None => {}
         }
     }
 
+    fn own_denials(&self) -> Vec<(String, String)> {
+        self.project.denials.clone()
+    }
+
     fn unasked(&self) -> Option<&str> {
         Some(
-            "codex asks about commands, file changes and MCP tools that are not marked read-only; \
-             its other tools, input to a running command, and whatever your own Codex rules \
-             allow go unasked",
+            "codex asks about commands, file changes and MCP tools; its other tools, and the \
+             commands that your own Codex rules allow, are judged only after they have run",
         )
     }
 }
 
-fn input(text: &str) -> Value {
-    json!([{"type": "text", "text": text}])
-}
-
-fn advise(error: String) -> String {
-    if error.contains("Missing environment variable") {
-        format!("{} Set it to your API key.", error.trim_end())
-    } else if error.contains("401 Unauthorized") {
-        format!("{error}; run `codex login`, or check your API key")
-    } else {
-        error
-    }
+fn input(Prompt { text, images }: Prompt<'_>) -> Vec<Value> {
+    let images = images.iter().map(|image| json!({"type": "image", "url": image.data_url()}));
+    std::iter::once(json!({"type": "text", "text": text})).chain(images).collect()
 }
