@@ -5,7 +5,9 @@ use std::fmt::{self, Display};
 use hf_base::{Json, json};
 
 /// `1.0` is `1`, `"1"` is not, and no digit is ever rounded.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Id {
     /// Any spelling of an integer that fits.
     Integer(i64),

@@ -2,8 +2,8 @@
 //!
 //! Real programs put a BOM or a window title before a frame, print `NaN`, send a batch, or
 //! pass on bytes that are not UTF-8. To skip such a line would leave whoever waits for it
-//! waiting for ever. So it is read if it can be, and is otherwise called unusable. Words in
-//! front of JSON make a line noise: that is how a log shows a frame.
+//! waiting for ever. So it is read if it can be, and is otherwise called unusable. A frame
+//! with words in front is never read, since that is also how a log shows one.
 
 use hf_base::{Json, text};
 use serde_json::value::RawValue;
@@ -38,7 +38,7 @@ const SIGNS: [&str; 5] = [r#""jsonrpc""#, r#""id""#, r#""method""#, r#""result""
 /// Reads a line that did not parse as a JSON object. It is slow, so try that first.
 pub fn recover(line: &[u8]) -> Recovered {
     let decoded = String::from_utf8_lossy(line);
-    let Some(body) = without_decoration(&decoded) else { return Recovered::Noise };
+    let Some(body) = without_decoration(&decoded) else { return behind_words(&decoded) };
     let is_frame_like = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
     let mended = with_nulls(body);
     let mut frames = Vec::new();
@@ -63,6 +63,27 @@ pub fn recover(line: &[u8]) -> Recovered {
     }
     let cause = Json::parse(&mended).map_or_else(|why| why.to_string(), |_| "not an object".into());
     Recovered::Unusable { cause, skim: Skim::of(body.as_bytes()) }
+}
+
+/// For a line that starts with something other than JSON.
+fn behind_words(line: &str) -> Recovered {
+    let rest = line.find(r#"{""#).and_then(|start| Json::parse(&line[start..]).ok());
+    match rest
+        .filter(|rest| rest.members(["jsonrpc", "method", "type"]).iter().any(Option::is_some))
+    {
+        Some(frame) => Recovered::Unusable {
+            cause: "other output stands in front of it".to_owned(),
+            skim: Skim::of(frame.raw().as_bytes()),
+        },
+        None => Recovered::Noise,
+    }
+}
+
+/// Whether a line shows a frame as a log does: behind words, and a space or a colon.
+pub fn is_logged(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    let words = text::without_colour(line.split_once(r#"{""#).map_or("", |(words, _)| words));
+    words.ends_with([' ', '\t', ':']) && words.contains(|c: char| !c.is_whitespace() && c != '[')
 }
 
 /// Whether a terminal would show nothing for `text`.
@@ -130,7 +151,11 @@ mod tests {
 
     #[test]
     fn a_broken_frame_is_unusable_and_a_log_line_is_noise() {
-        for line in [r#"{"id":7,"result":{"a":undefined}}"#, r#"{"id":7,"result":1} done"#] {
+        for line in [
+            r#"{"id":7,"result":{"a":undefined}}"#,
+            r#"{"id":7,"result":1} done"#,
+            r#"Loading...{"jsonrpc":"2.0","id":7}"#,
+        ] {
             let Recovered::Unusable { skim, .. } = recover(line.as_bytes()) else {
                 panic!("{line}")
             };

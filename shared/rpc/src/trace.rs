@@ -74,6 +74,11 @@ impl Trace {
         Ok(Trace { file: path.map(Output::append_private).transpose()?, ..Trace::none() })
     }
 
+    /// Whether there is a file.
+    pub fn is_kept(&self) -> bool {
+        self.file.is_some()
+    }
+
     /// Names the child's folder on the first record, where that is not ours.
     pub fn set_cwd(&mut self, cwd: &Path) {
         if let Some(heading) = &mut self.heading {
