@@ -9,6 +9,11 @@ pub enum Form {
     Literal,
     /// The text is a shell pattern, with a backslash before each quoted special character.
     Glob,
+    /// Any number of paths that `find` meets at or under the path in the text. `links` is false if
+    /// it keeps only plain files.
+    Found {
+        links: bool,
+    },
     /// The name of the pipe of a `<(...)`.
     Stream,
     /// Exactly one word, of unknown text. Here and below the text is the source, for messages.
@@ -44,6 +49,16 @@ impl<'a> Arg<'a> {
         matches!(self.form, Form::OneUnknown | Form::Unknown)
     }
 
+    /// Whether this stands for the names of files, however many there are.
+    pub fn is_pattern(&self) -> bool {
+        matches!(self.form, Form::Glob | Form::Found { .. })
+    }
+
+    /// Whether this may be several words.
+    pub fn may_spread(&self) -> bool {
+        self.is_pattern() || self.form == Form::Unknown
+    }
+
     pub fn is_option(&self) -> bool {
         !self.is_unknown() && self.text.len() > 1 && self.text.starts_with('-')
     }
@@ -54,7 +69,7 @@ impl<'a> Arg<'a> {
             Form::Literal => self.text == text,
             Form::Glob => pattern::Name::shell(&self.text).is_none_or(|name| name.matches(text)),
             Form::Stream => false,
-            Form::OneUnknown | Form::Unknown => true,
+            Form::Found { .. } | Form::OneUnknown | Form::Unknown => true,
         }
     }
 
@@ -62,9 +77,43 @@ impl<'a> Arg<'a> {
         Arg::new(&*self.text, self.form)
     }
 
+    pub fn owned(&self) -> Arg<'static> {
+        Arg::new(self.text.to_string(), self.form)
+    }
+
+    /// The variable that this word sets, if it is one `NAME=value` or one name.
+    pub fn variable(&self) -> Option<&str> {
+        let name = match self.form {
+            Form::Literal => self.text.split('=').next()?,
+            Form::OneUnknown => self.text.split_once('=')?.0,
+            _ => return None,
+        };
+        let name = name.strip_suffix('+').unwrap_or(name);
+        let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        (is_name && !name.is_empty()).then_some(name)
+    }
+
     /// The last component of a program's path.
     pub fn program(&self) -> Option<&str> {
         self.literal().map(base_name)
+    }
+}
+
+/// A simple command after expansion.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// The `NAME=value` prefixes, then the program and its arguments.
+    pub words: &'a [Arg<'a>],
+    pub assignments: usize,
+}
+
+impl<'a> Call<'a> {
+    pub fn prefix(&self) -> &'a [Arg<'a>] {
+        self.words.get(..self.assignments).unwrap_or_default()
+    }
+
+    pub fn argv(&self) -> &'a [Arg<'a>] {
+        self.words.get(self.assignments..).unwrap_or_default()
     }
 }
 
@@ -82,7 +131,11 @@ pub fn show(args: &[Arg]) -> String {
         if !text.is_empty() {
             text.push(' ');
         }
-        text.push_str(&arg.literal().map_or(Cow::Borrowed(&*arg.text), quote));
+        match arg.form {
+            Form::Literal => text.push_str(&quote(&arg.text)),
+            Form::Found { .. } => text.push_str("{}"),
+            _ => text.push_str(&arg.text),
+        }
     }
     if text.len() > SHOWN { shorten(&text).into_owned() } else { text }
 }

@@ -1,4 +1,5 @@
-//! The only questions that judging puts to the file system: where links lead, and what a glob names.
+//! The only questions that judging puts to the file system: where links lead, what a glob names,
+//! and what a tree holds.
 
 use std::collections::HashMap;
 use std::fs;
@@ -28,7 +29,21 @@ enum Entry {
 pub struct Disk {
     entries: HashMap<String, Entry>,
     looked_at: usize,
+    /// The matches of each glob of this request, by its directory and text.
+    expanded: HashMap<(String, String), Vec<String>>,
+    /// For the top of each repository, the paths outside `.git` that steer git there.
+    pub(crate) repositories: HashMap<String, Rc<[String]>>,
 }
+
+/// Something under a directory.
+pub(crate) struct TreeEntry {
+    /// Its path from that directory.
+    pub path: String,
+    pub is_link: bool,
+}
+
+/// Is told each entry that a path goes through, and whether it is a link.
+type Visitor<'a> = &'a mut dyn FnMut(&str, bool);
 
 /// An absolute path with no links, `.` or `..` in it.
 pub(crate) struct Resolved {
@@ -40,6 +55,7 @@ pub(crate) struct Resolved {
 impl Disk {
     pub(crate) fn begin_request(&mut self) {
         self.looked_at = 0;
+        self.expanded.clear();
     }
 
     fn entry(&mut self, path: &str) -> Entry {
@@ -70,9 +86,25 @@ impl Disk {
     /// Follows `path` from the resolved directory `from`, as the kernel would. Parts that do not exist
     /// yet are kept, and a dangling link leads to the file that writing through it would create.
     pub(crate) fn resolve(&mut self, from: &str, path: &str) -> Option<Resolved> {
+        self.trace(from, path, &mut |_, _| {})
+    }
+
+    /// Whether there is something at `path`, or may be.
+    pub(crate) fn exists(&mut self, from: &str, path: &str) -> bool {
+        self.resolve(from, path).is_none_or(|found| found.exists)
+    }
+
+    /// The directory entry that `path` names: as [`Self::resolve`], but a last link is not followed.
+    pub(crate) fn entry_of(&mut self, from: &str, path: &str) -> Option<String> {
+        let (folder, name) = path.split_at_checked(path.rfind('/').map_or(0, |at| at + 1))?;
+        Some(join(&self.resolve(from, folder)?.path, name))
+    }
+
+    /// As [`Self::resolve`], telling `visit` of each step.
+    pub(crate) fn trace(&mut self, from: &str, path: &str, visit: Visitor) -> Option<Resolved> {
         let mut resolved = String::with_capacity(from.len() + path.len() + 1);
         resolved.push_str(from.trim_end_matches('/'));
-        let last = self.follow(&mut resolved, path, &mut 0)?;
+        let last = self.follow(&mut resolved, path, &mut 0, visit)?;
         if resolved.is_empty() {
             resolved.push('/');
         }
@@ -83,7 +115,13 @@ impl Disk {
         })
     }
 
-    fn follow(&mut self, resolved: &mut String, path: &str, links: &mut usize) -> Option<Entry> {
+    fn follow(
+        &mut self,
+        resolved: &mut String,
+        path: &str,
+        links: &mut usize,
+        visit: Visitor,
+    ) -> Option<Entry> {
         if path.starts_with('/') {
             resolved.clear();
         }
@@ -100,15 +138,14 @@ impl Disk {
             if resolved.len() >= MAX_PATH || path.len() >= MAX_PATH || name.contains('\0') {
                 return None;
             }
-            last = match if last == Entry::Directory {
-                self.entry(resolved)
-            } else {
-                Entry::Missing
-            } {
+            let entry =
+                if last == Entry::Directory { self.entry(resolved) } else { Entry::Missing };
+            visit(resolved, matches!(entry, Entry::Link(_)));
+            last = match entry {
                 Entry::Link(target) if *links < MAX_LINKS => {
                     *links += 1;
                     resolved.truncate(parent);
-                    self.follow(resolved, &target, links)?
+                    self.follow(resolved, &target, links, visit)?
                 }
                 Entry::Link(_) | Entry::Unknown => return None,
                 entry => entry,
@@ -124,6 +161,18 @@ impl Disk {
 
     /// The words that a shell in `from` would make of `glob`: its matches, or else its own text.
     pub(crate) fn expand(&mut self, from: &str, glob: &str) -> Option<Vec<String>> {
+        let key = (from.to_owned(), glob.to_owned());
+        if let Some(found) = self.expanded.get(&key).cloned() {
+            // Each stage asks again, and a loop may ask without end.
+            self.look_at(found.len() / 8)?;
+            return Some(found);
+        }
+        let found = self.search(from, glob)?;
+        self.expanded.insert(key, found.clone());
+        Some(found)
+    }
+
+    fn search(&mut self, from: &str, glob: &str) -> Option<Vec<String>> {
         let mut found = vec![String::new()];
         for (index, part) in glob.split('/').enumerate() {
             if index > 0 {
@@ -177,23 +226,27 @@ impl Disk {
         Some(roots)
     }
 
-    /// Whether moving or copying `path` would bring along something that changes what later commands
-    /// mean: a link, a name that looks like an option, or git's `HEAD`.
-    pub(crate) fn holds_surprises(&mut self, from: &str, path: &str) -> bool {
-        let Some(top) = self.resolve(from, path).filter(|top| top.path == join(from, path)) else {
-            return true;
-        };
-        let mut unread = Vec::from_iter(top.is_directory.then_some(top.path));
-        while let Some(directory) = unread.pop() {
-            let Some(entries) = self.list(&directory) else { return true };
-            for (name, kind) in entries {
-                if kind.is_symlink() || name.starts_with('-') || name.eq_ignore_ascii_case("HEAD") {
-                    return true;
+    /// All that lies under the resolved `directory`. Links are not followed.
+    pub(crate) fn tree(&mut self, directory: &str) -> Option<Vec<TreeEntry>> {
+        let mut entries = Vec::new();
+        let mut unread = vec![String::new()];
+        while let Some(folder) = unread.pop() {
+            for (name, kind) in self.list(&format!("{directory}/{folder}"))? {
+                let path = format!("{folder}{name}");
+                if kind.is_dir() {
+                    unread.push(format!("{path}/"));
                 }
-                unread.extend(kind.is_dir().then(|| format!("{directory}/{name}")));
+                entries.push(TreeEntry { path, is_link: kind.is_symlink() });
             }
         }
-        false
+        Some(entries)
+    }
+
+    /// The paths of the links that lie directly in `directory`.
+    pub(crate) fn links_in(&self, directory: &str) -> Vec<String> {
+        let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+        let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        links.filter_map(|link| link.path().into_os_string().into_string().ok()).collect()
     }
 
     fn list(&mut self, directory: &str) -> Option<Vec<(String, fs::FileType)>> {
@@ -206,7 +259,8 @@ impl Disk {
         entries.collect()
     }
 
-    fn look_at(&mut self, entries: usize) -> Option<()> {
+    /// Counts work against the limit of one request.
+    pub(crate) fn look_at(&mut self, entries: usize) -> Option<()> {
         self.looked_at += entries;
         (self.looked_at <= MAX_ENTRIES).then_some(())
     }
@@ -220,6 +274,17 @@ pub(crate) fn under<'a>(path: &'a str, directory: &str) -> Option<&'a str> {
 
 pub(crate) fn is_within(path: &str, directory: &str) -> bool {
     under(path, directory).is_some()
+}
+
+/// An absolute path, and each directory above it.
+pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::path::Path::new(path).ancestors().filter_map(|path| path.to_str())
+}
+
+/// `path` without the `.` components that joining leaves in it.
+pub(crate) fn tidy(path: &str) -> String {
+    let path = path.replace("/./", "/");
+    path.strip_prefix("./").filter(|rest| !rest.starts_with('/')).unwrap_or(&path).to_owned()
 }
 
 /// `path` from `from`, with `.` and `..` removed as text and links left alone.

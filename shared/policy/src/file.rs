@@ -64,7 +64,8 @@ impl Policy {
         let text = presets::text(name).ok_or_else(|| {
             Error(format!("no preset `{name}`; there are read-only, edit and work"))
         })?;
-        self.add_file(name, text)
+        self.add_file(name, text)?;
+        if name == "edit" { presets::guard_programs(&mut self.rules) } else { Ok(()) }
     }
 
     fn merge(&mut self, name: &str, text: &str) -> Result<(), Fault> {

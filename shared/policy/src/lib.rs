@@ -5,6 +5,11 @@
 //! match is enough. Nothing is run or written, and the file system is only looked at, to follow
 //! links and globs.
 //!
+//! A command goes through four stages, and each knows nothing of the next. `shell` parses it.
+//! `walk`, with what `programs` knows of arguments, turns it into a list of effects. `changes` looks
+//! at the whole list, and marks the paths that one effect could bend for another. `judge` holds the
+//! list against the `rules`.
+//!
 //! ```
 //! use hf_policy::{Action, Decision, List, Policy, Request, Workspace};
 //!
@@ -16,8 +21,11 @@
 //! # Ok::<(), hf_policy::Error>(())
 //! ```
 
+mod analysis;
 mod arg;
+mod changes;
 mod disk;
+mod effect;
 mod error;
 mod file;
 mod flags;
@@ -26,26 +34,27 @@ mod pattern;
 mod policy;
 mod presets;
 mod programs;
+mod repository;
 mod request;
 mod rules;
 mod shell;
+mod truth;
 mod view;
 mod walk;
+mod warnings;
 mod workspace;
 
 pub use disk::Disk;
 pub use error::Error;
 /// `--allow`, `--ask`, `--deny`, `--policy`, `--preset` and `-C`, to flatten into a tool's flags.
 pub use flags::RuleFlags;
-pub use pattern::escape_path;
+pub use pattern::{Name, escape_path, fold};
 pub use policy::Policy;
+pub use presets::PRESETS;
 pub use programs::system_program;
 pub use request::{Action, Decision, Judgement, Request, Verdict};
-pub use rules::host::{HostPattern, canonical_host};
-pub use rules::path::Shape;
+pub use rules::host::{HostPattern, address_of, canonical_host};
+pub use rules::path::{Glob, Part, Shape};
 pub use rules::{List, Protect, Walls};
 pub use view::{HostRule, PathRule};
 pub use workspace::Workspace;
-
-/// The names of the presets, in the form that callers had before [`RuleFlags`].
-pub const PRESETS: [(&str, ()); 3] = [("read-only", ()), ("edit", ()), ("work", ())];

@@ -1,10 +1,34 @@
 //! Globs and braces, in text where a backslash makes the next character ordinary.
+//!
+//! The `glob` crate matches one component. The rest is ours because a rule is also held against
+//! things that are no path yet: a shell's glob, a tree that is removed, a directory that is unknown.
 
-use glob::{MatchOptions, Pattern};
+use std::borrow::Cow;
+
+use glob::Pattern;
+use unicode_normalization::UnicodeNormalization;
+
+/// Whether the usual file system takes names that [`fold`] makes equal for one name.
+pub const NAMES_FOLD: bool = cfg!(target_os = "macos");
 
 const SPECIAL: [char; 9] = ['\\', '*', '?', '[', ']', '{', '}', ',', '~'];
 const MAX_ALTERNATIVES: usize = 256;
 const MAX_PATTERN: usize = 1024;
+
+/// `text` with case and Unicode normal form taken out.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    // The way through upper case joins `ß` with `ss`, and `ς` with `σ`.
+    let lower = text.nfd().flat_map(char::to_lowercase);
+    lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
+}
+
+/// `text` in a form that is equal for all the spellings that the usual file system takes for one.
+pub fn comparable(text: &str) -> Cow<'_, str> {
+    if NAMES_FOLD { fold(text).into() } else { text.into() }
+}
 
 pub fn escape_into(out: &mut String, text: &str) {
     for c in text.chars() {
@@ -35,7 +59,7 @@ pub fn escape_path(path: &str) -> String {
 }
 
 /// Each character with its offset, and whether it is live rather than escaped.
-fn characters(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
+pub fn characters(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
     let mut chars = text.char_indices();
     std::iter::from_fn(move || match chars.next()? {
         (at, '\\') => Some((at, chars.next().map_or('\\', |(_, c)| c), false)),
@@ -111,7 +135,9 @@ pub fn expand_braces(text: &str) -> Option<Vec<String>> {
 /// A pattern for one component of a path.
 #[derive(Clone)]
 pub enum Name {
+    /// That very name.
     Exact(String),
+    /// A pattern with a wildcard.
     Wild { pattern: Pattern, hides_dot_files: bool },
 }
 
@@ -121,6 +147,7 @@ impl Name {
         Self::new(text, true)
     }
 
+    /// As a rule reads it: a wildcard matches a leading dot too. `None` if it is no valid glob.
     pub fn rule(text: &str) -> Option<Self> {
         Self::new(text, false)
     }
@@ -148,21 +175,14 @@ impl Name {
         Some(Self::Wild { pattern: Pattern::new(&out).ok()?, hides_dot_files })
     }
 
+    /// Whether `name` fits, with case counting.
     pub fn matches(&self, name: &str) -> bool {
-        self.matches_with(name, true)
-    }
-
-    pub fn matches_with(&self, name: &str, case_sensitive: bool) -> bool {
         match self {
-            Self::Exact(exact) => {
-                exact == name || (!case_sensitive && exact.eq_ignore_ascii_case(name))
-            }
+            Self::Exact(exact) => exact == name,
             Self::Wild { pattern, hides_dot_files } => {
                 let hidden =
                     *hides_dot_files && name.starts_with('.') && !pattern.as_str().starts_with('.');
-                !hidden
-                    && pattern
-                        .matches_with(name, MatchOptions { case_sensitive, ..MatchOptions::new() })
+                !hidden && pattern.matches(name)
             }
         }
     }

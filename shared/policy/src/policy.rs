@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use crate::disk::{self, Disk};
 use crate::error::Error;
-use crate::judge::Judge;
-use crate::request::{Action, Decision, Judgement, Request, Verdict};
+use crate::judge::{self, Findings};
+use crate::request::{Decision, Judgement, Request, Verdict};
 use crate::rules::{List, Protect, Protected, Rules, Walls};
 use crate::view::{HostRule, PathRule};
-use crate::walk;
 use crate::workspace::Workspace;
+use crate::{analysis, warnings};
 
 const ALL_LISTS: [List; 4] = [List::HardStop, List::Deny, List::Ask, List::Allow];
 
@@ -113,7 +113,7 @@ impl Policy {
 
     /// One line for each deny or ask rule that is likely to miss what its author meant.
     pub fn warnings(&self) -> Vec<String> {
-        Vec::new()
+        warnings::of(&self.rules)
     }
 
     /// The verdict on `request`, as the file system stands now.
@@ -123,43 +123,32 @@ impl Policy {
 
     /// As [`Self::judge`], reusing what `disk` has already seen.
     pub fn judge_on(&self, request: &Request, disk: &mut Disk) -> Verdict {
-        self.examine(request, disk).verdict()
+        self.examine(request, disk, Findings::default()).judgement(self.fallback()).verdict
     }
 
     /// As [`Self::judge_on`], with where the verdict came from and the rules that would change it.
     pub fn judgement(&self, request: &Request, disk: &mut Disk) -> Judgement {
-        let judge = self.examine(request, disk);
-        let refused = judge.is_denied();
-        let verdict = judge.verdict();
-        let by_default = !refused && verdict.decision != Decision::Allow && verdict.rule.is_none();
-        let rule =
-            verdict.reason.split_once("the rule `").and_then(|(_, rest)| rest.rsplit_once('`'));
-        let wanted: Vec<String> = rule.map(|(rule, _)| rule.to_owned()).into_iter().collect();
-        Judgement { by_default, wanted_suffice: by_default && !wanted.is_empty(), wanted, verdict }
+        self.examine(request, disk, Findings::with_wanted()).judgement(self.fallback())
     }
 
     /// The denial, if a hard stop, a deny rule or a protected file refuses `request`. The allow
     /// rules and the default play no part.
     pub fn hard_stop(&self, request: &Request) -> Option<Verdict> {
-        self.examine(request, &mut Disk::default()).denial()
+        self.examine(request, &mut Disk::default(), Findings::default()).denial()
     }
 
-    fn examine<'a>(&'a self, request: &Request, disk: &'a mut Disk) -> Judge<'a> {
-        let mut judge = Judge::new(&self.rules, disk);
-        let cwd = judge.directory(request.cwd);
-        judge.tool(request);
-        match request.action {
-            Action::Run(Some(script)) if !script.trim().is_empty() => {
-                walk::judge_script(&mut judge, script, cwd)
-            }
-            Action::Run(_) => {
-                judge.unknown_command("the request", "it does not say which command it runs")
-            }
-            Action::Read(paths) => judge.named_paths(paths, cwd.as_deref(), false),
-            Action::Write(paths) => judge.named_paths(paths, cwd.as_deref(), true),
-            Action::Fetch(url) => judge.fetch(url),
-            Action::Other => {}
-        }
-        judge
+    fn examine<'a>(
+        &'a self,
+        request: &Request,
+        disk: &mut Disk,
+        findings: Findings<'a>,
+    ) -> Findings<'a> {
+        let effects = analysis::effects(request, self.workspace(), disk);
+        judge::examine(&self.rules, request, &effects, disk, findings)
+    }
+
+    /// What a part gets if no rule matches it.
+    fn fallback(&self) -> Decision {
+        self.rules.default.unwrap_or(Decision::Deny)
     }
 }

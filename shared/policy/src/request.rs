@@ -3,21 +3,28 @@
 use hf_events::ToolKind;
 use serde::Serialize;
 
+/// One tool call that an agent wants to make.
 pub struct Request<'a> {
     /// The agent's name for the tool.
     pub tool: &'a str,
     /// Where relative paths start. `None` is the workspace.
     pub cwd: Option<&'a str>,
+    /// What it would do.
     pub action: Action<'a>,
 }
 
 /// `None` or no paths means that the agent did not say, which no pattern allows.
 #[derive(Clone, Copy)]
 pub enum Action<'a> {
+    /// Runs a shell command.
     Run(Option<&'a str>),
+    /// Reads files.
     Read(&'a [String]),
+    /// Changes files.
     Write(&'a [String]),
+    /// Fetches an address.
     Fetch(Option<&'a str>),
+    /// Anything else, which only a `tool:` rule can name.
     Other,
 }
 
@@ -43,16 +50,22 @@ impl<'a> Action<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Decision {
+    /// It may run.
     Allow,
+    /// A person or a decider must say.
     Ask,
+    /// It may not run.
     Deny,
 }
 
+/// The answer to a request.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Verdict {
+    /// The strictest answer that any part of the request got.
     pub decision: Decision,
-    /// Written for the model: which part was refused, and which rule would allow it.
+    /// Written for the model: which parts were refused, and which rule would allow it.
     pub reason: String,
+    /// The rule that decided, if one did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
 }

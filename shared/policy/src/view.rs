@@ -1,7 +1,7 @@
 //! A read-only view of the path and host rules, for building walls from them.
 
 use crate::rules::host::{self, HostPattern};
-use crate::rules::path::{Paths, Shape};
+use crate::rules::path::{Glob, Paths, Shape};
 use crate::rules::{List, Matcher, Rule};
 
 /// A `read:` or `write:` rule. Paths are absolute, with links resolved.
@@ -27,6 +27,11 @@ impl<'a> PathRule<'a> {
     /// workspace's part of a relative allow rule has its links resolved; other rules give both forms.
     pub fn prefixes(&self) -> impl Iterator<Item = (&'a str, Shape)> + use<'a> {
         self.paths.prefixes()
+    }
+
+    /// One glob for each alternative, and for each further form of its prefix.
+    pub fn globs(&self) -> &'a [Glob] {
+        self.paths.globs()
     }
 
     /// The exceptions, as rules of the same list.

@@ -2,6 +2,8 @@
 //!
 //! No script holds a `/` or a `..`, and nothing but the stubs and three wrappers is on its `PATH`.
 
+mod on_disk;
+
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Stdio;
 

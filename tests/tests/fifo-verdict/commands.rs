@@ -1,5 +1,8 @@
 //! `run:` rules.
 
+mod advice;
+mod spellings;
+
 use hf_tests::Scratch;
 
 use crate::{expect, reason, runs, verdicts};
@@ -188,7 +191,7 @@ fn deny_looks_everywhere() {
             "command -v git clean",
             "timeout 5 echo git clean",
             "make clean",
-            "uv run pytest git clean",
+            "uv run pytest -k 'git clean'",
             "git submodule foreach git status",
         ],
         &[
@@ -233,6 +236,58 @@ fn deny_looks_everywhere() {
             "env -S 'git clean'",
         ],
     );
+}
+
+#[test]
+fn a_denied_command_among_the_arguments_of_an_unknown_program_is_a_maybe() {
+    check(
+        "--allow 'run:*' --deny 'run:git push *' --deny 'run:rm *'",
+        &[
+            "echo git push",
+            "printf '%s ' git push",
+            "git commit -m 'git push'",
+            "git commit -m git push",
+            "grep -r git push",
+            "gh pr create --body 'git push'",
+            "chronic git status",
+            "docker rm box",
+            "npm rm left-pad",
+            "chronic $command",
+            "docker run image sh -c 'ls > /anywhere; $unknown'",
+        ],
+        &[
+            "direnv exec . git push origin",
+            "mise exec -- git push",
+            "op run -- /usr/bin/git -C sub push",
+            "my-own-wrapper --flag git $verb",
+            "sh retry.sh git push",
+            "nice chronic rm -r a",
+            "chronic sh -c 'cd a && git push'",
+            "uv run --with x git push",
+        ],
+    );
+    let ask = "--allow 'run:*' --ask 'run:git push *'";
+    expect(&Scratch::new(), ask, "ask", &["run:chronic git push"]);
+}
+
+#[test]
+fn no_rule_lets_an_agent_approve_its_own_requests() {
+    let approvals = [
+        "agent-session approve main r1",
+        "ls && /opt/bin/agent-session approve main r1",
+        "env A=b agent-session $verb main r1",
+        "sh -c 'agent-session approve main r1'",
+        "chronic agent-session approve main r1",
+    ];
+    let others =
+        ["agent-session status", "agent-session send main approve", "echo agent-session approve"];
+    for flags in [
+        "--allow 'run:*'",
+        "--allow tool:T",
+        "--allow 'run:*' --allow 'run:agent-session approve *'",
+    ] {
+        check(flags, &others, &approvals);
+    }
 }
 
 #[test]
@@ -325,8 +380,15 @@ fn the_rule_that_a_reason_offers_does_allow_it() {
     for (asked, rule) in [
         ("run:make > build.log", "write:build.log"),
         ("run:git push origin", "run:git push *"),
-        ("run:A='b c' make x", "run:A='b c' make *"),
-        ("run:sudo make install", "run:sudo make install *"),
+        ("run:A='b c' ninja x", "run:A='b c' ninja *"),
+        ("run:CI=true make x", "env:CI"),
+        ("run:sudo ninja install", "run:sudo ninja *"),
+        ("run:npm run build -- --watch", "run:npm run build *"),
+        ("run:python3 -m pytest -q", "run:python3 -m pytest *"),
+        ("run:python3 tools/gen.py a", "run:python3 tools/gen.py *"),
+        ("run:uv run pytest -q", "run:uv run pytest *"),
+        ("run:git -C dir push", "run:git -C dir push"),
+        ("fetch:http://localhost:8080/a", "fetch:localhost:8080"),
         ("run:'./my tool' x", "run:'./my tool' *"),
         ("write:app/[id].tsx", r"write:app/\[id\].tsx"),
         ("read:dir", "read:dir/**"),

@@ -47,7 +47,16 @@ fn a_bad_policy_is_refused_with_its_line_before_anything_starts() {
         ("deny = [{ reason = 'x' }]", "a rule is a string"),
         ("allow = []\nallow = []", "line 2"),
         ("\nallow = ['run:ls", "line 2"),
-        ("allow = ['run:git log*']", "whole words"),
+        ("allow = ['run:ls $dir']", "cannot hold a variable"),
+        ("allow = ['env:CI=1']", "with no value"),
+        ("allow = ['fetch:localhost:0']", "takes a host"),
+        ("allow = [{ rule = 'read:**', except = ['read:a'] }]", "denies or asks"),
+        ("deny = [{ rule = 'read:**', except = ['write:a'] }]", "must begin with read:"),
+        ("deny = [{ rule = 'read:**', except = 'read:a' }]", "array of strings"),
+        ("presets = ['all']", "no preset `all`"),
+        ("\ninclude = ['missing.toml']", "missing.toml"),
+        ("confine = 'yes'", "true or false"),
+        ("keep-env = ['A=b']", "names of variables"),
         ("allow = ['run:make && ls']", "one command"),
         ("allow = ['run:ls # x']", "one command"),
         ("deny = ['run:']", "nothing follows"),
@@ -88,13 +97,119 @@ fn the_printed_policy_is_the_merged_one_and_reads_back() {
     let scratch = Scratch::new();
     scratch.write("p.toml", POLICY);
     scratch.write("lax.toml", "default = 'ask'");
-    scratch.sh(r#"fifo-verdict --preset edit --policy p.toml --policy lax.toml --deny "run:echo '\"'" --print-policy > all.toml"#).succeeds();
+    scratch.sh(r#"fifo-verdict --preset edit --policy p.toml --policy lax.toml --deny "run:echo '\"' *" --print-policy > all.toml"#).succeeds();
     scratch
         .sh("fifo-verdict --policy all.toml --print-policy")
         .succeeds()
         .prints(&scratch.read("all.toml"));
     expect(&scratch, "--policy all.toml", "allow", &["run:ls > a", "run:cargo test"]);
     expect(&scratch, "--policy all.toml", "deny", &["run:echo '\"'", "run:cat .env", "run:make"]);
+}
+
+#[test]
+fn a_file_merges_presets_and_the_files_that_it_includes() {
+    let scratch = Scratch::new();
+    scratch.write("etc/p.toml", "presets = ['edit']\ninclude = ['base/all.toml']");
+    scratch.write(
+        "etc/base/all.toml",
+        "include = ['../p.toml', 'more.toml']\ndeny = ['write:docs/**']",
+    );
+    scratch.write("etc/base/more.toml", "allow = ['run:make *']");
+    let flags = "--policy etc/p.toml";
+    expect(&scratch, flags, "allow", &["run:make > a", "write:etc/base/docs/a"]);
+    expect(
+        &scratch,
+        flags,
+        "deny",
+        &["write:docs/a", "write:.git/config", "write:etc/base/more.toml"],
+    );
+    scratch.write("etc/base/more.toml", "\nallow = ['make']");
+    scratch
+        .sh("fifo-verdict --policy etc/p.toml --print-policy")
+        .fails(2, "more.toml: line 2: bad rule");
+}
+
+#[test]
+fn the_printed_policy_keeps_every_setting_and_invents_no_default() {
+    let scratch = Scratch::new();
+    let text = "confine = true\nkeep-env = [\"NPM_TOKEN\"]\nallow = [\n  \"env:CI\",\n]\nask = []\ndeny = [\n  \
+                { rule = \"read:**/.env*\", reason = \"No.\", except = [\"read:**/.env.example\"] },\n]\nhard-stop = []\n";
+    for text in [text.to_owned(), format!("default = \"deny\"\n{text}")] {
+        scratch.write("p.toml", &text);
+        scratch.sh("fifo-verdict --policy p.toml --print-policy").succeeds().prints(&text);
+    }
+}
+
+#[test]
+fn an_exception_opens_only_what_it_surely_matches_and_only_in_its_own_rule() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "p.toml",
+        r#"allow = ["run:*", "read:**", "write:**", "fetch:*", "tool:*"]
+           ask = [{ rule = "run:git push *", except = ["run:git push origin feature/*"] }]
+           deny = [
+             { rule = "read:**/.env*", except = ["read:**/.env.example"] },
+             "read:private/**",
+             { rule = "write:docs/**", except = ["write:docs/api/**"] },
+             { rule = "fetch:*.example.test", except = ["fetch:docs.example.test"] },
+             { rule = "tool:mcp__db__*", except = ["tool:mcp__db__read"] },
+             { rule = "env:LD_*", except = ["env:LD_DEBUG"] },
+           ]"#,
+    );
+    scratch
+        .sh("mkdir -p linked docs/api && touch .env && ln -s ../.env linked/.env.example")
+        .succeeds();
+    let allowed = [
+        "read:.env.example",
+        "run:cat app/.env.example",
+        "run:rm -r docs/api",
+        "run:git push origin feature/a",
+        "fetch:https://docs.example.test",
+        "tool:mcp__db__read",
+        "run:LD_DEBUG=all ls",
+    ];
+    expect(&scratch, "--policy p.toml", "allow", &allowed);
+    expect(
+        &scratch,
+        "--policy p.toml",
+        "ask",
+        &["run:git push origin main", "run:git push origin $b"],
+    );
+    let denied = [
+        "read:.env.local",
+        "read:linked/.env.example",
+        "read:private/.env.example",
+        "run:cat .env*",
+        "run:rm -r docs",
+        "fetch:https://www.example.test",
+        "tool:mcp__db__drop",
+        "tool:other",
+        "run:LD_PRELOAD=x ls",
+        "run:env LD_PRELOAD=x ls",
+        "run:export LD_PRELOAD=x",
+    ];
+    expect(&scratch, "--policy p.toml", "deny", &denied);
+}
+
+#[test]
+fn a_refusal_that_is_likely_to_miss_gets_a_warning() {
+    let scratch = Scratch::new();
+    scratch.write("docs/a", "");
+    for (flags, better) in [
+        ("--deny write:docs", "`write:docs/**`"),
+        ("--deny 'run:git push'", "`run:git push *`"),
+        ("--ask 'read:*.pem'", "`read:**/*.pem`"),
+    ] {
+        for form in ["--print-policy", "--allow run:ls --explain run:ls"] {
+            let run = scratch.sh(&format!("fifo-verdict {flags} {form}")).exits(0);
+            assert!(
+                run.stderr.contains("warning") && run.stderr.contains(better),
+                "{}",
+                run.stderr
+            );
+        }
+    }
+    scratch.sh("fifo-verdict --preset edit --deny write:docs/a --deny write:docs/ --allow write:docs --print-policy").succeeds();
 }
 
 #[test]

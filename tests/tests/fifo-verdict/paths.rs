@@ -122,6 +122,7 @@ fn cd_is_followed_where_it_can_be() {
         "cd - && ls > src/a",
         "cd src/none; ls > a",
         "rm -r src; cd src; ls > a",
+        "{ cd src; ls > a; } | rm -r src",
         "ls || cd src; ls > a",
         "cd src | ls; ls > a",
         "cd short && cd .. && ls > a",
@@ -265,6 +266,58 @@ fn fetch_matches_the_host() {
 }
 
 #[test]
+fn fetch_may_name_a_port() {
+    let (scratch, flags) = (
+        Scratch::new(),
+        "--allow fetch:localhost:8080 --allow 'fetch:[::1]:80' --allow fetch:docs.rs:443",
+    );
+    expect(
+        &scratch,
+        flags,
+        "allow",
+        &["fetch:http://localhost:8080/a", "fetch:http://[::1]/", "fetch:https://docs.rs"],
+    );
+    expect(
+        &scratch,
+        flags,
+        "deny",
+        &["fetch:http://localhost", "fetch:https://[::1]/", "fetch:http://docs.rs"],
+    );
+}
+
+#[test]
+fn a_tree_cannot_be_moved_into_or_out_of_a_rule() {
+    let scratch = workspace();
+    scratch.sh("mkdir -p keys certs/old && touch keys/id certs/old/a.lock").succeeds();
+    let flags =
+        "--preset edit --deny read:keys/id --deny 'write:ci/deploy/**' --deny 'write:**/*.lock'";
+    let denied = [
+        "mv keys k",
+        "cp -R keys k",
+        "mv docs ci",
+        "mkdir -p t/a && mv t ci",
+        "rm -r certs",
+        "cp -R certs c",
+    ];
+    expect(&scratch, flags, "deny", &runs(&denied));
+    expect(&scratch, flags, "allow", &runs(&["mv docs manual", "cp -R docs manual", "rm -r docs"]));
+}
+
+#[test]
+fn a_glob_also_matches_what_the_same_command_makes() {
+    let scratch = workspace();
+    let flags = "--preset edit --allow 'run:git *' --deny write:Makefile --deny 'run:git push *'";
+    let denied = [
+        "touch docs/Makefile; cp docs/* .",
+        "cp src/a.rs docs/Makefile; mv docs/M* .",
+        "cd docs; touch push; for verb in *; do git $verb; done",
+    ];
+    expect(&scratch, flags, "deny", &runs(&denied));
+    let allowed = ["touch docs/a; cp docs/* .", "for f in *.txt; do mv $f old-$f; done"];
+    expect(&scratch, flags, "allow", &runs(&allowed));
+}
+
+#[test]
 fn a_tool_wildcard_does_not_open_the_shell() {
     let scratch = Scratch::new();
     expect(&scratch, "--allow 'tool:mcp__docs__*'", "allow", &["tool:mcp__docs__search"]);
@@ -275,6 +328,9 @@ fn a_tool_wildcard_does_not_open_the_shell() {
         &["tool:mcp__db__drop", "run:ls", "write:a", "tool:"],
     );
     expect(&scratch, "--allow tool:T", "allow", &["run:ls", "write:a"]);
+    expect(&scratch, "--allow 'tool:{T,U}'", "allow", &["tool:T", "tool:U"]);
+    expect(&scratch, "--allow 'tool:{T,U}' --allow 'tool:o*'", "deny", &["run:ls", "tool:other"]);
+    expect(&scratch, "--allow tool:other", "allow", &["tool:other"]);
     expect(&scratch, "--allow tool:T --deny 'run:rm *'", "deny", &["run:rm a"]);
     expect(&scratch, "--allow 'run:*' --deny tool:T", "deny", &["run:ls"]);
 }

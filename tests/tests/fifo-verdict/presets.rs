@@ -1,4 +1,7 @@
-//! The two presets, against what coding agents issue.
+//! The presets, against what coding agents issue.
+
+mod escapes;
+mod samples;
 
 use hf_tests::Scratch;
 
@@ -29,9 +32,7 @@ fn section(name: &str) -> Vec<String> {
     let (_, rest) = include_str!("corpus.txt").split_once(&format!("\n[{name}]\n")).unwrap();
     let lines =
         rest.lines().take_while(|line| !line.is_empty()).filter(|line| !line.starts_with('#'));
-    // BSD sed reads a bare -i differently, so there it is refused.
-    let portable = lines.filter(|line| cfg!(target_os = "linux") || !line.starts_with("sed -i '"));
-    portable.map(|line| format!("run:{}", line.replace('␤', "\n"))).collect()
+    lines.map(|line| format!("run:{}", line.replace('␤', "\n"))).collect()
 }
 
 #[test]
@@ -40,6 +41,17 @@ fn looking_is_allowed_by_both() {
     for flags in ["--preset read-only", "--preset edit"] {
         expect(&scratch, flags, "allow", &section("read-only"));
         expect(&scratch, flags, "allow", &["read:src/main.rs", "read:.", "tool:TodoWrite"]);
+        let bookkeeping = [
+            "StructuredOutput",
+            "update_plan",
+            "write_todos",
+            "todowrite",
+            "todo_write",
+            "TodoList",
+            "todo",
+            "tool_search",
+        ];
+        expect(&scratch, flags, "allow", &bookkeeping.map(|name| format!("tool:{name}")));
     }
 }
 
@@ -63,6 +75,7 @@ fn the_rest_is_denied_by_both() {
             "write:../a",
             "fetch:https://example.test",
             "tool:CronCreate",
+            "tool:Skill",
         ];
         expect(&scratch, flags, "deny", &others);
     }
@@ -80,7 +93,8 @@ fn further_rules_widen_a_preset() {
     expect(&scratch, flags, "allow", &asked);
     let why = reason(&scratch, flags, "run:rg --pre x y");
     assert!(
-        why.contains("since `--pre` may write, run a program") && why.contains("`run:rg *`"),
+        why.contains("since `--pre` may write, run a program")
+            && why.contains("`run:rg --pre x y`"),
         "{why}"
     );
 }

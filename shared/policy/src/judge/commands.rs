@@ -1,106 +1,221 @@
-//! Simple commands against `run:` and `checked:` rules.
+//! Commands against `run:`, `checked:` and `env:` rules.
 
-use super::Judge;
-use crate::arg::{Arg, quote, shorten, show};
-use crate::programs;
-use crate::rules::words::Call;
-use crate::rules::{Matcher, Truth};
+use std::sync::LazyLock;
 
-/// Programs whose first argument is a subcommand, which a suggested rule should keep.
-const WITH_SUBCOMMANDS: [&str; 18] = [
-    "apt", "apt-get", "brew", "bun", "cargo", "docker", "gh", "git", "go", "kubectl", "npm", "npx",
-    "pip", "pip3", "pnpm", "poetry", "uv", "yarn",
-];
-const MAX_SUGGESTION: usize = 160;
+use super::findings::Lack;
+use super::{Cover, Judge, Part, Screened, advice};
+use crate::arg::{Arg, Call, shorten, show};
+use crate::effect::{Role, Run};
+use crate::rules::words::Words;
+use crate::rules::{Matcher, Rule};
+use crate::truth::Truth;
 
-/// How much of a command its rule allows.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Cover {
-    /// Whatever its arguments do; or nothing, which is already on record.
-    Settled,
-    /// Only the program: what its arguments touch needs rules too.
-    Program,
-}
+/// How many places among one command's arguments are tried as the start of another command.
+const MAX_STARTS: usize = 64;
+const WRITE_PLAINLY: &str = "write the command out plainly";
 
-impl Judge<'_> {
-    /// Holds a command against the rules that refuse and, if `needs_rule`, those that allow.
-    pub fn command(&mut self, call: Call, needs_rule: bool) -> Cover {
-        let part = || ["`", &show(call.words), "`"].concat();
-        let asked = self.screen(&part, |matcher, _| match matcher {
-            Matcher::Run(words) => words.finds(call),
-            _ => Truth::No,
-        });
-        if asked
-            || !needs_rule
-            || self.allow(|matcher| matches!(matcher, Matcher::Run(words) if words.spells(call)))
-        {
-            return Cover::Settled;
+/// An agent that could run this would answer its own requests.
+static APPROVAL: LazyLock<Option<Words>> =
+    LazyLock::new(|| Words::parse("agent-session approve *", None).ok());
+
+impl Judge<'_, '_> {
+    pub(super) fn command(&mut self, run: &Run) -> Cover {
+        if run.by.and_then(|by| self.covers.get(by)) == Some(&Cover::Denied) {
+            return Cover::Denied;
         }
-        let plain = programs::without_harmless_options(call.words);
-        let plain = Call { words: &plain, ..call };
-        if self.allow(|matcher| matches!(matcher, Matcher::Checked(words) if words.spells(plain))) {
-            return Cover::Program;
+        let call = Call { words: &run.words, assignments: run.assignments };
+        let describe = || ["`", &show(call.words), "`"].concat();
+        match self.screen(Part::new(&describe), |rule, _| refuses(rule, run, call)) {
+            Screened::Denied(Truth::Yes) => return Cover::Denied,
+            Screened::Denied(_) => return Cover::Whole,
+            Screened::Asked if !is_bare_shell(run) => return Cover::Whole,
+            Screened::Asked | Screened::Passed => {}
         }
-        self.wants_rule(&part, || suggestion(call));
-        Cover::Settled
+        let is_walled_in = self.rules.walls.as_ref().is_some_and(|walls| walls.guards_protected);
+        if !is_walled_in && approves(run, call) {
+            self.lacks_any_rule(&describe, "an agent may not answer a session's requests");
+            return Cover::Whole;
+        }
+        if self.needs_rule(run.by) {
+            self.allow_command(run, call, &describe)
+        } else {
+            Cover::Whole
+        }
     }
 
-    /// A command that a `checked:` rule names, with an argument that takes it beyond that rule.
-    pub fn unchecked(&mut self, call: Call, why: &str) {
-        self.uncovered(|| {
-            format!(
-                "`{}` is not allowed, since {why}; the rule `{}` would allow it",
-                show(call.words),
-                suggestion(call)
-            )
-        });
+    fn allow_command(&mut self, run: &Run, call: Call, describe: &dyn Fn() -> String) -> Cover {
+        if is_bare_shell(run) {
+            return Cover::Program;
+        }
+        if self.allow(|matcher| matches!(matcher, Matcher::Run(words) if words.spells(call))) {
+            return Cover::Whole;
+        }
+        // The settings that `env:` rules allow are passed over, and the rest is matched again.
+        let shortened = self.without_allowed_settings(run, call);
+        let rest = shortened
+            .as_ref()
+            .map_or(call, |(words, assignments)| Call { words, assignments: *assignments });
+        if shortened.is_some() {
+            let only_sets = rest.words.is_empty()
+                || (run.role == Role::Export && matches!(rest.words, [name] if name.is("export")));
+            if only_sets || self.allow(|it| matches!(it, Matcher::Run(words) if words.spells(rest)))
+            {
+                return Cover::Whole;
+            }
+            if run.role == Role::Shell && rest.assignments == 0 {
+                return Cover::Program;
+            }
+        }
+        let is_checked = self.is_checked(run, rest);
+        if is_checked && run.beyond.is_none() {
+            return Cover::Program;
+        }
+        let rules = self.rules;
+        let lack = || match &run.beyond {
+            Some(why) if is_checked => {
+                let reason = format!("{} is not allowed, since {why}", describe());
+                Lack::advising(reason, advice::for_command(rest, true))
+            }
+            _ => match lone_setting(&rules.allow, run, rest) {
+                Some(name) => Lack::of_rule(describe() + " is not allowed", &format!("env:{name}")),
+                None => {
+                    Lack::advising(describe() + " is not allowed", advice::for_command(rest, false))
+                }
+            },
+        };
+        self.findings.lack(lack, || advice::narrowest_run_rule(rest));
+        Cover::Whole
+    }
+
+    fn is_checked(&mut self, run: &Run, call: Call) -> bool {
+        let mut spelled = |call: Call| {
+            self.allow(|matcher| matches!(matcher, Matcher::Checked(words) if words.spells(call)))
+        };
+        spelled(call)
+            || match (run.role, call.words.split_first()) {
+                // `checked:git log *` is enough for `git -C src log`.
+                (Role::Prefaced(options), Some((program, args))) if call.assignments == 0 => {
+                    let plain = std::iter::once(program).chain(args.iter().skip(options));
+                    spelled(Call {
+                        words: &plain.map(Arg::borrowed).collect::<Vec<_>>(),
+                        assignments: 0,
+                    })
+                }
+                _ => false,
+            }
+    }
+
+    /// The words that are left, and how many are still prefixes. `None` if no setting is allowed.
+    fn without_allowed_settings<'c>(
+        &mut self,
+        run: &Run,
+        call: Call<'c>,
+    ) -> Option<(Vec<Arg<'c>>, usize)> {
+        if call.assignments == 0 && run.role != Role::Export {
+            return None;
+        }
+        let (mut words, mut assignments) = (Vec::new(), 0);
+        for (at, word) in call.words.iter().enumerate() {
+            let is_setting =
+                at < call.assignments || (run.role == Role::Export && at > call.assignments);
+            let is_allowed = is_setting
+                && word.variable().is_some_and(|name| {
+                    self.allow(|matcher| {
+                        matches!(matcher, Matcher::Env(_)) && matcher.has_name(name)
+                    })
+                });
+            if !is_allowed {
+                words.push(word.borrowed());
+                assignments += usize::from(at < call.assignments);
+            }
+        }
+        (words.len() < call.words.len()).then_some((words, assignments))
     }
 
     /// Something that could be any command at all.
-    pub fn unknown_command(&mut self, what: &str, why: &str) {
-        let part = || format!("{} cannot be checked ({why}), so it", shorten(what));
-        self.screen(&part, |matcher, _| match matcher {
-            Matcher::Run(_) | Matcher::Read(_) | Matcher::Write(_) => Truth::Maybe,
-            _ => Truth::No,
+    pub(super) fn unknown_command(&mut self, what: &str, why: &str) {
+        let describe = || format!("{} cannot be checked ({why}), so it", shorten(what));
+        let screened = self.screen(Part::new(&describe).if_unsure(WRITE_PLAINLY), |rule, _| {
+            Truth::maybe(!matches!(rule.matcher, Matcher::Fetch(_) | Matcher::Tool { .. }))
         });
-        self.may_write_protected(&part);
-        self.uncovered(|| {
-            format!("{} is not allowed by any rule; write the command out plainly", part())
-        });
+        if matches!(screened, Screened::Denied(_))
+            || self.screen_protected(Part::new(&describe), |_| Truth::Maybe)
+            || !self.needs_rule(None)
+        {
+            return;
+        }
+        // Whatever it is, `run:*` allows it, and the kernel holds it to the rules on paths.
+        let is_held = self.rules.walls.as_ref().is_some_and(|walls| walls.bounds_writes);
+        if !(is_held && self.allow(|it| matches!(it, Matcher::Run(words) if words.is_everything())))
+        {
+            self.lacks_any_rule(&describe, WRITE_PLAINLY);
+        }
     }
 }
 
-/// The narrowest rule that a person would write for `call`.
-fn suggestion(call: Call) -> String {
+/// A shell with no prefix needs no rule: it is judged by its script.
+fn is_bare_shell(run: &Run) -> bool {
+    run.role == Role::Shell && run.assignments == 0
+}
+
+/// Whether a rule that denies or asks matches a command.
+fn refuses(rule: &Rule, run: &Run, call: Call) -> Truth {
+    let truth = match &rule.matcher {
+        Matcher::Run(words) => finds(words, run, call, |call| {
+            rule.excepts(|matcher| matches!(matcher, Matcher::Run(words) if words.spells(call)))
+        }),
+        Matcher::Env(_) => {
+            let exported = if run.role == Role::Export { call.argv().get(1..) } else { None };
+            let settings = call.prefix().iter().chain(exported.unwrap_or_default());
+            let each =
+                settings.filter(|word| !word.is_option()).map(|word| match word.variable() {
+                    Some(name) => (rule.matcher.has_name(name)
+                        && !rule.excepts(|it| it.has_name(name)))
+                    .into(),
+                    None => Truth::Maybe,
+                });
+            each.max().unwrap_or(Truth::No)
+        }
+        _ => Truth::No,
+    };
+    if run.is_guess { truth.min(Truth::Maybe) } else { truth }
+}
+
+/// Whether `words` match the command, or may match one that stands among its arguments.
+fn finds(words: &Words, run: &Run, call: Call, is_excepted: impl Fn(Call) -> bool) -> Truth {
+    let matches = |call: Call| match words.finds(call) {
+        Truth::No => Truth::No,
+        _ if is_excepted(call) => Truth::No,
+        truth => truth,
+    };
+    let own = matches(call);
+    let (Truth::No, Role::MayRunArguments(first)) = (own, run.role) else { return own };
     let argv = call.argv();
-    let is_word = |arg: &Arg| {
-        arg.literal().is_some_and(|text| text.bytes().all(|b| b.is_ascii_lowercase() || b == b'-'))
+    let tails = (1 + first..argv.len()).filter_map(|at| argv.get(at..));
+    let mut starts = tails.filter(|tail| {
+        tail.first().and_then(Arg::program).is_some_and(|name| words.names_program(name))
+    });
+    let is_found = |words| matches(Call { words, assignments: 0 }) != Truth::No;
+    Truth::maybe(starts.by_ref().take(MAX_STARTS).any(is_found) || starts.next().is_some())
+}
+
+fn approves(run: &Run, call: Call) -> bool {
+    run.words.iter().any(|word| word.text.len() >= "agent-session".len())
+        && APPROVAL.as_ref().is_none_or(|words| finds(words, run, call, |_| false) != Truth::No)
+}
+
+/// The name of a harmless variable, if setting it is all that keeps `call` from being allowed.
+fn lone_setting<'c>(allow: &[Rule], run: &Run, call: Call<'c>) -> Option<&'c str> {
+    let setting = match (call.prefix(), call.argv()) {
+        ([], [export, setting]) if export.is("export") => setting,
+        ([setting], words) => {
+            let bare = Call { words, assignments: 0 };
+            let spells =
+                |rule: &Rule| matches!(&rule.matcher, Matcher::Run(words) if words.spells(bare));
+            (words.is_empty() || run.role == Role::Shell || allow.iter().any(spells))
+                .then_some(setting)?
+        }
+        _ => return None,
     };
-    let program = argv.first().and_then(Arg::program).unwrap_or_default();
-    let kept = match argv {
-        // Any less would allow every command.
-        _ if programs::runs_its_arguments(program) => argv.len(),
-        [_, subcommand, ..]
-            if WITH_SUBCOMMANDS.contains(&program)
-                && is_word(subcommand)
-                && !subcommand.is_option() =>
-        {
-            2
-        }
-        _ => 1,
-    };
-    let words = call.words.iter().take(call.assignments + kept).map_while(Arg::literal);
-    let mut rule = String::with_capacity(MAX_SUGGESTION) + "run:";
-    let mut spelled = 0;
-    for word in words.take_while(|word| word.len() < MAX_SUGGESTION) {
-        if rule.len() > MAX_SUGGESTION {
-            break;
-        }
-        match word.split_once('=').filter(|_| spelled < call.assignments) {
-            Some((name, value)) => rule.extend([name, "=", &quote(value), " "]),
-            None => rule.extend([&quote(word), " "]),
-        }
-        spelled += 1;
-    }
-    if spelled < call.assignments { "run:*".into() } else { rule + "*" }
+    setting.variable().filter(|name| advice::is_harmless_variable(name))
 }

@@ -1,214 +1,247 @@
-//! Holds each part of a request against the rules, and adds the parts up to one verdict.
+//! Holds a list of effects against the rules. It knows no shell.
+//!
+//! Each effect is first screened by the rules that deny or ask, where a *maybe* is enough. If it
+//! passes, and the rule of the command that causes it does not already speak for it, an allow rule
+//! must surely match. Inside walls, a *maybe* about a path is left to the kernel wherever that
+//! enforces the same rule.
 
+mod advice;
 mod commands;
+mod findings;
 mod paths;
 
-pub use commands::Cover;
-pub use paths::Access;
+pub use findings::Findings;
 
 use crate::arg::shorten;
 use crate::disk::Disk;
-use crate::pattern::{self, Name};
-use crate::request::{Action, Decision, Request, Verdict};
-use crate::rules::{Matcher, Rule, Rules, Truth, host};
+use crate::effect::{CommandId, Effect};
+use crate::pattern;
+use crate::request::{Action, Request};
+use crate::rules::{List, Matcher, Rule, Rules, host};
+use crate::truth::Truth;
+use findings::{Denial, Lack};
 
-/// How many of the rules that allowed a request its reason lists.
-const RULES_NAMED: usize = 4;
+/// Judges the tool that `request` names, and then each of its effects.
+pub fn examine<'a>(
+    rules: &'a Rules,
+    request: &Request,
+    effects: &[Effect],
+    disk: &mut Disk,
+    findings: Findings<'a>,
+) -> Findings<'a> {
+    let mut judge = Judge { rules, disk, findings, covers: Vec::new(), tool_is_covered: false };
+    judge.tool(request);
+    for (at, effect) in effects.iter().enumerate() {
+        match effect {
+            Effect::Run(run) => {
+                let cover = judge.command(run);
+                judge.covers.resize(at, Cover::Whole);
+                judge.covers.push(cover);
+            }
+            Effect::Touch(touch) => judge.touch(touch),
+            // What it writes is in the list.
+            Effect::Place(_) => {}
+            Effect::Fetch(url) => judge.fetch(url.as_deref()),
+            Effect::Address(url) => judge.address(url),
+            Effect::Unknown { what, why } => judge.unknown_command(what, why),
+        }
+    }
+    judge.findings
+}
 
-pub struct Judge<'a> {
-    pub policy: &'a Rules,
-    pub disk: &'a mut Disk,
-    /// With how sure the match was: a certain one makes the better reason.
-    denied: Option<(Truth, Verdict)>,
-    asked: Option<Verdict>,
-    /// The reason for the first part that no rule covers.
-    uncovered: Option<String>,
-    allowed_by: Vec<&'a Rule>,
+struct Judge<'a, 'd> {
+    rules: &'a Rules,
+    disk: &'d mut Disk,
+    findings: Findings<'a>,
+    /// For each command so far, by its position in the list.
+    covers: Vec<Cover>,
     /// A rule names the tool itself, so its parts need no rules of their own.
     tool_is_covered: bool,
 }
 
-impl<'a> Judge<'a> {
-    pub fn new(policy: &'a Rules, disk: &'a mut Disk) -> Self {
-        disk.begin_request();
-        Self {
-            policy,
-            disk,
-            denied: None,
-            asked: None,
-            uncovered: None,
-            allowed_by: Vec::new(),
-            tool_is_covered: false,
-        }
+/// How much of a command has been decided with the command itself.
+#[derive(Clone, Copy, PartialEq)]
+enum Cover {
+    /// Whatever its arguments do, which can now only be denied.
+    Whole,
+    /// Only the program: what its arguments touch and run needs rules too.
+    Program,
+    /// It is surely denied, so that what it runs need not be named as well.
+    Denied,
+}
+
+/// One thing that is held against the rules, as a reason speaks of it.
+#[derive(Clone, Copy)]
+struct Part<'p> {
+    describe: &'p dyn Fn() -> String,
+    /// Whether it surely happens. An argument that only spells a path may never be opened.
+    is_certain: bool,
+    /// What to say when a rule only may match, in the place of that rule's own reason.
+    if_unsure: Option<&'static str>,
+}
+
+impl<'p> Part<'p> {
+    fn new(describe: &'p dyn Fn() -> String) -> Self {
+        Self { describe, is_certain: true, if_unsure: None }
     }
 
-    pub fn is_denied(&self) -> bool {
-        self.denied.is_some()
+    fn if_unsure(self, advice: &'static str) -> Self {
+        Self { if_unsure: Some(advice), ..self }
     }
+}
 
-    pub fn denial(self) -> Option<Verdict> {
-        self.denied.map(|(_, verdict)| verdict)
-    }
+/// What the rules that deny or ask made of a part.
+#[derive(Clone, Copy, PartialEq)]
+enum Screened {
+    Denied(Truth),
+    /// An ask rule surely matches, so it needs no allow rule.
+    Asked,
+    Passed,
+}
 
-    pub fn verdict(self) -> Verdict {
-        let by_default = |reason| Verdict {
-            decision: self.policy.default.unwrap_or(Decision::Deny),
-            reason,
-            rule: None,
-        };
-        match (self.denied, self.uncovered.map(by_default), self.asked, self.allowed_by.as_slice())
-        {
-            (Some((_, denied)), ..) => denied,
-            (_, Some(uncovered), ..) if uncovered.decision == Decision::Deny => uncovered,
-            (_, _, Some(verdict), _) | (_, Some(verdict), ..) => verdict,
-            (.., []) => by_default("the request does nothing that a rule allows".into()),
-            (.., [first, others @ ..]) => {
-                let mut reason = ["allowed by `", &first.text, "`"].concat();
-                reason.extend(others.iter().flat_map(|rule| [", `", &rule.text, "`"]));
-                reason.extend(first.reason.iter().flat_map(|why| [": ", why]));
-                Verdict { decision: Decision::Allow, reason, rule: Some(first.text.clone()) }
-            }
-        }
-    }
-
-    /// Holds one part against the rules that deny or ask. Returns whether an ask rule surely covers it.
+impl<'a> Judge<'a, '_> {
     fn screen(
         &mut self,
-        part: &dyn Fn() -> String,
-        mut matches: impl FnMut(&Matcher, &mut Disk) -> Truth,
-    ) -> bool {
-        let verdict = |decision, verb: &str, rule: &Rule| {
-            let mut reason = format!("{} {verb} `{}`", part(), shorten(&rule.text));
-            reason.extend(rule.reason.iter().flat_map(|why| [": ", why]));
-            Verdict { decision, reason, rule: Some(rule.text.clone()) }
-        };
-        for rule in self.policy.hard_stop.iter().chain(&self.policy.deny) {
-            let truth = matches(&rule.matcher, self.disk);
-            let verb =
-                if truth == Truth::Yes { "is denied by" } else { "may be what is denied by" };
-            self.deny(truth, || verdict(Decision::Deny, verb, rule));
-        }
-        let mut covered = false;
-        for rule in &self.policy.ask {
-            let truth = matches(&rule.matcher, self.disk);
-            covered |= truth == Truth::Yes;
-            if truth != Truth::No && self.asked.is_none() {
-                self.asked = Some(verdict(Decision::Ask, "needs approval under", rule));
+        part: Part,
+        mut matches: impl FnMut(&Rule, &mut Disk) -> Truth,
+    ) -> Screened {
+        let mut worst: Option<(Truth, &Rule)> = None;
+        for (list, rule) in self.rules.of([List::HardStop, List::Deny]) {
+            let truth = matches(rule, self.disk);
+            if truth > worst.map_or(Truth::No, |(earlier, _)| earlier)
+                && ((truth == Truth::Yes && part.is_certain) || !self.kernel_enforces(list, rule))
+            {
+                worst = Some((truth, rule));
             }
         }
-        covered
+        if let Some((truth, rule)) = worst {
+            let verb =
+                if truth == Truth::Yes { "is denied by" } else { "may be what is denied by" };
+            let mut reason = format!("{} {verb} `{}`", (part.describe)(), shorten(&rule.text));
+            match part.if_unsure {
+                Some(advice) if truth == Truth::Maybe => reason.extend(["; ", advice]),
+                _ => reason.extend(rule.reason.iter().flat_map(|why| [": ", why])),
+            }
+            self.findings.deny(Denial { truth, reason, rule: Some(rule) });
+            return Screened::Denied(truth);
+        }
+        let mut screened = Screened::Passed;
+        for rule in &self.rules.ask {
+            let truth = matches(rule, self.disk);
+            if truth != Truth::No {
+                self.findings.ask(rule, part.describe);
+            }
+            if truth == Truth::Yes {
+                screened = Screened::Asked;
+            }
+        }
+        screened
     }
 
-    fn deny(&mut self, truth: Truth, verdict: impl FnOnce() -> Verdict) {
-        if truth > self.denied.as_ref().map_or(Truth::No, |(earlier, _)| *earlier) {
-            self.denied = Some((truth, verdict()));
-        }
+    fn kernel_enforces(&self, list: List, rule: &Rule) -> bool {
+        rule.matcher.paths().is_some()
+            && self
+                .rules
+                .walls
+                .iter()
+                .flat_map(|walls| &walls.exact)
+                .any(|(own, text)| *own == list && *text == rule.text)
     }
 
     /// Whether an allow rule matches.
     fn allow(&mut self, matches: impl Fn(&Matcher) -> bool) -> bool {
-        let Some(rule) = self.policy.allow.iter().find(|rule| matches(&rule.matcher)) else {
-            return false;
-        };
-        if self.allowed_by.len() < RULES_NAMED
-            && !self.allowed_by.iter().any(|named| std::ptr::eq(*named, rule))
-        {
-            self.allowed_by.push(rule);
-        }
-        true
+        let found = self.rules.allow.iter().find(|rule| matches(&rule.matcher));
+        found.inspect(|rule| self.findings.allow(rule)).is_some()
     }
 
-    fn uncovered(&mut self, reason: impl FnOnce() -> String) {
-        if !self.tool_is_covered && self.uncovered.is_none() {
-            self.uncovered = Some(reason());
-        }
+    /// Whether an effect that `by` causes needs an allow rule of its own.
+    fn needs_rule(&self, by: Option<CommandId>) -> bool {
+        !self.tool_is_covered && by.is_none_or(|by| self.covers.get(by) == Some(&Cover::Program))
     }
 
-    fn wants_rule(&mut self, part: &dyn Fn() -> String, rule: impl FnOnce() -> String) {
-        self.uncovered(|| {
-            [&part(), " is not allowed; the rule `", &rule(), "` would allow it"].concat()
-        });
+    /// Records a part that lacks just `rule`.
+    fn lacks_rule(&mut self, describe: &dyn Fn() -> String, rule: String) {
+        let lack = || Lack::of_rule(describe() + " is not allowed", &rule);
+        self.findings.lack(lack, || Some(rule.clone()));
     }
 
-    /// Where a request's relative paths start, with links resolved.
-    pub fn directory(&mut self, cwd: Option<&str>) -> Option<String> {
-        let root = &self.policy.workspace.root;
-        match cwd {
-            Some(cwd) if cwd != root => Some(self.disk.resolve(root, cwd)?.path),
-            _ => Some(root.clone()),
-        }
+    /// Records a part that no rule could allow.
+    fn lacks_any_rule(&mut self, describe: &dyn Fn() -> String, advice: &str) {
+        let lack = || Lack::advising(describe() + " is not allowed by any rule", advice);
+        self.findings.lack(lack, || None);
     }
 
-    pub fn tool(&mut self, request: &Request) {
-        let part = || format!("the tool `{}`", shorten(request.tool));
-        let asked = self.screen(&part, |matcher, _| match matcher {
-            Matcher::Tool(_) if request.tool.is_empty() => Truth::Maybe,
-            Matcher::Tool(name) => name.matches(request.tool).into(),
+    fn tool(&mut self, request: &Request) {
+        let name = request.tool;
+        let is_other = matches!(request.action, Action::Other);
+        // This is what an adapter calls a tool that its agent does not name.
+        let is_unnamed = name.is_empty() || (is_other && name == "other");
+        let describe = || format!("the tool `{}`", shorten(name));
+        let screened = self.screen(Part::new(&describe), |rule, _| match rule.matcher {
+            Matcher::Tool { .. } if is_unnamed => Truth::Maybe,
+            Matcher::Tool { .. } => {
+                (rule.matcher.has_name(name) && !rule.excepts(|it| it.has_name(name))).into()
+            }
             _ => Truth::No,
         });
-        let is_other = matches!(request.action, Action::Other);
         let lacks_subject =
             matches!(request.action, Action::Run(None) | Action::Read([]) | Action::Write([]));
         // A wildcard is for tools that have no rules of their own kind: `tool:*` does not open the shell.
-        let allowed = !lacks_subject
-            && !request.tool.is_empty()
-            && self.allow(|matcher| match matcher {
-                Matcher::Tool(name) => {
-                    (is_other || matches!(name, Name::Exact(_))) && name.matches(request.tool)
-                }
-                _ => false,
+        let is_allowed = !lacks_subject
+            && !name.is_empty()
+            && self.allow(|matcher| {
+                matches!(matcher, Matcher::Tool { is_exact, .. } if is_other || *is_exact)
+                    && matcher.has_name(name)
+                    // Only `tool:other` and `tool:*` are about such a tool.
+                    && (!is_unnamed || matches!(matcher, Matcher::Tool { is_exact: true, .. }) || matcher.has_name(""))
             });
-        self.tool_is_covered = asked || allowed;
-        match request.action {
-            Action::Other | Action::Fetch(None) if request.tool.is_empty() => {
-                self.uncovered(|| {
-                    "the request does not name its tool, so no rule allows it".into()
-                });
-            }
-            Action::Other | Action::Fetch(None) => {
-                self.wants_rule(&part, || format!("tool:{}", pattern::escape(request.tool)))
-            }
-            _ => {}
+        self.tool_is_covered = is_allowed || screened != Screened::Passed;
+        if self.tool_is_covered || !matches!(request.action, Action::Other | Action::Fetch(None)) {
+            return;
+        }
+        if name.is_empty() {
+            let reason = "the request does not name its tool, so no rule allows it";
+            self.findings.lack(|| Lack { reason: reason.into(), advice: None }, || None);
+        } else {
+            self.lacks_rule(&describe, format!("tool:{}", pattern::escape(name)));
         }
     }
 
-    pub fn fetch(&mut self, url: Option<&str>) {
-        let host = url.and_then(host::address_of);
-        let port = host.as_ref().map_or(0, |(_, port)| *port);
-        let host = host.map(|(host, _)| host);
-        let part = || {
-            format!(
-                "fetching `{}`",
-                shorten(host.as_deref().or(url).unwrap_or("an unnamed address"))
-            )
+    fn fetch(&mut self, url: Option<&str>) {
+        let address = url.and_then(host::address_of);
+        let shown = address.as_ref().map(|(host, _)| &**host).or(url);
+        let describe = || format!("fetching `{}`", shorten(shown.unwrap_or("an unnamed address")));
+        let screened = self.screen_address(&describe, address.as_ref());
+        // With no address, it is the tool that lacks a rule.
+        if screened != Screened::Passed || !self.needs_rule(None) || url.is_none() {
+            return;
+        }
+        let Some((host, port)) = &address else {
+            let reason = || describe() + " is not allowed: it is not a plain http or https address";
+            return self.findings.lack(|| Lack { reason: reason(), advice: None }, || None);
         };
-        let asked = self.screen_host(&part, host.as_deref(), port);
-        let Some(host) = &host else {
-            return self.uncovered(|| {
-                format!("{} is not allowed: it is not a plain http or https address", part())
-            });
-        };
-        if !asked
-            && !self.allow(
-                |matcher| matches!(matcher, Matcher::Fetch(hosts) if hosts.matches(host, port)),
-            )
+        if !self
+            .allow(|matcher| matches!(matcher, Matcher::Fetch(hosts) if hosts.matches(host, *port)))
         {
-            self.wants_rule(&part, || format!("fetch:{host}"));
+            self.lacks_rule(&describe, advice::fetch_rule(host, *port));
         }
     }
 
-    /// An address among a command's arguments is held against the rules that refuse.
-    pub fn mentioned_url(&mut self, url: &str) {
-        if let Some((host, port)) = host::address_of(url) {
-            self.screen_host(&|| format!("the address `{}`", shorten(url)), Some(&host), port);
+    fn address(&mut self, url: &str) {
+        if let Some(address) = host::address_of(url) {
+            self.screen_address(&|| format!("the address `{}`", shorten(url)), Some(&address));
         }
     }
 
-    fn screen_host(&mut self, part: &dyn Fn() -> String, host: Option<&str>, port: u16) -> bool {
-        self.screen(part, |matcher, _| match matcher {
-            Matcher::Fetch(hosts) => {
-                host.map_or(Truth::Maybe, |host| hosts.matches(host, port).into())
-            }
+    fn screen_address(
+        &mut self,
+        describe: &dyn Fn() -> String,
+        address: Option<&(String, u16)>,
+    ) -> Screened {
+        let part = Part::new(describe).if_unsure("give a plain http or https address");
+        self.screen(part, |rule, _| match (&rule.matcher, address) {
+            (Matcher::Fetch(_), Some((host, port))) => rule.names_host(host, *port).into(),
+            (Matcher::Fetch(_), None) => Truth::Maybe,
             _ => Truth::No,
         })
     }

@@ -1,274 +1,361 @@
 //! Files against `read:` and `write:` rules, and against the protected files.
 
-use super::Judge;
-use crate::arg::{Arg, Form, base_name, shorten};
+use super::findings::{Denial, Lack};
+use super::{Judge, Part, Screened, advice};
+use crate::arg::{Form, base_name, shorten};
 use crate::disk::{self, Resolved};
-use crate::pattern;
-use crate::request::{Decision, Verdict};
+use crate::effect::{Access, Touch, When};
 use crate::rules::path::Paths;
-use crate::rules::{Matcher, Truth};
-use crate::rules::{Protect, Protected};
+use crate::rules::{List, Matcher, Protect, Protected, Rule};
+use crate::truth::Truth;
+use crate::{pattern, repository};
 
-/// What a command does to a path.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Access {
-    Read,
-    /// Reads it, and whatever the links under it lead to.
-    ReadThroughLinks,
-    Write,
-    /// Removes or replaces it, with everything under it.
-    WriteTree,
-    /// Might remove anything under it.
-    Prune,
-    /// Names it to a program that could do anything with it.
-    Mention,
-    /// Names it to a program that at most reads it.
-    MentionToReader,
+const REFUSING: [List; 3] = [List::HardStop, List::Deny, List::Ask];
+const WRITE_IN_FULL: &str = "write the path out in full";
+const NAME_THE_FILES: &str = "name the files themselves";
+
+/// One access, and whether it needs an allow rule of its own.
+#[derive(Clone, Copy)]
+struct Use {
+    access: Access,
+    needs_rule: bool,
 }
 
-impl Access {
-    pub fn writes(self) -> bool {
-        matches!(self, Self::Write | Self::WriteTree | Self::Prune)
-    }
-
-    fn is_mention(self) -> bool {
-        matches!(self, Self::Mention | Self::MentionToReader)
-    }
-
+impl Use {
+    /// The patterns of a rule that is about this kind of access.
     fn paths(self, matcher: &Matcher) -> Option<&Paths> {
         match matcher {
-            Matcher::Read(paths) if !self.writes() => Some(paths),
-            Matcher::Write(paths) if self.writes() || self == Self::Mention => Some(paths),
+            Matcher::Read(paths) if !self.access.writes() => Some(paths),
+            Matcher::Write(paths) if self.access.writes() || self.access == Access::Mention => {
+                Some(paths)
+            }
             _ => None,
         }
     }
 
     fn describe(self, path: &str) -> String {
-        let verb = if self.is_mention() {
-            "the argument"
-        } else if self.writes() {
-            "writing"
-        } else {
-            "reading"
+        let verb = match self.access {
+            Access::Prune => "deleting under",
+            access if access.is_mention() => "the argument",
+            access if access.writes() => "writing",
+            _ => "reading",
         };
         format!("{verb} `{}`", shorten(path))
     }
+
+    fn part(self, describe: &dyn Fn() -> String) -> Part<'_> {
+        Part { is_certain: !self.access.is_mention(), ..Part::new(describe) }
+    }
 }
 
-impl Judge<'_> {
-    /// The paths of a file tool's request.
-    pub fn named_paths(&mut self, paths: &[String], cwd: Option<&str>, writes: bool) {
-        let access = if writes { Access::Write } else { Access::Read };
-        if paths.is_empty() || paths.iter().any(String::is_empty) {
-            self.unknown_path("a file that the request does not name", access, true);
+impl Judge<'_, '_> {
+    pub(super) fn touch(&mut self, touch: &Touch) {
+        let (access, text) = (touch.access, &*touch.path.text);
+        let used = Use { access, needs_rule: !access.is_mention() && self.needs_rule(touch.by) };
+        if access == Access::Enter
+            || touch.when == When::Never
+            || !(used.needs_rule || self.guards(used))
+        {
+            return;
         }
-        for path in paths {
-            self.path(&Arg::of(path), cwd, access, true);
-            // Agents differ on whether their file tools expand `~`.
-            if let Some(rest) =
-                path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'))
-            {
-                match &self.policy.workspace.home {
-                    Some(home) => self.path(&Arg::of(format!("{home}{rest}")), cwd, access, true),
-                    None => self.unknown_path(path, access, true),
-                }
+        match (touch.path.form, touch.start()) {
+            (Form::Stream, _) => return,
+            (Form::Literal, _) if is_free(text, access) => return,
+            _ if text.len() >= disk::MAX_PATH => return self.unknown_path(text, used),
+            (Form::Literal, Some(from)) => self.literal_path(text, from, used),
+            (Form::Glob, Some(from)) => self.glob(text, from, used),
+            (Form::Found { links }, Some(from)) if !access.writes() => {
+                self.found_under(text, from, links, used)
             }
+            (Form::Found { .. }, _) => return self.unknown_path("{}", used),
+            (Form::Literal | Form::Glob, None) if access.is_mention() => {
+                return self.mentioned_name(text, used);
+            }
+            _ => return self.unknown_path(text, used),
+        }
+        if touch.in_doubt {
+            let describe = || {
+                used.describe(text)
+                    + ", which a move, removal or link in the same command could redirect,"
+            };
+            self.anywhere(&describe, "make that change in a command of its own", used);
         }
     }
 
     /// Whether any rule or protected file could refuse this kind of access.
-    pub fn guards(&self, access: Access) -> bool {
-        let policy = self.policy;
-        let mut refusing = policy.hard_stop.iter().chain(&policy.deny).chain(&policy.ask);
-        refusing.any(|rule| access.paths(&rule.matcher).is_some())
-            || (access.writes() && !policy.protected.is_empty())
-            || (access == Access::Mention
-                && policy.protected.iter().any(|file| file.from == Protect::PossibleWrites))
+    fn guards(&self, used: Use) -> bool {
+        let protected = &self.rules.protected;
+        self.rules.of(REFUSING).any(|(_, rule)| used.paths(&rule.matcher).is_some())
+            || (used.access.writes() && !protected.is_empty())
+            || (used.access == Access::Mention
+                && protected.iter().any(|file| file.from == Protect::PossibleWrites))
     }
 
-    /// One word as a path from `cwd`, which is resolved, or `None` if it cannot be known.
-    pub fn path(&mut self, arg: &Arg, cwd: Option<&str>, access: Access, needs_rule: bool) {
-        if !needs_rule && !self.guards(access) {
-            return;
-        }
-        let from = if arg.text.starts_with('/') { Some("/") } else { cwd };
-        match (arg.form, from) {
-            (Form::Stream, _) => {}
-            _ if arg.text.len() >= disk::MAX_PATH => {
-                self.unknown_path(&arg.text, access, needs_rule)
-            }
-            (Form::Literal, _) if is_free(&arg.text, access) => {}
-            (Form::Literal, Some(from)) => self.literal_path(&arg.text, from, access, needs_rule),
-            (Form::Glob, Some(from)) => {
-                let spelled = disk::join(&pattern::escape(from), &arg.text);
-                self.screen(&|| access.describe(&arg.text), |matcher, _| {
-                    Truth::from(
-                        access.paths(matcher).is_some_and(|paths| paths.may_match_glob(&spelled)),
-                    )
-                    .min(Truth::Maybe)
-                });
-                match self.disk.expand(from, &arg.text) {
-                    Some(paths) => paths
-                        .iter()
-                        .for_each(|path| self.literal_path(path, from, access, needs_rule)),
-                    None => self.unknown_path(&arg.text, access, needs_rule),
-                }
-            }
-            (Form::Literal | Form::Glob, None) if access.is_mention() => {
-                self.mentioned_name(&arg.text, access)
-            }
-            _ => self.unknown_path(&arg.text, access, needs_rule),
-        }
+    fn glob(&mut self, glob: &str, from: &str, used: Use) {
+        let Some(paths) = self.disk.expand(from, glob) else {
+            return self.unknown_path(glob, used);
+        };
+        let spelled = disk::join(&pattern::escape(from), glob);
+        let describe = || used.describe(glob);
+        self.screen(used.part(&describe).if_unsure(NAME_THE_FILES), |rule, _| {
+            // A name that is denied for writing wherever it is cannot be made first, so `rm *`
+            // meets it only if it is there now.
+            let loosely = matches!(rule.matcher, Matcher::Read(_));
+            Truth::maybe(
+                used.paths(&rule.matcher).is_some_and(|it| it.may_match_glob(&spelled, loosely)),
+            )
+        });
+        paths.iter().for_each(|path| self.literal_path(path, from, used));
     }
 
-    fn literal_path(&mut self, text: &str, from: &str, access: Access, needs_rule: bool) {
+    fn literal_path(&mut self, text: &str, from: &str, used: Use) {
+        let access = used.access;
         let Some(real) = self.disk.resolve(from, text) else {
-            return self.unknown_path(text, access, needs_rule);
+            return self.unknown_path(text, used);
         };
         let spelled = disk::join(from, text);
-        let root = &self.policy.workspace.root;
-        let part = || match spelled == real.path && (text.starts_with('/') || from == root) {
-            true => access.describe(text),
-            false => {
-                format!("{} (which leads to `{}`)", access.describe(text), shorten(&real.path))
-            }
+        // `rm`, `mv` and `sed -i` act on a link itself, so its own place counts too.
+        let link = if spelled == real.path { None } else { self.disk.entry_of(from, text) };
+        let link = link.filter(|link| *link != real.path);
+        let root = self.rules.workspace.root();
+        let describe = || match spelled == real.path && (text.starts_with('/') || from == root) {
+            true => used.describe(text),
+            false => format!("{} (which leads to `{}`)", used.describe(text), shorten(&real.path)),
         };
         // `test` in `cargo test` is no file, however wide a rule is.
         let mere_word = access.is_mention() && !real.exists && !text.contains(['/', '.']);
-        let whole_tree = matches!(access, Access::WriteTree | Access::Prune) && real.is_directory;
-        let asked = self.screen(&part, |matcher, disk| match access.paths(matcher) {
+        let part = used.part(&describe).if_unsure(NAME_THE_FILES);
+        let screened = self.screen(part, |rule, disk| match used.paths(&rule.matcher) {
             Some(paths) if mere_word && !paths.ends_in_a_name() => Truth::No,
-            Some(paths)
-                if paths.matches(&real.path)
-                    || (spelled != real.path && paths.matches(&spelled)) =>
+            Some(_)
+                if rule.names_path(&real.path)
+                    || (spelled != real.path && rule.names_path(&spelled))
+                    || link.as_ref().is_some_and(|link| rule.names_path(link)) =>
             {
                 Truth::Yes
             }
-            Some(paths) if whole_tree && paths.reaches_under(&real.path, disk) => Truth::Maybe,
-            _ => Truth::No,
+            Some(paths) => Truth::maybe(reaches_under(rule, paths, &real, access, disk)),
+            None => Truth::No,
         });
-        self.screen_protected(&part, |file| reach(file, &real, access));
-        if !needs_rule {
+        let is_refused = matches!(screened, Screened::Denied(_))
+            || self.screen_protected(part, |file| reach(file, &real, access))
+            || (access.writes() && self.screen_repositories(part, &real.path, access));
+        if is_refused || !used.needs_rule {
             return;
         }
-        if !asked
-            && !self.allow(|matcher| {
-                access.paths(matcher).is_some_and(|paths| paths.matches(&real.path))
-            })
-        {
-            self.wants_rule(&part, || suggestion(&real, root, access));
-        }
-        // `rm`, `mv` and `sed -i` act on a link itself, so its own place must be writable too.
-        if access.writes()
-            && !asked
-            && spelled != real.path
-            && let Some(link) = self.place_of_link(text, from, &real)
-            && !self.allow(|matcher| {
-                access.paths(matcher).is_some_and(|paths| paths.matches(&link.path))
-            })
-        {
-            self.wants_rule(&|| access.describe(text), || suggestion(&link, root, access));
+        if screened == Screened::Passed {
+            self.allow_path(&describe, &real, used);
+            if let Some(path) = link
+                && access.writes()
+            {
+                let link = Resolved { path, exists: true, is_directory: false };
+                self.allow_path(&|| used.describe(text), &link, used);
+            }
         }
         if access == Access::ReadThroughLinks && real.is_directory {
-            match self.disk.links_under(&real.path) {
-                Some(targets) => targets
-                    .iter()
-                    .for_each(|target| self.literal_path(target, "/", Access::Read, true)),
-                None => self.unknown_path(&format!("{text}/**"), access, true),
-            }
+            self.follow_links_under(text, &real.path, used);
         }
     }
 
-    fn place_of_link(&mut self, text: &str, from: &str, target: &Resolved) -> Option<Resolved> {
-        let (folder, name) =
-            text.split_at_checked(text.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1))?;
-        let path = disk::join(&self.disk.resolve(from, folder)?.path, name);
-        (path != target.path).then_some(Resolved { path, exists: true, is_directory: false })
+    fn allow_path(&mut self, describe: &dyn Fn() -> String, real: &Resolved, used: Use) {
+        let (root, access) = (self.rules.workspace.root(), used.access);
+        let walls = self.rules.walls.as_ref();
+        let is_among = |folders: &[std::path::PathBuf]| {
+            folders.iter().any(|folder| std::path::Path::new(&real.path).starts_with(folder))
+        };
+        let is_hidden = !access.writes() && walls.is_some_and(|walls| is_among(&walls.hidden));
+        let is_scratch = access.writes() && walls.is_some_and(|walls| is_among(&walls.scratch));
+        let opens =
+            |paths: &Paths| paths.matches(&real.path) || (is_scratch && paths.matches_tree("/tmp"));
+        if !is_hidden && self.allow(|matcher| used.paths(matcher).is_some_and(opens)) {
+            return;
+        }
+        let why = if is_hidden {
+            " is not allowed, since secrets are kept there"
+        } else {
+            " is not allowed"
+        };
+        self.findings.lack(
+            || Lack::of_rule(describe() + why, &advice::path_rule(real, root, access, true)),
+            || Some(advice::path_rule(real, root, access, false)),
+        );
+    }
+
+    fn follow_links_under(&mut self, text: &str, directory: &str, used: Use) {
+        let read = Use { access: Access::Read, ..used };
+        match self.disk.links_under(directory) {
+            Some(places) => {
+                places.iter().skip(1).for_each(|place| self.literal_path(place, "/", read))
+            }
+            None => self.unknown_path(&format!("{text}/**"), read),
+        }
+    }
+
+    /// Reading any of the files at or under `text`.
+    fn found_under(&mut self, text: &str, from: &str, links: bool, used: Use) {
+        let Some(real) = self.disk.resolve(from, text) else {
+            return self.unknown_path(text, used);
+        };
+        let describe = || format!("reading what is found under `{}`", shorten(text));
+        let screened = self.screen(used.part(&describe).if_unsure(NAME_THE_FILES), |rule, _| {
+            let paths = used.paths(&rule.matcher);
+            // A link that is found can lead to any file.
+            Truth::maybe(paths.is_some_and(|it| {
+                links || it.matches(&real.path) || it.may_match_under(&real.path)
+            }))
+        });
+        if screened != Screened::Passed || !used.needs_rule {
+            return;
+        }
+        let covers = |paths: &Paths| match real.is_directory {
+            true => paths.matches_tree(&real.path),
+            false => paths.matches(&real.path),
+        };
+        if !self.allow(|matcher| used.paths(matcher).is_some_and(covers)) {
+            let root = self.rules.workspace.root();
+            self.lacks_rule(&describe, advice::path_rule(&real, root, used.access, true));
+        } else if links {
+            self.follow_links_under(text, &real.path, used);
+        }
     }
 
     /// An argument in a directory that cannot be known may be any file of that name.
-    fn mentioned_name(&mut self, text: &str, access: Access) {
+    fn mentioned_name(&mut self, text: &str, used: Use) {
         let name = base_name(text);
-        let part = || format!("{}, after a `cd` that cannot be followed,", access.describe(text));
-        let maybe = |holds| Truth::from(holds).min(Truth::Maybe);
-        self.screen(&part, |matcher, _| {
-            maybe(access.paths(matcher).is_some_and(|paths| paths.may_match_name(name)))
+        let describe = || used.describe(text) + ", after a `cd` that cannot be followed,";
+        let part = used.part(&describe).if_unsure("write the directory out in full");
+        self.screen(part, |rule, _| {
+            Truth::maybe(used.paths(&rule.matcher).is_some_and(|paths| paths.may_match_name(name)))
         });
-        self.screen_protected(&part, |file| {
-            maybe(access == Access::Mention && base_name(&file.path) == name)
+        self.screen_protected(part, |file| {
+            Truth::maybe(used.access == Access::Mention && base_name(&file.path) == name)
         });
     }
 
-    pub fn unknown_path(&mut self, text: &str, access: Access, needs_rule: bool) {
+    fn unknown_path(&mut self, text: &str, used: Use) {
+        let describe = || used.describe(text) + ", whose place cannot be known before it runs,";
+        self.anywhere(&describe, WRITE_IN_FULL, used);
+    }
+
+    /// An access that could be to any path.
+    fn anywhere(&mut self, describe: &dyn Fn() -> String, advice: &'static str, used: Use) {
         // Any program can be handed any name; only arguments that spell one are held against it.
-        if access.is_mention() {
+        if used.access.is_mention() {
             return;
         }
-        let part =
-            || format!("{}, whose place cannot be known before it runs,", access.describe(text));
-        self.screen(
-            &part,
-            |matcher, _| if access.paths(matcher).is_some() { Truth::Maybe } else { Truth::No },
-        );
-        if access.writes() {
-            self.may_write_protected(&part);
+        let part = Part::new(describe).if_unsure(advice);
+        let screened =
+            self.screen(part, |rule, _| Truth::maybe(used.paths(&rule.matcher).is_some()));
+        let is_refused = matches!(screened, Screened::Denied(_))
+            || (used.access.writes() && self.screen_protected(part, |_| Truth::Maybe));
+        if is_refused || !used.needs_rule {
+            return;
         }
-        if needs_rule {
-            self.uncovered(|| {
-                format!("{} is not allowed by any rule; write the path out in full", part())
-            });
+        // The kernel stops a write that no rule allows, but only a read that a rule denies.
+        let is_left_to_kernel = self.rules.walls.as_ref().is_some_and(|walls| {
+            self.allow(|matcher| match used.paths(matcher) {
+                Some(_) if used.access.writes() => walls.bounds_writes,
+                paths => paths.is_some_and(|paths| paths.matches_tree("/")),
+            })
+        });
+        if !is_left_to_kernel {
+            self.lacks_any_rule(describe, advice);
         }
     }
 
-    pub(super) fn may_write_protected(&mut self, part: &dyn Fn() -> String) {
-        self.screen_protected(part, |_| Truth::Maybe);
-    }
-
-    fn screen_protected(
+    /// Returns whether the part is refused for what it may do to a protected file.
+    pub(super) fn screen_protected(
         &mut self,
-        part: &dyn Fn() -> String,
+        part: Part,
         writes: impl Fn(&Protected) -> Truth,
-    ) {
-        for file in &self.policy.protected {
-            let (truth, verb) = match writes(file) {
-                Truth::Maybe if file.from == Protect::DefiniteWrites => continue,
-                Truth::Maybe => (Truth::Maybe, "may change"),
-                truth => (truth, "would change"),
-            };
-            let reason = || format!("{} {verb} {}, which is never writable", part(), file.what);
-            self.deny(truth, || Verdict { decision: Decision::Deny, reason: reason(), rule: None });
-        }
+    ) -> bool {
+        let is_guarded = self.rules.walls.as_ref().is_some_and(|walls| walls.guards_protected);
+        let reached =
+            self.rules.protected.iter().map(|file| (writes(file), file)).filter(|(truth, file)| {
+                *truth == Truth::Yes
+                    || (*truth == Truth::Maybe
+                        && file.from == Protect::PossibleWrites
+                        && !is_guarded)
+            });
+        let Some((truth, file)) = reached.min_by_key(|(truth, _)| std::cmp::Reverse(*truth)) else {
+            return false;
+        };
+        let verb = if truth == Truth::Yes { "would change" } else { "may change" };
+        let reason = format!("{} {verb} {}, which is never writable", (part.describe)(), file.what);
+        self.findings.deny(Denial { truth, reason, rule: None });
+        true
     }
+
+    /// A rule that denies writing a repository's `.git/config` covers what that points to as well.
+    /// Returns whether one refuses the part.
+    fn screen_repositories(&mut self, part: Part, path: &str, access: Access) -> bool {
+        let rules = self.rules;
+        let inside =
+            disk::ancestors(path).take_while(|top| disk::is_within(top, rules.workspace.root()));
+        for top in inside.skip(1) {
+            if !self.disk.exists(top, ".git") {
+                continue;
+            }
+            let config = disk::join(top, ".git/config");
+            let guards = |rule: &&Rule| {
+                matches!(rule.matcher, Matcher::Write(_)) && rule.names_path(&config)
+            };
+            let Some(rule) = rules.hard_stop.iter().chain(&rules.deny).find(guards) else {
+                continue;
+            };
+            let steering = repository::steering_paths(top, rules.workspace.home(), self.disk);
+            let is_hit = |steers: &String| {
+                disk::is_within(&pattern::comparable(path), &pattern::comparable(steers))
+                    || (access != Access::Write && disk::is_within(steers, path))
+            };
+            if steering.iter().any(is_hit) {
+                let (part, text) = ((part.describe)(), shorten(&rule.text));
+                let reason = format!(
+                    "{part} is denied by `{text}`, since git takes programs or settings from there"
+                );
+                self.findings.deny(Denial { truth: Truth::Yes, reason, rule: Some(rule) });
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Whether an access to a whole tree could reach something under it that `rule` names.
+fn reaches_under(
+    rule: &Rule,
+    paths: &Paths,
+    real: &Resolved,
+    access: Access,
+    disk: &mut disk::Disk,
+) -> bool {
+    let mut holds_a_match =
+        || real.is_directory && paths.reaches_under(&real.path, |path| rule.names_path(path), disk);
+    let reaches = match access {
+        Access::Remove | Access::Prune => holds_a_match(),
+        Access::Receive => paths.depends_on(&real.path) || holds_a_match(),
+        // Under another name it would be out of the rule's reach.
+        Access::Carry => real.is_directory && paths.depends_on(&real.path),
+        _ => false,
+    };
+    reaches && !rule.excepts(|it| it.paths().is_some_and(|paths| paths.matches_tree(&real.path)))
 }
 
 fn is_free(path: &str, access: Access) -> bool {
     match path {
-        "/dev/null" | "/dev/stdout" | "/dev/stderr" => {
-            matches!(access, Access::Write) || !access.writes()
-        }
+        "/dev/null" | "/dev/stdout" | "/dev/stderr" => access == Access::Write || !access.writes(),
         "/dev/stdin" => !access.writes(),
         _ => false,
     }
 }
 
 fn reach(file: &Protected, target: &Resolved, access: Access) -> Truth {
-    let same = file.path == target.path
-        || (cfg!(target_os = "macos") && file.path.eq_ignore_ascii_case(&target.path));
+    let (file, target) = (pattern::comparable(&file.path), pattern::comparable(&target.path));
     match access {
-        Access::Write => same.into(),
-        Access::WriteTree => (same || disk::is_within(&file.path, &target.path)).into(),
-        Access::Prune if disk::is_within(&file.path, &target.path) => Truth::Maybe,
-        Access::Mention if same => Truth::Maybe,
+        Access::Write => (file == target).into(),
+        Access::Remove | Access::Receive => disk::is_within(&file, &target).into(),
+        Access::Prune => Truth::maybe(disk::is_within(&file, &target)),
+        Access::Mention => Truth::maybe(file == target),
         _ => Truth::No,
-    }
-}
-
-fn suggestion(target: &Resolved, root: &str, access: Access) -> String {
-    let kind = if access.writes() { "write" } else { "read" };
-    let path = pattern::escape(disk::under(&target.path, root).unwrap_or(&target.path));
-    match (target.is_directory, path.trim_end_matches('/')) {
-        (true, "") if path.is_empty() => format!("{kind}:**"),
-        (true, directory) => format!("{kind}:{directory}/**"),
-        (false, _) => format!("{kind}:{path}"),
     }
 }

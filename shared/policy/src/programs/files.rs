@@ -1,179 +1,235 @@
 //! The files that a program from the table reads and writes.
 
-use super::options::{Item, Scanner};
-use super::table::{Operands, Program};
-use super::{Effect, Effects, listed, mention, scripts, unchecked};
+use super::act::{Act, Acts, mention, unchecked};
+use super::options::{Item, Scanner, listed};
+use super::table::Operands::{self, *};
+use super::table::Program;
+use super::{scripts, sed};
 use crate::arg::{Arg, Form};
-use crate::judge::Access;
+use crate::effect::{Access, Placing, When};
 
-pub fn effects<'a>(program: Program, args: &'a [Arg<'a>], effects: &mut Effects<'a>) {
-    use Operands::*;
+/// What the options of one command say.
+#[derive(Default)]
+struct Given<'a> {
+    operands: Vec<&'a Arg<'a>>,
+    scripts: Vec<Arg<'a>>,
+    has_pattern: bool,
+    is_recursive: bool,
+    follows_links: bool,
+    makes_parents: bool,
+    has_strange_option: bool,
+    /// `sed -i`, with its suffix if it has one.
+    in_place: Option<Option<Arg<'a>>>,
+}
+
+pub fn acts<'a>(program: Program, args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
     let kind = program.operands;
-    let mut operands = Vec::with_capacity(args.len());
-    let mut scripts = Vec::new();
-    let mut read = if kind == Compared { Access::ReadThroughLinks } else { Access::Read };
-    let (mut has_pattern, mut searches_here, mut in_place) =
-        (false, matches!(kind, Places | Ripgrep), false);
-    let (mut strange, mut makes_parents, mut backup) = (false, false, None);
+    let mut given = scan(program, args, acts);
+    if kind == Sed {
+        sed::bsd_acts(args, acts);
+    } else {
+        late_options(kind, args, &given.operands, acts);
+    }
+    if given.makes_parents {
+        // `mkdir -p a/../b` makes `a` on its way.
+        let detours = args.iter().filter(|arg| arg.text.trim_start_matches("../").contains("/.."));
+        acts.extend(detours.map(unchecked));
+    }
+    if given.has_strange_option {
+        let may_write =
+            kind.changes_files() || matches!(kind, InputOutput | Sed) || !program.writes.is_empty();
+        mention(args, if may_write { Access::Mention } else { Access::MentionToReader }, acts);
+    }
+    if matches!(kind, Grep | Ripgrep | Sed | Awk | Jq)
+        && !given.has_pattern
+        && given.scripts.is_empty()
+        && let Some(first) = given.operands.first()
+    {
+        given.scripts.push(first.borrowed());
+        if !first.may_spread() {
+            given.operands.remove(0);
+        }
+    }
+    check_scripts(kind, &given.scripts, acts);
+    // In `sed -i '' SCRIPT FILE`, GNU takes `''` for the script and SCRIPT for one more file.
+    if given.in_place.is_some()
+        && matches!(given.scripts.as_slice(), [script] if script.is(""))
+        && let [script, _, ..] = *given.operands
+    {
+        let touch = |access| Act::TouchIf(script.borrowed(), access, When::ItExists);
+        acts.extend([touch(Access::Read), touch(Access::Write)]);
+        acts.extend(given.in_place.iter().flatten().map(|suffix| backup(script, suffix)));
+        given.operands.remove(0);
+    }
+    touch_operands(kind, &given, acts);
+}
+
+/// Reads the options as GNU does, and gives the acts of their values.
+fn scan<'a>(program: Program, args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> Given<'a> {
+    let kind = program.operands;
+    let mut given = Given { follows_links: kind == Compared, ..Given::default() };
     let mut scanner = Scanner::new(program.options, args);
     while let Some(item) = scanner.next() {
         let (name, value) = match item {
             Item::Option { name, value } => (name, value),
             Item::Operand(arg) => {
-                operands.push(arg);
+                given.operands.push(arg);
                 continue;
             }
             Item::Strange(arg) => {
-                effects.push(unchecked(arg));
-                strange |= arg.is_option();
-                operands.extend(Some(arg).filter(|arg| arg.is_unknown()));
+                acts.push(unchecked(arg));
+                given.has_strange_option |= arg.is_option();
+                if arg.is_unknown() {
+                    given.operands.push(arg);
+                }
                 continue;
             }
         };
         // To these, what follows the first operand is a file, however it looks.
-        let is_late = !operands.is_empty()
-            && (cfg!(target_os = "macos") || matches!(kind, Awk | InputOutput));
+        let is_late = !given.operands.is_empty() && matches!(kind, Awk | InputOutput);
         match &value {
             Some(_) if is_late && kind == InputOutput => {
-                effects.push(Effect::Unchecked("an option follows its file".into()))
+                acts.push(Act::Unchecked("an option follows its file".into()))
             }
-            Some(value) if is_late => effects.push(Effect::Touch(value.clone(), Access::Read)),
+            Some(value) if is_late => acts.push(Act::Touch(value.clone(), Access::Read)),
             Some(value) if program.is_irregular && !scanner.ends_on(value) => {
-                effects.push(Effect::Unchecked(format!(
-                    "the value of `{name}` is not in a word of its own"
-                )));
+                let why = format!("the value of `{name}` is not in a word of its own");
+                acts.push(Act::Unchecked(why));
             }
             _ => {}
         }
-        if listed(program.follows, name) {
-            read = Access::ReadThroughLinks;
-        }
+        given.follows_links |= listed(program.follows, name);
         match (kind, name, &value) {
             (Grep | Ripgrep, "e" | "regexp" | "f" | "file" | "files" | "type-list", _) => {
-                has_pattern = true
+                given.has_pattern = true
             }
-            (Grep, "r" | "R" | "recursive" | "dereference-recursive", _) => searches_here = true,
+            (Grep | Copied, "r" | "R" | "recursive" | "dereference-recursive", _)
+            | (Copied, "a" | "archive", _) => given.is_recursive = true,
             (Jq, "arg" | "argjson", _) => {
-                let spreads = |value: &&Arg| matches!(value.form, Form::Glob | Form::Unknown);
-                effects.extend(scanner.next_word().filter(spreads).map(unchecked));
+                acts.extend(scanner.next_word().filter(|value| value.may_spread()).map(unchecked));
             }
-            (Written, "p" | "parents", _) => makes_parents = true,
-            (Sed, "e" | "expression", Some(script)) => scripts.push(script.clone()),
+            (Written, "p" | "parents", _) => given.makes_parents = true,
+            (Sed, "e" | "expression", Some(script)) => given.scripts.push(script.clone()),
             (Sed, "i" | "in-place", suffix) => {
-                in_place = true;
-                backup = suffix.clone();
-                // BSD sed takes the next word as the suffix, and there it is usually ''.
-                if suffix.is_none() && scanner.rest().first().is_some_and(|next| next.is("")) {
-                    scanner.next_word();
-                } else if suffix.is_none() && cfg!(target_os = "macos") {
-                    effects.push(unchecked(&Arg::of("-i")));
-                }
+                given.in_place = Some(suffix.clone());
             }
             _ => {}
         }
         match value {
             Some(file) if listed(program.writes, name) => {
-                effects.push(Effect::Touch(file, Access::Write))
+                acts.push(Act::Touch(file, Access::Write))
             }
-            Some(file) if listed(program.reads, name) => {
-                effects.push(Effect::Touch(file, Access::Read))
-            }
+            Some(file) if listed(program.reads, name) => acts.push(Act::Touch(file, Access::Read)),
             // A glob that matches twice leaves an operand behind.
-            Some(glob)
-                if glob.form == Form::Glob && matches!(kind, Files | Places | Grep | Ripgrep) =>
-            {
-                effects.push(Effect::Touch(glob, Access::Read));
+            Some(glob) if glob.is_pattern() && matches!(kind, Files | Places | Grep | Ripgrep) => {
+                acts.push(Act::Touch(glob, Access::Read));
             }
-            Some(glob) if glob.form == Form::Glob => effects.push(unchecked(&glob)),
+            Some(glob) if glob.is_pattern() => acts.push(unchecked(&glob)),
             _ => {}
         }
     }
-    if makes_parents {
-        // `mkdir -p a/../b` makes `a` on its way.
-        let detours = args.iter().filter(|arg| arg.text.trim_start_matches("../").contains("/.."));
-        effects.extend(detours.map(unchecked));
+    given
+}
+
+/// BSD's programs stop reading options at the first operand, and take all that follows for files.
+fn late_options<'a>(kind: Operands, args: &'a [Arg<'a>], operands: &[&Arg], acts: &mut Acts<'a>) {
+    let (access, when) = match kind {
+        Files | Places | Awk => (Access::Read, When::ItExists),
+        Written | InputOutput => (Access::Write, When::Always),
+        Removed | Copied | Moved | Linked => (Access::Remove, When::ItExists),
+        // These read options as GNU does, or take no files.
+        Text | Compared | Grep | Ripgrep | Sed | Jq => return,
+    };
+    let (mut operands, mut is_late) = (operands.iter().peekable(), false);
+    for arg in args {
+        if operands.next_if(|operand| std::ptr::eq::<Arg>(**operand, arg)).is_some() {
+            is_late = true;
+        } else if is_late && !arg.is_unknown() {
+            acts.push(Act::TouchIf(arg.borrowed(), access, when));
+        }
     }
-    let changes_files = in_place || matches!(kind, Written | Removed | Copied | Moved | Linked);
-    if strange {
-        let may_write =
-            changes_files || kind == InputOutput || kind == Sed || !program.writes.is_empty();
-        mention(args, if may_write { Access::Mention } else { Access::MentionToReader }, effects);
-    }
-    let mut files = operands.as_slice();
-    if matches!(kind, Grep | Ripgrep | Sed | Awk | Jq)
-        && !has_pattern
-        && scripts.is_empty()
-        && let Some((first, rest)) = files.split_first()
-    {
-        scripts.push(first.borrowed());
-        files = if matches!(first.form, Form::Glob | Form::Unknown) { files } else { rest };
-    }
-    check_scripts(kind, &scripts, effects);
-    if let Some(suffix) = backup {
-        // GNU sed puts the file's name in place of a `*`, which can lead to another directory.
-        let plain = suffix
-            .literal()
-            .filter(|text| text.len() < 32 && !text.contains(['/', '*', '?', '[', '\\']));
-        effects.extend(files.iter().map(|file| {
-            let copy = plain.map(|suffix| Arg::new(format!("{}{suffix}", file.text), file.form));
-            Effect::Touch(copy.unwrap_or(Arg::new("the backup", Form::Unknown)), Access::Write)
-        }));
-    }
+}
+
+fn touch_operands<'a>(kind: Operands, given: &Given<'a>, acts: &mut Acts<'a>) {
+    let files = given.operands.as_slice();
+    let read = if given.follows_links { Access::ReadThroughLinks } else { Access::Read };
+    let searches_here = matches!(kind, Places | Ripgrep) || (kind == Grep && given.is_recursive);
     if files.is_empty() && searches_here {
-        effects.push(Effect::Touch(Arg::of("."), read));
+        acts.push(Act::Touch(Arg::of("."), read));
     }
+    let dash_is_a_file = kind.changes_files() || given.in_place.is_some();
     let mut touch = |files: &[&'a Arg<'a>], access: Access| {
-        let named = files.iter().filter(|file| changes_files || !file.is("-"));
-        effects.extend(named.map(|file| Effect::Touch(file.borrowed(), access)));
+        let named = files.iter().filter(|file| (dash_is_a_file || !file.is("-")) && !file.is(""));
+        acts.extend(named.map(|file| Act::Touch(file.borrowed(), access)));
     };
     match (kind, files) {
         (Text, _) => {}
         (InputOutput, [input, outputs @ ..]) => {
             touch(&[input], read);
-            touch(
-                if matches!(input.form, Form::Glob | Form::Unknown) { files } else { outputs },
-                Access::Write,
-            );
+            touch(if input.may_spread() { files } else { outputs }, Access::Write);
         }
         (Written, _) => touch(files, Access::Write),
-        (Removed, _) => touch(files, Access::WriteTree),
+        (Removed, _) => touch(files, Access::Remove),
         (Copied | Moved | Linked, [sources @ .., target]) if !sources.is_empty() => {
-            touch(sources, Access::Read);
-            // A second name for a file is a way to write it.
-            match kind {
-                Moved => touch(sources, Access::WriteTree),
-                Linked => touch(sources, Access::Mention),
-                _ => {}
-            }
-            let links = kind == Linked;
-            effects.extend(sources.iter().map(|source| Effect::Place {
+            let (how, accesses): (_, &[Access]) = match kind {
+                Moved => (Placing::Move, &[Access::Carry, Access::Remove]),
+                // A second name for a file is a way to write it.
+                Linked => (Placing::Link, &[Access::Read, Access::Mention]),
+                _ if given.is_recursive => (Placing::CopyTree, &[Access::Carry, read]),
+                // `cp -s` and `cp -l` make links.
+                _ if given.has_strange_option => (Placing::Link, &[Access::Read]),
+                _ => (Placing::Copy, &[Access::Read]),
+            };
+            accesses.iter().for_each(|access| touch(sources, *access));
+            let place = |source: &&'a Arg<'a>| Act::Place {
                 source: source.borrowed(),
                 target: target.borrowed(),
-                links,
-            }));
-            effects.extend(links.then(|| Effect::Unchecked("a link can lead anywhere".into())));
+                how,
+            };
+            acts.extend(sources.iter().map(place));
+            if kind == Linked {
+                acts.push(Act::Unchecked("a link can lead anywhere".into()));
+            }
         }
         (Copied | Moved | Linked, _) => {
-            touch(files, if kind == Linked { Access::Mention } else { Access::WriteTree });
-            effects.push(Effect::Unchecked("it does not spell both a source and a target".into()));
+            touch(files, if kind == Linked { Access::Mention } else { Access::Remove });
+            // `ln -s a/b` makes `b` here.
+            if let (Linked, [source]) = (kind, files) {
+                let (source, target) = (source.borrowed(), Arg::of("."));
+                acts.push(Act::Place { source, target, how: Placing::Link });
+            }
+            acts.push(Act::Unchecked("it does not spell both a source and a target".into()));
         }
         _ => {
             touch(files, read);
-            if in_place {
+            if let Some(suffix) = &given.in_place {
                 touch(files, Access::Write);
+                acts.extend(
+                    suffix.iter().flat_map(|suffix| files.iter().map(|file| backup(file, suffix))),
+                );
             }
         }
     }
 }
 
-fn check_scripts(kind: Operands, scripts: &[Arg], effects: &mut Effects) {
+fn backup<'a>(file: &Arg, suffix: &Arg) -> Act<'a> {
+    // GNU sed puts the file's name in place of a `*`, which can lead to another directory.
+    let path = match suffix.literal() {
+        Some(text) if text.len() < 32 && !text.contains(['/', '*', '?', '[', '\\']) => {
+            Arg::new(format!("{}{text}", file.text), file.form)
+        }
+        _ => Arg::new("the backup", Form::Unknown),
+    };
+    Act::Touch(path, Access::Write)
+}
+
+fn check_scripts(kind: Operands, scripts: &[Arg], acts: &mut Acts) {
     let only_filters: fn(&str) -> bool = match kind {
-        Operands::Sed => scripts::sed_only_filters,
-        Operands::Awk => scripts::awk_only_filters,
-        Operands::Jq => scripts::jq_only_filters,
+        Sed => scripts::sed_only_filters,
+        Awk => scripts::awk_only_filters,
+        Jq => scripts::jq_only_filters,
         _ => return,
     };
-
     let refused = scripts.iter().filter(|script| !script.literal().is_some_and(only_filters));
-    effects.extend(refused.map(unchecked));
+    acts.extend(refused.map(unchecked));
 }

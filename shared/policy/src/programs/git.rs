@@ -1,11 +1,9 @@
 //! The forms of git that only look.
 
-use std::borrow::Cow;
-
-use super::options::{Item, Options, Scanner};
-use super::{Effect, Effects, listed, mention, unchecked};
+use super::act::{Act, Acts, mention, unchecked};
+use super::options::{Item, Options, Scanner, listed};
 use crate::arg::{Arg, Form};
-use crate::judge::Access;
+use crate::effect::{Access, Role};
 
 const HARMLESS: &str = "--no-pager -P --no-optional-locks --literal-pathspecs";
 const LOOKING: &str = "status diff log show blame shortlog describe grep ls-files ls-tree cat-file rev-parse rev-list \
@@ -26,24 +24,17 @@ const BRANCH: Options = Options {
 const TAG: Options =
     Options { short: "ln::", long: "contains format= list merged points-at sort=" };
 
-/// `git -C dir --no-pager log` is `git log` to a `checked:` rule, which checks `dir` itself.
-pub fn without_harmless_options<'a>(words: &'a [Arg<'a>]) -> Cow<'a, [Arg<'a>]> {
-    let Some((git, args)) = words.split_first().filter(|(program, _)| program.is("git")) else {
-        return words.into();
-    };
-    match skip_harmless(args, &mut Vec::new()) {
-        rest if rest.len() == args.len() => words.into(),
-        rest => std::iter::once(git).chain(rest).map(Arg::borrowed).collect(),
-    }
-}
-
-fn skip_harmless<'a>(mut args: &'a [Arg<'a>], effects: &mut Effects<'a>) -> &'a [Arg<'a>] {
+/// The arguments after the options that leave it the same command, in whatever directory.
+fn skip_harmless<'a>(mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> &'a [Arg<'a>] {
     loop {
         args = match args {
             [option, directory, rest @ ..]
                 if option.is("-C") && directory.form == Form::Literal =>
             {
-                effects.push(Effect::Enter(directory.borrowed()));
+                acts.extend([
+                    Act::Enter(directory.borrowed()),
+                    Act::Touch(Arg::of("."), Access::Read),
+                ]);
                 rest
             }
             [option, rest @ ..]
@@ -56,14 +47,22 @@ fn skip_harmless<'a>(mut args: &'a [Arg<'a>], effects: &mut Effects<'a>) -> &'a 
     }
 }
 
-pub fn effects<'a>(all: &'a [Arg<'a>], effects: &mut Effects<'a>) {
-    let Some((subcommand, args)) = skip_harmless(all, effects).split_first() else { return };
+pub fn acts<'a>(all: &'a [Arg<'a>], acts: &mut Acts<'a>) {
+    let plain = skip_harmless(all, acts);
+    if plain.len() < all.len() {
+        // `git -C dir log` wraps `git log`.
+        let words =
+            std::iter::once(Arg::of("git")).chain(plain.iter().map(Arg::borrowed)).collect();
+        let role = Act::Is(Role::Prefaced(all.len() - plain.len()));
+        return acts.extend([role, Act::Run { words, assignments: 0 }]);
+    }
+    let Some((subcommand, args)) = all.split_first() else { return };
     let first = args.first().and_then(Arg::literal);
     let refused = match subcommand.literal().unwrap_or("?") {
-        name if listed(LOOKING, name) => look(name, args, effects),
-        "stash" if matches!(first, Some("list" | "show")) => look("log", args, effects),
+        name if listed(LOOKING, name) => look(name, args, acts),
+        "stash" if matches!(first, Some("list" | "show")) => look("log", args, acts),
         "reflog" if args.first().is_none_or(|arg| arg.is_option() || arg.is("show")) => {
-            look("log", args, effects)
+            look("log", args, acts)
         }
         "branch" => list(BRANCH, args),
         "tag" => list(TAG, args),
@@ -73,23 +72,18 @@ pub fn effects<'a>(all: &'a [Arg<'a>], effects: &mut Effects<'a>) {
         _ => Some(subcommand),
     };
     let Some(refused) = refused else {
-        return effects
-            .extend([Effect::Touch(Arg::of("."), Access::Read), Effect::TrustRepository]);
+        return acts.extend([Act::Touch(Arg::of("."), Access::Read), Act::TrustRepository]);
     };
-    effects.extend([unchecked(refused), Effect::Anything]);
-    mention(args, Access::Mention, effects);
+    acts.extend([unchecked(refused), Act::Anything]);
+    mention(args, Access::Mention, acts);
     let defines_alias = |pair: &[Arg]| matches!(pair, [option, setting] if option.is("-c") && setting.text.to_ascii_lowercase().starts_with("alias."));
     if subcommand.is_option() && all.windows(2).any(defines_alias) {
-        effects.push(Effect::Unknown("it defines an alias"));
+        acts.push(Act::Unknown("it defines an alias"));
     }
 }
 
 /// Reads every operand, since a revision cannot be told from a path. Returns a word that does more.
-fn look<'a>(
-    subcommand: &str,
-    mut args: &'a [Arg<'a>],
-    effects: &mut Effects<'a>,
-) -> Option<&'a Arg<'a>> {
+fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> Option<&'a Arg<'a>> {
     let harmful_letters = match subcommand {
         "blame" => "S",
         "grep" => "Of",
@@ -135,15 +129,16 @@ fn look<'a>(
                 _ => "",
             };
             is_text = !follows_text_option && !only_paths && listed(with_text, &arg.text);
-            effects.extend(only_paths.then(|| Effect::Touch(arg.borrowed(), Access::Read)));
+            if only_paths {
+                acts.push(Act::Touch(arg.borrowed(), Access::Read));
+            }
             has_pattern |= arg.text.contains('e') && !arg.text.starts_with("--");
         } else if !follows_text_option && (has_pattern || arg.form != Form::Literal) {
-            effects.push(Effect::Touch(arg.borrowed(), Access::Read));
+            acts.push(Act::Touch(arg.borrowed(), Access::Read));
+            acts.extend(from_top(arg).map(Act::ReadFromTop));
             let in_revision =
                 arg.literal().and_then(|text| text.split_once(':')).map(|(_, path)| path);
-            effects.extend(
-                in_revision.map(|path| Effect::Touch(Arg::of(path), Access::MentionToReader)),
-            );
+            acts.extend(in_revision.map(|path| Act::Touch(Arg::of(path), Access::MentionToReader)));
         } else {
             has_pattern = true;
         }
@@ -151,12 +146,27 @@ fn look<'a>(
     None
 }
 
+/// The path of a pathspec such as `:/src` or `:(top)src`, which starts at the top of the repository.
+fn from_top<'a>(arg: &'a Arg) -> Option<Arg<'a>> {
+    let rest = arg.text.strip_prefix(':')?;
+    let (magic, path) = match rest.strip_prefix('(') {
+        Some(long) => long.split_once(')')?,
+        None => rest.split_at_checked(rest.find(|c| !"/!^".contains(c)).unwrap_or(rest.len()))?,
+    };
+    let path = path.trim_start_matches(':').trim_start_matches('/');
+    // What leaves paths out selects all the others.
+    let is_plain =
+        arg.literal().is_some() && !magic.contains(['!', '^']) && !magic.contains("exclude");
+    (magic.contains('/') || magic.contains("top"))
+        .then(|| Arg::of(if is_plain && !path.is_empty() { path } else { "." }))
+}
+
 /// `git branch` and `git tag` create whatever they are given, unless they were asked for a list.
 fn list<'a>(options: Options, args: &'a [Arg<'a>]) -> Option<&'a Arg<'a>> {
     let (mut listing, mut operand) = (false, None);
     for item in Scanner::new(options, args) {
         match item {
-            Item::Option { value: Some(value), .. } if value.form == Form::Glob => {
+            Item::Option { value: Some(value), .. } if value.is_pattern() => {
                 return args.first();
             }
             Item::Option { name, .. } => {
@@ -166,5 +176,5 @@ fn list<'a>(options: Options, args: &'a [Arg<'a>]) -> Option<&'a Arg<'a>> {
             Item::Strange(arg) => return Some(arg),
         }
     }
-    operand.filter(|_| !listing)
+    if listing { None } else { operand }
 }

@@ -1,7 +1,11 @@
 //! Splits arguments into options and operands, as `getopt_long` does.
 
-use super::listed;
 use crate::arg::{Arg, Form};
+
+/// Whether `word` is in a list of words with spaces between them.
+pub fn listed(list: &str, word: &str) -> bool {
+    list.contains(word) && list.split(' ').any(|entry| entry == word)
+}
 
 /// The options of one program.
 #[derive(Clone, Copy)]
@@ -63,10 +67,11 @@ impl<'a> Scanner<'a> {
     }
 
     fn short(&mut self, word: &'a Arg<'a>, letters: &'a str) -> Item<'a> {
-        let found = letters.split_at_checked(1).filter(|(name, _)| *name != ":");
-        let Some(((name, rest), (_, marks))) =
-            found.zip(found.and_then(|(name, _)| self.options.short.split_once(name)))
+        let Some((name, rest)) = letters.split_at_checked(1).filter(|(name, _)| *name != ":")
         else {
+            return Item::Strange(word);
+        };
+        let Some((_, marks)) = self.options.short.split_once(name) else {
             return Item::Strange(word);
         };
         match (marks.starts_with(':'), rest) {

@@ -42,7 +42,7 @@ fn sed_commands(mut rest: &str) -> Option<()> {
 }
 
 /// The text after the closing delimiter. Versions of sed differ on a delimiter inside brackets.
-fn after_delimiter(text: &str, delimiter: char, is_regex: bool) -> Option<&str> {
+pub fn after_delimiter(text: &str, delimiter: char, is_regex: bool) -> Option<&str> {
     let mut chars = text.chars();
     loop {
         match chars.next()? {

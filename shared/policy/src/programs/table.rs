@@ -30,6 +30,12 @@ pub enum Operands {
     Linked,
 }
 
+impl Operands {
+    pub fn changes_files(self) -> bool {
+        matches!(self, Self::Written | Self::Removed | Self::Copied | Self::Moved | Self::Linked)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Program {
     pub options: Options,
@@ -183,11 +189,17 @@ pub fn program(name: &str) -> Option<Program> {
         "touch" => plain(Written, "acd:mt:", "no-create"),
         "tee" => plain(Written, "ai", "append"),
         "truncate" => plain(Written, "cs:", "no-create size="),
-        "rmdir" => plain(Written, "v", "ignore-fail-on-non-empty"),
+        "rmdir" => plain(Removed, "v", "ignore-fail-on-non-empty"),
         "rm" | "unlink" => plain(Removed, "dfiIrRv", "dir force recursive verbose"),
-        "cp" => {
-            plain(Copied, "afinprRuv", "archive force no-clobber preserve recursive update verbose")
-        }
+        // BSD's `cp -r` copies what links lead to.
+        "cp" => Program {
+            follows: "r",
+            ..plain(
+                Copied,
+                "afinprRuv",
+                "archive force no-clobber preserve recursive update verbose",
+            )
+        },
         "mv" => plain(Moved, "finuv", "force no-clobber update verbose"),
         "ln" => plain(Linked, "fnrsv", "force no-dereference relative symbolic"),
         _ => return None,

@@ -1,13 +1,14 @@
 //! Programs that run another: `env`, `sudo`, `xargs`, the shells and their like.
 
-use super::options::{Item, Options, Scanner};
-use super::{Effect, Effects, listed, mention};
+use super::act::{Act, Acts, mention};
+use super::options::{Item, Options, Scanner, listed};
 use crate::arg::{Arg, Form, base_name};
-use crate::judge::Access;
+use crate::effect::{Access, Role};
 use crate::shell::{self, Dialect};
 
 const SYSTEM_DIRECTORIES: [&str; 5] =
     ["", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"];
+const UNKNOWN_SCRIPT: &str = "its script is not known before it runs";
 const UNCLEAR: &str = "it is not clear which command it runs";
 
 /// A wrapper's options, and how many operands of its own come before the command.
@@ -57,8 +58,17 @@ fn dialect(shell: &str) -> Option<Dialect> {
     }
 }
 
-pub fn runs_its_arguments(name: &str) -> bool {
-    wrapper(name).is_some() || dialect(name).is_some()
+pub fn is_wrapper(name: &str) -> bool {
+    wrapper(name).is_some()
+}
+
+pub fn is_shell(name: &str) -> bool {
+    dialect(name).is_some()
+}
+
+/// Whether the wrapper adds nothing of consequence to the command that it runs.
+pub fn is_understood(name: &str) -> bool {
+    matches!(name, "timeout" | "gtimeout" | "time" | "nice" | "env" | "xargs")
 }
 
 /// The name of a program that is found through `PATH`, or in one of the system's folders.
@@ -72,12 +82,16 @@ pub fn plain_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, Dialect)>
     let (program, args) = argv.split_first()?;
     let dialect = dialect(system_program(program.literal()?)?)?;
     let start = ShellStart::read(args);
-    start
-        .operands
-        .first()
-        .filter(|_| start.has_script && start.is_plain)?
-        .literal()
-        .map(|script| (script, dialect))
+    let script = start.operands.first()?.literal()?;
+    (start.has_script && start.is_plain).then_some((script, dialect))
+}
+
+/// The script of any shell that is given one with `-c`.
+pub fn any_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, Dialect)> {
+    let (program, args) = argv.split_first()?;
+    let dialect = dialect(program.program()?)?;
+    let start = ShellStart::read(args);
+    start.has_script.then_some((start.operands.first()?.literal()?, dialect))
 }
 
 struct ShellStart<'a> {
@@ -124,10 +138,10 @@ impl<'a> ShellStart<'a> {
 }
 
 /// Returns whether `name` runs other commands.
-pub fn effects<'a>(name: &str, args: &'a [Arg<'a>], effects: &mut Effects<'a>) -> bool {
+pub fn acts<'a>(name: &str, args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> bool {
     if let Some((options, operands)) = wrapper(name) {
-        if wrap(name, options, operands, args, effects).is_none() {
-            effects.push(Effect::Unknown(UNCLEAR));
+        if wrap(name, options, operands, args, acts).is_none() {
+            acts.push(Act::Unknown(UNCLEAR));
         }
         return true;
     }
@@ -135,29 +149,43 @@ pub fn effects<'a>(name: &str, args: &'a [Arg<'a>], effects: &mut Effects<'a>) -
         (Some(_), _) if matches!(args, [only] if only.is("--version")) => {}
         (Some(dialect), _) => {
             let start = ShellStart::read(args);
-            effects.extend((!start.is_plain).then_some(Effect::Assign(None)));
-            effects.push(match start.operands.first().and_then(Arg::literal) {
-                Some(script) if start.has_script => Effect::Script(script.into(), dialect),
-                Some(file) if !start.reads_stdin && is_stored(file) => Effect::Anything,
-                _ => Effect::Unknown("its script is not known before it runs"),
-            });
+            acts.extend((!start.is_plain).then_some(Act::Assign(None)));
+            match start.operands.first().and_then(Arg::literal) {
+                Some(script) if start.has_script => acts.push(Act::Script(script.into(), dialect)),
+                Some(file) if !start.reads_stdin && is_stored(file) => {
+                    return run_file(args, args.len() - start.operands.len(), acts);
+                }
+                _ => acts.push(Act::Unknown(UNKNOWN_SCRIPT)),
+            }
         }
-        (_, "source" | ".") => effects.push(match args.first().and_then(Arg::literal) {
-            Some(file) if is_stored(file) => Effect::Anything,
-            _ => Effect::Unknown("its script is not known before it runs"),
-        }),
+        (_, "source" | ".") => match args.first().and_then(Arg::literal) {
+            Some(file) if is_stored(file) => return run_file(args, 0, acts),
+            _ => acts.push(Act::Unknown(UNKNOWN_SCRIPT)),
+        },
         (_, "su" | "runuser" | "script" | "parallel" | "fish" | "csh" | "tcsh") => {
-            effects.push(Effect::Unknown(UNCLEAR))
+            acts.push(Act::Unknown(UNCLEAR))
         }
         _ => return false,
     }
-    mention(args, Access::Mention, effects);
+    mention(args, Access::Mention, acts);
+    true
+}
+
+/// The argument at `file` is a script, which is read, and which could do anything with the others.
+fn run_file<'a>(args: &'a [Arg<'a>], file: usize, acts: &mut Acts<'a>) -> bool {
+    acts.extend([Act::Anything, Act::Is(Role::MayRunArguments(file))]);
+    acts.extend(args.iter().enumerate().map(|(at, arg)| {
+        Act::Touch(
+            arg.borrowed(),
+            if at == file { Access::MentionToReader } else { Access::Mention },
+        )
+    }));
     true
 }
 
 /// The command in `uv run git push` and its like. These programs have too many options to tell
 /// where it begins after one, so only the plain form is seen.
-pub fn delegated<'a>(name: &str, args: &'a [Arg<'a>]) -> Option<Effect<'a>> {
+pub fn delegated<'a>(name: &str, args: &'a [Arg<'a>]) -> Option<Act<'a>> {
     let verb: &[&str] = match name {
         "uv" | "poetry" | "pipenv" | "pdm" => &["run"],
         "bundle" | "npm" | "pnpm" | "yarn" => &["exec"],
@@ -169,9 +197,9 @@ pub fn delegated<'a>(name: &str, args: &'a [Arg<'a>]) -> Option<Effect<'a>> {
     given.iter().zip(verb).all(|(arg, word)| arg.is(word)).then_some(())?;
     let skipped = rest.iter().take_while(|arg| arg.is("--") || arg.is("--recursive")).count();
     match rest.get(skipped..)? {
-        [script] if name == "git" => Some(Effect::Script(script.literal()?.into(), Dialect::Posix)),
+        [script] if name == "git" => Some(Act::Script(script.literal()?.into(), Dialect::Posix)),
         words if words.first()?.literal()?.starts_with('-') => None,
-        words => Some(Effect::Run { words: words.into(), assignments: 0 }),
+        words => Some(Act::Run { words: words.into(), assignments: 0 }),
     }
 }
 
@@ -185,15 +213,21 @@ fn wrap<'a>(
     options: Options,
     own: usize,
     args: &'a [Arg<'a>],
-    effects: &mut Effects<'a>,
+    acts: &mut Acts<'a>,
 ) -> Option<()> {
-    effects.extend([Effect::Anything, Effect::Unchecked("it runs another program".into())]);
+    if !is_understood(name) {
+        acts.extend([Act::Anything, Act::Unchecked("it runs another program".into())]);
+    }
+    let prints_environment = || Act::Unchecked("it prints the environment".into());
     let mut scanner = Scanner::new(options, args);
     let (mut placeholder, mut through_shell) = (None, name == "watch");
     let operands = loop {
         match scanner.next() {
             None if through_shell => return None,
-            None => return Some(()),
+            None => {
+                acts.extend((name == "env").then(prints_environment));
+                return Some(());
+            }
             Some(Item::Strange(arg))
                 if name != "env" || shell::assigned_name(&arg.text).is_none() =>
             {
@@ -212,35 +246,50 @@ fn wrap<'a>(
                 }
                 ("env", "C" | "chdir", Some(directory))
                 | ("sudo", "D" | "chdir", Some(directory)) => {
-                    effects.push(Effect::Enter(directory));
+                    acts.extend([Act::Enter(directory), Act::Touch(Arg::of("."), Access::Read)]);
                 }
-                (.., Some(value)) if value.form == Form::Glob => return None,
-                (.., value) => {
-                    effects.extend(value.map(|value| Effect::Touch(value, Access::Mention)))
+                (.., Some(value)) if value.is_pattern() => return None,
+                ("env", "i" | "u" | "ignore-environment" | "unset", _) => {
+                    acts.push(Act::Unchecked("it removes variables".into()))
                 }
+                ("time", "o" | "output", Some(file)) => acts.push(Act::Touch(file, Access::Write)),
+                ("xargs", "a" | "arg-file", Some(file)) => {
+                    acts.push(Act::Touch(file, Access::Read))
+                }
+                (.., value) => acts.extend(value.map(|value| Act::Touch(value, Access::Mention))),
             },
         }
     };
     let (own, command) = operands.split_at_checked(own)?;
     let command =
         command.get(usize::from(command.first().is_some_and(|first| first.is("--")))..)?;
-    if own.iter().any(|arg| arg.form == Form::Glob)
+    if own.iter().any(Arg::may_spread)
         || command.first().is_some_and(|first| first.text.starts_with('-'))
     {
         return None;
     }
-    mention(own, Access::Mention, effects);
+    mention(own, Access::Mention, acts);
     let is_setting = |arg: &&Arg| {
         arg.form != Form::Unknown
             && arg.text.contains('=')
             && (arg.literal().is_some() || shell::assigned_name(&arg.text).is_some())
     };
     let assignments = command.iter().take_while(is_setting).count();
+    if name == "env" && assignments == command.len() {
+        acts.push(prints_environment());
+    }
+    // Of the understood wrappers, `env` and the shell's own `time` take settings. To the others, and
+    // to `time` if it was quoted, such a word is a program, which a `/` would let it find.
+    let has_path =
+        command.iter().take(assignments).any(|arg| arg.literal().is_none_or(|it| it.contains('/')));
+    if assignments > 0 && name != "env" && (name != "time" || has_path) {
+        acts.push(Act::Unchecked("its command begins with a setting".into()));
+    }
     let run = match name {
         _ if through_shell => {
             let words = command.iter().map(Arg::literal).collect::<Option<Vec<_>>>()?;
-            effects.push(Effect::Script(words.join(" ").into(), Dialect::Posix));
-            Effect::Run { words: command.into(), assignments }
+            acts.push(Act::Script(words.join(" ").into(), Dialect::Posix));
+            Act::Run { words: command.into(), assignments }
         }
         "xargs" => {
             let mut words: Vec<_> = command
@@ -248,11 +297,11 @@ fn wrap<'a>(
                 .map(|arg| substituted(arg, placeholder.as_deref().unwrap_or("\0")))
                 .collect();
             words.push(Arg::new("...", Form::Unknown));
-            Effect::Run { words: words.into(), assignments: 0 }
+            Act::Run { words: words.into(), assignments: 0 }
         }
-        _ => Effect::Run { words: command.into(), assignments },
+        _ => Act::Run { words: command.into(), assignments },
     };
-    effects.push(run);
+    acts.push(run);
     Some(())
 }
 

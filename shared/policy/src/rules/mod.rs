@@ -2,29 +2,16 @@
 
 pub mod host;
 pub mod path;
+mod word;
 pub mod words;
 
 use std::path::PathBuf;
 
 use crate::error::Error;
-use crate::pattern::Name;
+use crate::pattern::{self, Name};
 use crate::programs;
 use crate::request::Decision;
 use crate::workspace::Workspace;
-
-/// Three-valued truth. Allowing needs a `Yes`; denying takes a `Maybe`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Truth {
-    No,
-    Maybe,
-    Yes,
-}
-
-impl From<bool> for Truth {
-    fn from(holds: bool) -> Self {
-        if holds { Self::Yes } else { Self::No }
-    }
-}
 
 /// What a rule does to a request that it matches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +54,8 @@ pub struct Walls {
     pub guards_protected: bool,
     /// The secret stores that cannot be read, whatever a wildcard allows.
     pub hidden: Vec<PathBuf>,
+    /// The folders besides `/tmp` whose contents are gone afterwards. A rule for `/tmp` covers them.
+    pub scratch: Vec<PathBuf>,
 }
 
 /// All that a request is judged by.
@@ -186,11 +175,15 @@ pub enum Matcher {
     Run(words::Words),
     /// As `Run`, but it allows a command only together with what its arguments touch and run.
     Checked(words::Words),
-    Env(Name),
+    Env(Vec<Name>),
     Read(path::Paths),
     Write(path::Paths),
     Fetch(host::Hosts),
-    Tool(Name),
+    Tool {
+        names: Vec<Name>,
+        /// It is one name, with no wildcard and no braces.
+        is_exact: bool,
+    },
 }
 
 impl Matcher {
@@ -205,28 +198,37 @@ impl Matcher {
             {
                 return Err("nothing follows the colon".into());
             }
-            "run" => Self::Run(words::Words::parse(pattern, workspace)?),
+            "run" => Self::Run(words::Words::parse(pattern, workspace.home())?),
             "checked" if !allows => {
                 return Err("checked: can only allow; use run: to deny or ask".into());
             }
-            "checked" => match words::Words::parse(pattern, workspace)? {
-                words if words.program().is_some_and(programs::is_understood) => {
-                    Self::Checked(words)
-                }
-                _ => return Err("the arguments of that program cannot be checked; use run:".into()),
-            },
+            "checked" => Self::Checked(
+                words::Words::parse(pattern, workspace.home())?
+                    .of_programs(programs::is_understood)
+                    .ok_or("the arguments of that program cannot be checked; use run:")?,
+            ),
             "env"
-                if !pattern.chars().all(|c| c.is_ascii_alphanumeric() || "_*?[]-".contains(c)) =>
+                if !pattern
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "_*?[]-{,}".contains(c)) =>
             {
                 return Err("env: takes the name of a variable or a glob, with no value".into());
             }
-            "env" => Self::Env(Name::rule(pattern).ok_or("it is not a valid glob")?),
+            "env" => Self::Env(names(pattern)?),
             "read" => Self::Read(path::Paths::parse(pattern, allows, workspace)?),
             "write" => Self::Write(path::Paths::parse(pattern, allows, workspace)?),
             "fetch" => Self::Fetch(host::Hosts::parse(pattern)?),
-            "tool" => Self::Tool(Name::rule(pattern).ok_or("it is not a valid glob")?),
+            "tool" => {
+                let names = names(pattern)?;
+                Self::Tool { is_exact: matches!(*names, [Name::Exact(_)]), names }
+            }
             _ => return Err(format!("unknown kind `{kind}`; {KINDS}")),
         })
+    }
+
+    /// Whether an `env:` or `tool:` rule matches `name`.
+    pub fn has_name(&self, name: &str) -> bool {
+        matches!(self, Self::Env(names) | Self::Tool { names, .. } if names.iter().any(|it| it.matches(name)))
     }
 
     pub fn paths(&self) -> Option<&path::Paths> {
@@ -235,4 +237,9 @@ impl Matcher {
             _ => None,
         }
     }
+}
+
+fn names(glob: &str) -> Result<Vec<Name>, &'static str> {
+    let texts = pattern::expand_braces(glob).unwrap_or_else(|| vec![glob.to_owned()]);
+    texts.iter().map(|text| Name::rule(text).ok_or("it is not a valid glob")).collect()
 }

@@ -1,5 +1,11 @@
 //! `read:` and `write:` patterns.
+//!
+//! A glob is a literal root and a list of components. Matching keeps the set of positions that a
+//! path can have reached, so it is linear, and it can also say what might match further down.
 
+use std::borrow::Cow;
+
+use crate::arg::base_name;
 use crate::disk::{self, Disk};
 use crate::pattern::{self, Name};
 use crate::workspace::Workspace;
@@ -21,18 +27,23 @@ pub enum Shape {
     Wild,
 }
 
+/// One alternative of a path rule.
 #[derive(Clone)]
-struct Glob {
+pub struct Glob {
     /// The absolute path up to the first wildcard.
-    root: String,
-    parts: Vec<Part>,
-    case_sensitive: bool,
+    pub root: String,
+    /// The components from there on.
+    pub parts: Vec<Part>,
+    /// It has been through [`crate::fold`], and so must whatever it is compared with.
+    pub is_folded: bool,
 }
 
+/// One component of a glob.
 #[derive(Clone)]
-enum Part {
+pub enum Part {
     /// `**`: any number of components, or none.
     Deep,
+    /// Exactly one component.
     Name(Name),
 }
 
@@ -41,44 +52,40 @@ type States = u64;
 
 impl Paths {
     pub fn parse(text: &str, allows: bool, workspace: &Workspace) -> Result<Self, &'static str> {
+        // macOS opens `.GIT` for `.git`, so there a refusal covers every such spelling.
+        Self::parse_folding(text, allows, pattern::NAMES_FOLD && !allows, workspace)
+    }
+
+    fn parse_folding(
+        text: &str,
+        allows: bool,
+        folds: bool,
+        workspace: &Workspace,
+    ) -> Result<Self, &'static str> {
         let mut globs = Vec::new();
         for text in pattern::expand_braces(text).ok_or("its braces must pair, and may not nest")? {
             let (from, relative) = match text.strip_prefix('~') {
-                Some(rest) if rest.is_empty() || rest.starts_with('/') => (
-                    workspace.home.as_deref().ok_or("HOME is not set, so `~` has no meaning")?,
-                    rest,
-                ),
+                Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+                    (workspace.home().ok_or("HOME is not set, so `~` has no meaning")?, rest)
+                }
                 Some(_) => return Err("`~` must be followed by `/`"),
                 None if text.starts_with('/') => ("/", &*text),
-                None => (&*workspace.root, &*text),
+                None => (workspace.root(), &*text),
             };
-            // macOS opens `.GIT` for `.git`, so there a refusal ignores case.
-            let case_sensitive = allows || !cfg!(target_os = "macos");
-            let mut glob = Glob { root: from.to_owned(), parts: Vec::new(), case_sensitive };
-            for name in relative.split('/').filter(|name| !matches!(*name, "" | ".")) {
-                match Name::rule(name).ok_or("it is not a valid glob")? {
-                    _ if name == "**" => glob.parts.push(Part::Deep),
-                    Name::Exact(name) if glob.parts.is_empty() => {
-                        glob.root = disk::join(&glob.root, &name)
-                    }
-                    _ if name == ".." => return Err("`..` cannot follow a wildcard"),
-                    name => glob.parts.push(Part::Name(name)),
-                }
-            }
-            if text.ends_with('/') {
-                glob.parts.push(Part::Deep);
-            }
-            if glob.parts.len() > MAX_PARTS {
-                return Err("it has more than 63 components after its first wildcard");
-            }
+            let glob = Glob::parse(from, relative)?;
+            let mut roots = vec![glob.root.clone()];
             // A link that a checkout brought along must not stretch a rule that allows.
-            if (!allows || text.starts_with(['/', '~']))
-                && let Some(real) =
-                    Disk::default().resolve("/", &glob.root).filter(|real| real.path != glob.root)
-            {
-                globs.push(Glob { root: real.path, ..glob.clone() });
+            if (!allows || text.starts_with(['/', '~'])) && glob.root != workspace.root() {
+                roots.extend(Disk::default().resolve("/", &glob.root).map(|real| real.path));
+                roots.dedup();
             }
-            globs.push(glob);
+            for root in roots {
+                if folds {
+                    let parts = Glob::parse(from, &pattern::fold(relative))?.parts;
+                    globs.push(Glob { root: pattern::fold(&root), parts, is_folded: true });
+                }
+                globs.push(Glob { root, ..glob.clone() });
+            }
         }
         Ok(Self(globs))
     }
@@ -87,12 +94,14 @@ impl Paths {
         self.0.iter().any(|glob| glob.accepts(glob.states(path)))
     }
 
+    pub fn globs(&self) -> &[Glob] {
+        &self.0
+    }
+
     pub fn prefixes(&self) -> impl Iterator<Item = (&str, Shape)> {
-        self.0.iter().map(|glob| match glob.parts.as_slice() {
+        self.0.iter().filter(|glob| !glob.is_folded).map(|glob| match glob.parts.as_slice() {
             [] => (&*glob.root, Shape::Exact),
-            parts if parts.iter().all(|part| matches!(part, Part::Deep)) => {
-                (&*glob.root, Shape::Tree)
-            }
+            parts if parts.iter().all(Part::is_deep) => (&*glob.root, Shape::Tree),
             _ => (&*glob.root, Shape::Wild),
         })
     }
@@ -100,36 +109,37 @@ impl Paths {
     /// Whether `directory` matches, and so does all that could lie under it.
     pub fn matches_tree(&self, directory: &str) -> bool {
         self.0.iter().any(|glob| {
-            matches!(glob.parts.last(), Some(Part::Deep)) && glob.accepts(glob.states(directory))
+            glob.parts.last().is_some_and(Part::is_deep) && glob.accepts(glob.states(directory))
         })
     }
 
     /// Whether some path under `directory` could match.
     pub fn may_match_under(&self, directory: &str) -> bool {
+        self.0.iter().any(|glob| glob.begins_under(directory) || glob.next(directory).count() > 0)
+    }
+
+    /// Whether something under `directory` could match because of where that directory is. What
+    /// matches by its name alone, after a `**`, does not count.
+    pub fn depends_on(&self, directory: &str) -> bool {
         self.0.iter().any(|glob| {
-            disk::under(&glob.root, directory).is_some_and(|rest| !rest.is_empty())
-                || glob.states(directory) & !(1 << glob.parts.len()) != 0
+            glob.begins_under(directory)
+                || glob.next(directory).any(|(at, part)| !part.is_deep() && !glob.floats(at))
         })
     }
 
     /// Whether an entry called `name` could match although its folder does not.
     pub fn may_begin_at(&self, name: &str) -> bool {
-        self.0.iter().any(|glob| {
-            match glob.parts.iter().rfind(|part| !matches!(part, Part::Deep)) {
-                Some(Part::Name(last)) => last.matches_with(name, glob.case_sensitive),
-                _ => crate::arg::base_name(&glob.root) == name,
-            }
+        self.0.iter().any(|glob| match glob.parts.iter().rfind(|part| !part.is_deep()) {
+            Some(Part::Name(last)) => last.matches(&glob.form(name)),
+            _ => base_name(&glob.root) == glob.form(name),
         })
     }
 
     /// Whether a file called `name` matches in some directory.
     pub fn may_match_name(&self, name: &str) -> bool {
-        self.0.iter().any(|glob| match glob.parts.last() {
-            _ if matches!(name, "." | "..") => true,
-            None => crate::arg::base_name(&glob.root) == name,
-            Some(Part::Deep) => true,
-            Some(Part::Name(last)) => last.matches_with(name, glob.case_sensitive),
-        })
+        matches!(name, "." | "..")
+            || self.0.iter().any(|glob| glob.parts.last().is_some_and(Part::is_deep))
+            || self.may_begin_at(name)
     }
 
     /// Whether the pattern picks files by their whole name, and not whatever is in a directory.
@@ -139,76 +149,158 @@ impl Paths {
             .any(|glob| matches!(glob.parts.last(), None | Some(Part::Name(Name::Exact(_)))))
     }
 
-    /// Whether an absolute shell glob could produce a name that the pattern spells out.
-    pub fn may_match_glob(&self, shell_glob: &str) -> bool {
-        let Some(names) =
-            shell_glob.split('/').skip(1).map(Name::shell).collect::<Option<Vec<_>>>()
-        else {
-            return true;
-        };
+    /// Whether an absolute shell glob could produce a name that the pattern spells out. Without
+    /// `loosely`, a name after `**` is not taken for what a leading `*` would match.
+    pub fn may_match_glob(&self, shell_glob: &str, loosely: bool) -> bool {
         self.0.iter().any(|glob| {
+            let names = glob.form(shell_glob).split('/').skip(1).map(Name::shell).collect();
+            let Some(names): Option<Vec<_>> = names else { return true };
             let mut names = names.iter();
             let mut root = glob.root.split('/').filter(|name| !name.is_empty());
             root.all(|fixed| names.next().is_some_and(|name| name.matches(fixed)))
                 && glob.accepts(names.fold(glob.close(1), |states, name| {
-                    glob.step(states, |part| match (part, name) {
-                        (Name::Exact(fixed), _) => name.matches(fixed),
+                    glob.step(states, |at, part| match (part, name) {
                         (_, Name::Exact(exact)) => part.matches(exact),
+                        (Name::Exact(fixed), Name::Wild { pattern, .. }) => {
+                            (loosely || !glob.floats(at) || !pattern.as_str().starts_with('*'))
+                                && name.matches(fixed)
+                        }
                         (_, Name::Wild { pattern, .. }) => part.matches(pattern.as_str()),
                     })
                 }))
         })
     }
 
-    /// Whether removing or replacing `directory` would reach something that matches. The tree is not
-    /// searched: after a `**`, only the nearest place that could match is tried.
-    pub fn reaches_under(&self, directory: &str, disk: &mut Disk) -> bool {
-        self.0.iter().any(|glob| {
-            let states = glob.states(directory);
-            disk::is_within(&glob.root, directory)
-                || glob.parts.iter().enumerate().filter(|(at, _)| states >> at & 1 == 1).any(
-                    |(_, part)| match part {
-                        Part::Deep => false,
-                        Part::Name(Name::Exact(name)) => {
-                            disk.resolve(directory, name).is_none_or(|found| found.exists)
-                        }
-                        Part::Name(Name::Wild { .. }) => true,
-                    },
-                )
-        })
+    /// Whether removing `directory` could reach something that `names` is true of. For a plain name
+    /// after a `**`, only the nearest place is tried, so that a large tree can be removed.
+    pub fn reaches_under(
+        &self,
+        directory: &str,
+        names: impl Fn(&str) -> bool,
+        disk: &mut Disk,
+    ) -> bool {
+        let mut needs_search = false;
+        for glob in &self.0 {
+            if glob.begins_under(directory) {
+                return true;
+            }
+            for (_, part) in glob.next(directory) {
+                match part {
+                    Part::Name(Name::Exact(name)) if disk.exists(directory, name) => return true,
+                    Part::Name(Name::Wild { .. }) => needs_search = true,
+                    _ => {}
+                }
+            }
+        }
+        needs_search
+            && disk.tree(directory).is_none_or(|entries| {
+                entries.iter().any(|entry| names(&disk::join(directory, &entry.path)))
+            })
+    }
+}
+
+impl Part {
+    fn is_deep(&self) -> bool {
+        matches!(self, Self::Deep)
     }
 }
 
 impl Glob {
-    fn states(&self, path: &str) -> States {
-        let root = self.root.trim_end_matches('/');
-        let rest = match path.get(..root.len()) {
-            Some(head) if !self.case_sensitive && head.eq_ignore_ascii_case(root) => {
-                disk::under(path, head)
+    fn parse(from: &str, relative: &str) -> Result<Self, &'static str> {
+        let mut glob = Self { root: from.to_owned(), parts: Vec::new(), is_folded: false };
+        for name in relative.split('/').filter(|name| !matches!(*name, "" | ".")) {
+            if name == "**" {
+                glob.parts.push(Part::Deep);
+                continue;
             }
-            _ => disk::under(path, root),
-        };
-        let Some(rest) = rest else { return 0 };
-        rest.split('/').filter(|name| !name.is_empty()).fold(self.close(1), |states, name| {
-            self.step(states, |part| part.matches_with(name, self.case_sensitive))
-        })
+            match Name::rule(name).ok_or("it is not a valid glob")? {
+                Name::Exact(name) if glob.parts.is_empty() => {
+                    glob.root = disk::join(&glob.root, &name)
+                }
+                _ if name == ".." => return Err("`..` cannot follow a wildcard"),
+                name => glob.parts.push(Part::Name(name)),
+            }
+        }
+        if relative.ends_with('/') {
+            glob.parts.push(Part::Deep);
+        }
+        if glob.parts.len() > MAX_PARTS {
+            return Err("it has more than 63 components after its first wildcard");
+        }
+        Ok(glob)
     }
 
-    fn step(&self, states: States, matches: impl Fn(&Name) -> bool) -> States {
+    /// `text`, ready to be compared with this glob.
+    fn form<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if self.is_folded { pattern::fold(text).into() } else { text.into() }
+    }
+
+    fn begins_under(&self, directory: &str) -> bool {
+        disk::under(&self.root, &self.form(directory)).is_some_and(|rest| !rest.is_empty())
+    }
+
+    /// Whether the part at this position follows a `**`, and so can match at any depth.
+    fn floats(&self, at: usize) -> bool {
+        self.parts.get(at.wrapping_sub(1)).is_some_and(Part::is_deep)
+    }
+
+    /// The parts that an entry of `directory` would be held against, with their positions.
+    fn next(&self, directory: &str) -> impl Iterator<Item = (usize, &Part)> {
+        let states = self.states(directory);
+        self.parts.iter().enumerate().filter(move |(at, _)| states >> at & 1 == 1)
+    }
+
+    fn states(&self, path: &str) -> States {
+        let path = self.form(path);
+        let Some(rest) = disk::under(&path, &self.root) else { return 0 };
+        rest.split('/')
+            .filter(|name| !name.is_empty())
+            .fold(self.close(1), |states, name| self.step(states, |_, part| part.matches(name)))
+    }
+
+    fn step(&self, states: States, matches: impl Fn(usize, &Name) -> bool) -> States {
         let live = self.parts.iter().enumerate().filter(|(at, _)| states >> at & 1 == 1);
         self.close(live.fold(0, |next, (at, part)| match part {
             Part::Deep => next | 1 << at,
-            Part::Name(name) => next | States::from(matches(name)) << (at + 1),
+            Part::Name(name) => next | States::from(matches(at, name)) << (at + 1),
         }))
     }
 
     /// Adds the positions reached by letting each `**` match nothing.
     fn close(&self, states: States) -> States {
-        let deep = self.parts.iter().enumerate().filter(|(_, part)| matches!(part, Part::Deep));
+        let deep = self.parts.iter().enumerate().filter(|(_, part)| part.is_deep());
         deep.fold(states, |states, (at, _)| states | (states >> at & 1) << (at + 1))
     }
 
     fn accepts(&self, states: States) -> bool {
         states >> self.parts.len() & 1 == 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folding_refusal_covers_every_spelling_of_a_name() {
+        let workspace = Workspace { root: "/Wörk".into(), home: None };
+        for (glob, path) in [
+            ("**/.git/**", "/Wörk/a/.GIT/config"),
+            ("Été/**", "/WÖRK/éTÉ/a"),
+            ("caf\u{e9}", "/Wo\u{308}rk/cafe\u{301}"),
+            ("**/cafe\u{301}*", "/Wörk/a/CAF\u{c9}.txt"),
+            ("caf?", "/Wörk/cafe\u{301}"),
+            ("**/.ssh/*", "/Wörk/.\u{17f}\u{17f}h/id"),
+            ("**/.ssh/*", "/Wörk/.\u{1e9e}h/id"),
+            ("**/.kimi/**", "/Wörk/.\u{212a}imi"),
+            ("ΟΔΟΣ", "/Wörk/οδος"),
+        ] {
+            let parse = |folds| Paths::parse_folding(glob, false, folds, &workspace).unwrap();
+            assert!(parse(true).matches(path), "{glob} misses {path}");
+            assert!(!parse(false).matches(path), "{glob} matches {path} without folding");
+        }
+        let folded = Paths::parse_folding("Été/key", false, true, &workspace).unwrap();
+        assert!(!folded.matches("/Wörk/ete/key"));
+        assert!(folded.depends_on("/wörk/ÉTÉ") && folded.may_match_glob("/Wörk/ÉTÉ/k*", true));
     }
 }

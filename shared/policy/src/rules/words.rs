@@ -1,41 +1,27 @@
-//! `run:` patterns, which match words and never characters.
+//! `run:` and `checked:` patterns, which match a command word by word.
 
-use super::Truth;
-use crate::arg::{Arg, Form, base_name};
-use crate::shell::{self, Command, Dialect, Link, Piece, Step, Word};
-use crate::workspace::Workspace;
+use super::word::Word;
+use crate::arg::{Arg, Call, Form};
+use crate::shell::{self, Command, Dialect, Link, Step};
+use crate::truth::Truth;
 
 const MAX_WORDS: usize = 63;
+const MAX_SPELLINGS: usize = 1024;
 
-/// A simple command after expansion.
-#[derive(Clone, Copy)]
-pub struct Call<'a> {
-    /// The `NAME=value` prefixes, then the program and its arguments.
-    pub words: &'a [Arg<'a>],
-    pub assignments: usize,
-}
-
-impl<'a> Call<'a> {
-    pub fn prefix(&self) -> &'a [Arg<'a>] {
-        self.words.get(..self.assignments).unwrap_or_default()
-    }
-
-    pub fn argv(&self) -> &'a [Arg<'a>] {
-        self.words.get(self.assignments..).unwrap_or_default()
-    }
-}
+/// One spelling for each way to read the rule's braces.
+#[derive(Clone)]
+pub struct Words(Vec<Spelling>);
 
 #[derive(Clone)]
-pub struct Words {
-    /// `None` is a `*` that is not last: any one word.
-    words: Vec<Option<String>>,
+struct Spelling {
+    words: Vec<Word>,
     assignments: usize,
     /// Whether a last `*` lets further words follow.
     open: bool,
 }
 
 impl Words {
-    pub fn parse(text: &str, workspace: &Workspace) -> Result<Self, &'static str> {
+    pub fn parse(text: &str, home: Option<&str>) -> Result<Self, &'static str> {
         const ONE_COMMAND: &str =
             "it must be the words of one command, with no list, pipe or redirection";
         let script = shell::parse(text, Dialect::Bash, 0).map_err(|_| ONE_COMMAND)?;
@@ -50,74 +36,104 @@ impl Words {
         else {
             return Err(ONE_COMMAND);
         };
-        if !redirects.is_empty() || words.last().is_none_or(|last| !text.ends_with(last.source)) {
+        let Some((last, leading)) = words.split_last() else { return Err(ONE_COMMAND) };
+        if !redirects.is_empty() || !text.ends_with(last.source) {
             return Err(ONE_COMMAND);
         }
-        let mut words =
-            words.iter().map(|word| spelling(word, workspace)).collect::<Result<Vec<_>, _>>()?;
-        let open = words.pop_if(|last| last.is_none()).is_some();
+        let open = last.source == "*";
+        let words = if open { leading } else { words };
         if words.len() > MAX_WORDS {
             return Err("it has more than 63 words");
         }
-        Ok(Self { words, assignments: *assignments, open })
+        let mut spellings = vec![Spelling { words: Vec::new(), assignments: *assignments, open }];
+        for word in words {
+            let mut choices = Word::choices(word, home)?;
+            if spellings.len() * choices.len() > MAX_SPELLINGS {
+                return Err("its braces make more than 1024 commands");
+            }
+            let last = choices.pop();
+            let mut others = Vec::new();
+            for choice in choices {
+                others.extend(spellings.iter().cloned().map(|mut spelling| {
+                    spelling.words.push(choice.clone());
+                    spelling
+                }));
+            }
+            spellings.iter_mut().for_each(|spelling| spelling.words.extend(last.clone()));
+            spellings.append(&mut others);
+        }
+        Ok(Self(spellings))
     }
 
-    pub fn program(&self) -> Option<&str> {
-        self.words.get(self.assignments)?.as_deref()
+    /// The rule, if `is_fit` holds for every program that it can name.
+    pub fn of_programs(mut self, is_fit: impl Fn(&str) -> bool) -> Option<Self> {
+        fn program(spelling: &Spelling) -> &str {
+            spelling.words.get(spelling.assignments).map_or("", Word::text)
+        }
+        // No program has braces in its name.
+        self.0.retain(|spelling| !program(spelling).contains('{'));
+        let fits = !self.0.is_empty() && self.0.iter().all(|spelling| is_fit(program(spelling)));
+        fits.then_some(self)
+    }
+
+    /// Whether this is `*` alone.
+    pub fn is_everything(&self) -> bool {
+        self.0.iter().any(|spelling| spelling.open && spelling.words.is_empty())
+    }
+
+    /// Whether a further argument is enough to get past the rule.
+    pub fn is_closed(&self) -> bool {
+        self.0.iter().any(|spelling| !spelling.open && spelling.words.len() > spelling.assignments)
     }
 
     /// The strict match that allowing needs: each word in its place.
     pub fn spells(&self, call: Call) -> bool {
+        self.0.iter().any(|spelling| spelling.spells(call))
+    }
+
+    /// The wide match that refusing takes: any path to the program, any prefixes, options before the
+    /// subcommand, and the rule's own options in any order or cluster.
+    pub fn finds(&self, call: Call) -> Truth {
+        self.0.iter().map(|spelling| spelling.finds(call)).max().unwrap_or(Truth::No)
+    }
+
+    /// Whether the rule spells out a program, and `name` is it.
+    pub fn names_program(&self, name: &str) -> bool {
+        let mut programs = self.0.iter().filter_map(|it| it.words.get(it.assignments));
+        programs.any(|program| !matches!(program, Word::Any) && program.names_program(name))
+    }
+}
+
+impl Spelling {
+    fn spells(&self, call: Call) -> bool {
         let counts = if self.open {
             call.words.len() >= self.words.len()
         } else {
             call.words.len() == self.words.len()
         };
         counts
-            && self.words.iter().zip(call.words).all(|(word, arg)| match word {
-                Some(word) => arg.is(word),
-                None => !matches!(arg.form, Form::Glob | Form::Unknown),
-            })
+            && self.words.iter().zip(call.words).all(|(word, arg)| word.spells(arg))
             && (self.words.is_empty() || self.assignments == call.assignments)
     }
 
-    /// The wide match that refusing takes: any path to the program, any prefixes, options before the
-    /// subcommand, and the rule's own options in any order or cluster.
-    pub fn finds(&self, call: Call) -> Truth {
+    fn finds(&self, call: Call) -> Truth {
         let (prefix, argv) = self.words.split_at_checked(self.assignments).unwrap_or_default();
+        let prefixes = prefix.iter().map(|word| has_prefix(call, word));
         let Some((program, wanted)) = argv.split_first() else {
-            return prefix
-                .iter()
-                .flatten()
-                .map(|word| has_prefix(call, word))
-                .min()
-                .unwrap_or(Truth::Yes);
+            return prefixes.min().unwrap_or(Truth::Yes);
         };
         let Some((name, args)) = call.argv().split_first() else { return Truth::No };
-        let named = match (program, name.program()) {
-            (None, _) => Truth::Yes,
-            (Some(program), Some(name)) if cfg!(target_os = "macos") => {
-                base_name(program).eq_ignore_ascii_case(name).into()
-            }
-            (Some(program), Some(name)) => (base_name(program) == name).into(),
-            (Some(_), None) => return Truth::Maybe,
-        };
-        if named == Truth::No {
-            return Truth::No;
+        match name.program() {
+            Some(name) if !program.names_program(name) => return Truth::No,
+            None if !matches!(program, Word::Any) => return Truth::Maybe,
+            _ => {}
         }
-        let (options, operands): (Vec<_>, Vec<_>) = wanted
-            .iter()
-            .map(Option::as_deref)
-            .partition(|word| word.is_some_and(|word| Arg::of(word).is_option()));
-        let sequence = if self.has_operands(&operands, &options, args, false) {
-            Truth::Yes
-        } else {
-            Truth::from(self.has_operands(&operands, &options, args, true)).min(Truth::Maybe)
-        };
-        let prefixes = prefix.iter().flatten().map(|word| has_prefix(call, word));
+        let (options, operands): (Vec<_>, Vec<_>) =
+            wanted.iter().partition(|word| word.is_option());
+        let has = |guess| self.has_operands(&operands, !options.is_empty(), args, guess);
+        let sequence = if has(false) { Truth::Yes } else { Truth::maybe(has(true)) };
         options
             .iter()
-            .flatten()
             .map(|option| has_option(args, option))
             .chain(prefixes)
             .fold(sequence, Truth::min)
@@ -127,8 +143,8 @@ impl Words {
     /// be its value. With `guess`, an unknown word is whatever would make them.
     fn has_operands(
         &self,
-        operands: &[Option<&str>],
-        options: &[Option<&str>],
+        operands: &[&Word],
+        has_options: bool,
         args: &[Arg],
         guess: bool,
     ) -> bool {
@@ -138,8 +154,7 @@ impl Words {
             let guessed = guess && arg.form != Form::Literal;
             let mut next = after_option;
             for (at, operand) in operands.iter().enumerate() {
-                let fits = operand
-                    .is_none_or(|operand| arg.is(operand) || (guessed && arg.may_be(operand)));
+                let fits = operand.is(arg) || (guessed && operand.may_be(arg));
                 let reached =
                     if guessed && arg.form != Form::OneUnknown { states | next } else { states };
                 next |= (reached >> at & 1 & u64::from(fits)) << (at + 1);
@@ -147,7 +162,7 @@ impl Words {
             let option =
                 arg.is_option() || (guessed && arg.is_unknown()) || arg.text.starts_with('+');
             // Without a last `*`, the rule is about a command that ends where it does.
-            let passes = if self.open || !options.is_empty() || guessed { u64::MAX } else { !done };
+            let passes = if self.open || has_options || guessed { u64::MAX } else { !done };
             after_option = if option { states & passes & !done } else { 0 };
             states = next
                 | if option {
@@ -160,20 +175,19 @@ impl Words {
     }
 }
 
-fn has_prefix(call: Call, assignment: &str) -> Truth {
-    let same_name = call
-        .prefix()
-        .iter()
-        .filter(|arg| shell::assigned_name(&arg.text) == shell::assigned_name(assignment));
+fn has_prefix(call: Call, assignment: &Word) -> Truth {
+    let name = shell::assigned_name(assignment.text());
+    let same_name = call.prefix().iter().filter(|arg| shell::assigned_name(&arg.text) == name);
     same_name
-        .map(|arg| if arg.is_unknown() { Truth::Maybe } else { arg.is(assignment).into() })
+        .map(|arg| if arg.is_unknown() { Truth::Maybe } else { assignment.is(arg).into() })
         .max()
         .unwrap_or(Truth::No)
 }
 
-fn has_option(args: &[Arg], option: &str) -> Truth {
+fn has_option(args: &[Arg], word: &Word) -> Truth {
+    let option = word.text();
     let given = || args.iter().filter(|arg| arg.is_option()).map(|arg| &*arg.text);
-    let found = given().any(|text| text == option)
+    let found = given().any(|text| word.is(&Arg::of(text)))
         || if option.starts_with("--") {
             given().any(|text| text.split('=').next() == Some(option))
         } else {
@@ -183,34 +197,5 @@ fn has_option(args: &[Arg], option: &str) -> Truth {
     // Most programs take any unambiguous beginning of a long option.
     let abbreviated =
         || given().any(|text| text.len() > 2 && text.starts_with("--") && option.starts_with(text));
-    match found {
-        true => Truth::Yes,
-        false if abbreviated() || args.iter().any(Arg::is_unknown) => Truth::Maybe,
-        false => Truth::No,
-    }
-}
-
-fn spelling(word: &Word, workspace: &Workspace) -> Result<Option<String>, &'static str> {
-    if word.source == "*" {
-        return Ok(None);
-    }
-    let mut text = String::from(if word.pieces.is_empty() { word.source } else { "" });
-    for piece in &word.pieces {
-        match piece {
-            Piece::Bare(bare) if bare.contains('*') => {
-                return Err(
-                    "`*` stands for whole words, so put a space before it, or quote it to mean the character",
-                );
-            }
-            Piece::Bare(bare) => text.push_str(bare),
-            Piece::Quoted(quoted) => text.push_str(quoted),
-            _ => return Err("it cannot hold a variable or a substitution"),
-        }
-    }
-    if let Some(home) =
-        workspace.home.as_ref().filter(|_| word.source == "~" || word.source.starts_with("~/"))
-    {
-        text.replace_range(..1, home);
-    }
-    Ok(Some(text))
+    if found { Truth::Yes } else { Truth::maybe(abbreviated() || args.iter().any(Arg::is_unknown)) }
 }

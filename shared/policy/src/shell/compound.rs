@@ -1,6 +1,6 @@
 //! Groups, conditionals, loops and functions.
 
-use super::grammar::SYNTAX;
+use super::SYNTAX;
 use super::{Command, Link, MAX_DEPTH, Parse, Parser, Piece, Step, TOO_DEEP, Word, is_name};
 
 impl<'a> Parser<'a> {

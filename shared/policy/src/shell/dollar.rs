@@ -1,6 +1,6 @@
 //! Everything that begins with `$`.
 
-use super::grammar::SYNTAX;
+use super::SYNTAX;
 use super::redirect::UNENDED;
 use super::words::{Quoting, UNCLOSED};
 use super::{Parse, Parser, Piece, Step, name_length};

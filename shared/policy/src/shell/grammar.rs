@@ -1,9 +1,7 @@
 //! Lists, pipelines and simple commands.
 
 use super::words::ends_word;
-use super::{Command, Link, MAX_DEPTH, Parse, Parser, Step, TOO_DEEP, Unreadable, assigned_name};
-
-pub const SYNTAX: Unreadable = "it is not valid shell, or uses syntax that cannot be checked";
+use super::{Command, Link, MAX_DEPTH, Parse, Parser, SYNTAX, Step, TOO_DEEP, assigned_name};
 
 impl<'a> Parser<'a> {
     /// Steps up to, and not including, whatever closes the list.

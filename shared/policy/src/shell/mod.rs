@@ -14,6 +14,7 @@ use std::borrow::Cow;
 /// How deep groups, substitutions, wrappers and `sh -c` may nest, all counted together.
 pub const MAX_DEPTH: usize = 64;
 pub const TOO_DEEP: Unreadable = "it nests deeper than the limit of 64 levels";
+const SYNTAX: Unreadable = "it is not valid shell, or uses syntax that cannot be checked";
 const MAX_TOKENS: usize = 100_000;
 const TOO_LONG: Unreadable = "it is longer than the limit of 100000 words";
 
@@ -128,7 +129,7 @@ pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Parse<Script<'_>> {
         Parser { rest: text, dialect, depth, tokens: 0, heredocs: Vec::new(), pending: Vec::new() };
     let steps = parser.list()?;
     if !parser.rest.is_empty() {
-        return Err(grammar::SYNTAX);
+        return Err(SYNTAX);
     }
     if !parser.pending.is_empty() {
         return Err(redirect::UNENDED);

@@ -1,6 +1,6 @@
 //! Redirections and here-documents.
 
-use super::grammar::SYNTAX;
+use super::SYNTAX;
 use super::words::Quoting;
 use super::{Parse, Parser, Piece, Redirect, Unreadable, Word, name_length};
 

@@ -1,6 +1,6 @@
 //! Words and their quoting.
 
-use super::grammar::SYNTAX;
+use super::SYNTAX;
 use super::{Parse, Parser, Piece, Unreadable, Word};
 
 pub const UNCLOSED: Unreadable = "a quote or a substitution in it is never closed";

@@ -1,14 +1,13 @@
-//! One simple command: its rule, then whatever its arguments are known to do.
+//! One simple command, and then whatever its arguments are known to do.
 
 use super::directories::Directories;
 use super::{BYTES_PER_UNIT, Flow, Heredocs, Walker};
-use crate::arg::{Arg, Form, show};
-use crate::judge::{Access, Cover};
-use crate::programs::{self, Effect};
-use crate::rules::words::Call;
+use crate::arg::{Arg, Call, Form, show};
+use crate::effect::{Access, CommandId, Effect, Role, Run, When};
+use crate::programs::{self, Act};
 use crate::shell::{self, Dialect, MAX_DEPTH, TOO_DEEP, Word};
 
-impl Walker<'_, '_> {
+impl Walker<'_> {
     pub(super) fn simple(
         &mut self,
         words: &[Word],
@@ -30,6 +29,31 @@ impl Walker<'_, '_> {
         self.call(Call { words: &args, assignments }, at)
     }
 
+    pub(super) fn list_command(&mut self, call: Call) -> CommandId {
+        self.effects.push(Effect::Run(Run {
+            by: self.runner,
+            words: call.words.iter().map(Arg::owned).collect(),
+            assignments: call.assignments,
+            role: Role::Ordinary,
+            beyond: None,
+            is_guess: self.is_guessing,
+        }));
+        self.effects.len() - 1
+    }
+
+    /// Records that the list may not hold all that `command` does. The first reason is kept.
+    pub(super) fn go_beyond(&mut self, command: CommandId, why: &str) {
+        if let Some(Effect::Run(run)) = self.effects.get_mut(command) {
+            run.beyond.get_or_insert_with(|| why.to_owned());
+        }
+    }
+
+    fn give_role(&mut self, command: CommandId, role: Role) {
+        if let Some(Effect::Run(run)) = self.effects.get_mut(command) {
+            run.role = role;
+        }
+    }
+
     fn call(&mut self, call: Call, at: &Directories) -> Flow {
         let argv = call.argv();
         for assignment in call.prefix() {
@@ -40,39 +64,32 @@ impl Walker<'_, '_> {
             }
         }
         let Some((program, args)) = argv.split_first() else {
-            self.judge.command(call, self.needs_rules);
+            self.list_command(call);
             return Flow::either_way(at.clone());
         };
         let Some(name) = program.literal().filter(|name| !matches!(*name, "!" | "{" | "coproc"))
         else {
-            self.judge.unknown_command(
-                &format!("`{}`", show(argv)),
-                "its program is not known before it runs",
-            );
+            self.unknown(&format!("`{}`", show(argv)), "its program is not known before it runs");
             return self.lose_the_way();
         };
-        if let Some((script, dialect)) =
-            programs::plain_shell_script(argv).filter(|_| call.assignments == 0)
-        {
-            self.judge.command(call, false);
-            self.child_shell(script, dialect, at);
+        let command = self.list_command(call);
+        if let Some((script, dialect)) = programs::plain_shell_script(argv) {
+            self.give_role(command, Role::Shell);
+            self.run_by(command, |walker| walker.child_shell(script, dialect, at));
             return Flow::either_way(at.clone());
         }
-        let checked = self.judge.command(call, self.needs_rules) == Cover::Program;
         if name.contains('/') {
-            self.touch(program, Access::MentionToReader, at, false);
+            self.touch(None, program, Access::MentionToReader, When::Always, at);
         }
         let mut here = at.clone();
         let mut moved = false;
-        for effect in programs::effects(name, args) {
+        for act in programs::acts(name, args) {
             if self.fuel == 0 {
                 break;
             }
-            moved |= self.apply(effect, call, checked, &mut here);
+            moved |= self.apply(act, command, call, &mut here);
         }
-        if checked {
-            self.check_globs(call, at);
-        }
+        self.check_globs(command, name, args, at);
         match name {
             _ if moved => self.lose_the_way(),
             "cd" | "pushd" if !args.first().is_some_and(|arg| arg.text.starts_with('+')) => {
@@ -92,74 +109,66 @@ impl Walker<'_, '_> {
     }
 
     /// Returns whether the shell itself may have changed directory.
-    fn apply(&mut self, effect: Effect, call: Call, checked: bool, here: &mut Directories) -> bool {
-        let moves = self.moves;
-        match effect {
-            Effect::Touch(path, Access::Mention) => self.mention(&path, Access::Mention, here),
-            Effect::Touch(path, Access::MentionToReader) => {
-                self.mention(&path, Access::MentionToReader, here)
+    fn apply(&mut self, act: Act, command: CommandId, call: Call, here: &mut Directories) -> bool {
+        let (moves, by) = (self.moves, Some(command));
+        match act {
+            Act::Touch(path, access) | Act::TouchIf(path, access, _) if access.is_mention() => {
+                self.mention(&path, access, here)
             }
-            Effect::Touch(path, access) => self.touch(&path, access, here, checked),
-            Effect::Place { source, target, links } => {
-                self.place(&source, &target, links, here, checked)
+            Act::Touch(path, access) => self.touch(by, &path, access, When::Always, here),
+            Act::TouchIf(path, access, when) => self.touch(by, &path, access, when, here),
+            Act::ReadFromTop(path) => {
+                let tops = self.repository_tops(here);
+                self.touch(by, &path, Access::Read, When::Always, &tops);
             }
-            Effect::Enter(directory) => {
-                // The program changes directory by itself, so `..` follows no logical path.
-                let entered = here.known().zip(directory.literal()).map(|(starts, directory)| {
-                    let each =
-                        starts.iter().map(|start| self.judge.disk.resolve(&start.real, directory));
-                    each.fold(Directories::Unreached, |all, found| {
-                        all.or(&Directories::at(found.map(|found| found.path)))
-                    })
-                });
-                *here = entered.unwrap_or(Directories::Unknown);
-            }
-            Effect::Run { words, assignments } => self.covered(|walker| {
+            Act::Place { source, target, how } => self.place(command, &source, &target, how, here),
+            Act::Enter(directory) => *here = self.enter(&directory, here),
+            Act::Run { words, assignments } => self.run_by(command, |walker| {
                 let bytes: usize = words.iter().map(|word| word.text.len()).sum();
                 if walker.spend(words.len() + bytes / BYTES_PER_UNIT) {
                     walker.call(Call { words: &words, assignments }, here);
                 }
             }),
-            Effect::Script(script, dialect) => {
-                self.covered(|walker| walker.child_shell(&script, dialect, here))
+            Act::Script(script, dialect) => {
+                self.run_by(command, |walker| walker.child_shell(&script, dialect, here))
             }
-            Effect::Trap(script) => {
+            Act::Trap(script) => {
                 self.unsettled = true;
-                self.covered(|walker| {
+                self.run_by(command, |walker| {
                     walker.script(&script, walker.dialect, &Directories::Unknown)
                 });
-                return script.contains("cd")
-                    || script.contains("pushd")
-                    || script.contains("popd");
+                return ["cd", "pushd", "popd"].iter().any(|word| script.contains(word));
             }
-            Effect::Assign(Some(name)) => self.assign(name),
-            Effect::Assign(None) => self.unsettled = true,
-            Effect::Evaluate => self.hazards.evaluates_variables = true,
-            Effect::Anything => self.untouched = false,
-            Effect::TrustRepository if checked && self.may_be_in_bare_repository(here) => {
-                self.judge.unchecked(call, "git may take its settings from outside `.git` there");
+            Act::SedScript(glob) => self.sed_script(glob, command, call, here),
+            Act::Assign(Some(name)) => self.assign(name),
+            Act::Assign(None) => self.unsettled = true,
+            Act::Evaluate => self.hazards.evaluates_variables = true,
+            Act::Anything => (self.untouched, self.ran_unknown_program) = (false, true),
+            Act::Is(role) => {
+                self.give_role(command, role);
+                if matches!(role, Role::MayRunArguments(_)) {
+                    self.guess_scripts(command, call.argv(), here);
+                }
             }
-            Effect::Unchecked(why) if checked => self.judge.unchecked(call, &why),
-            Effect::TrustRepository | Effect::Unchecked(_) => {}
-            Effect::Unknown(why) => {
-                self.judge.unknown_command(&format!("`{}`", show(call.words)), why)
-            }
+            Act::TrustRepository => self.trust_repository(command, here),
+            Act::Unchecked(why) => self.go_beyond(command, &why),
+            Act::Unknown(why) => self.unknown(&format!("`{}`", show(call.words)), why),
         }
         self.moves != moves
     }
 
-    /// Walks what another command runs. That command's rule speaks for it, so it can only be refused.
-    fn covered(&mut self, walk: impl FnOnce(&mut Self)) {
+    /// Walks what `command` runs.
+    fn run_by(&mut self, command: CommandId, walk: impl FnOnce(&mut Self)) {
         if self.depth >= MAX_DEPTH {
-            return self.judge.unknown_command("the command", TOO_DEEP);
+            return self.unknown("the command", TOO_DEEP);
         }
-        let needs_rules = std::mem::replace(&mut self.needs_rules, false);
+        let runner = self.runner.replace(command);
         self.depth += 1;
         if self.spend(1) {
             walk(self);
         }
         self.depth -= 1;
-        self.needs_rules = needs_rules;
+        self.runner = runner;
     }
 
     fn child_shell(&mut self, script: &str, dialect: Dialect, at: &Directories) {
@@ -168,49 +177,65 @@ impl Walker<'_, '_> {
         self.variables = variables;
     }
 
+    /// Lists the commands of each `sh -c SCRIPT` among the arguments of a program that is not known.
+    fn guess_scripts(&mut self, command: CommandId, argv: &[Arg], at: &Directories) {
+        let outer = (self.is_guessing, self.unsettled);
+        self.is_guessing = true;
+        let tails = (1..argv.len()).filter_map(|first| argv.get(first..));
+        for (script, dialect) in tails.filter_map(programs::any_shell_script) {
+            self.run_by(command, |walker| walker.child_shell(script, dialect, at));
+        }
+        (self.is_guessing, self.unsettled) = outer;
+    }
+
+    fn sed_script(&mut self, glob: Arg, command: CommandId, call: Call, here: &mut Directories) {
+        let glob = [glob];
+        let names = if self.may_list(&glob) { self.values_of(&glob, here) } else { None };
+        let Some(names) = names else {
+            return self.go_beyond(command, "BSD sed could take any name for its script");
+        };
+        // The shell sorts the matches in an order that its locale decides, so any may come first.
+        for act in names.iter().filter_map(|name| programs::bsd_script(name)) {
+            self.apply(act, command, call, here);
+        }
+        self.assume_listed(&glob, here, command..self.effects.len());
+    }
+
     /// An argument of a program that is not understood may name a file in several ways.
     fn mention(&mut self, arg: &Arg, access: Access, at: &Directories) {
         let text = &*arg.text;
-        if arg.is_unknown() || text.is_empty() || text.contains('\n') {
+        if !matches!(arg.form, Form::Literal | Form::Glob) || text.contains('\n') {
             return;
         }
         let after = |mark: char| text.split_once(mark).map(|(_, rest)| rest);
         if text.contains("://") {
-            self.judge.mentioned_url(
-                after('=').filter(|rest| rest.contains("://") && arg.is_option()).unwrap_or(text),
-            );
-        }
-        if !self.judge.guards(access) {
-            return;
+            let value = after('=').filter(|rest| rest.contains("://") && arg.is_option());
+            self.list_effect(Effect::Address(value.unwrap_or(text).to_owned()));
         }
         let attached = text
             .strip_prefix('-')
             .filter(|rest| !rest.starts_with('-'))
             .and_then(|rest| rest.get(1..));
         let whole = (!arg.is_option()).then_some(text);
-        let spellings = [
-            whole,
-            attached,
-            after('='),
-            after('@'),
-            after(':').map(|rest| rest.trim_start_matches("//")),
-        ];
+        let after_colon = after(':').map(|rest| rest.trim_start_matches("//"));
+        let spellings = [whole, attached, after('='), after('@'), after_colon];
         for path in spellings.into_iter().flatten().filter(|path| !path.is_empty()) {
-            self.touch(&Arg::new(path, arg.form), access, at, false);
+            self.touch(None, &Arg::new(path, arg.form), access, When::Always, at);
         }
     }
 
     /// A glob can put a file called `-delete` where an option would stand.
-    fn check_globs(&mut self, call: Call, at: &Directories) {
-        for glob in call
-            .words
-            .iter()
-            .filter(|arg| arg.form == Form::Glob && arg.text.starts_with(['*', '?', '[']))
-        {
-            self.hazards.globs_for_options = true;
+    fn check_globs(&mut self, command: CommandId, program: &str, args: &[Arg], at: &Directories) {
+        let is_open = |arg: &&Arg| arg.form == Form::Glob && arg.text.starts_with(['*', '?', '[']);
+        for glob in args.iter().filter(is_open) {
+            // Only a `checked:` rule asks, and only these can have one.
+            if !programs::is_understood(program) {
+                return;
+            }
+            self.hazards.open_globs.push(command);
             let names = self.values_of(std::slice::from_ref(glob), at);
             if names.is_none_or(|names| names.iter().any(|name| name.starts_with('-'))) {
-                self.judge.unchecked(call, "its glob may match a name that looks like an option");
+                self.go_beyond(command, "its glob may match a name that looks like an option");
             }
         }
     }

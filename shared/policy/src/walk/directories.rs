@@ -3,17 +3,17 @@
 use std::rc::Rc;
 
 use super::{BYTES_PER_UNIT, Flow, Walker};
-use crate::arg::{Arg, Form, base_name};
-use crate::disk;
-use crate::judge::Access;
+use crate::arg::{Arg, base_name};
+use crate::effect::{Access, CommandId, Effect, Place, Placing, Touch, When};
+use crate::{disk, repository};
 
 const MAX_DIRECTORIES: usize = 8;
 
 #[derive(Clone, PartialEq)]
 pub struct Directory {
     /// What the shell calls it: `cd ..` undoes a link that `cd` went through.
-    pub logical: String,
-    pub real: String,
+    pub logical: Rc<str>,
+    pub real: Rc<str>,
 }
 
 /// The directories that the shell may be in.
@@ -27,7 +27,7 @@ pub enum Directories {
 
 impl Directories {
     pub fn at(real: Option<String>) -> Self {
-        real.map_or(Self::Unknown, |real| {
+        real.map(Rc::<str>::from).map_or(Self::Unknown, |real| {
             Self::Among(Rc::new([Directory { logical: real.clone(), real }]))
         })
     }
@@ -60,139 +60,153 @@ impl Directories {
     }
 
     pub fn only(&self) -> Option<&Directory> {
-        self.known().and_then(|known| known.first().filter(|_| known.len() == 1))
+        match self.known()? {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    /// Each directory's resolved path, or one `None` if they are not known.
+    fn starts(&self) -> impl Iterator<Item = Option<Rc<str>>> {
+        let known = self.known().unwrap_or_default().iter().map(|it| Some(it.real.clone()));
+        known.chain(self.known().is_none().then_some(None))
     }
 }
 
-impl Walker<'_, '_> {
-    pub(super) fn touch(&mut self, path: &Arg, access: Access, at: &Directories, needs_rule: bool) {
-        // Each component of a path is a look at the disk.
-        if !self.spend(path.text.len() / BYTES_PER_UNIT + path.text.matches('/').count() / 4) {
-            return;
-        }
+impl Walker<'_> {
+    pub(super) fn touch(
+        &mut self,
+        by: Option<CommandId>,
+        path: &Arg,
+        access: Access,
+        when: When,
+        at: &Directories,
+    ) {
         if access.writes() && !path.is("/dev/null") {
             self.untouched = false;
-            self.hazards.writes_dash_name |= path.text.split('/').any(|name| name.starts_with('-'));
-            self.hazards.writes_git_head |= base_name(&path.text).eq_ignore_ascii_case("HEAD");
+            self.writes += 1;
         }
-        let Some(directories) = at.known() else {
-            return self.judge.path(path, None, access, needs_rule);
-        };
-        for directory in directories {
-            if !self.spend(1 + self.new_links.len()) {
-                return;
+        for from in at.starts() {
+            if self.spend(cost(path)) {
+                self.list_effect(Effect::Touch(Touch {
+                    when,
+                    ..Touch::new(by, path, from, access)
+                }));
             }
-            if self.passes_new_link(&directory.real, path) {
-                self.judge.unknown_path(&path.text, access, needs_rule);
-            }
-            self.judge.path(path, Some(&directory.real), access, needs_rule);
         }
     }
 
-    fn passes_new_link(&mut self, from: &str, path: &Arg) -> bool {
-        if self.new_links.is_empty() {
-            return false;
-        }
-        let real =
-            self.judge.disk.resolve(from, &path.text).map(|real| real.path).unwrap_or_default();
-        path.form == Form::Glob
-            || path.text.contains("..")
-            || self.new_links.iter().any(|link| disk::is_within(&real, link))
-    }
-
-    /// `cp`, `mv` and `ln` write `target` itself, or a name inside it if it is a directory.
     pub(super) fn place(
         &mut self,
+        by: CommandId,
         source: &Arg,
         target: &Arg,
-        links: bool,
+        how: Placing,
         at: &Directories,
-        needs_rule: bool,
     ) {
-        let (Some(directories), Some(text)) = (at.known(), target.literal()) else {
-            return self.touch(target, Access::WriteTree, at, needs_rule);
-        };
-        for directory in directories {
-            let here = Directories::Among(Rc::new([directory.clone()]));
-            let found = self.judge.disk.resolve(&directory.real, text);
-            let mut made = Vec::new();
-            if found.as_ref().is_none_or(|found| !found.is_directory) {
-                made.push(text.to_owned());
-            }
-            // An earlier command may have made the directory.
-            if found.is_some_and(|found| found.is_directory || (!found.exists && !self.untouched)) {
-                match self.values_of(std::slice::from_ref(source), &here) {
-                    Some(sources) => made
-                        .extend(sources.iter().map(|path| format!("{text}/{}", base_name(path)))),
-                    None => self.touch(
-                        &Arg::new(&*source.text, Form::Unknown),
-                        Access::Write,
-                        &here,
-                        needs_rule,
-                    ),
-                }
-            }
-            made.iter()
-                .for_each(|path| self.touch(&Arg::of(path), Access::WriteTree, &here, needs_rule));
-            let is_opaque = links
-                || self.values_of(std::slice::from_ref(source), &here).is_none_or(|sources| {
-                    sources
-                        .iter()
-                        .any(|path| self.judge.disk.holds_surprises(&directory.real, path))
-                });
-            for path in made.iter().filter(|_| is_opaque) {
-                let link = self.judge.disk.resolve(&directory.real, path).map(|link| link.path);
-                self.new_links.extend(link.filter(|link| !self.new_links.contains(link)));
+        let undisturbed = !self.ran_unknown_program;
+        for from in at.starts() {
+            if self.spend(cost(source) + cost(target)) {
+                let (source, target) = (source.owned(), target.owned());
+                self.list_effect(Effect::Place(Place {
+                    by,
+                    source,
+                    target,
+                    from,
+                    how,
+                    undisturbed,
+                }));
             }
         }
+        self.untouched = false;
+        self.writes += 1;
+    }
+
+    /// Where a program is after it changes directory by itself, so that `..` follows no logical path.
+    pub(super) fn enter(&mut self, directory: &Arg, at: &Directories) -> Directories {
+        let (Some(starts), Some(path)) = (at.known(), directory.literal()) else {
+            return Directories::Unknown;
+        };
+        self.touch(None, directory, Access::Enter, When::Always, at);
+        starts.iter().fold(Directories::Unreached, |all, start| {
+            all.or(&Directories::at(self.disk.resolve(&start.real, path).map(|found| found.path)))
+        })
     }
 
     pub(super) fn change_directory(&mut self, args: &[Arg], at: &Directories) -> Flow {
         self.moves += 1;
         let target = match args {
+            _ if self.unsettled => None,
             [target] if !target.text.starts_with('-') => target.literal(),
             [dashes, target] if dashes.is("--") && !target.is("-") => target.literal(),
             _ => None,
         };
-        let root = [Directory { logical: "/".into(), real: "/".into() }];
-        let starts =
-            at.known().or(target.filter(|target| target.starts_with('/')).map(|_| &root[..]));
-        let mut certain = self.untouched;
-        let arrivals = target
-            .filter(|_| !self.unsettled && self.new_links.is_empty())
-            .zip(starts)
-            .and_then(|(target, starts)| {
-                let arrivals = starts.iter().map(|start| {
-                    let logical = disk::join(&start.logical, target);
-                    let real = self.judge.disk.resolve(&start.real, target)?;
-                    certain &= !target.contains("..") && self.judge.disk.can_enter(&real.path);
-                    let agree = logical == real.path
-                        || self.judge.disk.resolve("/", &logical)?.path == real.path;
-                    agree.then_some(Directory { logical, real: real.path })
-                });
-                arrivals.collect::<Option<Rc<[Directory]>>>()
-            });
-        match arrivals.map(Directories::Among) {
-            Some(there) if certain => Flow::either_way(there),
-            there => Flow { ok: there.unwrap_or(Directories::Unknown), failed: at.clone() },
+        let Some((target, arrivals)) =
+            target.and_then(|path| Some((path, self.arrivals(path, at)?)))
+        else {
+            return Flow { ok: Directories::Unknown, failed: at.clone() };
+        };
+        self.touch(None, &Arg::of(target), Access::Enter, When::Always, at);
+        // The shell takes `..` from the path by which it came, and that could be bent too.
+        if target.contains("..") {
+            for arrival in arrivals.iter() {
+                self.touch(None, &Arg::of(&*arrival.logical), Access::Enter, When::Always, at);
+            }
+        }
+        let is_certain = self.untouched
+            && !target.contains("..")
+            && arrivals.iter().all(|arrival| self.disk.can_enter(&arrival.real));
+        let there = Directories::Among(arrivals.clone());
+        match &mut self.assumptions {
+            Some(assumptions) if is_certain => {
+                assumptions.entered.extend(arrivals.iter().map(|arrival| arrival.real.clone()));
+                Flow::either_way(there)
+            }
+            _ => Flow { ok: there, failed: at.clone() },
         }
     }
 
-    /// Whether git, started here, would read settings that lie outside a `.git` directory. Those can
-    /// name programs to run, and anyone who may write the workspace may write them.
-    pub(super) fn may_be_in_bare_repository(&mut self, at: &Directories) -> bool {
-        self.hazards.trusts_repository = true;
-        let root = &self.judge.policy.workspace.root;
-        at.known().is_none_or(|directories| {
-            directories.iter().any(|directory| {
-                let ancestors = std::path::Path::new(&directory.real)
-                    .ancestors()
-                    .filter_map(|path| path.to_str());
-                ancestors.take_while(|path| disk::is_within(path, root)).any(|path| {
-                    base_name(path) != ".git"
-                        && self.judge.disk.resolve(path, "HEAD").is_none_or(|head| head.exists)
-                })
-            })
+    /// Where `cd target` leads, if the shell's logical path and the kernel agree on it.
+    fn arrivals(&mut self, target: &str, at: &Directories) -> Option<Rc<[Directory]>> {
+        let root = [Directory { logical: "/".into(), real: "/".into() }];
+        let starts = if target.starts_with('/') { &root } else { at.known()? };
+        let arrivals = starts.iter().map(|start| {
+            let logical = disk::join(&start.logical, target);
+            let real = self.disk.resolve(&start.real, target)?.path;
+            let agree = logical == real || self.disk.resolve("/", &logical)?.path == real;
+            agree.then(|| Directory { logical: logical.into(), real: real.into() })
+        });
+        arrivals.collect()
+    }
+
+    /// The top of the git repository around each directory.
+    pub(super) fn repository_tops(&mut self, at: &Directories) -> Directories {
+        at.starts().fold(Directories::Unreached, |all, start| {
+            let top =
+                start.map(|start| repository::top(&start, self.disk).unwrap_or(&start).to_owned());
+            all.or(&Directories::at(top))
         })
     }
+
+    /// Git reads settings from outside `.git` in a bare repository. Those can name programs to run,
+    /// and anyone who may write the workspace may write them.
+    pub(super) fn trust_repository(&mut self, command: CommandId, at: &Directories) {
+        let root = self.workspace.root();
+        for start in at.starts() {
+            let may_be_bare = start.as_deref().is_none_or(|start| {
+                disk::ancestors(start)
+                    .take_while(|path| disk::is_within(path, root))
+                    .any(|path| base_name(path) != ".git" && self.disk.exists(path, "HEAD"))
+            });
+            if may_be_bare {
+                self.go_beyond(command, "git may take its settings from outside `.git` there");
+            }
+            self.hazards.repository_users.extend(start.map(|start| (command, start)));
+        }
+    }
+}
+
+/// Each component of a path is a look at the disk.
+fn cost(path: &Arg) -> usize {
+    1 + path.text.len() / BYTES_PER_UNIT + path.text.matches('/').count() / 4
 }

@@ -1,14 +1,15 @@
-//! Turns words into arguments, judging the commands inside them on the way.
+//! Turns words into arguments, listing the commands inside them on the way.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::directories::Directories;
-use super::{BYTES_PER_UNIT, DENSE_BYTES_PER_UNIT, Heredocs, Walker};
+use super::{BYTES_PER_UNIT, DENSE_BYTES_PER_UNIT, Heredocs, Listing, Walker};
 use crate::arg::{Arg, Form};
 use crate::pattern;
 use crate::shell::{self, Command, Piece, Redirect, Step, Word};
 
-impl Walker<'_, '_> {
+impl Walker<'_> {
     pub(super) fn expand_all<'s>(
         &mut self,
         words: &'s [Word],
@@ -87,9 +88,10 @@ impl Walker<'_, '_> {
     /// Tilde expansion, and the choice between a glob and a plain word.
     fn finish(&self, mut text: String) -> Option<Arg<'static>> {
         if let Some(rest) = text.strip_prefix('~') {
-            let home = self.judge.policy.workspace.home.as_ref().filter(|_| !self.unsettled)?;
-            text = pattern::escape(home)
-                + Some(rest).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
+            if self.unsettled || !(rest.is_empty() || rest.starts_with('/')) {
+                return None;
+            }
+            text = pattern::escape(self.workspace.home()?) + rest;
         } else if names_a_program(&text)
             || (shell::assigned_name(&text).is_some()
                 && (text.contains("=~") || text.contains(":~")))
@@ -174,8 +176,8 @@ impl Walker<'_, '_> {
     fn variable(&self, name: &str, at: &Directories) -> Option<String> {
         match name {
             _ if self.unsettled => None,
-            "HOME" => self.judge.policy.workspace.home.clone(),
-            "PWD" => at.only().map(|directory| directory.logical.clone()),
+            "HOME" => self.workspace.home.clone(),
+            "PWD" => at.only().map(|directory| directory.logical.to_string()),
             // The shell sets its own variables, such as `_` and `RANDOM`, whatever a loop put there.
             _ if name == "_" || super::variables::is_inherited(name) => None,
             _ => self
@@ -203,7 +205,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// The words that `args` become once globs are matched.
+    /// The words that `args` become once globs are matched against the disk as it is now.
     pub(super) fn values_of(&mut self, args: &[Arg], at: &Directories) -> Option<Vec<String>> {
         let mut values = Vec::new();
         for arg in args {
@@ -211,13 +213,32 @@ impl Walker<'_, '_> {
                 Form::Literal => values.push(arg.text.to_string()),
                 Form::Glob => {
                     for directory in at.known()? {
-                        values.extend(self.judge.disk.expand(&directory.real, &arg.text)?);
+                        values.extend(self.disk.expand(&directory.real, &arg.text)?);
                     }
                 }
                 _ => return None,
             }
         }
         Some(values)
+    }
+
+    /// Whether the matches of the globs among `args` may be relied on.
+    pub(super) fn may_list(&self, args: &[Arg]) -> bool {
+        self.assumptions.is_some() || args.iter().all(|arg| arg.form != Form::Glob)
+    }
+
+    /// Records that they were, by the effects in `later`.
+    pub(super) fn assume_listed(&mut self, args: &[Arg], at: &Directories, later: Range<usize>) {
+        let Some(assumptions) = &mut self.assumptions else { return };
+        for glob in args.iter().filter(|arg| arg.form == Form::Glob) {
+            assumptions.listings.extend(at.known().unwrap_or_default().iter().map(|directory| {
+                Listing {
+                    from: directory.real.clone(),
+                    glob: glob.text.to_string(),
+                    later: later.clone(),
+                }
+            }));
+        }
     }
 }
 

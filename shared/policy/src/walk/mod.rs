@@ -1,13 +1,23 @@
-//! Walks a script as a shell would run it, and hands every command and file to the judge.
+//! Walks a script as a shell would run it, and lists its effects. It knows no rule.
+//!
+//! Two things that it learns from the disk steer the walk itself: that a `cd` will succeed, and
+//! which names a loop's glob matches. If the finished list shows that the script could undo either,
+//! the script is walked again without them.
 
 mod call;
 mod directories;
 mod expand;
 mod variables;
 
+use std::ops::Range;
+use std::rc::Rc;
+
 use crate::arg::{Arg, Form};
-use crate::judge::{Access, Judge};
+use crate::changes::Changes;
+use crate::disk::Disk;
+use crate::effect::{Access, CommandId, Effect, When};
 use crate::shell::{self, Command, Dialect, Link, Redirect, Step, Word};
+use crate::workspace::Workspace;
 use directories::Directories;
 
 /// A bound on the work for one request, which loops and nested scripts could otherwise multiply.
@@ -17,81 +27,86 @@ const BYTES_PER_UNIT: usize = 128;
 /// For text that is taken apart, or that braces multiply.
 const DENSE_BYTES_PER_UNIT: usize = 16;
 
-pub fn judge_script(judge: &mut Judge, script: &str, cwd: Option<String>) {
-    let mut walker = Walker {
-        judge,
-        fuel: FUEL,
-        depth: 0,
-        dialect: Dialect::Bash,
-        needs_rules: true,
-        variables: Vec::new(),
-        unsettled: false,
-        moves: 0,
-        untouched: true,
-        new_links: Vec::new(),
-        hazards: Hazards::default(),
-    };
-    walker.script(script, Dialect::Bash, &Directories::at(cwd));
-    if walker.fuel == 0 {
-        walker
-            .judge
-            .unknown_command("the command", "it is past the limit of 262144 steps to follow");
+/// All that `script` would do, in a shell that starts in the resolved directory `cwd`.
+pub fn effects(
+    script: &str,
+    cwd: Option<String>,
+    workspace: &Workspace,
+    disk: &mut Disk,
+) -> Vec<Effect> {
+    let at = Directories::at(cwd);
+    let mut walker = Walker::new(workspace, disk, Some(Assumptions::default()));
+    let mut changes = walker.whole_script(script, &at);
+    if walker.assumptions.take().is_some_and(|made| made.may_fail(&changes, walker.disk)) {
+        disk.begin_request();
+        walker = Walker::new(workspace, disk, None);
+        changes = walker.whole_script(script, &at);
     }
-    if let Some(why) = walker.hazards.combined() {
-        walker.judge.unknown_command("the command", why);
-    }
+    walker.combine_hazards(&changes);
+    changes.apply(&mut walker.effects, walker.disk);
+    walker.effects
 }
 
-struct Walker<'w, 'p> {
-    judge: &'w mut Judge<'p>,
+struct Walker<'w> {
+    workspace: &'w Workspace,
+    disk: &'w mut Disk,
+    effects: Vec<Effect>,
     fuel: usize,
     depth: usize,
     dialect: Dialect,
-    /// False inside a command whose rule covers whatever it runs.
-    needs_rules: bool,
+    /// The command that runs what is being walked.
+    runner: Option<CommandId>,
+    /// What is being walked may be mere text, so only its commands are listed.
+    is_guessing: bool,
     /// The variables of the enclosing `for` loops.
     variables: Vec<(String, String)>,
     /// Something changed how the shell expands, so variables, `~`, globs and `cd` are unknown.
     unsettled: bool,
     /// How many times this shell has changed directory.
     moves: usize,
+    /// How many writes have been listed.
+    writes: usize,
     /// Nothing so far can have changed the file system.
     untouched: bool,
-    /// Links that the script itself makes or moves, and that therefore cannot be followed yet.
-    new_links: Vec<String>,
+    /// A program has run whose changes are not in the list.
+    ran_unknown_program: bool,
+    /// `None` in a walk that may make none.
+    assumptions: Option<Assumptions>,
     hazards: Hazards,
 }
 
-/// Things that are harmless apart. Each pair lets one command plant what another one then trusts.
+/// What the walk took from the disk as it is now.
 #[derive(Default)]
-struct Hazards {
-    writes_dash_name: bool,
-    globs_for_options: bool,
-    writes_git_head: bool,
-    trusts_repository: bool,
-    holds_subscript: bool,
-    evaluates_variables: bool,
+struct Assumptions {
+    /// Directories that a `cd` surely reaches.
+    entered: Vec<Rc<str>>,
+    listings: Vec<Listing>,
 }
 
-impl Hazards {
-    fn combined(&self) -> Option<&'static str> {
-        [
-            (
-                self.writes_dash_name && self.globs_for_options,
-                "a file that it creates could become an option",
-            ),
-            (
-                self.writes_git_head && self.trusts_repository,
-                "it could create the repository that git then reads",
-            ),
-            (
-                self.holds_subscript && self.evaluates_variables,
-                "its arithmetic could run text as a command",
-            ),
-        ]
-        .into_iter()
-        .find_map(|(both, why)| both.then_some(why))
+/// A glob whose matches were taken for all that there will be.
+struct Listing {
+    from: Rc<str>,
+    glob: String,
+    /// The effects that surely come after it has been matched.
+    later: Range<usize>,
+}
+
+impl Assumptions {
+    fn may_fail(&self, changes: &Changes, disk: &mut Disk) -> bool {
+        self.entered.iter().any(|directory| changes.may_remove(directory))
+            || self.listings.iter().any(|it| changes.may_widen(&it.from, &it.glob, &it.later, disk))
     }
+}
+
+/// Things that are harmless unless another part of the script plants what they then trust.
+#[derive(Default)]
+struct Hazards {
+    /// Commands with a glob that could put a file's name where an option would stand.
+    open_globs: Vec<CommandId>,
+    /// Commands that obey the repository around a directory.
+    repository_users: Vec<(CommandId, Rc<str>)>,
+    holds_subscript: bool,
+    evaluates_variables: bool,
 }
 
 /// Where the shell may be after a command, by how the command ended.
@@ -113,7 +128,64 @@ impl Flow {
 /// The here-documents of the script being walked.
 type Heredocs<'s> = &'s [Word<'s>];
 
-impl Walker<'_, '_> {
+impl<'w> Walker<'w> {
+    fn new(workspace: &'w Workspace, disk: &'w mut Disk, assumptions: Option<Assumptions>) -> Self {
+        Self {
+            workspace,
+            disk,
+            effects: Vec::with_capacity(8),
+            fuel: FUEL,
+            depth: 0,
+            dialect: Dialect::Bash,
+            runner: None,
+            is_guessing: false,
+            variables: Vec::new(),
+            unsettled: false,
+            moves: 0,
+            writes: 0,
+            untouched: true,
+            ran_unknown_program: false,
+            assumptions,
+            hazards: Hazards::default(),
+        }
+    }
+
+    fn whole_script(&mut self, script: &str, at: &Directories) -> Changes {
+        self.script(script, Dialect::Bash, at);
+        if self.fuel == 0 {
+            self.unknown("the command", "it is past the limit of 262144 steps to follow");
+        }
+        Changes::of(&self.effects, self.disk)
+    }
+
+    fn combine_hazards(&mut self, changes: &Changes) {
+        let hazards = std::mem::take(&mut self.hazards);
+        if hazards.holds_subscript && hazards.evaluates_variables {
+            self.unknown("the command", "its arithmetic could run text as a command");
+        }
+        if !hazards.open_globs.is_empty() && changes.makes_option_name() {
+            for command in hazards.open_globs {
+                self.go_beyond(command, "a file that this command creates could become an option");
+            }
+        }
+        for (command, directory) in hazards.repository_users {
+            if changes.makes_repository_around(&directory) {
+                self.go_beyond(command, "this command could create the repository that git reads");
+            }
+        }
+    }
+
+    /// Lists an effect that is not a command.
+    fn list_effect(&mut self, effect: Effect) {
+        if !self.is_guessing {
+            self.effects.push(effect);
+        }
+    }
+
+    fn unknown(&mut self, what: &str, why: &'static str) {
+        self.list_effect(Effect::Unknown { what: what.to_owned(), why });
+    }
+
     fn spend(&mut self, units: usize) -> bool {
         self.fuel = self.fuel.saturating_sub(units);
         self.fuel > 0
@@ -130,7 +202,7 @@ impl Walker<'_, '_> {
                 self.subshell(&script.steps, &script.heredocs, at);
                 self.dialect = outer;
             }
-            Err(why) => self.judge.unknown_command("the command", why),
+            Err(why) => self.unknown("the command", why),
         }
     }
 
@@ -242,15 +314,11 @@ impl Walker<'_, '_> {
                 self.expand_all(word.map(std::slice::from_ref).unwrap_or_default(), heredocs, at)
             {
                 for access in accesses {
-                    self.touch(&target, *access, at, true);
+                    self.touch(None, &target, *access, When::Always, at);
                     // A POSIX shell takes the name of a redirection as it stands.
                     if target.form == Form::Glob {
-                        self.touch(
-                            &Arg::of(crate::pattern::unescape(&target.text)),
-                            *access,
-                            at,
-                            true,
-                        );
+                        let name = Arg::of(crate::pattern::unescape(&target.text));
+                        self.touch(None, &name, *access, When::Always, at);
                     }
                 }
             }

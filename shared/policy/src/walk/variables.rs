@@ -2,25 +2,24 @@
 
 use super::directories::Directories;
 use super::{DENSE_BYTES_PER_UNIT, Flow, Heredocs, Walker};
-use crate::arg::{Arg, Form};
-use crate::judge::Access;
-use crate::rules::words::Call;
+use crate::arg::{Arg, Call, Form};
+use crate::effect::{Access, When};
 use crate::shell::{Step, Word};
 
 const MAX_LOOP_VALUES: usize = 512;
 
-impl Walker<'_, '_> {
-    /// Walks a loop's body, and once more if a round can leave the shell other than it found it.
+impl Walker<'_> {
+    /// Walks a loop's body, and once more if a round can leave the shell or the disk changed.
     pub(super) fn repeat(
         &mut self,
         at: &Directories,
         mut body: impl FnMut(&mut Self, &Directories) -> Directories,
     ) -> Flow {
         self.untouched = false;
-        let before = (self.moves, self.unsettled, self.new_links.len());
+        let before = (self.moves, self.unsettled, self.writes);
         body(self, at);
         let at = if self.moves == before.0 { at.clone() } else { Directories::Unknown };
-        if before != (self.moves, self.unsettled, self.new_links.len()) {
+        if before != (self.moves, self.unsettled, self.writes) {
             body(self, &at);
         }
         Flow::either_way(at)
@@ -35,24 +34,34 @@ impl Walker<'_, '_> {
         at: &Directories,
     ) -> Flow {
         let args = self.expand_all(words, heredocs, at);
-        args.iter().for_each(|arg| self.touch(arg, Access::MentionToReader, at, false));
+        args.iter()
+            .for_each(|arg| self.touch(None, arg, Access::MentionToReader, When::Always, at));
         self.assign(name);
         if is_inherited(name) {
             let setting = [Arg::new(format!("{name}=..."), Form::OneUnknown)];
-            self.judge.command(Call { words: &setting, assignments: 1 }, self.needs_rules);
+            self.list_command(Call { words: &setting, assignments: 1 });
         }
-        let values = self
-            .values_of(&args, at)
-            .filter(|values| (1..=MAX_LOOP_VALUES).contains(&values.len()));
-        self.repeat(at, |walker, at| {
-            let Some(values) = &values else { return walker.list(body, heredocs, at.clone()) };
-            for value in values {
+        let values = if self.may_list(&args) { self.values_of(&args, at) } else { None };
+        let Some(values) = values.filter(|values| (1..=MAX_LOOP_VALUES).contains(&values.len()))
+        else {
+            return self.repeat(at, |walker, at| walker.list(body, heredocs, at.clone()));
+        };
+        let rounds = |walker: &mut Self, at: &Directories| {
+            for value in &values {
                 walker.variables.push((name.to_owned(), value.clone()));
                 walker.list(body, heredocs, at.clone());
                 walker.variables.pop();
             }
-            at.clone()
-        })
+        };
+        self.untouched = false;
+        let (first, before) = (self.effects.len(), (self.moves, self.unsettled));
+        rounds(self, at);
+        let after = if self.moves == before.0 { at.clone() } else { Directories::Unknown };
+        if before != (self.moves, self.unsettled) {
+            rounds(self, &after);
+        }
+        self.assume_listed(&args, at, first..self.effects.len());
+        Flow::either_way(after)
     }
 
     /// A function can be called from anywhere, and can take the place of `cd` or `exit`.
@@ -63,10 +72,7 @@ impl Walker<'_, '_> {
         heredocs: Heredocs,
         at: &Directories,
     ) -> Flow {
-        self.judge.command(
-            Call { words: &[Arg::of("function"), Arg::of(name)], assignments: 0 },
-            self.needs_rules,
-        );
+        self.list_command(Call { words: &[Arg::of("function"), Arg::of(name)], assignments: 0 });
         self.unsettled = true;
         let moves = self.moves;
         self.list(body, heredocs, Directories::Unknown);
@@ -78,10 +84,10 @@ impl Walker<'_, '_> {
         if self.spend(expression.len() / DENSE_BYTES_PER_UNIT)
             && expression.contains(|c: char| c.is_ascii_alphabetic() || matches!(c, '_' | '$'))
         {
-            self.judge.command(
-                Call { words: &[Arg::of("let"), Arg::of(expression)], assignments: 0 },
-                self.needs_rules,
-            );
+            self.list_command(Call {
+                words: &[Arg::of("let"), Arg::of(expression)],
+                assignments: 0,
+            });
             self.hazards.evaluates_variables = true;
             expression
                 .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')

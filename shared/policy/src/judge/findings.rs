@@ -1,0 +1,162 @@
+//! What was found about each part of a request, and the one verdict that it adds up to.
+
+use std::collections::BTreeSet;
+
+use crate::arg::shorten;
+use crate::request::{Decision, Judgement, Verdict};
+use crate::rules::Rule;
+use crate::truth::Truth;
+
+/// How many of the rules that allowed a request its reason lists.
+const RULES_NAMED: usize = 4;
+/// How many refused parts a reason lists.
+const PARTS_NAMED: usize = 12;
+
+/// A part that a rule or a protected file refuses.
+pub struct Denial<'a> {
+    pub truth: Truth,
+    pub reason: String,
+    pub rule: Option<&'a Rule>,
+}
+
+/// A part that no rule allows.
+#[derive(PartialEq)]
+pub struct Lack {
+    pub reason: String,
+    pub advice: Option<String>,
+}
+
+impl Lack {
+    pub fn advising(reason: String, advice: impl Into<String>) -> Self {
+        Self { reason, advice: Some(advice.into()) }
+    }
+
+    pub fn of_rule(reason: String, rule: &str) -> Self {
+        Self::advising(reason, ["the rule `", rule, "` would allow it"].concat())
+    }
+}
+
+#[derive(Default)]
+pub struct Findings<'a> {
+    denials: Vec<Denial<'a>>,
+    lacks: Vec<Lack>,
+    has_more: bool,
+    question: Option<Verdict>,
+    allowed_by: Vec<&'a Rule>,
+    /// The narrowest rules for the parts that lack one; `None` if nobody asked for them.
+    wanted: Option<BTreeSet<String>>,
+    /// There is a part that no rule could allow.
+    is_past_mending: bool,
+}
+
+impl<'a> Findings<'a> {
+    /// Findings that also gather the rules that would allow the request.
+    pub fn with_wanted() -> Self {
+        Self { wanted: Some(BTreeSet::new()), ..Self::default() }
+    }
+
+    pub fn deny(&mut self, denial: Denial<'a>) {
+        if self.denials.iter().any(|earlier| earlier.reason == denial.reason) {
+            return;
+        }
+        // A certain match makes the better reason, so those come first.
+        let place = self.denials.partition_point(|earlier| earlier.truth >= denial.truth);
+        self.denials.insert(place, denial);
+        self.has_more |= self.denials.len() > PARTS_NAMED;
+        self.denials.truncate(PARTS_NAMED);
+    }
+
+    pub fn ask(&mut self, rule: &Rule, part: impl FnOnce() -> String) {
+        self.question.get_or_insert_with(|| {
+            let mut reason = format!("{} needs approval under `{}`", part(), shorten(&rule.text));
+            reason.extend(rule.reason.iter().flat_map(|why| [": ", why]));
+            Verdict { decision: Decision::Ask, reason, rule: Some(rule.text.clone()) }
+        });
+    }
+
+    pub fn allow(&mut self, rule: &'a Rule) {
+        if self.allowed_by.len() < RULES_NAMED
+            && !self.allowed_by.iter().any(|named| std::ptr::eq(*named, rule))
+        {
+            self.allowed_by.push(rule);
+        }
+    }
+
+    /// Records a part that no rule allows. `narrowest` gives the rule that would, if there is one.
+    pub fn lack(
+        &mut self,
+        lack: impl FnOnce() -> Lack,
+        narrowest: impl FnOnce() -> Option<String>,
+    ) {
+        if let Some(wanted) = &mut self.wanted {
+            let rule = narrowest();
+            self.is_past_mending |= rule.is_none();
+            wanted.extend(rule);
+        }
+        if self.lacks.len() > PARTS_NAMED {
+            return;
+        }
+        let lack = lack();
+        if !self.lacks.contains(&lack) {
+            self.lacks.push(lack);
+        }
+    }
+
+    /// The verdict, if a rule or a protected file refuses a part.
+    pub fn denial(mut self) -> Option<Verdict> {
+        self.lacks.clear();
+        (!self.denials.is_empty()).then(|| self.refusal(Decision::Deny))
+    }
+
+    pub fn judgement(mut self, default: Decision) -> Judgement {
+        let is_denied = !self.denials.is_empty();
+        let is_lacking = !self.lacks.is_empty();
+        let wanted = Vec::from_iter(self.wanted.take().unwrap_or_default());
+        let wanted_suffice =
+            is_lacking && !is_denied && self.question.is_none() && !self.is_past_mending;
+        let (verdict, by_default) = match (self.question.take(), self.allowed_by.as_slice()) {
+            _ if is_denied => {
+                // Those parts would only be asked about.
+                if default != Decision::Deny {
+                    self.lacks.clear();
+                }
+                (self.refusal(Decision::Deny), false)
+            }
+            (Some(question), _) if !is_lacking || default != Decision::Deny => (question, false),
+            _ if is_lacking => (self.refusal(default), true),
+            (_, []) => {
+                let reason = "the request does nothing that a rule allows".into();
+                (Verdict { decision: default, reason, rule: None }, true)
+            }
+            (_, [first, others @ ..]) => {
+                let mut reason = ["allowed by `", &first.text, "`"].concat();
+                reason.extend(others.iter().flat_map(|rule| [", `", &rule.text, "`"]));
+                reason.extend(first.reason.iter().flat_map(|why| [": ", why]));
+                (
+                    Verdict { decision: Decision::Allow, reason, rule: Some(first.text.clone()) },
+                    false,
+                )
+            }
+        };
+        Judgement { verdict, by_default, wanted, wanted_suffice }
+    }
+
+    /// Names every refused part. Beside a denial no rule is advised, since none would help.
+    fn refusal(self, decision: Decision) -> Verdict {
+        let rule =
+            self.denials.first().and_then(|denial| denial.rule).map(|rule| rule.text.clone());
+        let advises = self.denials.is_empty();
+        let has_more = self.has_more || self.denials.len() + self.lacks.len() > PARTS_NAMED;
+        let lacks = self.lacks.into_iter().map(|lack| match lack.advice {
+            Some(advice) if advises => lack.reason + "; " + &advice,
+            _ => lack.reason,
+        });
+        let parts = self.denials.into_iter().map(|denial| denial.reason).chain(lacks);
+        let more = has_more.then(|| "further parts are refused too".to_owned());
+        let reason = parts.take(PARTS_NAMED).chain(more).reduce(|all, next| {
+            let stop = if all.ends_with(['.', '!', '?']) { " Also, " } else { ". Also, " };
+            all + stop + &next
+        });
+        Verdict { decision, reason: reason.unwrap_or_default(), rule }
+    }
+}

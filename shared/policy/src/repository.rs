@@ -1,0 +1,130 @@
+//! The files outside `.git` that decide which programs git runs.
+//!
+//! They are read from git's settings without running git. Conditions on an include are not
+//! evaluated: every file that could be included counts.
+
+use std::rc::Rc;
+
+use crate::disk::{self, Disk};
+
+/// Git's own limit on nested includes is 10; this one is on all the files of one repository.
+const MAX_FILES: usize = 64;
+/// The hooks that run in a work tree.
+const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout post-commit post-index-change \
+                     post-merge post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push \
+                     pre-rebase prepare-commit-msg reference-transaction sendemail-validate";
+
+/// The nearest directory, at or above the resolved `directory`, that has a `.git`.
+pub fn top<'a>(directory: &'a str, disk: &mut Disk) -> Option<&'a str> {
+    disk::ancestors(directory).find(|top| disk.exists(top, ".git"))
+}
+
+/// The real folder of the repository at `top`, its hooks and the settings files that it includes.
+/// Each is given as spelled and as resolved, and need not exist.
+pub fn steering_paths(top: &str, home: Option<&str>, disk: &mut Disk) -> Rc<[String]> {
+    if let Some(known) = disk.repositories.get(top) {
+        return known.clone();
+    }
+    let mut named_by = |from: &str, file: &str, label: &str| {
+        let text = read(&disk::join(from, file))?;
+        Some(disk.resolve(from, text.strip_prefix(label)?.trim())?.path)
+    };
+    let own = named_by(top, ".git", "gitdir:").unwrap_or_else(|| disk::join(top, ".git"));
+    let common = named_by(&own, "commondir", "");
+    let folders: Vec<String> = std::iter::once(own).chain(common).collect();
+
+    let in_each = |name: &'static str| folders.iter().map(move |folder| disk::join(folder, name));
+    let mut hooks: Vec<String> = in_each("hooks").collect();
+    let mut files: Vec<String> = in_each("config").chain(in_each("config.worktree")).collect();
+    files.extend(users_settings(home));
+    let mut programs = Vec::new();
+    for next in 0..MAX_FILES {
+        let Some(file) = files.get(next).cloned() else { break };
+        for (key, value) in settings(&read(&file).unwrap_or_default()) {
+            let from = |folder: &str| match (value.strip_prefix("~/"), home) {
+                (Some(rest), Some(home)) => disk::join(home, rest),
+                _ => disk::join(folder, &value),
+            };
+            match &*key {
+                _ if value.is_empty() => {}
+                "include.path" | "includeif.path" => files.push(from(&disk::join(&file, ".."))),
+                // Husky's `_` holds only stubs, which run the scripts beside it.
+                "core.hookspath" => hooks.push(from(top).trim_end_matches("/_").to_owned()),
+                "core.fsmonitor" if value.contains('/') => programs.push(from(top)),
+                _ => {}
+            }
+        }
+    }
+    // A hook is often a link to a script in the tree.
+    programs.extend(hooks.iter().flat_map(|folder| disk.links_in(folder)));
+
+    // A folder that holds the whole work tree cannot be denied, so there the hooks are named.
+    for folder in hooks.iter().filter(|folder| disk::is_within(top, folder)) {
+        programs.extend(HOOKS.split(' ').map(|name| disk::join(folder, name)));
+    }
+
+    let mut paths = [folders, hooks, files, programs].concat();
+    let resolved: Vec<_> = paths.iter().filter_map(|path| disk.resolve("/", path)).collect();
+    paths.extend(resolved.into_iter().map(|real| real.path));
+    let usual = disk::join(top, ".git");
+    paths.retain(|path| !disk::is_within(path, &usual) && !disk::is_within(top, path));
+    paths.sort();
+    paths.dedup_by(|later, earlier| disk::is_within(later, earlier));
+    let paths: Rc<[String]> = paths.into();
+    disk.repositories.insert(top.to_owned(), paths.clone());
+    paths
+}
+
+fn users_settings(home: Option<&str>) -> Vec<String> {
+    let variable = |name| std::env::var(name).ok().filter(|path| path.starts_with('/'));
+    let in_home = |name| home.map(|home| disk::join(home, name));
+    let config_home = variable("XDG_CONFIG_HOME").or_else(|| in_home(".config"));
+    let files = [
+        variable("GIT_CONFIG_SYSTEM").or(Some("/etc/gitconfig".into())),
+        variable("GIT_CONFIG_GLOBAL"),
+        config_home.map(|folder| disk::join(&folder, "git/config")),
+        in_home(".gitconfig"),
+    ];
+    files.into_iter().flatten().collect()
+}
+
+fn read(path: &str) -> Option<String> {
+    // Opening a FIFO would wait for a writer.
+    std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
+    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
+}
+
+/// Each `section.key` of a settings file, in lower case and without its subsection, and its value.
+fn settings(text: &str) -> Vec<(String, String)> {
+    let joined = text.trim_start_matches('\u{feff}').replace("\\\r\n", "").replace("\\\n", "");
+    let mut section = "";
+    let mut found = Vec::new();
+    for mut line in joined.lines().map(str::trim_start) {
+        if let Some(header) = line.strip_prefix('[') {
+            section = header.split([']', ' ', '\t', '.']).next().unwrap_or_default();
+            line = header.split_once("\"]").or(header.split_once(']')).map_or("", |(_, rest)| rest);
+        }
+        if let Some((key, value)) = line.split_once('=') {
+            found.push((format!("{section}.{}", key.trim()).to_ascii_lowercase(), unquoted(value)));
+        }
+    }
+    found
+}
+
+fn unquoted(value: &str) -> String {
+    let (mut text, mut kept, mut is_quoted) = (String::new(), 0, false);
+    let mut chars = value.trim_start().chars();
+    while let Some(c) = chars.next() {
+        match c {
+            '"' => is_quoted = !is_quoted,
+            '#' | ';' if !is_quoted => break,
+            '\\' => text.extend(chars.next()),
+            _ => text.push(c),
+        }
+        if is_quoted || !c.is_whitespace() {
+            kept = text.len();
+        }
+    }
+    text.truncate(kept);
+    text
+}

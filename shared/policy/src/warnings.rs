@@ -1,0 +1,35 @@
+//! Rules that deny or ask, and are likely to miss what their author meant.
+
+use std::path::Path;
+
+use crate::rules::path::Shape;
+use crate::rules::{List, Matcher, Rule, Rules};
+
+pub fn of(rules: &Rules) -> Vec<String> {
+    rules
+        .of([List::HardStop, List::Deny, List::Ask])
+        .filter_map(|(_, rule)| warning(rule))
+        .collect()
+}
+
+fn warning(rule: &Rule) -> Option<String> {
+    let text = rule.text.trim_end();
+    let (kind, pattern) = text.split_once(':')?;
+    let (miss, better) = match &rule.matcher {
+        Matcher::Run(words) if words.is_closed() => {
+            ("misses the same command with one more argument", format!("{text} *"))
+        }
+        Matcher::Read(paths) | Matcher::Write(paths) => {
+            let is_folder = |(path, shape)| shape == Shape::Exact && Path::new(path).is_dir();
+            if paths.prefixes().any(is_folder) {
+                ("names a folder, and misses what is in it", format!("{text}/**"))
+            } else if pattern.starts_with("*.") && !pattern.contains('/') {
+                ("misses the files in subfolders", format!("{kind}:**/{pattern}"))
+            } else {
+                return None;
+            }
+        }
+        _ => return None,
+    };
+    Some(format!("the rule `{text}` {miss}; `{better}` does not"))
+}

@@ -1,0 +1,139 @@
+//! What only a caller of the library sees: judging inside walls, and the rules that a request wants.
+
+use hf_policy::{
+    Action, Decision, Disk, Judgement, List, Policy, Protect, Request, Walls, Workspace,
+};
+use tempfile::TempDir;
+
+fn policy(text: &str) -> (TempDir, Policy) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join(".git")).unwrap();
+    std::fs::write(folder.path().join(".env"), "").unwrap();
+    let mut policy = Policy::new(Workspace::new(folder.path()).unwrap());
+    policy.add_file("test", text).unwrap();
+    policy.protect(&folder.path().join("audit"), "the audit file", Protect::PossibleWrites);
+    (folder, policy)
+}
+
+/// Walls that enforce every rule on paths exactly.
+fn whole_walls(policy: &Policy) -> Walls {
+    Walls {
+        exact: policy.path_rules().map(|rule| (rule.list, rule.text.to_owned())).collect(),
+        bounds_writes: true,
+        guards_protected: true,
+        hidden: vec!["/secrets".into()],
+        scratch: vec!["/cache".into()],
+    }
+}
+
+fn judge(policy: &Policy, command: &str) -> Judgement {
+    let request = Request { tool: "Bash", cwd: None, action: Action::Run(Some(command)) };
+    policy.judgement(&request, &mut Disk::default())
+}
+
+#[track_caller]
+fn expect(policy: &Policy, walls: Walls, decision: Decision, commands: &[&str]) {
+    let mut policy = policy.clone();
+    policy.judge_as_confined(walls);
+    for command in commands {
+        let verdict = judge(&policy, command).verdict;
+        assert_eq!(verdict.decision, decision, "{command}: {}", verdict.reason);
+    }
+}
+
+const MAYBES: [&str; 7] = [
+    "rm $name",
+    "cat $name",
+    "ls > $name",
+    "cat < $name",
+    "eval ls",
+    "find . -delete",
+    "python3 a.py .env audit",
+];
+
+#[test]
+fn a_maybe_about_a_path_is_left_to_walls_that_enforce_the_rule() {
+    let (_folder, work) = policy("presets = ['work']\ndeny = ['read:**/.env']");
+    expect(&work, whole_walls(&work), Decision::Allow, &MAYBES);
+    expect(
+        &work,
+        whole_walls(&work),
+        Decision::Allow,
+        &["ls > /cache/a", "agent-session approve a b"],
+    );
+    let certain = ["cat .env", "touch .git/a", "ls > audit", "ls > /etc/a", "cat < /secrets/key"];
+    expect(&work, whole_walls(&work), Decision::Deny, &certain);
+
+    expect(&work, Walls { exact: Vec::new(), ..whole_walls(&work) }, Decision::Deny, &MAYBES);
+    let unbounded = Walls { bounds_writes: false, ..whole_walls(&work) };
+    expect(&work, unbounded, Decision::Deny, &["ls > $name", "eval ls"]);
+    let unguarded = Walls { guards_protected: false, ..whole_walls(&work) };
+    expect(&work, unguarded, Decision::Deny, &["rm $name", "agent-session approve a b"]);
+}
+
+#[test]
+fn walls_never_answer_for_an_ask_rule_a_command_or_a_narrow_read() {
+    let (_folder, asking) = policy("presets = ['work']\nask = ['write:docs/**']");
+    expect(&asking, whole_walls(&asking), Decision::Ask, &["rm $name", "eval ls"]);
+    let (_folder, denying) = policy("presets = ['work']\ndeny = ['run:git push *']");
+    expect(
+        &denying,
+        whole_walls(&denying),
+        Decision::Deny,
+        &["git $verb", "eval ls", "chronic git push"],
+    );
+    let (_folder, edit) = policy("presets = ['edit']");
+    expect(&edit, whole_walls(&edit), Decision::Deny, &["cat < $name", "eval ls", "ls > /cache/a"]);
+    expect(&edit, whole_walls(&edit), Decision::Allow, &["ls > $name"]);
+}
+
+#[test]
+fn the_wanted_rules_allow_the_request_and_spell_all_that_is_known() {
+    let (_folder, policy) = policy("presets = ['read-only']");
+    for (command, wanted) in [
+        ("CI=1 timeout 9 npm test > 'a b '", &["run:CI=1 timeout 9 npm test", "write:a b /."][..]),
+        ("timeout 9 python3 -c 'print(1)\n'", &["run:python3 -c 'print(1)\n'"]),
+        ("ls > '[a]'; cat /etc/none", &["read:/etc/none", r"write:\[a\]"]),
+        ("cargo test -p $crate", &["run:cargo test -p *"]),
+        ("ninja '*' '{a,b}'", &["run:ninja '*' '{a,b}'"]),
+        ("sed -n '1w out' a", &["run:sed -n '1w out' a"]),
+    ] {
+        let judgement = judge(&policy, command);
+        assert_eq!(judgement.wanted, wanted);
+        assert!(judgement.by_default && judgement.wanted_suffice, "{command}");
+        let mut wider = policy.clone();
+        wanted.iter().for_each(|rule| wider.add(List::Allow, rule).unwrap());
+        assert_eq!(judge(&wider, command).verdict.decision, Decision::Allow, "{command}");
+    }
+    for command in ["python3 $script", "git $verb", "env -i $command", "$program", "ls > $name"] {
+        let judgement = judge(&policy, command);
+        assert!(
+            judgement.wanted.is_empty() && !judgement.wanted_suffice,
+            "{command}: {judgement:?}"
+        );
+    }
+}
+
+#[test]
+fn a_verdict_is_by_default_only_if_no_rule_had_a_say() {
+    let (_folder, mut policy) =
+        policy("allow = ['run:ls']\nask = ['run:make *']\ndeny = ['run:rm *']");
+    assert_eq!(policy.default_decision(), None);
+    policy.assume_default(Decision::Ask);
+    for (command, decision, by_default) in [
+        ("ls", Decision::Allow, false),
+        ("ls; pwd", Decision::Ask, true),
+        ("make; pwd", Decision::Ask, false),
+        ("rm a; pwd", Decision::Deny, false),
+    ] {
+        let judgement = judge(&policy, command);
+        assert_eq!(
+            (judgement.verdict.decision, judgement.by_default),
+            (decision, by_default),
+            "{command}"
+        );
+    }
+    let unasked = policy.for_unasked_calls().unwrap();
+    assert_eq!(judge(&unasked, "pwd; cat a").verdict.decision, Decision::Allow);
+    assert_eq!(judge(&unasked, "pwd; rm a").verdict.decision, Decision::Deny);
+}
