@@ -4,15 +4,15 @@ PREFIX ?= /usr/local
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
-TOOLS := agent-pipe event-render fifo-verdict guard-check jsonl-correlate result-validate rpc-pipe
+TOOLS := $(notdir $(wildcard tools/*))
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml')
-SCRIPTS := .ci/run tests/peers/with-peer $(wildcard tests/*/*.sh docs/recipes/*.sh)
+SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml' -o -name '*.js')
+SCRIPTS := .ci/run tests/peers/with-peer $(wildcard tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
 DEBUG := $(CARGO_TARGET_DIR)/debug
 OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
 
-.PHONY: all debug demo test test-peers test-install soak fuzz bench lint check-macos man install uninstall dist clean
+.PHONY: all debug demo test test-macos-wait test-peers test-install soak fuzz bench lint check-macos man install uninstall dist clean
 
 # Linked statically, a tool starts sooner and runs on any Linux. STATIC= turns that off.
 STATIC ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libc.a 2>/dev/null)),-C target-feature=+crt-static)
@@ -37,9 +37,16 @@ demo: debug
 test: debug
 	$(CARGO) test --locked --workspace
 
-# Installs pinned agents and an MCP server from npm, and runs them on loopback only.
+# The offline tests again, with the tools waiting as they do on macOS, under a `poll` with its faults.
+test-macos-wait:
+	$(CARGO) build --locked --workspace --bins --features hf-os/macos-wait
+	$(CC) -Wall -Wextra -Werror -shared -fPIC -o $(DEBUG)/macos-poll.so tests/macos/poll.c
+	LD_PRELOAD="$(abspath $(DEBUG))/macos-poll.so" MACOS_POLL_IN="$(abspath $(DEBUG))" \
+		$(CARGO) test --locked --workspace --features hf-os/macos-wait
+
+# Installs pinned agents and servers from npm and PyPI, and runs them on loopback only.
 test-peers: debug
-	$(CARGO) test --locked --workspace --test peers -- --ignored
+	$(CARGO) test --locked --workspace --no-fail-fast --test 'peers*' -- --ignored
 
 test-install: dist debug
 	sh tests/install/check.sh dist/$(DIST).tar.gz $(DEBUG)
@@ -62,6 +69,7 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck $(SCRIPTS)
+	shellcheck -s sh -e SC1091,SC2034,SC2154 tests/peers/*.peer
 	ruff check --no-cache tests
 	mypy --cache-dir /dev/null tests/peers
 	mandoc -Tlint man/*.[157]

@@ -3,12 +3,14 @@
 
 mod dice;
 pub mod events;
+mod machine;
 mod processes;
 mod running;
 mod scratch;
 
 pub use dice::Dice;
 pub use events::{Events, Live};
+pub use machine::machine_has;
 pub use processes::wait_until;
 pub use running::{Run, Running};
 pub use rustix::process::Signal;

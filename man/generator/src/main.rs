@@ -8,22 +8,30 @@ use std::path::{Path, PathBuf};
 use clap::Command;
 use clap_complete::Shell;
 
-fn tools() -> [Command; 7] {
-    [
+fn tools() -> Vec<Command> {
+    vec![
         agent_pipe::command(),
+        agent_session::command(),
         event_render::command(),
         fifo_verdict::command(),
         guard_check::command(),
         jsonl_correlate::command(),
+        mcp_call::command(),
+        policy_draft::command(),
+        policy_exec::command(),
+        policy_hook::command(),
         result_validate::command(),
         rpc_pipe::command(),
+        trace_replay::command(),
     ]
 }
 
 /// Each generated file, and what it should hold.
 fn files() -> io::Result<Vec<(PathBuf, Vec<u8>)>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let mut files = Vec::new();
+    let rules = root.join("man/harness-filters.7");
+    let with_codes = page::with_codes(&std::fs::read_to_string(&rules)?)?;
+    let mut files = vec![(rules, with_codes.into())];
     for tool in tools() {
         let name = tool.get_name().to_owned();
         let prose = std::fs::read_to_string(root.join(format!("tools/{name}/manual.roff")))?;
@@ -62,13 +70,19 @@ mod tests {
     }
 
     #[test]
+    fn every_tool_has_a_page() {
+        let folders = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tools"));
+        assert_eq!(folders.unwrap().count(), tools().len());
+    }
+
+    #[test]
     fn help_fits_two_screens_and_ends_with_examples() {
         for tool in tools() {
             tool.clone().debug_assert();
             let help = tool
                 .clone()
                 .term_width(100)
-                .try_get_matches_from(["", "--help"])
+                .try_get_matches_from(["", "-h"])
                 .unwrap_err()
                 .to_string();
             let examples = tool.get_after_help().unwrap().to_string();

@@ -6,7 +6,7 @@ use clap::Command;
 use clap_mangen::Man;
 
 /// mandoc wants one, and a build's own date would make every page stale.
-const DATE: &str = "2026-12-25";
+const DATE: &str = "2026-12-26";
 
 type Section = fn(&Man, &mut dyn io::Write) -> io::Result<()>;
 
@@ -41,6 +41,17 @@ pub fn render(mut tool: Command, prose: &str) -> io::Result<String> {
     page += ".SH EXAMPLES\n.nf\n";
     page += &verbatim(examples.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line)));
     Ok(page + ".fi\n" + &prose[examples_at..])
+}
+
+/// `page` with the list of failure codes between its two marks.
+pub fn with_codes(page: &str) -> io::Result<String> {
+    let (start, end) = (".\\\" Generated from here\n", ".\\\" to here\n");
+    let parts = page.split_once(start).zip(page.split_once(end));
+    let ((before, _), (_, after)) = parts.ok_or(io::Error::other("the marks are missing"))?;
+    let entry =
+        |code: &hf_base::Code| format!(".TP\n.B {}\n{}", code.spelling(), folded(code.meaning()));
+    let codes: String = hf_base::Code::ALL.iter().map(entry).collect();
+    Ok([before, start, &codes, end, after].concat())
 }
 
 /// Each verb with the options that it does not share with the tool itself.

@@ -1,4 +1,4 @@
-//! Writing to shared descriptors without blocking, and making FIFOs.
+//! Writing to shared descriptors without blocking, making FIFOs, and freeing space in files.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -37,5 +37,26 @@ pub fn make_fifo(path: &std::path::Path) -> io::Result<()> {
         Ok(())
     } else {
         Err(io::Error::last_os_error())
+    }
+}
+
+/// Frees the disk space of the first `length` bytes of `file`, which then read as zeroes.
+pub fn release_space(file: &std::fs::File, length: u64) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{FallocateFlags as Flags, fallocate};
+        Ok(fallocate(file, Flags::PUNCH_HOLE | Flags::KEEP_SIZE, 0, length)?)
+    }
+    #[cfg(target_os = "macos")]
+    {
+        let fp_length = length.try_into().map_err(io::Error::other)?;
+        let hole = libc::fpunchhole_t { fp_flags: 0, reserved: 0, fp_offset: 0, fp_length };
+        let fd = file.as_raw_fd();
+        // SAFETY: F_PUNCHHOLE reads one `fpunchhole_t`, which outlives the call.
+        if unsafe { libc::fcntl(fd, libc::F_PUNCHHOLE, &hole) } < 0 {
+            Err(io::Error::last_os_error())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -3,6 +3,8 @@
 //! A small schema can take any amount of time and memory, so every check runs within bounds.
 //! Saying where a value does not fit costs far more than seeing that it does not, and may be given up.
 
+mod fence;
+
 use std::error::Error;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -12,6 +14,8 @@ use hf_base::bounded::{self, Allowance};
 use hf_base::{Code, Failure, Json, Result, Status, files, text};
 use jsonschema::{Retrieve, Uri, ValidationError, Validator};
 use serde_json::Value;
+
+pub use fence::unfence;
 
 /// How long to look for the place of a misfit.
 const EXPLAINING_TIME: Duration = Duration::from_secs(2);

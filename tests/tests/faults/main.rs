@@ -2,12 +2,14 @@
 //! `FAULT_SEED=N` runs that seed alone, and prints its plan.
 
 mod agents;
+mod computations;
 mod journal;
 mod limits;
 mod plan;
 mod requests;
 mod splitting;
 mod stage;
+mod surroundings;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

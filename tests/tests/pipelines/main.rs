@@ -1,5 +1,8 @@
 //! What holds for every tool, and for pipelines of them that run without `pipefail`.
 
+mod drawn;
+mod stages;
+
 use hf_tests::{Scratch, Signal};
 
 /// Each tool, ready to read stdin.

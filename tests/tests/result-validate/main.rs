@@ -1,6 +1,7 @@
 mod choices;
 mod commands;
 mod schemas;
+mod targets;
 mod turns;
 mod values;
 

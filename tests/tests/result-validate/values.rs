@@ -127,7 +127,7 @@ fn get_prints_exactly_one_value() {
     validate("--get .t", value).prints("a\nb\n");
     validate("--get .o", value).prints("{\"z\":1.10,\"a\":9007199254740993}\n");
     validate("--get .none", value).fails(1, "selects nothing");
-    validate("--get .h", value).fails(6, "surrogate");
+    validate("--get .h", value).prints("\u{fffd}\n");
     validate("--get '[*]'", "[1,2]").fails(1, "2 values");
     validate("--format jsonl --get .a", "{\"a\":1}\n{\"a\":\"x\"}\n").prints("1\nx\n");
 }
@@ -187,4 +187,31 @@ fn a_usage_error_starts_nothing() {
         scratch.sh(&format!("result-validate {flags} -- touch ran")).exits(2).prints("");
         assert!(!scratch.path("ran").exists(), "{flags}");
     }
+}
+
+#[test]
+fn half_a_pair_or_a_huge_number_spoils_nothing_else() {
+    for odd in [r#""cut \ud83d""#, "1e999"] {
+        let value = format!(r#"{{"token":"secret","list":[7],"odd":{odd}}}"#);
+        validate("--get '.list[0]'", value.as_str()).prints("7\n");
+        let redacted = value.replace("secret", "[redacted]") + "\n";
+        validate("--redact .token", value.as_str()).prints(&redacted);
+        let refused = validate("--redact .token", value + "x").exits(6);
+        assert!(!refused.stderr.contains("secret"), "{}", refused.stderr);
+    }
+}
+
+#[test]
+fn an_arg_is_a_string_in_every_query() {
+    let flags = r#"--arg label "Don't" --require '[?@.l==:label]' --get '[?@.l==:label].id'"#;
+    validate(flags, r#"[{"l":"Do","id":1},{"l":"Don't","id":2}]"#).prints("2\n");
+    validate("--get '[?@.l==:label]'", "[]").fails(2, "--arg label TEXT");
+}
+
+#[test]
+fn a_reply_may_come_among_notifications() {
+    let note = r#"{"method":"notifications/progress","params":{}}"#;
+    validate("--reply", format!("{note}\n{{\"id\":1,\"result\":7}}\n{note}\n")).prints("7\n");
+    validate("--reply --allow-empty", note).fails(6, "only notifications");
+    validate("--reply", r#"{"id":1,"result":{"resultType":"input_required"}}"#).exits(4);
 }

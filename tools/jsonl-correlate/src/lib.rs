@@ -45,8 +45,9 @@ pub trait Consumer {
 }
 
 fn run(flags: &Flags, out: &mut Output) -> Result<()> {
+    signals::catch()?;
     let inputs = Input::open_all(&flags.files, flags.limit.max_record)?;
-    let deadline = flags.timeout.deadline();
+    let deadline = hf_base::deadline::start(flags.timeout, "--timeout");
     let mut pages = flags.pages.then(|| Pages::new(flags.limit.max_record));
     if let Some(id) = &flags.id {
         let mut wanted = Wanted::new(id, flags);
@@ -65,7 +66,6 @@ fn read(
     deadline: Option<std::time::Instant>,
     out: &mut Output,
 ) -> Result<()> {
-    signals::catch()?;
     for mut input in inputs {
         // Once for each read, and only after a record, so that a long line is not searched again.
         let mut may_skip = pages.is_none();

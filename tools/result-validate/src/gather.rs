@@ -8,7 +8,6 @@ use hf_child::{Child, Ending, Launch};
 
 use crate::settings::Settings;
 use crate::turn::{self, Turns};
-use crate::upstream;
 
 /// What is kept of the input.
 enum Kept {
@@ -44,7 +43,7 @@ impl Kept {
                 let last = text.trim_end().rsplit('\n').next().unwrap_or_default();
                 // A caller whose own checks look at an event says what is wanted of it.
                 let failed_run = || turn::failed_run(last).filter(|_| !settings.looks_inside());
-                upstream::failure_record(&text).or_else(failed_run).map_or(Ok(text), Err)
+                hf_rpc::printed::failure_record(&text).or_else(failed_run).map_or(Ok(text), Err)
             }
             Kept::LastAnswer(turns) => {
                 turns.into_answer().and_then(|text| check_size(text.len(), settings).map(|()| text))

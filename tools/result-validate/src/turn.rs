@@ -1,7 +1,7 @@
 //! `--turn`: the last answer of an event stream, if every run and every turn in it went well.
 
 use hf_base::flags::Size;
-use hf_base::{Code, Failure, Records, Result, Status};
+use hf_base::{Failure, Records, Result};
 pub use hf_events::failed_run;
 use hf_events::{EventType, Reader};
 
@@ -48,26 +48,4 @@ impl Turns {
         self.reader.worst()?;
         self.incomplete.map_or(Ok(self.text), Err)
     }
-}
-
-/// What is inside the text's one Markdown code fence, or else the text.
-pub fn unfence(text: &str) -> Result<&str> {
-    let is_fence =
-        |line: &str| ["```", "~~~"].iter().any(|mark| line.trim_start().starts_with(mark));
-    let lines = text.split_inclusive('\n').scan(0, |end, line| {
-        *end += line.len();
-        Some((*end - line.len()..*end, line))
-    });
-    let fences: Vec<_> =
-        lines.filter(|(_, line)| is_fence(line)).map(|(span, _)| span).take(3).collect();
-    let cause = match &fences[..] {
-        [] => return Ok(text),
-        [opening, closing] => match text[opening.end..closing.start].trim() {
-            "" => "the answer's code fence is empty",
-            inside => return Ok(inside),
-        },
-        [_] => "the answer has a code fence that is never closed",
-        _ => "the answer has more than one code fence",
-    };
-    Err(Failure::new(Status::BadData, Code::BadData, cause))
 }

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use hf_base::{Code, Failure, Json, Records, Result, Status, json};
 use hf_query::Document;
-use hf_rpc::{Bare, Judge, Receipts};
+use hf_rpc::{Bare, Judge, Receipts, printed};
 
 use crate::flags::Format;
 use crate::settings::{Print, Settings};
-use crate::{check_failed, turn, upstream};
+use crate::{check_failed, upstream};
 
 pub fn validate(text: String, settings: &Settings) -> Result<String> {
     if text.trim().is_empty() {
@@ -17,7 +17,7 @@ pub fn validate(text: String, settings: &Settings) -> Result<String> {
     let text = if settings.reply { without_notifications(text)? } else { text };
     let mut validator = Validator { settings, judge: Judge::new(Receipts::Failures) };
     let is_fenced = settings.turn && settings.format != Format::Text;
-    let body = if is_fenced { turn::unfence(&text)? } else { &text };
+    let body = if is_fenced { hf_schema::unfence(&text)? } else { &text };
     let changed = match settings.format {
         Format::Json => validator.one_value(body),
         Format::Jsonl => validator.each_line(body),
@@ -114,18 +114,9 @@ impl Validator<'_> {
     }
 
     /// To a query, text is one string, without the blanks around it.
-    fn plain_text(&mut self, text: &str) -> Result<Option<String>> {
-        let mut worst = None;
+    fn plain_text(&self, text: &str) -> Result<Option<String>> {
         if !self.settings.turn {
-            let values = upstream::object_lines(text).filter_map(|line| Json::parse(line).ok());
-            for value in values.filter(|&value| !upstream::may_be_data(value)) {
-                if let Some(failed) = upstream::failed_reply(value, &mut self.judge) {
-                    failed.keep_worst(&mut worst);
-                }
-            }
-        }
-        if let Some(worst) = worst {
-            return Err(self.judge.settle(worst));
+            printed::failure_in_text(text).map_or(Ok(()), Err)?;
         }
         if !self.settings.looks_inside() {
             return Ok(None);
@@ -151,9 +142,9 @@ impl Validator<'_> {
             let result = self.unwrap_reply(value)?;
             return self.check(result);
         }
-        match upstream::failed_reply(value, &mut self.judge) {
+        match printed::failed_reply(value, &mut self.judge) {
             None => self.check(value),
-            Some(_) if settings.looks_inside() && upstream::may_be_data(value) => self.check(value),
+            Some(_) if settings.looks_inside() && printed::may_be_data(value) => self.check(value),
             // An unknown outcome must not shrink to a failed check.
             Some(failed) if settings.queries().any(upstream::asks_about_failure) => {
                 self.check(value).map_err(|own| match own.status.worst(failed.status) {

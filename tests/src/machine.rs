@@ -1,0 +1,18 @@
+//! What a test needs of the machine, beyond a shell and the tools.
+
+use std::io::Write;
+use std::process::Command;
+
+/// Whether the shell command `probe` succeeds here. If not, the test should return: this says
+/// that it was skipped, or fails it under CI.
+#[track_caller]
+pub fn machine_has(what: &str, probe: &str) -> bool {
+    let has = Command::new("sh").args(["-c", probe]).output().is_ok_and(|run| run.status.success());
+    if !has {
+        assert!(std::env::var_os("CI").is_none(), "CI must have {what}, and `{probe}` fails");
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        // Written directly, since the harness hides what a passing test prints.
+        let _ = writeln!(std::io::stderr(), "skipped {test}: this machine lacks {what}");
+    }
+    has
+}
