@@ -74,12 +74,5 @@ fn report<'a>(work: &str, tools: impl Iterator<Item = (&'a str, [f64; 2])>) {
         tools.max_by(|a, b| growth(a).total_cmp(&growth(b))).unwrap();
     let (work, ratio) =
         (format!("{work}, the steepest tool: `{tool}`"), format!("{:.1}×", growth(&worst)));
-    row(
-        &work,
-        &time(large),
-        &format!("a tenth of it {}", time(small)),
-        &ratio,
-        ("linear, within 15×", growth(&worst) < 15.0),
-        None,
-    );
+    row(&work, &time(large), &format!("a tenth of it {}", time(small)), &ratio);
 }

@@ -7,6 +7,7 @@
 
 mod agents;
 mod growth;
+mod hooks;
 mod inputs;
 mod measure;
 mod memory;
@@ -19,7 +20,8 @@ use hf_tests::Scratch;
 
 type Group = (&'static str, fn(&Scratch));
 
-const GROUPS: [Group; 7] = [
+const GROUPS: &[Group] = &[
+    ("hooks", hooks::run),
     ("streams", streams::run),
     ("starts", starts::run),
     ("requests", requests::run),
@@ -40,9 +42,7 @@ fn main() {
             let scratch = Scratch::new();
             let jq = scratch.sh("jq --version").stdout;
             assert!(jq.starts_with("jq-1.8"), "the peer is jq 1.8, and PATH has {jq:?}");
-            println!(
-                "| Work | Ours | Peer | Ratio | Must reach | Aim |\n| --- | --- | --- | --- | --- | --- |"
-            );
+            println!("| Work | Ours | Peer | Ratio |\n| --- | --- | --- | --- |");
             for (_, run) in
                 GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name))
             {

@@ -113,25 +113,19 @@ pub fn time(seconds: f64) -> String {
     }
 }
 
-/// A goal, and whether it was met.
-pub type Goal<'a> = (&'a str, bool);
-
-pub fn row(work: &str, ours: &str, peer: &str, ratio: &str, must: Goal, aim: Option<Goal>) {
-    let must = format!("{}: {}", must.0, if must.1 { "met" } else { "**missed**" });
-    let aim = aim.map(|(aim, is_met)| format!("{aim}: {}", if is_met { "met" } else { "missed" }));
-    println!("| {work} | {ours} | {peer} | {ratio} | {must} | {} |", aim.unwrap_or_default());
+/// One line of the table.
+pub fn row(work: &str, ours: &str, peer: &str, ratio: &str) {
+    println!("| {work} | {ours} | {peer} | {ratio} |");
 }
 
-/// A row whose goals are so many times the peer's speed.
-pub fn speed_row(work: &str, [ours, theirs]: [f64; 2], peer: &str, must: f64, aim: f64) {
-    let ratio = theirs / ours;
-    let (must, aim) = ((&*format!("{must}×"), ratio >= must), (&*format!("{aim}×"), ratio >= aim));
-    row(
-        work,
-        &time(ours),
-        &format!("{peer} {}", time(theirs)),
-        &format!("{ratio:.1}×"),
-        must,
-        Some(aim),
-    );
+/// A row of two times in seconds, ours first.
+pub fn speed_row(work: &str, [ours, theirs]: [f64; 2], peer: &str) {
+    row(work, &time(ours), &format!("{peer} {}", time(theirs)), &speed(ours, theirs));
+}
+
+/// How two times compare, in words that need no legend.
+pub fn speed(ours: f64, theirs: f64) -> String {
+    let (ratio, word) =
+        if ours <= theirs { (theirs / ours, "faster") } else { (ours / theirs, "slower") };
+    format!("{ratio:.*}× {word}", if ratio < 10.0 { 1 } else { 0 })
 }

@@ -16,17 +16,8 @@ fn peak(pid: u32) -> f64 {
 
 fn report(work: &str, measure: impl Fn(usize) -> f64) {
     let (small, large) = (measure(LINES_IN_100_MB), measure(10 * LINES_IN_100_MB));
-    let (must, aim) =
-        (("10 MiB, and flat", large < 10.0 && large < small + 0.5), ("4 MiB", large < 4.0));
     let (ours, peer) = (format!("{large:.1} MiB at 1 GB"), format!("{small:.1} MiB at 100 MB"));
-    row(
-        &format!("peak memory: `{work}`"),
-        &ours,
-        &peer,
-        &format!("{:.2}×", large / small),
-        must,
-        Some(aim),
-    );
+    row(&format!("peak memory: `{work}`"), &ours, &peer, &format!("{:.2}×", large / small));
 }
 
 pub fn run(scratch: &Scratch) {

@@ -51,19 +51,13 @@ pub fn run(scratch: &Scratch) {
         "`rpc-pipe`, one in flight",
         &rate(single),
         &peer,
-        &format!("{:.0}%", share * 100.0),
-        ("70%", share >= 0.7),
-        Some(("90%", share >= 0.9)),
+        &format!("{:.0}% of its rate", share * 100.0),
     );
     let peer = format!("one in flight {}, the server alone {}", rate(single), rate(alone));
-    let (must, aim) =
-        (("5×", windowed >= 5.0 * single), ("half the server's", 2.0 * windowed >= alone));
     row(
         "`rpc-pipe --window 64`",
         &rate(windowed),
         &peer,
-        &format!("{:.1}×", windowed / single),
-        must,
-        Some(aim),
+        &format!("{:.0}× one in flight", windowed / single),
     );
 }

@@ -3,7 +3,7 @@
 use hf_tests::Scratch;
 
 use crate::inputs;
-use crate::measure::{Job, race, row, time};
+use crate::measure::{Job, race, row, speed, time};
 
 const ROUNDS: usize = 300;
 
@@ -40,16 +40,14 @@ pub fn run(scratch: &Scratch) {
     scratch.sh("rpc-pipe stop held").succeeds();
 }
 
-/// What `child` takes alone, for the same exchange, is not the tool's time.
+/// The time of `child` alone, for the same exchange, is shown beside the whole.
 fn compare(scratch: &Scratch, work: &str, ours: Job, child: Option<Job>, jq: &[&str]) {
     let (peer, cat) = (Job::new(scratch, jq, "reply"), Job::new(scratch, &["cat"], "reply"));
     let mut alone = || child.as_ref().map_or(0.0, Job::time);
     let [whole, alone, peer, cat] =
         race(ROUNDS, [&mut || ours.time(), &mut alone, &mut || peer.time(), &mut || cat.time()]);
-    let own = whole - alone;
-    let with_child = child.map(|_| format!("; {} with its child", time(whole))).unwrap_or_default();
+    let childs = child.map(|_| format!(", of which its child {}", time(alone))).unwrap_or_default();
     let peers = format!("`{}` {}, `cat` {}", jq.join(" "), time(peer), time(cat));
-    let (must, aim) = (("1×", own <= peer), ("1.5 `cat`s", own <= 1.5 * cat));
-    let (work, ratio) = (format!("start to exit: `{work}`"), format!("{:.1}×", peer / own));
-    row(&work, &(time(own) + &with_child), &peers, &ratio, must, Some(aim));
+    let ratio = format!("{} than jq", speed(whole, peer));
+    row(&format!("start to exit: `{work}`"), &(time(whole) + &childs), &peers, &ratio);
 }

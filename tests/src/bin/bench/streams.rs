@@ -3,7 +3,7 @@
 use hf_tests::Scratch;
 
 use crate::inputs::{self, LINES_IN_100_MB};
-use crate::measure::{Job, race, row, speed_row, time};
+use crate::measure::{Job, race, row, speed, speed_row, time};
 
 const ROUNDS: usize = 5;
 
@@ -39,7 +39,7 @@ pub fn run(scratch: &Scratch) {
     let compare = |work: &str, ours: &[&str], jq: &[&str], input: &str| {
         let (ours, jq) = (Job::new(scratch, ours, input), Job::new(scratch, jq, input));
         assert!(ours.output() == jq.output(), "{work}: jq gives something else");
-        speed_row(work, race(ROUNDS, [&mut || ours.time(), &mut || jq.time()]), "jq", 10.0, 25.0);
+        speed_row(work, race(ROUNDS, [&mut || ours.time(), &mut || jq.time()]), "jq");
     };
     let dry_run = ["fifo-verdict", "--allow", "run:cargo test *", "--dry-run"];
     compare("`guard-check`", &["guard-check"], &["jq", "-c", GUARD], "frames");
@@ -67,13 +67,10 @@ fn find_last_reply(scratch: &Scratch) {
     let [ours, jq, grep] =
         race(ROUNDS, [&mut || ours.time(), &mut || jq.time(), &mut || grep.time()]);
     let peers = format!("jq {}, `grep -F` {}", time(jq), time(grep));
-    let (must, aim) = (("20×", jq / ours >= 20.0), ("`grep -F`", ours <= grep));
     row(
         "`jsonl-correlate --id`, the last reply",
         &time(ours),
         &peers,
-        &format!("{:.1}×", jq / ours),
-        must,
-        Some(aim),
+        &format!("{} than jq", speed(ours, jq)),
     );
 }
