@@ -1,0 +1,177 @@
+//! Confinement for a tool that stays outside, and has a loop of its own.
+//!
+//! The warden is then a child of that tool: the same binary, started again with a private first
+//! argument. To its parent it looks like the command, since it passes signals on and ends with the
+//! command's status. It reports on a [`Link`].
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use hf_base::{Failure, Poll, Result};
+use hf_os::confine::{copy_inherited, hand_down};
+
+use crate::hosts::Refusal;
+use crate::link::{Link, Message};
+use crate::plan::Plan;
+use crate::report::{Report, Started};
+use crate::survey::Survey;
+use crate::{signals, warden};
+
+const WARDEN_ARGUMENT: &str = "--as-warden";
+
+/// The walls for a run, which may be several processes one after another.
+pub struct Confined {
+    survey: Survey,
+    /// Whether a process may have run since the last sweep.
+    is_dirty: bool,
+    link: Option<Link>,
+    refusals: Vec<Refusal>,
+    /// How many of `refusals` have been handed out.
+    told: usize,
+}
+
+impl Confined {
+    /// Searches the disk. A denied path that is made after this counts as the command's doing.
+    pub fn prepare(plan: Plan) -> Result<Self> {
+        let survey = Survey::take(plan)?;
+        Ok(Confined { survey, is_dirty: false, link: None, refusals: Vec::new(), told: 0 })
+    }
+
+    /// Builds the walls around nothing, to learn what [`Self::started`] will say.
+    pub fn rehearse(&mut self) -> Result<Started> {
+        let mut warden = self.warden()?;
+        let spawned = warden.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+        drop(warden);
+        let mut child =
+            spawned.map_err(|error| Failure::usage(error).at("cannot start a warden"))?;
+        let started = self.started();
+        let _ = child.wait();
+        self.link = None;
+        started
+    }
+
+    /// A command that runs the program of `command` inside the walls, with its arguments, its
+    /// additions to the environment and its directory. Spawn it, drop it and call [`Self::started`].
+    /// If an earlier process ran, this first does as [`Self::finish`], so that the next one cannot
+    /// obey what that one wrote.
+    pub fn wrap(&mut self, command: &Command) -> Result<Command> {
+        if self.is_dirty {
+            self.finish()?;
+            self.survey = self.survey.again()?;
+        }
+        let mut warden = self.warden()?;
+        warden.arg(command.get_program()).args(command.get_args());
+        for (name, value) in command.get_envs() {
+            match value {
+                Some(value) => warden.env(name, value),
+                None => warden.env_remove(name),
+            };
+        }
+        if let Some(directory) = command.get_current_dir() {
+            warden.current_dir(directory);
+        }
+        self.is_dirty = true;
+        Ok(warden)
+    }
+
+    /// Waits until the wrapped command runs. After a failure nothing has run.
+    pub fn started(&mut self) -> Result<Started> {
+        let link = self.link.as_ref().ok_or_else(|| Message::unexpected(None))?;
+        link.send(&Message::Enforce(Box::new(self.survey.layout.clone())));
+        let mut started = match link.receive() {
+            Some(Message::Walled(started)) => started,
+            other => return Err(Message::unexpected(other)),
+        };
+        started.warnings.extend_from_slice(self.survey.warnings());
+        match link.receive() {
+            Some(Message::Running) => Ok(started),
+            other => Err(Message::unexpected(other)),
+        }
+    }
+
+    /// Names what to wait for, so that the loop wakes for [`Self::refusals`].
+    pub fn watch(&self, poll: &mut Poll) {
+        if let Some(link) = &self.link {
+            poll.read(link);
+        }
+    }
+
+    /// The hosts that were refused since the last call, each once in a run. It does not wait.
+    pub fn refusals(&mut self) -> Vec<Refusal> {
+        self.read_refusals();
+        let told = std::mem::replace(&mut self.told, self.refusals.len());
+        self.refusals.iter().skip(told).cloned().collect()
+    }
+
+    /// For when the process has ended: does as [`Survey::sweep`], unless nothing has run since.
+    pub fn finish(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.is_dirty) { self.survey.sweep() } else { Ok(()) }
+    }
+
+    fn read_refusals(&mut self) {
+        while let Some(link) = &self.link {
+            let mut poll = Poll::new();
+            poll.read(link);
+            if poll.wait_despite_signals(Some(Instant::now())).is_err() || !poll.is_readable(link) {
+                return;
+            }
+            match link.receive() {
+                Some(Message::Refused(new)) if !self.refusals.contains(&new) => {
+                    self.refusals.push(new)
+                }
+                Some(_) => {}
+                None => self.link = None,
+            }
+        }
+    }
+
+    fn warden(&mut self) -> Result<Command> {
+        self.read_refusals();
+        let cannot = |error| Failure::usage(error).at("cannot start a warden");
+        // This path is still our own build after an upgrade has replaced the file.
+        let program = if cfg!(target_os = "linux") {
+            Ok("/proc/self/exe".into())
+        } else {
+            std::env::current_exe()
+        };
+        let mut warden = Command::new(program.map_err(cannot)?);
+        let (ours, theirs) = Link::pair().map_err(cannot)?;
+        let number = hand_down(&mut warden, theirs.into());
+        warden.arg0("hf-warden").arg(WARDEN_ARGUMENT).arg(number.to_string());
+        self.link = Some(ours);
+        Ok(warden)
+    }
+}
+
+/// Does a warden's work and gives its status, if [`Confined`] started this process as one.
+/// A tool that uses [`Confined`] calls this before anything else.
+pub fn run_as_warden() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    arguments.next().filter(|first| first == WARDEN_ARGUMENT)?;
+    let link = Link::from(copy_inherited(arguments.next()?.to_str()?.parse().ok()?).ok()?);
+    let command: Vec<OsString> = arguments.collect();
+    let Some(Message::Enforce(layout)) = link.receive() else { return Some(ExitCode::from(2)) };
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::set_name(c"hf-warden");
+    let link = Mutex::new(link);
+    let send = Arc::new(move |message| link.lock().iter().for_each(|link| link.send(&message)));
+    let pass_on = Arc::clone(&send);
+    let reporter = Arc::new(move |report| {
+        pass_on(match report {
+            Report::Walled(started) => Message::Walled(started),
+            Report::Running => Message::Running,
+            Report::Refused(refusal) => Message::Refused(refusal),
+        })
+    });
+    Some(match warden::run(&layout, &command, reporter) {
+        Ok(status) => signals::exit_like(status),
+        Err(failure) => {
+            let code = failure.status.code();
+            send(failure.into());
+            ExitCode::from(code)
+        }
+    })
+}

@@ -1,0 +1,140 @@
+//! The socket between a warden and the process above or below it. Both ends are the same build.
+
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+
+use hf_base::{Code, Failure, Status};
+use rustix::io::retry_on_intr;
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::hosts::Refusal;
+use crate::layout::Layout;
+use crate::report::Started;
+
+/// All that is said on a link.
+#[derive(Serialize, Deserialize, Debug)]
+pub enum Message {
+    /// To a warden: what to enforce.
+    Enforce(Box<Layout>),
+    /// With a listening socket: serve as the proxy here.
+    Proxy,
+    /// With a listening socket: pass connections on to the first of these that answers.
+    Forward(Vec<std::net::SocketAddr>),
+    /// The system refuses namespaces, with this error.
+    NoNamespaces(String),
+    /// The walls stand.
+    Walled(Started),
+    /// In answer to `Walled`: start the command.
+    Proceed,
+    /// The command runs. The native engine sends a descriptor for its process along.
+    Running,
+    /// The proxy has refused a host.
+    Refused(Refusal),
+    /// A signal has stopped the command.
+    Stopped(i32),
+    /// The command has ended, with this wait status.
+    Ended(i32),
+    /// Nothing was started.
+    Failed { status: u8, code: String, text: String },
+}
+
+impl From<Failure> for Message {
+    fn from(failure: Failure) -> Self {
+        let code = failure.code.spelling().to_owned();
+        Message::Failed { status: failure.status.code(), code, text: failure.to_string() }
+    }
+}
+
+impl Message {
+    /// The failure that this message, or the lack of one, amounts to where another was due.
+    pub fn unexpected(message: Option<Message>) -> Failure {
+        match message {
+            Some(Message::Failed { status, code, text }) => {
+                let code = Code::from_spelling(&code).unwrap_or(Code::System);
+                Failure::new(Status::from_code(status.into()), code, text)
+            }
+            _ => Failure::usage("the process that builds the walls ended before they stood"),
+        }
+    }
+}
+
+/// One end. A message is its length, with which a descriptor may travel, and then its JSON.
+pub struct Link(UnixStream);
+
+impl Link {
+    /// Two connected ends.
+    pub fn pair() -> io::Result<(Link, Link)> {
+        UnixStream::pair().map(|(one, other)| (Link(one), Link(other)))
+    }
+
+    /// Sends a message. Where the other end has gone, the next `receive` shows that.
+    pub fn send(&self, message: &Message) {
+        self.send_with(message, None);
+    }
+
+    /// As [`Self::send`], with a copy of `fd`.
+    pub fn send_with(&self, message: &Message, fd: Option<BorrowedFd<'_>>) {
+        let body = serde_json::to_vec(message).unwrap_or_default();
+        let frame = [&body.len().to_ne_bytes(), &*body].concat();
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        if fd.is_some() {
+            control.push(SendAncillaryMessage::ScmRights(fd.as_slice()));
+        }
+        let parts = [IoSlice::new(&frame)];
+        if let Ok(sent) =
+            retry_on_intr(|| sendmsg(&self.0, &parts, &mut control, SendFlags::empty()))
+        {
+            let _ = (&self.0).write_all(frame.get(sent..).unwrap_or_default());
+        }
+    }
+
+    /// Waits for a message. `None` once the other end has gone.
+    pub fn receive(&self) -> Option<Message> {
+        self.receive_with().0
+    }
+
+    /// As [`Self::receive`], with the descriptor that came along.
+    pub fn receive_with(&self) -> (Option<Message>, Option<OwnedFd>) {
+        let mut length = [0; size_of::<usize>()];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        let received = retry_on_intr(|| {
+            recvmsg(&self.0, &mut [IoSliceMut::new(&mut length)], &mut control, RecvFlags::WAITALL)
+        });
+        if !received.is_ok_and(|received| received.bytes == length.len()) {
+            return (None, None);
+        }
+        let fd = control.drain().find_map(|message| match message {
+            RecvAncillaryMessage::ScmRights(mut fds) => fds.next(),
+            _ => None,
+        });
+        let mut body = Vec::new();
+        let _ = (&self.0).take(usize::from_ne_bytes(length) as u64).read_to_end(&mut body);
+        (serde_json::from_slice(&body).ok(), fd)
+    }
+}
+
+impl AsFd for Link {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl From<OwnedFd> for Link {
+    fn from(fd: OwnedFd) -> Self {
+        Link(fd.into())
+    }
+}
+
+impl From<Link> for OwnedFd {
+    fn from(link: Link) -> Self {
+        link.0.into()
+    }
+}

@@ -1,0 +1,212 @@
+//! The first process inside. It builds the walls around itself, so that the command inherits them.
+//!
+//! It is a copy of the warden and holds the whole environment, so it makes itself unreadable. When
+//! it ends, the kernel ends all else in its namespace; and it is killed when the warden ends.
+
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::fd::AsFd;
+use std::process::Command;
+use std::{fs, io};
+
+use hf_base::{Code, Failure, Result, Status};
+use hf_os::tree;
+use rustix::io::{Errno, retry_on_intr};
+use rustix::mount::{MountPropagationFlags, mount_change};
+use rustix::process::{
+    self as sys, DumpableBehavior, Gid, Pid, PidfdFlags, Signal, Uid, WaitOptions,
+};
+use rustix::thread::{self, CapabilitySet, CapabilitySets};
+
+use super::means::{self, Means};
+use super::{landlock, mounts, seccomp};
+use crate::engine::{cannot, release_streams};
+use crate::environment;
+use crate::flags::Network;
+use crate::layout::Layout;
+use crate::link::{Link, Message};
+use crate::report::Started;
+
+/// What init starts from.
+pub struct Init<'a> {
+    pub layout: &'a Layout,
+    pub command: &'a [OsString],
+    pub means: &'a Means,
+    pub link: &'a Link,
+    /// The warden's user and group, which stay the same inside.
+    pub owner: (Uid, Gid),
+}
+
+impl Init<'_> {
+    /// Does all of init's work, and tells the warden how it went.
+    pub fn run(&self) {
+        // If the warden has ended already, its `Proceed` never comes.
+        let _ = sys::set_parent_process_death_signal(Some(Signal::KILL));
+        let last = match self.enter_namespaces() {
+            Err(error) => Message::NoNamespaces(error.to_string()),
+            Ok(()) => self.run_command().map_or_else(Message::from, Message::Ended),
+        };
+        self.link.send(&last);
+    }
+
+    /// Under AppArmor, making namespaces succeeds and only using them fails.
+    fn enter_namespaces(&self) -> io::Result<()> {
+        if !self.means.has_namespaces() {
+            tree::adopt_orphans();
+            return Ok(());
+        }
+        let (user, group) = (self.owner.0.as_raw(), self.owner.1.as_raw());
+        fs::write("/proc/self/setgroups", "deny")?;
+        fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+        fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+        Ok(mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?)
+    }
+
+    /// Gives the command's wait status.
+    fn run_command(&self) -> Result<i32> {
+        let mut losses = [self.layout.losses.clone(), self.means.losses(self.layout)].concat();
+        if self.means.has_namespaces() {
+            losses.extend(self.mount()?);
+        }
+        let proxy_port = match self.layout.network {
+            Network::Proxy => Some(self.listen().map_err(cannot("set up the loopback"))?),
+            Network::Host => None,
+        };
+        drop_privileges().map_err(cannot("drop privileges"))?;
+        landlock::restrict(self.layout, self.means, proxy_port)
+            .map_err(cannot("apply Landlock"))?;
+        seccomp::restrict(self.layout, self.means).map_err(cannot("apply seccomp"))?;
+        self.link.send(&Message::Walled(Started::having_lost(&losses)));
+        let command = self.command(proxy_port);
+        let Some(Message::Proceed) = self.link.receive() else {
+            return Err(Message::unexpected(None));
+        };
+        let Some(command) = command else {
+            self.link.send(&Message::Running);
+            return Ok(0);
+        };
+        let pid = spawn(command)?;
+        let process =
+            sys::pidfd_open(pid, PidfdFlags::empty()).map_err(cannot("watch the command"))?;
+        self.link.send_with(&Message::Running, Some(process.as_fd()));
+        release_streams();
+        let status = self.wait_for(pid);
+        if !self.means.has_namespaces() {
+            kill_descendants();
+        }
+        Ok(status)
+    }
+
+    /// Gives what is lost, if anything is.
+    fn mount(&self) -> Result<Option<String>> {
+        let directory = std::env::current_dir().map_err(cannot("find the current directory"))?;
+        mounts::build(&self.layout.tree)?;
+        // The old one is below the new mounts.
+        sys::chdir(&directory).map_err(cannot(format_args!("enter {}", directory.display())))?;
+        match mounts::replace_proc() {
+            Ok(()) => Ok(None),
+            Err(_) if self.layout.accepts_partial => {
+                Ok(Some("the command lines of other processes can be read in /proc".to_owned()))
+            }
+            Err(error) => Err(means::refusal(
+                format!("this system refuses a new /proc: {error}"),
+                "a container must leave /proc unmasked (see policy-exec(1))",
+            )),
+        }
+    }
+
+    /// Hands the listeners to the warden, and gives the proxy's port.
+    fn listen(&self) -> io::Result<u16> {
+        if self.means.has_namespaces() {
+            hf_os::confine::raise_loopback()?;
+            for addresses in self.layout.hosts.loopback_ports() {
+                for address in &addresses {
+                    let listener = match TcpListener::bind(address) {
+                        Err(_) if address.is_ipv6() && addresses.len() > 1 => continue,
+                        bound => bound?,
+                    };
+                    self.link
+                        .send_with(&Message::Forward(addresses.clone()), Some(listener.as_fd()));
+                }
+            }
+        }
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        self.link.send_with(&Message::Proxy, Some(listener.as_fd()));
+        Ok(listener.local_addr()?.port())
+    }
+
+    fn command(&self, proxy_port: Option<u16>) -> Option<Command> {
+        let (program, arguments) = self.command.split_first()?;
+        let mut command = environment::command(program, &self.layout.keep_env);
+        command.args(arguments);
+        if let Some(port) = proxy_port {
+            environment::use_proxy(&mut command, port);
+        }
+        if let Some(folder) = self.means.temporary() {
+            command.env("TMPDIR", folder).env("XDG_CACHE_HOME", folder);
+            hf_os::confine::signal_when_orphaned(&mut command, Signal::KILL);
+        } else if !self.layout.has_cache && fs::create_dir_all(SPARE_CACHE).is_ok() {
+            command.env("XDG_CACHE_HOME", SPARE_CACHE);
+        }
+        Some(command)
+    }
+
+    /// Collects orphans too, as a namespace's first process must.
+    fn wait_for(&self, command: Pid) -> i32 {
+        loop {
+            match retry_on_intr(|| sys::wait(WaitOptions::UNTRACED)) {
+                Ok(Some((pid, status))) if pid == command => match status.stopping_signal() {
+                    Some(signal) => self.link.send(&Message::Stopped(signal)),
+                    None => return status.as_raw(),
+                },
+                Ok(_) => {}
+                Err(_) => return Signal::KILL.as_raw(),
+            }
+        }
+    }
+}
+
+/// For a user who has no cache folder. Unlike `/tmp`, its parent is the run's own in every layout.
+const SPARE_CACHE: &str = "/dev/shm/cache";
+
+fn spawn(mut command: Command) -> Result<Pid> {
+    command.spawn().map(|child| Pid::from_child(&child)).map_err(|error| {
+        let program = command.get_program().display();
+        match error.kind() {
+            io::ErrorKind::NotFound => Failure::new(
+                Status::NotFound,
+                Code::NotFound,
+                format_args!("{program}: command not found"),
+            )
+            .advising("install it, or give its path"),
+            _ => Failure::new(
+                Status::CannotRun,
+                Code::CannotRun,
+                format_args!("cannot run {program}: {error}"),
+            ),
+        }
+    })
+}
+
+/// With a capability, root inside could undo a mount. With no new privileges, no `exec` gains one.
+fn drop_privileges() -> io::Result<()> {
+    sys::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    thread::set_no_new_privs(true)?;
+    let none = CapabilitySet::empty();
+    Ok(thread::set_capabilities(
+        None,
+        CapabilitySets { effective: none, permitted: none, inheritable: none },
+    )?)
+}
+
+/// Repeats, since a descendant may fork while the others are listed.
+fn kill_descendants() {
+    loop {
+        for pid in tree::descendants(sys::getpid()) {
+            let _ = sys::kill_process(pid, Signal::KILL);
+        }
+        if matches!(sys::wait(WaitOptions::empty()), Err(Errno::CHILD)) {
+            return;
+        }
+    }
+}

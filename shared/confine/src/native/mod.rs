@@ -1,0 +1,149 @@
+//! The engine for Linux, which needs no root, no daemon and no other program.
+//!
+//! No one mechanism is enough, so it uses three:
+//!
+//! - **Namespaces** give read-only mounts with holes and masks, a network with only a loopback,
+//!   and a process tree that dies with its first process.
+//! - **Landlock** stops what mounts let through: writing a FIFO outside, connecting to a Unix
+//!   socket outside, and signalling our own process group.
+//! - **Seccomp** stops typing into the terminal, and stands in for what an older Landlock lacks.
+//!
+//! The warden forks `init` into the namespaces. That builds the walls around itself, starts the
+//! command, and waits for it.
+
+mod init;
+mod landlock;
+mod means;
+mod mounts;
+mod seccomp;
+
+use std::os::fd::OwnedFd;
+use std::process::ExitStatus;
+
+use hf_base::Result;
+use hf_os::confine::fork_into_namespaces;
+use rustix::io::retry_on_intr;
+use rustix::process::{self as sys, Pid, Signal, WaitOptions};
+
+use crate::engine::{Inmate, Start, cannot};
+use crate::flags::Network;
+use crate::link::{Link, Message};
+use crate::proxy::Service;
+use crate::report::Report;
+use init::Init;
+use means::{Means, Namespaces};
+
+/// A command under the native engine. Dropping it ends all that is inside.
+pub struct Native {
+    link: Link,
+    /// `None` once it has been collected.
+    init: Option<Pid>,
+    /// The command's process. A rehearsal has none.
+    process: Option<OwnedFd>,
+    /// Kept for the temporary folder that it may own.
+    _means: Means,
+}
+
+enum Attempt {
+    Running(Native),
+    NoNamespaces(String),
+}
+
+/// Builds the walls and starts the command. Without namespaces it goes on only under `--partial`.
+pub fn start(mut start: Start<'_>) -> Result<Native> {
+    let mut means = Means::of_this_system(start.layout)?;
+    loop {
+        match attempt(&mut start, means)? {
+            Attempt::Running(native) => return Ok(native),
+            Attempt::NoNamespaces(error) => {
+                means = Means::without_namespaces(start.layout, &error)?
+            }
+        }
+    }
+}
+
+fn attempt(start: &mut Start<'_>, means: Means) -> Result<Attempt> {
+    let (link, theirs) = Link::pair().map_err(cannot("make a socket"))?;
+    let own_network = if start.layout.network == Network::Proxy { libc::CLONE_NEWNET } else { 0 };
+    let namespaces = match means.namespaces {
+        Namespaces::Own => {
+            libc::CLONE_NEWUSER
+                | libc::CLONE_NEWNS
+                | libc::CLONE_NEWPID
+                | libc::CLONE_NEWIPC
+                | own_network
+        }
+        Namespaces::Shared { .. } => 0,
+    };
+    let (layout, command, owner) = (start.layout, start.command, (sys::geteuid(), sys::getegid()));
+    let mut link = Some(link);
+    let forked = fork_into_namespaces(namespaces, || {
+        // With a copy of our end, init would never see it close.
+        drop(link.take());
+        Init { layout, command, means: &means, link: &theirs, owner }.run()
+    });
+    drop(theirs);
+    let (init, link) = match (forked, link) {
+        (Ok(init), Some(link)) => (Some(init), link),
+        (Err(error), _) if namespaces != 0 => return Ok(Attempt::NoNamespaces(error.to_string())),
+        (forked, _) => {
+            return Err(forked.map_or_else(cannot("fork"), |_| Message::unexpected(None)));
+        }
+    };
+    let mut native = Native { link, init, process: None, _means: means };
+    loop {
+        match native.link.receive_with() {
+            (Some(Message::Proxy), Some(fd)) => start.proxy.listen(fd.into(), Service::Http),
+            (Some(Message::Forward(to)), Some(fd)) => {
+                start.proxy.listen(fd.into(), Service::Forward(to))
+            }
+            (Some(Message::NoNamespaces(error)), _) => return Ok(Attempt::NoNamespaces(error)),
+            (Some(Message::Walled(started)), _) => {
+                (start.reporter)(Report::Walled(started));
+                native.link.send(&Message::Proceed);
+            }
+            (Some(Message::Running), process) => {
+                native.process = process;
+                return Ok(Attempt::Running(native));
+            }
+            (other, _) => return Err(Message::unexpected(other)),
+        }
+    }
+}
+
+impl Native {
+    /// The kernel lets init be collected only once every process of its namespace is gone.
+    fn end(&mut self) {
+        if let Some(init) = self.init.take() {
+            let _ = sys::kill_process(init, Signal::KILL);
+            let _ = retry_on_intr(|| sys::waitpid(Some(init), WaitOptions::empty()));
+        }
+    }
+}
+
+impl Inmate for Native {
+    fn link(&self) -> &Link {
+        &self.link
+    }
+
+    fn shares_our_group(&self) -> bool {
+        true
+    }
+
+    fn signal(&mut self, signal: Signal) {
+        if let Some(process) = &self.process {
+            let _ = sys::pidfd_send_signal(process, signal);
+        }
+    }
+
+    fn finish(&mut self, status: ExitStatus) -> Result<ExitStatus> {
+        self.end();
+        Ok(status)
+    }
+}
+
+impl Drop for Native {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

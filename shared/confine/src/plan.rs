@@ -1,0 +1,252 @@
+//! From a policy to a plan. Nothing here looks at the disk or the environment.
+
+use std::path::{Path, PathBuf};
+
+use hf_base::{Failure, Result};
+use hf_policy::{List, Name, Part, PathRule, Policy, Walls};
+
+use crate::flags::{ConfineFlags, Engine, Network};
+use crate::hosts::HostTable;
+use crate::needs::{Needs, State, Surroundings};
+use crate::patterns::{self, Effect, Glob, Patterns};
+use crate::stores::SECRET_STORES;
+
+/// How much of what lies at a path an allow rule names. The kernel always opens all of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    File,
+    Tree,
+    /// Only some of the tree, so the kernel is coarser than the rule.
+    Part,
+}
+
+/// A path that is to be writable.
+#[derive(Clone)]
+pub(crate) struct Opening {
+    pub path: PathBuf,
+    pub extent: Extent,
+    /// The allow rule that asks for it. What an agent needs has none.
+    pub rule: Option<String>,
+}
+
+/// What is to be enforced, still as patterns.
+#[derive(Clone)]
+pub struct Plan {
+    pub(crate) engine: Engine,
+    pub(crate) network: Network,
+    pub(crate) accepts_partial: bool,
+    pub(crate) workspace: PathBuf,
+    pub(crate) openings: Vec<Opening>,
+    /// The folders to make before the start.
+    pub(crate) required: Vec<PathBuf>,
+    /// The folders whose new content is gone afterwards, but for the cache.
+    pub(crate) scratch: Vec<PathBuf>,
+    pub(crate) cache: Option<PathBuf>,
+    pub(crate) patterns: Patterns,
+    /// The list and text of each path rule that refuses.
+    pub(crate) denials: Vec<(List, String)>,
+    /// The secret stores that nothing opens, even in part.
+    pub(crate) closed_stores: Vec<PathBuf>,
+    pub(crate) hosts: HostTable,
+    pub(crate) keep_env: Vec<String>,
+}
+
+impl Plan {
+    /// Fails, as a usage failure, where the policy would open too much or the flags undo a rule.
+    pub fn new(
+        policy: &Policy,
+        needs: &Needs,
+        flags: &ConfineFlags,
+        around: &Surroundings,
+    ) -> Result<Plan> {
+        let keep_env = [policy.keep_env(), &flags.keep_env, &needs.keep_env].concat();
+        let mut plan = Plan {
+            engine: flags.chosen_engine(),
+            network: flags.network.unwrap_or(Network::Proxy),
+            accepts_partial: flags.partial,
+            workspace: policy.workspace().root().into(),
+            openings: Vec::new(),
+            required: Vec::new(),
+            scratch: ["/tmp".into()].into_iter().chain(around.temporary.clone()).collect(),
+            cache: around.cache.clone(),
+            patterns: Patterns::default(),
+            denials: Vec::new(),
+            closed_stores: Vec::new(),
+            hosts: HostTable::new(policy, &needs.hosts)?,
+            keep_env,
+        };
+        let absolute = |path: &PathBuf| around.directory.join(path);
+        let add_dirs: Vec<PathBuf> = needs.add_dirs.iter().map(absolute).collect();
+        for rule in policy.path_rules() {
+            match rule.list {
+                List::Allow if rule.writes => plan.open(rule),
+                List::Allow | List::Ask => {}
+                List::Deny | List::HardStop => plan.deny(rule, &add_dirs),
+            }
+        }
+        for path in add_dirs {
+            plan.openings.push(Opening { path, extent: Extent::Tree, rule: None });
+        }
+        for state in &needs.state {
+            plan.keep_state(&absolute(&state.folder), state)?;
+        }
+        let protected = policy.protected().map(|(path, _)| PathBuf::from(path));
+        plan.cover(Effect::Seal, protected.chain(needs.guarded.iter().map(absolute)));
+        plan.cover(Effect::Hide, needs.hidden.iter().chain(&around.held).map(absolute));
+        let logins = needs.state.iter().map(|state| &state.folder).chain(&needs.readable);
+        plan.hide_stores(policy, around, &Vec::from_iter(logins.map(absolute)));
+        plan.check(around)?;
+        Ok(plan)
+    }
+
+    /// What a gate may leave to the kernel, once the agent has started with full walls.
+    pub fn walls(&self) -> Walls {
+        match self.engine {
+            Engine::Srt => self.walls_if_partial(),
+            Engine::Native => Walls {
+                exact: self.denials.clone(),
+                bounds_writes: self.openings.iter().all(|it| it.extent != Extent::Part),
+                guards_protected: true,
+                ..self.walls_if_partial()
+            },
+        }
+    }
+
+    /// As [`Self::walls`], where something was lost: nothing is left to the kernel.
+    pub fn walls_if_partial(&self) -> Walls {
+        let scratch = self.scratch.iter().chain(&self.cache).cloned().collect();
+        Walls { hidden: self.closed_stores.clone(), scratch, ..Walls::default() }
+    }
+
+    /// What the flags give up, whatever the system can do.
+    pub(crate) fn losses(&self) -> Vec<String> {
+        let rules =
+            if self.network == Network::Host { self.hosts.deny_rules() } else { Vec::new() };
+        rules
+            .iter()
+            .map(|rule| format!("the deny rule {rule}, which --network host lifts"))
+            .collect()
+    }
+
+    fn open(&mut self, rule: PathRule<'_>) {
+        for glob in rule.globs() {
+            let path = PathBuf::from(&glob.root);
+            // A rule for /tmp as a whole means the run's own.
+            if matches!(&*glob.root, "/tmp" | "/private/tmp") && path != self.workspace {
+                continue;
+            }
+            let extent = match &*glob.parts {
+                [] => Extent::File,
+                parts if parts.iter().all(|part| matches!(part, Part::Deep)) => Extent::Tree,
+                _ => Extent::Part,
+            };
+            self.openings.push(Opening { path, extent, rule: Some(rule.text.to_owned()) });
+        }
+    }
+
+    fn deny(&mut self, rule: PathRule<'_>, add_dirs: &[PathBuf]) {
+        let globs_of = |rule: PathRule<'_>| {
+            let mut globs = Vec::new();
+            for glob in rule.globs() {
+                let root = Path::new(&glob.root);
+                globs.push(patterns::glob(root, &glob.parts));
+                if root == self.workspace && matches!(glob.parts.first(), Some(Part::Deep)) {
+                    globs.extend(add_dirs.iter().map(|dir| patterns::glob(dir, &glob.parts)));
+                }
+            }
+            globs
+        };
+        let (globs, exceptions) = (globs_of(rule), rule.exceptions().flat_map(globs_of).collect());
+        self.patterns.add(if rule.writes { Effect::Seal } else { Effect::Hide }, globs, exceptions);
+        self.denials.push((rule.list, rule.text.to_owned()));
+    }
+
+    fn cover(&mut self, effect: Effect, paths: impl Iterator<Item = PathBuf>) {
+        let globs = paths.map(|path| patterns::glob(&path, &[])).collect();
+        self.patterns.add(effect, globs, Vec::new());
+    }
+
+    fn keep_state(&mut self, folder: &Path, state: &State) -> Result<()> {
+        let is_discarded = !state.kept.is_empty() || state.discarded.contains(&".");
+        let kept = if is_discarded { state.kept } else { &["./"] };
+        let inside = |name: &&str| folder.join(name).components().collect::<PathBuf>();
+        for name in kept {
+            let extent = if name.ends_with('/') { Extent::Tree } else { Extent::File };
+            self.required.extend(name.ends_with('/').then(|| inside(name)));
+            self.openings.push(Opening { path: inside(name), extent, rule: None });
+        }
+        let discarded = state.discarded.iter().chain(is_discarded.then_some(&".")).map(inside);
+        self.required.extend(discarded.clone());
+        self.cover(Effect::Discard, discarded);
+        for text in state.unchanged {
+            let part = |name| {
+                if name == "**" { Some(Part::Deep) } else { Name::rule(name).map(Part::Name) }
+            };
+            let parts: Option<Glob> = text.split_terminator('/').map(part).collect();
+            let parts = parts.ok_or_else(|| Failure::usage("not a valid glob").quoting(text))?;
+            self.patterns.add(Effect::Seal, vec![patterns::glob(folder, &parts)], Vec::new());
+        }
+        Ok(())
+    }
+
+    /// Hides each store, but for what an allow rule spells in it, and for the agent's own `logins`.
+    fn hide_stores(&mut self, policy: &Policy, around: &Surroundings, logins: &[PathBuf]) {
+        let home = policy.workspace().home().map(Path::new);
+        let usual = home.iter().flat_map(|home| SECRET_STORES.iter().map(|store| home.join(store)));
+        let allow_rules = policy.path_rules().filter(|rule| rule.list == List::Allow);
+        let allowed: Vec<_> = allow_rules.flat_map(|rule| rule.globs()).collect();
+        for store in usual.chain(around.moved_stores.iter().cloned()) {
+            if logins.iter().any(|login| store.starts_with(login)) {
+                continue;
+            }
+            let spelled = allowed.iter().filter(|glob| Path::new(&glob.root).starts_with(&store));
+            let opened = spelled.map(|glob| match &*glob.parts {
+                [] => patterns::tree(glob.root.as_ref()),
+                parts => patterns::glob(glob.root.as_ref(), parts),
+            });
+            let inner = logins.iter().filter(|login| login.starts_with(&store));
+            let exceptions: Vec<Glob> = opened.chain(inner.map(|it| patterns::tree(it))).collect();
+            let globs = vec![patterns::tree(&store)];
+            if exceptions.is_empty() {
+                self.closed_stores.push(store);
+            }
+            self.patterns.add(Effect::Hide, globs, exceptions);
+        }
+    }
+
+    fn check(&self, around: &Surroundings) -> Result<()> {
+        for opening in &self.openings {
+            check_opening(&opening.path, opening.rule.as_deref(), around.real_home.as_deref())?;
+        }
+        if let Some(glob) = self.keep_env.iter().find(|glob| Name::rule(glob).is_none()) {
+            return Err(Failure::usage("keep-env takes a name or a valid glob").quoting(glob));
+        }
+        if self.engine == Engine::Native && !cfg!(target_os = "linux") {
+            return Err(
+                Failure::usage("the native engine needs Linux").advising("use --engine srt")
+            );
+        }
+        if self.engine == Engine::Srt && self.network == Network::Host {
+            return Err(Failure::usage("srt cannot give a command this machine's network")
+                .advising("open hosts with --allow 'fetch:HOST'"));
+        }
+        match self.losses().first() {
+            Some(loss) if !self.accepts_partial => {
+                Err(Failure::usage(format_args!("cannot enforce {loss}"))
+                    .advising("drop one of the two, or accept that with --partial"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Refuses to open a folder that would leave no walls worth the name.
+pub(crate) fn check_opening(path: &Path, rule: Option<&str>, home: Option<&Path>) -> Result<()> {
+    let is_system = ["/", "/dev", "/proc", "/home", "/Users"].map(Path::new).contains(&path);
+    if !is_system && home != Some(path) {
+        return Ok(());
+    }
+    let what = if is_system { "all of" } else { "the whole home folder," };
+    let cause = format!("{} would open {what} {}", rule.unwrap_or("the run"), path.display());
+    Err(Failure::usage(cause).advising("work in a folder below it, or name one with -C DIR"))
+}

@@ -1,0 +1,57 @@
+//! What a warden tells of a run while it lasts.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::hosts::Refusal;
+
+/// How much of a plan is enforced.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// All of it.
+    Full,
+    /// Less, because of `--partial` or of the engine.
+    Partial,
+}
+
+impl Coverage {
+    /// As `session.started` spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Coverage::Full => "full",
+            Coverage::Partial => "partial",
+        }
+    }
+}
+
+/// The walls stand.
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct Started {
+    /// How much of the plan they enforce.
+    pub coverage: Coverage,
+    /// Lines for stderr, such as what `--partial` has lost.
+    pub warnings: Vec<String>,
+}
+
+impl Started {
+    pub(crate) fn having_lost(losses: &[String]) -> Self {
+        let coverage = if losses.is_empty() { Coverage::Full } else { Coverage::Partial };
+        let warnings = losses.iter().map(|loss| format!("not enforced: {loss}")).collect();
+        Started { coverage, warnings }
+    }
+}
+
+/// One piece of news.
+#[derive(Clone, Debug)]
+pub enum Report {
+    /// The walls stand, and the command is about to start.
+    Walled(Started),
+    /// The command has started.
+    Running,
+    /// The proxy has refused a host for the first time.
+    Refused(Refusal),
+}
+
+/// Takes reports, from any of the warden's threads.
+pub(crate) type Reporter = Arc<dyn Fn(Report) + Send + Sync>;

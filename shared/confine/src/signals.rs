@@ -1,0 +1,83 @@
+//! Makes a warden look like its command: signals go down, and stops and deaths come up.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus};
+
+use hf_os::confine::restore_default_action;
+use rustix::process::{Resource, Rlimit, Signal, setrlimit};
+use signal_hook::consts::*;
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+
+const PASSED_ON: [i32; 9] =
+    [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT];
+
+/// The `si_code` of a signal that Linux sends for a terminal.
+const FROM_KERNEL: i32 = 0x80;
+
+/// A signal for the command.
+pub struct Caught {
+    pub signal: Signal,
+    /// Whether the terminal sent it to our whole process group, the command included.
+    pub went_to_group: bool,
+}
+
+/// The signals that have arrived. It is readable when there may be one.
+pub struct Signals(SignalDelivery<UnixStream, WithRawSiginfo>);
+
+impl Signals {
+    /// Catches those that are passed on, but for any that the caller ignores.
+    pub fn catch() -> io::Result<Self> {
+        // With SIGCHLD ignored, no child's status could be had.
+        restore_default_action(SIGCHLD);
+        let (wake, waker) = UnixStream::pair()?;
+        let wanted = PASSED_ON.into_iter().filter(|&signal| !hf_os::signal::is_ignored(signal));
+        SignalDelivery::with_pipe(wake, waker, WithRawSiginfo, wanted).map(Signals)
+    }
+
+    /// Also catches Ctrl-Z, so that we stop only once the command has.
+    pub fn catch_suspension(&self) -> io::Result<()> {
+        match hf_os::signal::is_ignored(SIGTSTP) {
+            true => Ok(()),
+            false => self.0.handle().add_signal(SIGTSTP),
+        }
+    }
+
+    /// Those that have arrived since the last call.
+    pub fn take(&mut self) -> impl Iterator<Item = Caught> + use<> {
+        self.0.pending().filter_map(|info| {
+            // A hang-up goes to the session's leader alone, and a timer to its owner.
+            let is_typed = matches!(info.si_signo, SIGINT | SIGQUIT | SIGTSTP | SIGWINCH);
+            let went_to_group = is_typed && info.si_code == FROM_KERNEL;
+            Some(Caught { signal: Signal::from_named_raw(info.si_signo)?, went_to_group })
+        })
+    }
+}
+
+impl AsFd for Signals {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.get_read().as_fd()
+    }
+}
+
+/// Stops this process as `signal` would, and returns when it has been continued.
+pub fn stop_like(signal: i32) {
+    // A handler for SIGTSTP could not be put back once it was taken away.
+    let signal = if signal == SIGTSTP { SIGSTOP } else { signal };
+    let _ = signal_hook::low_level::raise(signal);
+}
+
+/// The exit code that `status` has. If it is a death by a signal, this process dies by that too.
+pub fn exit_like(status: ExitStatus) -> ExitCode {
+    if let Some(signal) = status.signal() {
+        // Any core file is the command's own.
+        let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        restore_default_action(signal);
+        let _ = signal_hook::low_level::raise(signal);
+    }
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    ExitCode::from(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(u8::MAX))
+}

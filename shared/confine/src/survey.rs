@@ -1,0 +1,260 @@
+//! From a plan to a layout, by looking at the disk.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use hf_base::{Failure, Result};
+use serde_json::{Value, json};
+
+use crate::flags::Network;
+use crate::layout::{Access, Layout, Tree};
+use crate::needs::Surroundings;
+use crate::patterns::{self, Effect, Patterns};
+use crate::plan::{self, Extent, Opening, Plan};
+use crate::report::Report;
+use crate::search::{Aliases, Findings, search};
+use crate::{environment, sweep, warden};
+
+/// A plan, and what its patterns matched at one moment.
+pub struct Survey {
+    plan: Plan,
+    /// The plan's patterns, and those that lead a search to the writable trees.
+    patterns: Patterns,
+    pub(crate) layout: Layout,
+    /// The links that patterns went through.
+    links: BTreeSet<PathBuf>,
+    warnings: Vec<String>,
+}
+
+#[derive(Default)]
+struct Found {
+    covered: BTreeMap<PathBuf, Effect>,
+    discarded: Vec<PathBuf>,
+    links: BTreeSet<PathBuf>,
+}
+
+impl Findings for Found {
+    fn matched(&mut self, effect: Effect, path: Option<&Path>, _: &[PathBuf]) -> bool {
+        match (effect, path) {
+            (_, None) => {}
+            (Effect::Discard, Some(path)) => self.discarded.push(path.to_owned()),
+            (_, Some(path)) => {
+                let strongest = self.covered.entry(path.to_owned()).or_insert(effect);
+                *strongest = effect.max(*strongest);
+            }
+        }
+        effect != Effect::Hide
+    }
+
+    fn followed(&mut self, link: &Path) {
+        self.links.insert(link.to_owned());
+    }
+
+    /// The command could change the folder's mode, or guess a name in it.
+    fn unreadable(&mut self, folder: &Path, _: io::Error) {
+        self.covered.insert(folder.to_owned(), Effect::Hide);
+    }
+}
+
+impl Found {
+    /// The covered files that have a second name somewhere.
+    fn aliases(&self) -> Aliases {
+        let alias = |(path, effect): (&PathBuf, &Effect)| {
+            let file = path.metadata().ok().filter(|file| file.is_file() && file.nlink() > 1)?;
+            Some((file.ino(), (file.dev(), *effect)))
+        };
+        self.covered.iter().filter_map(alias).collect()
+    }
+
+    fn cover_of(&self, path: &Path) -> Option<Effect> {
+        path.ancestors().filter_map(|path| self.covered.get(path)).copied().max()
+    }
+}
+
+impl Survey {
+    /// Searches the disk. The only thing that it changes is to make an agent's state folders.
+    pub fn take(plan: Plan) -> Result<Survey> {
+        for folder in &plan.required {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| {
+                Failure::usage(format_args!("cannot make {}: {error}", folder.display()))
+            })?;
+        }
+        let mut warnings = Vec::from_iter(plan.hosts.portless().map(|host| {
+            format!("fetch:{host} opens nothing; name a port, as in fetch:{host}:8080")
+        }));
+        let writable = writable_paths(&plan, &mut warnings)?;
+        let folder =
+            |path: &PathBuf| path.canonicalize().ok().filter(|it| it.is_dir() && it != "/");
+        let cache = plan.cache.as_ref().and_then(folder);
+        let scratch: Vec<_> = plan.scratch.iter().filter_map(folder).chain(cache.clone()).collect();
+        let is_amid_scratch = scratch.iter().any(|folder| plan.workspace.starts_with(folder));
+
+        let mut patterns = plan.patterns.clone();
+        let tops = writable.iter().map(|path| patterns::glob(path, &[]));
+        patterns.add(Effect::Enter, tops.collect(), Vec::new());
+        // Landlock lets a FIFO be written anywhere below a folder that can be written.
+        let scanned = writable.iter().chain(is_amid_scratch.then_some(&plan.workspace));
+        patterns.add(Effect::Scan, scanned.map(|it| patterns::tree(it)).collect(), Vec::new());
+        let mut found = Found::default();
+        let effects = [Effect::Scan, Effect::Discard, Effect::Seal, Effect::Hide];
+        search(patterns.start(&effects), &writable, &Aliases::new(), &mut found);
+        let aliases = found.aliases();
+        if !aliases.is_empty() {
+            search(patterns.start(&[Effect::Scan]), &writable, &aliases, &mut found);
+        }
+
+        let mut wanted = BTreeMap::from_iter(scratch.into_iter().map(|it| (it, Access::Scratch)));
+        if is_amid_scratch && !writable.iter().any(|top| plan.workspace.starts_with(top)) {
+            wanted.insert(plan.workspace.clone(), Access::Sealed);
+        }
+        for path in writable {
+            if found.cover_of(&path).is_some() {
+                warnings.push(format!("{} stays closed, since it is denied too", path.display()));
+            } else {
+                wanted.insert(path, Access::Writable);
+            }
+        }
+        let layout = Layout {
+            engine: plan.engine,
+            network: plan.network,
+            accepts_partial: plan.accepts_partial,
+            losses: plan.losses(),
+            tree: arrange(wanted, &found),
+            has_cache: cache.is_some(),
+            hosts: plan.hosts.clone(),
+            keep_env: plan.keep_env.clone(),
+        };
+        Ok(Survey { plan, patterns, layout, links: found.links, warnings })
+    }
+
+    /// The allow rules that open nothing, each with the reason.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Runs `command` inside the walls, with this process as its warden, and gives its status.
+    /// The process must have one thread, and loses its stdin and stdout once the command has them.
+    pub fn run(
+        &self,
+        command: &[OsString],
+        report: impl Fn(Report) + Send + Sync + 'static,
+    ) -> Result<ExitStatus> {
+        warden::run(&self.layout, command, std::sync::Arc::new(report))
+    }
+
+    /// Renames each path that is denied for writing and has appeared since the survey. Fails with
+    /// status 4 if there was one, and with 5 if that cannot be ruled out.
+    pub fn sweep(&self) -> Result<()> {
+        sweep::sweep(&self.patterns, &self.layout.tree, &self.links)
+    }
+
+    /// The same plan, on the disk as it is now.
+    pub(crate) fn again(&self) -> Result<Survey> {
+        Survey::take(self.plan.clone())
+    }
+
+    /// What would be enforced, for `--print-plan`.
+    pub fn to_json(&self) -> Value {
+        let (plan, tree) = (&self.plan, &self.layout.tree);
+        let paths = |access| Vec::from_iter(tree.paths(access).map(Path::to_string_lossy));
+        let is_open = |it: &&Opening| tree.access_at(&it.path) == Some(Access::Writable);
+        let coarser = plan.openings.iter().filter(|it| it.extent == Extent::Part).filter(is_open);
+        let denied = plan.denials.iter().map(|(_, rule)| rule);
+        let withheld = environment::withheld(&plan.keep_env);
+        let has_proxy = plan.network == Network::Proxy;
+        json!({
+            "engine": plan.engine,
+            "workspace": plan.workspace.to_string_lossy(),
+            "writable": paths(Access::Writable),
+            "scratch": paths(Access::Scratch),
+            "read_only": paths(Access::Sealed),
+            "hidden": paths(Access::Hidden),
+            "pinned": Vec::from_iter(tree.pinned.iter().map(|path| path.to_string_lossy())),
+            "renamed_if_new": Vec::from_iter(denied.filter(|rule| rule.starts_with("write:"))),
+            "coarser": Vec::from_iter(coarser.map(|it| json!({"rule": it.rule, "opens": it.path.to_string_lossy()}))),
+            "network": plan.network,
+            "hosts": if has_proxy { plan.hosts.opened() } else { Vec::new() },
+            "denied_hosts": if has_proxy { plan.hosts.deny_rules() } else { Vec::new() },
+            "withheld_env": Vec::from_iter(withheld.iter().map(|name| name.to_string_lossy())),
+            "lost": self.layout.losses,
+            "warnings": self.warnings,
+        })
+    }
+}
+
+/// The real paths that the plan opens. A rule that opens nothing adds to `warnings`.
+fn writable_paths(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<PathBuf>> {
+    let home = Surroundings::current().real_home;
+    let mut writable = Vec::new();
+    let mut closed = Vec::new();
+    for Opening { path, extent, rule } in &plan.openings {
+        let shown = path.display();
+        let why = match (path.canonicalize(), rule) {
+            (Err(_), None) if *extent == Extent::File => continue,
+            (Err(error), None) => return Err(Failure::usage(format_args!("{shown}: {error}"))),
+            (Err(error), _) if error.kind() == io::ErrorKind::NotFound => {
+                "does not exist; make it first".to_owned()
+            }
+            (Err(error), _) => format!("cannot be reached: {error}"),
+            // A rule that may go through a link names both forms of its path.
+            (Ok(real), Some(_)) if real != *path => {
+                if plan.openings.iter().any(|other| other.path == real) {
+                    continue;
+                }
+                format!("goes through a link; name {} itself", real.display())
+            }
+            (Ok(real), _) if *extent == Extent::File && real.is_dir() => {
+                "is a folder; end the rule in /**".to_owned()
+            }
+            (Ok(real), _) => {
+                plan::check_opening(&real, rule.as_deref(), home.as_deref())?;
+                writable.push(real);
+                continue;
+            }
+        };
+        closed.push((
+            path,
+            format!(
+                "{} opens nothing at {shown}, which {why}",
+                rule.as_deref().unwrap_or_default()
+            ),
+        ));
+    }
+    closed
+        .retain(|(path, _)| path.is_symlink() || !writable.iter().any(|top| path.starts_with(top)));
+    warnings.extend(closed.into_iter().map(|(_, warning)| warning));
+    writable.sort();
+    writable.dedup();
+    Ok(writable)
+}
+
+/// Lays what was `found` over what is `wanted`, and leaves out each entry that changes nothing.
+fn arrange(mut wanted: BTreeMap<PathBuf, Access>, found: &Found) -> Tree {
+    for (path, effect) in &found.covered {
+        let access = if *effect == Effect::Hide { Access::Hidden } else { Access::Sealed };
+        wanted.insert(path.clone(), access);
+    }
+    for path in found.discarded.iter().filter(|it| found.cover_of(it) != Some(Effect::Hide)) {
+        wanted.insert(path.clone(), Access::Scratch);
+    }
+    let mut tree = Tree::default();
+    for (path, access) in wanted {
+        match (tree.access_at(&path), access) {
+            (Some(Access::Hidden), _)
+            | (Some(Access::Writable), Access::Writable)
+            | (None | Some(Access::Sealed), Access::Sealed) => {}
+            _ => drop(tree.access.insert(path, access)),
+        }
+    }
+    let above = tree.access.keys().chain(&found.links).flat_map(|path| path.ancestors());
+    let can_move = |path: &&Path| {
+        tree.access_at(path) == Some(Access::Writable) && !tree.access.contains_key(*path)
+    };
+    tree.pinned = above.filter(can_move).map(Path::to_owned).collect();
+    tree
+}

@@ -1,0 +1,97 @@
+//! The process that stays outside the walls for as long as the command runs.
+//!
+//! It has an engine start the command, and then only waits: for the engine's messages, for signals
+//! to pass on, and for clients of the proxy.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use hf_base::{Failure, Poll, Result};
+use rustix::fs::FileType;
+use rustix::process::Signal;
+
+use crate::engine::{Inmate, Start, cannot};
+use crate::flags::Engine;
+use crate::layout::Layout;
+use crate::link::Message;
+use crate::proxy::Proxy;
+use crate::report::{Report, Reporter};
+use crate::signals::{self, Signals};
+use crate::terminal::Terminal;
+
+/// Runs `command` inside `layout`. With no command, it only shows that the walls can be built.
+pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<ExitStatus> {
+    refuse_folder_streams()?;
+    hf_os::confine::withhold_descriptors().map_err(cannot("close inherited descriptors"))?;
+    let mut signals = Signals::catch().map_err(cannot("catch signals"))?;
+    // srt starts the command in a session of its own, which has no terminal to stop it.
+    let terminal = if layout.engine == Engine::Native { Terminal::open() } else { None };
+    if terminal.is_some() {
+        signals.catch_suspension().map_err(cannot("catch signals"))?;
+    }
+    let mut proxy = Proxy::new(layout.hosts.clone(), Arc::clone(&reporter));
+    let start = Start { layout, command, reporter: &reporter, proxy: &mut proxy };
+    let mut inmate: Box<dyn Inmate> = match layout.engine {
+        #[cfg(target_os = "linux")]
+        Engine::Native => Box::new(crate::native::start(start)?),
+        _ => Box::new(crate::srt::start(start)?),
+    };
+    reporter(Report::Running);
+    crate::engine::release_streams();
+    proxy.raise_file_limit();
+    // These came before the command was there to get them.
+    signals.take().for_each(|caught| inmate.signal(caught.signal));
+    let status = supervise(&mut *inmate, &mut signals, &mut proxy, terminal.as_ref());
+    let status = inmate.finish(status);
+    terminal.inspect(Terminal::take_back);
+    status
+}
+
+fn supervise(
+    inmate: &mut dyn Inmate,
+    signals: &mut Signals,
+    proxy: &mut Proxy,
+    terminal: Option<&Terminal>,
+) -> ExitStatus {
+    let killed = ExitStatus::from_raw(Signal::KILL.as_raw());
+    let mut poll = Poll::new();
+    loop {
+        poll.clear();
+        poll.read(inmate.link());
+        poll.read(&*signals);
+        let deadline = proxy.watch(&mut poll);
+        if poll.wait_despite_signals(deadline).is_err() {
+            return killed;
+        }
+        for caught in signals.take() {
+            if !(caught.went_to_group && inmate.shares_our_group()) {
+                inmate.signal(caught.signal);
+            }
+        }
+        proxy.accept(&poll);
+        if poll.is_readable(inmate.link()) {
+            match inmate.link().receive() {
+                Some(Message::Ended(status)) => return ExitStatus::from_raw(status),
+                // With no terminal there is no shell that would continue us.
+                Some(Message::Stopped(signal)) if terminal.is_some() => signals::stop_like(signal),
+                Some(_) => {}
+                None => return killed,
+            }
+        }
+    }
+}
+
+/// A descriptor for a folder leads to the files as they are outside.
+fn refuse_folder_streams() -> Result<()> {
+    let streams = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
+    let mut kinds =
+        streams.iter().flat_map(rustix::fs::fstat).map(|it| FileType::from_raw_mode(it.st_mode));
+    match kinds.any(FileType::is_dir) {
+        true => {
+            Err(Failure::usage("a standard stream is a folder, which would lead past the walls"))
+        }
+        false => Ok(()),
+    }
+}

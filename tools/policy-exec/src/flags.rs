@@ -1,0 +1,39 @@
+//! The command line, as it is typed.
+
+use std::ffi::OsString;
+
+use hf_confine::ConfineFlags;
+use hf_policy::RuleFlags;
+
+const EXAMPLES: &str = r#"Examples:
+  # Run the tests, which can change the workspace and nothing else
+  policy-exec --preset edit -- cargo test
+
+  # Install packages from one host, with the project's secrets out of sight
+  policy-exec --preset edit --allow fetch:registry.npmjs.org --deny 'read:**/.env' -- npm ci
+
+  # See what a policy would open
+  policy-exec --policy team.toml --print-plan | jq .writable"#;
+
+/// Run a command inside the walls that a policy builds
+///
+/// The kernel holds COMMAND, and all that it starts, to the read:, write: and fetch: rules.
+/// The status is COMMAND's; 4 if a denied path appeared; 125 if this tool failed.
+#[derive(clap::Parser)]
+#[command(name = "policy-exec", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(long_about = None)]
+pub struct Flags {
+    #[command(flatten)]
+    pub rules: RuleFlags,
+
+    #[command(flatten)]
+    pub walls: ConfineFlags,
+
+    /// Print what would be enforced as JSON, and run nothing
+    #[arg(long)]
+    pub print_plan: bool,
+
+    /// The program to run, and its arguments
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
+}

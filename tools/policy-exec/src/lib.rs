@@ -1,0 +1,67 @@
+//! Runs a command inside the walls that a policy builds.
+
+mod flags;
+
+use std::process::{ExitCode, ExitStatus};
+
+use clap::CommandFactory;
+use hf_base::{Failure, Output, Result, Status, exit, text};
+use hf_confine::{Needs, Plan, Report, Surroundings, Survey};
+
+use flags::Flags;
+
+const TOOL: &str = "policy-exec";
+
+/// As for `env` and `timeout`: the lower statuses are the command's.
+const OWN_FAILURE: u8 = 125;
+
+/// The flags, for the manual and the completions.
+pub fn command() -> clap::Command {
+    Flags::command()
+}
+
+/// The whole tool.
+pub fn main() -> ExitCode {
+    match hf_base::flags::parse::<Flags>().and_then(run) {
+        Ok(status) => hf_confine::exit_like(status),
+        Err(failure) => {
+            let failure = match failure.status {
+                Status::Blocked | Status::CannotRun | Status::NotFound => failure,
+                _ => failure.with_status(Status::Other(OWN_FAILURE)),
+            };
+            exit::plain(TOOL, Err(failure))
+        }
+    }
+}
+
+fn run(flags: Flags) -> Result<ExitStatus> {
+    if flags.command.is_empty() && !flags.print_plan {
+        return Err(Failure::usage("no command was given after --"));
+    }
+    let policy = flags.rules.load()?;
+    let plan = Plan::new(&policy, &Needs::default(), &flags.walls, &Surroundings::current())?;
+    let survey = Survey::take(plan)?;
+    if flags.print_plan {
+        let mut out = Output::stdout();
+        out.line(&survey.to_json().to_string());
+        return out.flush_closing().map(|()| ExitStatus::default());
+    }
+    survey.warnings().iter().for_each(|warning| say(warning));
+    let ended = survey.run(&flags.command, |report| match report {
+        Report::Walled(started) => started.warnings.iter().for_each(|warning| say(warning)),
+        Report::Refused(refusal) => say(&refusal.to_string()),
+        Report::Running => {}
+    });
+    let swept = survey.sweep();
+    if let (Err(failure), Err(_)) = (&ended, &swept) {
+        exit::report(TOOL, failure);
+    }
+    swept.and(ended)
+}
+
+fn say(message: &str) {
+    let mut stderr = Output::stderr();
+    stderr.line(&format!("{TOOL}: {}", text::one_line(message)));
+    // There is nowhere left to report a stderr that fails.
+    let _ = stderr.flush_closing();
+}
