@@ -1,5 +1,6 @@
 //! A server whose methods are the ways in which servers behave and misbehave.
-//! It answers `params` or `args` alike, and keeps each id's spelling.
+//! It answers `params` or `args` alike, and keeps each id's spelling. With `--headers`, each
+//! frame has a `Content-Length` and no newline, as in LSP.
 //!
 //! | Method | Does |
 //! | --- | --- |
@@ -16,15 +17,40 @@
 //! | any other | answers with its params |
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Read, Write};
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+fn read_frame(has_headers: bool) -> io::Result<Option<String>> {
+    let mut stdin = io::stdin().lock();
+    let Some(line) = (&mut stdin).lines().next().transpose()? else { return Ok(None) };
+    if !has_headers {
+        return Ok(Some(line));
+    }
+    let length =
+        line.strip_prefix("Content-Length: ").and_then(|length| length.parse::<usize>().ok());
+    let mut rest = vec![0; "\r\n".len() + length.ok_or(io::ErrorKind::InvalidData)?];
+    stdin.read_exact(&mut rest)?;
+    String::from_utf8(rest.split_off(2)).map(Some).map_err(io::Error::other)
+}
+
+fn write_frames(lines: &str, has_headers: bool) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    if has_headers {
+        lines
+            .lines()
+            .try_for_each(|line| write!(out, "Content-Length: {}\r\n\r\n{line}", line.len()))?;
+    } else {
+        out.write_all(lines.as_bytes())?;
+    }
+    out.flush()
+}
+
 fn main() -> io::Result<()> {
-    let (mut lines, mut out) = (io::stdin().lock().lines(), io::stdout().lock());
+    let has_headers = std::env::args().any(|argument| argument == "--headers");
     let (mut held, mut seen) = (Vec::new(), Vec::new());
-    while let Some(line) = lines.next().transpose()? {
+    while let Some(line) = read_frame(has_headers)? {
         seen.push(line.clone());
         let frame: HashMap<&str, &RawValue> = serde_json::from_str(&line)?;
         let (Some(id), Some(method)) = (frame.get("id"), frame.get("method")) else { continue };
@@ -58,8 +84,10 @@ fn main() -> io::Result<()> {
             "print" => printed + &reply("{}"),
             "after" => reply("{}") + &printed,
             "ask" => {
-                writeln!(out, "{{\"id\":{id},\"method\":{},\"params\":{raw}}}", params["method"])?;
-                reply(&lines.next().transpose()?.unwrap_or_default())
+                let request =
+                    format!("{{\"id\":{id},\"method\":{},\"params\":{raw}}}\n", params["method"]);
+                write_frames(&request, has_headers)?;
+                reply(&read_frame(has_headers)?.unwrap_or_default())
             }
             "exit" => {
                 eprintln!("scripted-server: told to exit");
@@ -68,7 +96,7 @@ fn main() -> io::Result<()> {
             "seen" => reply(&json!(seen).to_string()),
             _ => reply(raw),
         };
-        out.write_all(answer.as_bytes())?;
+        write_frames(&answer, has_headers)?;
     }
     Ok(())
 }

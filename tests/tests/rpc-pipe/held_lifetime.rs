@@ -156,7 +156,7 @@ fn the_folder_falls_back_to_the_runtime_and_temporary_directories() {
     let scratch = Scratch::new();
     let open = "unset HARNESS_FILTERS_DIR XDG_RUNTIME_DIR; export TMPDIR=$PWD/t; rpc-pipe open a -- cat; \
                 XDG_RUNTIME_DIR=$PWD/x rpc-pipe open b -- cat; ls t/harness-filters-$(id -u) x/harness-filters | grep sock";
-    scratch.sh(open).succeeds().prints("a.sock\nb.sock\n");
+    scratch.sh(open).succeeds().prints("a.sock\na.sock.lock\nb.sock\nb.sock.lock\n");
 }
 
 #[test]
@@ -168,6 +168,6 @@ fn a_holder_of_another_version_is_met_with_a_clear_message() {
     listener.accept().unwrap().0.write_all(b"0 4242 something else\n").unwrap();
     caller.finish().fails(
         2,
-        "version 0 of the socket protocol, and this rpc-pipe version 1; end it with `kill 4242`",
+        "version 0 of the socket protocol, and this program version 2; end it with `kill 4242`",
     );
 }

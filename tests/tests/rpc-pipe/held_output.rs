@@ -77,7 +77,7 @@ fn watch_gives_each_matching_line_in_turn_and_stops_nothing() {
     }
     let watcher = scratch.start("rpc-pipe watch s --literal never");
     scratch.sh("rpc-pipe write s --close").succeeds();
-    watcher.finish().fails(1, "exited with status 0 with no such line");
+    watcher.finish().fails(1, "exited with status 0; it printed no such line");
 }
 
 #[test]

@@ -1,7 +1,11 @@
 mod children;
+mod damaged;
 mod held_calls;
 mod held_lifetime;
+mod held_limits;
 mod held_output;
+mod lsp;
+mod mcp;
 mod replies;
 mod steps;
 

@@ -57,7 +57,9 @@ fn a_refused_handshake_sends_no_step() {
     scratch.write("server", server);
     let run = scratch.sh_with("rpc-pipe --dialect mcp --keep-going -- sh server", "m\n");
     assert_eq!(run.fails(1, "the handshake failed: error -1: too old").records().len(), 1);
-    assert_eq!(scratch.read("rest"), "");
+    let methods: Vec<_> =
+        scratch.records("rest").iter().map(|frame| frame["method"].clone()).collect();
+    assert_eq!(methods, ["server/discover"]);
 }
 
 #[test]
@@ -203,6 +205,13 @@ fn meaningless_flags_start_nothing() {
         "--argjson a '{'",
         "--arg a-b c",
         "--trace no/folder",
+        "--progress",
+        "--all-pages",
+        "--protocol 2025-06-18",
+        "--dialect mcp --protocol 2030-01-01",
+        "--dialect mcp --all-pages --window 2",
+        "--rawfile a absent",
+        "--rawfile a -",
         "--nonsense",
     ] {
         let scratch = Scratch::new();

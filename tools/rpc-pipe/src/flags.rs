@@ -1,14 +1,16 @@
 //! The command line, as it is typed.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use hf_base::flags::{RecordLimit, Size, TimeLimit};
-use hf_child::ChildFlags;
+use hf_base::{Failure, Result};
+use hf_child::{ChildFlags, Launch};
+use hf_engine::mcp::Revision;
+use hf_engine::{Dialect, Server, StepFlags, WireFlags};
+use hf_held::Name;
 
-use crate::dialect::Dialect;
-use crate::held::Name;
+pub const TOOL: &str = "rpc-pipe";
 
 const EXAMPLES: &str = r#"Examples:
   # Call one tool of an MCP server
@@ -28,7 +30,7 @@ const EXAMPLES: &str = r#"Examples:
 
 /// Send requests to one child process and print its replies
 ///
-/// Each line of stdin is a step: a JSON object, or [NAME =] METHOD [JSON].
+/// Each line of stdin is a step: a JSON object, [NAME =] METHOD [JSON], or ! METHOD [JSON].
 #[derive(Parser)]
 #[command(name = "rpc-pipe", version, long_about = None, after_help = EXAMPLES)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -57,9 +59,13 @@ pub struct FilterFlags {
 /// What to start.
 #[derive(Args)]
 pub struct ServerFlags {
-    /// The protocol: harness, jsonrpc, mcp or codex; for open, also none
+    /// The protocol: harness, jsonrpc, mcp, lsp or codex; for open, also none
     #[arg(long, value_name = "NAME", default_value = "harness", hide_possible_values = true)]
     pub dialect: Dialect,
+
+    /// MCP: speak only this revision, such as 2026-07-28
+    #[arg(long, value_name = "REVISION")]
+    pub protocol: Option<Revision>,
 
     /// Print the reply to the built-in handshake
     #[arg(long)]
@@ -71,66 +77,6 @@ pub struct ServerFlags {
     /// The server, run without a shell
     #[arg(last = true, required = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,
-}
-
-/// For whoever reads the child's frames.
-#[derive(Args)]
-pub struct WireFlags {
-    /// Time for each reply
-    #[arg(long, value_name = "DURATION", default_value = "90s")]
-    pub timeout: TimeLimit,
-
-    /// Answer the child's own requests: CMD reads one on stdin and prints the result
-    #[arg(long, value_name = "CMD")]
-    pub on_request: Option<String>,
-
-    /// Append every frame, in both directions, to FILE
-    #[arg(long, value_name = "FILE")]
-    pub trace: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub limit: RecordLimit,
-}
-
-/// For whoever sends steps.
-#[derive(Args)]
-pub struct StepFlags {
-    /// Let {"@get":".NAME"} select the string TEXT
-    #[arg(long, num_args = 2, value_names = ["NAME", "TEXT"], allow_hyphen_values = true)]
-    pub arg: Vec<String>,
-
-    /// Let {"@get":".NAME"} select the value JSON
-    #[arg(long, num_args = 2, value_names = ["NAME", "JSON"], allow_hyphen_values = true)]
-    pub argjson: Vec<String>,
-
-    /// Keep up to N requests in flight
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=65_536))]
-    pub window: u32,
-
-    /// Go on after a reply whose status is not 0, and report the worst
-    #[arg(long)]
-    pub keep_going: bool,
-
-    /// Fail on output that was skipped, and on a child's failing exit
-    #[arg(long)]
-    pub strict: bool,
-
-    /// Print notifications too, as they come
-    #[arg(long)]
-    pub notifications: bool,
-
-    /// After the last reply, read on until this notification
-    #[arg(long, value_name = "METHOD")]
-    pub until: Option<String>,
-
-    /// Accept input that has no step
-    #[arg(long)]
-    pub allow_empty: bool,
-
-    /// Time for the whole run
-    #[arg(long, value_name = "DURATION")]
-    pub deadline: Option<TimeLimit>,
 }
 
 #[derive(Subcommand)]
@@ -188,7 +134,7 @@ pub struct CallFlags {
     /// The held process
     pub name: Name,
 
-    /// The one step's method; without it, the steps are read from stdin
+    /// The one step's method, or '!METHOD' to notify; without it, the steps are read from stdin
     pub method: Option<String>,
 
     /// Its arguments
@@ -255,12 +201,18 @@ pub struct WatchFlags {
 }
 
 impl ServerFlags {
-    pub fn check_handshake(&self) -> hf_base::Result<()> {
-        if self.show_handshake && self.dialect.handshake(false).is_none() {
-            let message =
-                format_args!("--show-handshake: the {} dialect has no handshake", self.dialect);
-            return Err(hf_base::Failure::usage(message));
+    /// Refuses the flags that the dialect has no use for.
+    pub fn check(&self) -> Result<()> {
+        if self.show_handshake && !self.dialect.has_handshake() {
+            let cause = format_args!("the {} dialect has no handshake", self.dialect);
+            return Err(Failure::usage(cause).at("--show-handshake"));
         }
-        Ok(())
+        self.dialect.check_mcp(&[("--protocol", self.protocol.is_some())])
+    }
+
+    /// Starts COMMAND.
+    pub fn start(&self, wire: &WireFlags) -> Result<Server> {
+        let launch = Launch::new(&self.command, self.child)?;
+        Server::start(TOOL, launch, self.dialect, self.protocol.clone(), wire)
     }
 }

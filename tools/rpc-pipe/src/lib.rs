@@ -1,11 +1,8 @@
 //! Send requests to one child process and print its replies.
 //!
-//! [`engine`] turns steps into requests and replies into a status. It runs over
-//! a child of our own in [`filter`], and over a holder's socket in [`held`].
+//! The engine of `hf_engine` turns steps into requests and replies into a status. It runs over
+//! a child of our own in `filter`, and over a holder's socket in `held`.
 
-mod answerer;
-mod dialect;
-mod engine;
 mod filter;
 mod flags;
 mod held;
@@ -14,16 +11,16 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 use hf_base::{Output, Result, exit};
+pub use hf_engine::Step;
 
-pub use engine::step::Step;
-use flags::Flags;
+use flags::{Flags, TOOL};
 
-const TOOL: &str = "rpc-pipe";
-
+/// The command line, for the manual and the completions.
 pub fn command() -> clap::Command {
     Flags::command()
 }
 
+/// The whole program.
 pub fn main() -> ExitCode {
     let mut out = Output::stdout();
     let result = run(&mut out);

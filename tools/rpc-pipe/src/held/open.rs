@@ -1,20 +1,24 @@
 //! `rpc-pipe open`: find the name's holder, or become it.
 
+use std::time::Duration;
+
+use hf_base::flags::TimeLimit;
 use hf_base::{Code, Failure, Output, Result, Status, files};
 use hf_child::StderrMode;
+use hf_engine::held::{Connection, Opening, Order};
+use hf_held::Folder;
 
-use super::connection::Connection;
-use super::folder::Folder;
 use super::holder;
-use super::wire::Order;
-use crate::flags::OpenFlags;
+use crate::flags::{OpenFlags, TOOL};
 
 /// A holder that is just leaving takes its waiting callers with it.
 const ATTEMPTS: usize = 8;
+/// What a holder may take beyond `--timeout` and `--grace`, so that its own report comes first.
+const SLACK: Duration = Duration::from_secs(5);
 
 pub fn run(folder: &Folder, flags: OpenFlags, out: &mut Output) -> Result<()> {
     let OpenFlags { name, server, wire, .. } = &flags;
-    server.check_handshake()?;
+    server.check()?;
     server.dialect.check_unprompted(&[("--on-request", wire.on_request.is_some())])?;
     if server.child.stderr == StderrMode::Pass || wire.trace.as_deref().is_some_and(files::is_dash)
     {
@@ -22,25 +26,30 @@ pub fn run(folder: &Folder, flags: OpenFlags, out: &mut Output) -> Result<()> {
             "a held process has none of our streams, so --stderr pass and --trace - cannot work",
         ));
     }
-    let (command, dialect) = (server.command.clone(), server.dialect);
-    let order = Order::Open { command, dialect, shows_handshake: server.show_handshake };
+    let order = Order::Open(Opening {
+        command: server.command.clone(),
+        dialect: server.dialect,
+        protocol: server.protocol.clone(),
+        cwd: std::env::current_dir().unwrap_or_default().into(),
+        shows_handshake: server.show_handshake,
+    });
+    let ending = server.child.grace.0.unwrap_or_default().saturating_add(SLACK);
+    let whole_time = TimeLimit(wire.timeout.0.map(|timeout| timeout.saturating_add(ending)));
     for _ in 0..ATTEMPTS {
         let (stream, claim) = folder.connect_or_claim(name)?;
+        let is_ours = claim.is_some();
         if let Some(claim) = claim {
-            let forked = hf_os::process::fork().map_err(|error| {
-                Failure::new(Status::CannotRun, Code::CannotRun, error).at("cannot start a holder")
-            })?;
-            if forked.is_none() {
-                holder::hold(claim, flags);
-            }
+            claim.detach(|claim, detached| holder::hold(claim, detached, &flags))?;
         }
-        if let Some(mut connection) = Connection::over(stream, name, &order, None)? {
-            return connection.relay(out, None).map_err(|failure| failure.at(name));
+        let welcome_time = if is_ours { whole_time } else { wire.timeout };
+        let connection = Connection::over(TOOL, stream, &order, welcome_time.deadline());
+        let Some(mut connection) = connection.map_err(|failure| failure.at(name))? else {
+            continue;
+        };
+        match connection.relay(out, whole_time.deadline()).flatten() {
+            Err(failure) if failure.code == Code::Stopped && !is_ours => {}
+            opened => return opened.map_err(|failure| failure.at(name)),
         }
     }
-    Err(Failure::new(
-        Status::No,
-        Code::HeldProcess,
-        format_args!("{name}: its holder keeps ending"),
-    ))
+    Err(Failure::new(Status::No, Code::HeldProcess, "its holder keeps ending").at(name))
 }

@@ -4,14 +4,16 @@ use std::time::{Duration, Instant};
 
 use hf_base::flags::TimeLimit;
 use hf_base::{Failure, Lines, Output, Poll, Result, Source, Status, json};
+use hf_engine::held::{Connection, FINISH, FINISH_EARLY, Order, PAYLOAD, absent};
+use hf_held::{Folder, Name};
 
-use super::connection::{Connection, absent};
-use super::folder::{Folder, Name};
-use super::wire::{FINISH, FINISH_EARLY, Order};
-use crate::flags::{ReadFlags, WatchFlags, WriteFlags};
+use crate::flags::{ReadFlags, TOOL, WatchFlags, WriteFlags};
 
-/// So that one stuck holder does not hide the others.
-const LIST_TIME: Duration = Duration::from_secs(5);
+/// For what a holder can answer at once, so that a stuck one holds nobody up for long.
+const ANSWER_TIME: Duration = Duration::from_secs(5);
+
+/// How much longer than `read --wait` a holder may take to say its first word.
+const WELCOME_TIME: Duration = Duration::from_secs(1);
 
 const WRITE_BATCH: usize = 64 * 1024;
 
@@ -21,7 +23,7 @@ fn connect(
     order: &Order,
     deadline: Option<Instant>,
 ) -> Result<Connection> {
-    Connection::open(folder, name, order, deadline)?.ok_or_else(|| absent(name))
+    Connection::open(TOOL, folder, name, order, deadline)?.ok_or_else(|| absent(name))
 }
 
 fn ask(
@@ -33,14 +35,12 @@ fn ask(
     out: &mut Output,
 ) -> Result<()> {
     let deadline = limit.deadline();
-    connect(folder, name, order, deadline)?.relay(out, deadline).map_err(|failure| {
-        match failure.status {
-            Status::Timeout => {
-                Failure::timeout(format_args!("{name}: {awaited} within {limit} (--timeout)"))
-                    .advising("it is still running")
-            }
-            _ => failure.at(name),
-        }
+    let relayed = connect(folder, name, order, deadline)?.relay(out, deadline).flatten();
+    relayed.map_err(|failure| match failure.status {
+        Status::Timeout => Failure::timeout(format_args!("{awaited} within {limit} (--timeout)"))
+            .at(name)
+            .advising("it is still running"),
+        _ => failure.at(name),
     })
 }
 
@@ -66,18 +66,20 @@ pub fn wait(folder: &Folder, name: &Name, timeout: TimeLimit, out: &mut Output) 
 
 pub fn read(folder: &Folder, flags: &ReadFlags, out: &mut Output) -> Result<()> {
     let order = Order::Read { offset: flags.offset, max: flags.max.0, waits: flags.wait.is_some() };
-    let mut connection = connect(folder, &flags.name, &order, None)?;
-    match connection.relay(out, flags.wait.and_then(TimeLimit::deadline)) {
+    let deadline = flags.wait.and_then(TimeLimit::deadline);
+    let with_slack = deadline.and_then(|deadline| deadline.checked_add(WELCOME_TIME));
+    let mut connection = connect(folder, &flags.name, &order, with_slack)?;
+    match connection.relay(out, deadline) {
         Err(failure) if failure.status == Status::Timeout => {
             connection.socket.shut();
-            connection.relay(out, None)
+            connection.relay(out, Some(Instant::now() + ANSWER_TIME)).flatten()
         }
-        relayed => relayed,
+        relayed => relayed.flatten(),
     }
 }
 
 pub fn stop(folder: &Folder, name: &Name, out: &mut Output) -> Result<()> {
-    let connection = Connection::open(folder, name, &Order::Stop, None)?;
+    let connection = Connection::open(TOOL, folder, name, &Order::Stop, None)?;
     match connection.map(|mut connection| connection.relay(out, None)) {
         // A holder that went without a word has ended all the same.
         Some(Err(failure)) if failure.signal.is_some() => Err(failure),
@@ -88,9 +90,9 @@ pub fn stop(folder: &Folder, name: &Name, out: &mut Output) -> Result<()> {
 pub fn list(folder: &Folder, out: &mut Output) -> Result<()> {
     let mut worst = None;
     for name in folder.names() {
-        let deadline = Some(Instant::now() + LIST_TIME);
-        let listed = Connection::open(folder, &name, &Order::Status, deadline)
-            .and_then(|held| held.map_or(Ok(()), |mut held| held.relay(out, deadline)));
+        let deadline = Some(Instant::now() + ANSWER_TIME);
+        let listed = Connection::open(TOOL, folder, &name, &Order::Status, deadline)
+            .and_then(|held| held.map_or(Ok(()), |mut held| held.relay(out, deadline).flatten()));
         match listed {
             // An unknown outcome is a holder that ended while we asked.
             Err(failure) if failure.status != Status::Unknown => failure.keep_worst(&mut worst),
@@ -105,7 +107,7 @@ pub fn write(folder: &Folder, flags: &WriteFlags, out: &mut Output) -> Result<()
     let copied = copy_lines(&mut connection, flags);
     // After a bad line, those before it still go through, but the child's stdin stays open.
     connection.socket.send(if copied.is_ok() { FINISH } else { FINISH_EARLY });
-    let relayed = connection.relay(out, None).map_err(|failure| failure.at(&flags.name));
+    let relayed = connection.relay(out, None).flatten().map_err(|failure| failure.at(&flags.name));
     relayed.and(copied)
 }
 
@@ -113,8 +115,7 @@ fn copy_lines(connection: &mut Connection, flags: &WriteFlags) -> Result<()> {
     let (mut stdin, mut lines) = (Source::stdin(), Lines::keeping_blank(flags.limit.max_record));
     let mut is_empty = true;
     while !stdin.has_ended() {
-        while connection.next_payload().is_some() {}
-        if connection.is_over() {
+        if connection.skip_to_end() {
             return Ok(());
         }
         let mut poll = Poll::new();
@@ -136,7 +137,7 @@ fn copy_lines(connection: &mut Connection, flags: &WriteFlags) -> Result<()> {
                 return Err(upstream);
             }
             is_empty = false;
-            connection.socket.send_payload(text);
+            connection.socket.send_tagged(PAYLOAD, text);
         }
     }
     if is_empty && !flags.close && !flags.allow_empty {

@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::os::unix::net::UnixStream;
 
 use hf_base::{Code, Failure, Poll, Result, Status};
+use hf_engine::held::{Interests, Message, Order, PAYLOAD, Report, Welcome};
+use hf_held::Socket;
 
 use super::window::Search;
-use crate::held::socket::Socket;
-use crate::held::wire::{Interests, Order, Report, Welcome};
 
 /// Past this, a caller's further lines stay in its socket.
 const MOST_QUEUED: usize = 1 << 20;
@@ -107,13 +107,26 @@ impl Caller {
         if let Role::Calling(interests) = self.role { Some(interests) } else { None }
     }
 
+    /// Sends a line that it is to see.
     pub fn deliver(&mut self, line: &str) {
-        if self.socket.backlog() > MOST_UNREAD {
-            let message = "the caller fell more than 16 MiB behind the child's output";
-            self.dismiss(Err(Failure::new(Status::Unknown, Code::TooSlow, message)));
-        } else if !self.is_dismissed() {
-            self.socket.send_payload(line);
+        if self.keeps_up() {
+            self.socket.send_tagged(PAYLOAD, line);
         }
+    }
+
+    pub fn tell(&mut self, message: Message) {
+        if self.keeps_up() {
+            self.socket.send(&message.line());
+        }
+    }
+
+    /// Dismisses it if it does not.
+    fn keeps_up(&mut self) -> bool {
+        if self.socket.backlog() > MOST_UNREAD {
+            let cause = "the caller fell more than 16 MiB behind the child's output";
+            self.dismiss(Err(Failure::new(Status::Unknown, Code::TooSlow, cause)));
+        }
+        !self.is_dismissed()
     }
 
     /// Whether it has so much unread that its next request should wait.
@@ -130,7 +143,7 @@ impl Caller {
     /// Sends the report, and drops whatever of the caller's is unsent.
     pub fn dismiss(&mut self, outcome: Result<()>) {
         if !self.is_dismissed() {
-            self.socket.send(&Report::line(self.handed_over, outcome));
+            self.socket.send(&Message::Report(Report::new(self.handed_over, outcome)).line());
             (self.role, self.queue, self.queued_bytes) = (Role::Dismissed, VecDeque::new(), 0);
         }
     }

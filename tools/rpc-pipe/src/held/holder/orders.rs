@@ -2,14 +2,14 @@
 
 use hf_base::{Failure, Poll, Status};
 use hf_child::Child;
+use hf_engine::Dialect;
+use hf_engine::held::{Message, Order, PAYLOAD};
 
-use super::Holder;
 use super::caller::{Caller, Role};
 use super::lifecycle::Phase;
-use crate::dialect::Dialect;
-use crate::held::wire::{Order, PAYLOAD};
+use super::{Holder, reopening};
 
-impl Holder {
+impl Holder<'_> {
     pub(super) fn take_orders(&mut self, poll: &Poll) {
         let mut callers = std::mem::take(&mut self.callers);
         for caller in callers.values_mut().filter(|caller| !caller.is_dismissed()) {
@@ -35,21 +35,21 @@ impl Holder {
             || server.command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>();
         caller.renews_ttl = !matches!(order, Order::Status);
         caller.role = match order {
-            Order::Open { command: other, dialect, .. }
-                if other != server.command || dialect != server.dialect =>
-            {
-                return caller.dismiss(Err(Failure::usage(format_args!(
-                    "the name is taken by `{}` (--dialect {}); stop that first, or choose another",
-                    command().join(" "),
-                    server.dialect
-                ))));
+            Order::Open(opening) => {
+                match reopening::compare(server, &self.cwd, &opening) {
+                    Ok(Some(doubt)) => {
+                        caller.tell(Message::Warning(format!("{}: {doubt}", self.flags.name)))
+                    }
+                    Ok(None) => {}
+                    Err(taken) => return caller.dismiss(Err(taken)),
+                }
+                Role::Opening { shows_handshake: opening.shows_handshake }
             }
-            Order::Open { shows_handshake, .. } => Role::Opening { shows_handshake },
             Order::Call(interests) => Role::Calling(interests),
             Order::Write { .. } if server.dialect != Dialect::None => {
-                let message =
-                    format_args!("write is for --dialect none; use call for {}", server.dialect);
-                return caller.dismiss(Err(Failure::usage(message)));
+                let advice = format_args!("use call for {}", server.dialect);
+                return caller
+                    .dismiss(Err(Failure::usage("write is for --dialect none").advising(advice)));
             }
             Order::Write { closes } => Role::Writing { closes },
             Order::Read { offset, max, waits: false } => {
@@ -63,8 +63,9 @@ impl Holder {
                 let mut state = self.state();
                 state["dialect"] = server.dialect.to_string().into();
                 state["command"] = command().into();
-                state["pid"] = self.child.as_ref().map(Child::pid).into();
+                state["pid"] = self.child().map(Child::pid).into();
                 state["holder_pid"] = std::process::id().into();
+                state["cwd"] = self.cwd.to_string_lossy().into();
                 return caller.answer(Ok(state.to_string()));
             }
         };
@@ -79,6 +80,9 @@ impl Holder {
                 Err(Failure { status: Status::No, ..cause.clone().advising(sequel) })
             };
             match (&mut caller.role, &ended) {
+                // It is told when the name is free, and then starts its own.
+                (Role::Opening { .. }, _) if self.phase.is_stopping() => {}
+                (Role::Opening { .. }, None) if !self.phase.is_live() => {}
                 (Role::Opening { .. }, Some(cause)) if !caller.saw_the_start => {
                     caller.dismiss(refusal(
                         cause,
@@ -112,7 +116,9 @@ impl Holder {
                 }
                 (Role::Watching(search), _) => match (self.window.find(search), &ended) {
                     (Some(found), _) => caller.answer(found),
-                    (None, Some(cause)) => caller.dismiss(refusal(cause, " with no such line")),
+                    (None, Some(cause)) => {
+                        caller.dismiss(refusal(cause, "it printed no such line"))
+                    }
                     (None, None) => {}
                 },
                 (Role::Waiting, Some(_)) => caller.answer(Ok(self.state().to_string())),

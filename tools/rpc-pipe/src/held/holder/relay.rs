@@ -1,30 +1,21 @@
-//! Moving lines between the callers and the child.
+//! Moving frames between the callers and the child.
 
-use hf_base::{Code, Failure, Lines, Poll, Result, Status};
-use hf_rpc::{Direction, Frame, Id};
+use hf_base::{Code, Failure, Poll, Result, Status};
+use hf_engine::held::{FINISH, Interests, Message, PAYLOAD};
+use hf_engine::{Aside, Dialect, Heard, Link, Server, Subject, broken_protocol, describe_stray};
+use hf_rpc::{Frame, Id};
 
 use super::Holder;
 use super::caller::{Caller, Role};
+use super::catalog::Catalog;
 use super::lifecycle::Phase;
-use crate::dialect::{Dialect, HANDSHAKE_ID, Incoming, broken_protocol, describe_stray};
-use crate::held::wire::{FINISH, Interests, PAYLOAD};
 
-impl Holder {
-    /// Gives the line's offset in the child's stdin.
-    pub(super) fn send(&mut self, line: &str) -> Result<u64> {
-        self.trace.record(Direction::Send, line.as_bytes())?;
-        let Some(child) = &mut self.child else { return Ok(0) };
-        let mark = child.queued();
-        child.send_line(line);
-        child.flush();
-        Ok(mark)
-    }
-
+impl Holder<'_> {
     pub(super) fn send_answers(&mut self) -> Result<()> {
-        while let Some(answer) =
-            self.answerer.next_answer(self.child.as_ref().map_or(0, |c| c.backlog()))
-        {
-            self.send(&answer)?;
+        let Some(server) = &mut self.server else { return Ok(()) };
+        while let Some(answer) = self.answerer.next_answer(server.backlog()) {
+            server.send(&answer)?;
+            server.flush();
         }
         Ok(())
     }
@@ -32,7 +23,7 @@ impl Holder {
     /// The caller whose line the child gets next. Only one line is ever half
     /// written, so all the others can still be dropped.
     pub(super) fn next_sender(&self) -> Option<u64> {
-        let child = self.child.as_ref().filter(|_| matches!(self.phase, Phase::Running))?;
+        let (Phase::Running, Some(child)) = (&self.phase, self.child()) else { return None };
         let is_ready = |number: u64, caller: &Caller| match caller.next_queued() {
             Some(_) if !child.takes_input() => !self.router.is_awaited_by(number),
             Some(_) => child.backlog() == 0 && self.router.has_room() && !caller.is_behind(),
@@ -57,56 +48,104 @@ impl Holder {
 
     fn forward_one(&mut self, number: u64, caller: &mut Caller) -> Result<()> {
         let was_cut_off = self.was_cut_off(caller);
-        let (Some(queued), Some(child)) = (caller.take_queued(), &mut self.child) else {
+        let (Some(queued), Some(server)) = (caller.take_queued(), &mut self.server) else {
             return Ok(());
         };
         let payload = queued.strip_prefix(PAYLOAD);
-        if !child.takes_input() && (payload.is_some() || was_cut_off) {
-            let message = format!("the stdin of {} is closed", child.program());
-            self.discount_unwritten(caller);
-            caller.dismiss(Err(Failure::new(Status::No, Code::NotSent, message)));
+        if !server.child().takes_input() && (payload.is_some() || was_cut_off) {
+            self.refuse_for_closed_stdin(caller);
             return Ok(());
         }
-        let Some(line) = payload else {
-            if queued == FINISH && matches!(caller.role, Role::Writing { closes: true }) {
-                child.close_stdin();
+        match (payload, caller.interests()) {
+            (Some(line), Some(wants)) => self.forward_frame(number, caller, line, wants),
+            (Some(line), None) => self.hand_over(caller, line, false),
+            (None, _) => {
+                if queued == FINISH && matches!(caller.role, Role::Writing { closes: true }) {
+                    server.close_stdin();
+                }
+                caller.dismiss(Ok(()));
+                Ok(())
             }
-            caller.dismiss(Ok(()));
+        }
+    }
+
+    fn forward_frame(
+        &mut self,
+        number: u64,
+        caller: &mut Caller,
+        line: &str,
+        wants: Interests,
+    ) -> Result<()> {
+        let dialect = self.flags.server.dialect;
+        let can_answer = wants.requests || self.answerer.has_hook();
+        let is_stateless =
+            self.server.as_ref().and_then(Server::revision).is_some_and(|r| r.is_stateless());
+        if dialect == Dialect::Mcp
+            && caller.handed_over == 0
+            && !is_stateless
+            && !self.answerer.has_hook()
+            && wants.requests
+        {
+            caller.tell(Message::Warning(format!(
+                "{} was opened without --on-request, so its server was told that nobody answers; \
+                 stop it, and add --on-request false to open",
+                self.flags.name
+            )));
+        }
+        let frame = Frame::parse(line)?;
+        let page = if dialect == Dialect::Mcp { Catalog::key(&frame, can_answer) } else { None };
+        if page.is_some() && !wants.cached_tools {
+            self.catalog.clear();
+        }
+        if let (Some(id), Some(result)) =
+            (frame.id, page.as_ref().and_then(|key| self.catalog.page(key)))
+        {
+            caller.deliver(&format!(r#"{}"id":{id},"result":{result}}}"#, dialect.opening()));
+            caller.handed_over += 1;
             return Ok(());
-        };
-        let line = match caller.role {
-            Role::Writing { .. } => Some(line.into()),
-            _ => self.router.outbound(number, line),
-        };
-        let Some(line) = line else {
+        }
+        let Some(line) = self.router.outbound(number, &frame) else {
             caller.dismiss(Err(Failure::usage("a held harness takes no notifications")));
             return Ok(());
         };
-        let mark = self.send(&line)?;
-        caller.last_line = Some(mark..mark + line.len() as u64 + 1);
-        caller.handed_over += 1;
-        if self.child.as_ref().is_some_and(|child| !child.takes_input())
-            && caller.interests().is_some()
-        {
-            self.discount_unwritten(caller);
-            caller.dismiss(Err(Failure::new(
-                Status::No,
-                Code::NotSent,
-                "the child has closed its stdin",
-            )));
+        if let (Some(key), Some(_), true) = (page, frame.id, wants.cached_tools) {
+            self.catalog.note_request(self.router.last_id(), key);
+        }
+        self.hand_over(caller, &line, can_answer)?;
+        if self.child().is_some_and(|child| !child.takes_input()) {
+            self.refuse_for_closed_stdin(caller);
         }
         Ok(())
     }
 
+    fn hand_over(&mut self, caller: &mut Caller, line: &str, can_answer: bool) -> Result<()> {
+        let Some(server) = &mut self.server else { return Ok(()) };
+        let mark = server.send_for(line, can_answer)?;
+        server.flush();
+        caller.last_line = Some(mark..server.child().queued());
+        caller.handed_over += 1;
+        Ok(())
+    }
+
+    fn refuse_for_closed_stdin(&self, caller: &mut Caller) {
+        let program = self.child().map_or("", |child| child.program());
+        self.discount_unwritten(caller);
+        caller.dismiss(Err(Failure::new(
+            Status::No,
+            Code::NotSent,
+            format_args!("the stdin of {program} is closed"),
+        )));
+    }
+
     /// For a child that takes no more: whether it lacks the end of the caller's last line.
     pub(super) fn was_cut_off(&self, caller: &Caller) -> bool {
-        let written = self.child.as_ref().map_or(0, |child| child.written());
+        let written = self.child().map_or(0, |child| child.written());
         caller.last_line.as_ref().is_some_and(|line| line.end > written)
     }
 
     /// For a child that takes no more: a line of which it got no byte was not sent.
     pub(super) fn discount_unwritten(&self, caller: &mut Caller) {
-        let written = self.child.as_ref().map_or(0, |child| child.written());
+        let written = self.child().map_or(0, |child| child.written());
         if caller.last_line.take().is_some_and(|line| line.start >= written) {
             caller.handed_over -= 1;
         }
@@ -114,87 +153,98 @@ impl Holder {
 
     /// Fails if the child can no longer be believed, or its trace no longer kept.
     pub(super) fn read_child(&mut self, poll: &Poll) -> Result<()> {
-        let Some(child) = &mut self.child else { return Ok(()) };
-        let needs_lines =
-            self.flags.server.dialect != Dialect::None || self.flags.wire.trace.is_some();
-        let mut lines =
-            std::mem::replace(&mut self.lines, Lines::new(self.flags.wire.limit.max_record));
-        child.pump(poll, |bytes| {
-            self.window.push(bytes);
-            if needs_lines {
-                lines.push(bytes);
+        let Some(mut server) = self.server.take() else { return Ok(()) };
+        // `read` and `watch` see lines, so a language server's headers are left out.
+        let is_lsp = self.flags.server.dialect == Dialect::Lsp;
+        let mut output = Vec::new();
+        let tap = |bytes: &[u8]| output.extend_from_slice(if is_lsp { &[] } else { bytes });
+        let heard = server.hear_with(poll, tap, |heard| {
+            if let (true, Some(text)) = (is_lsp, heard.text()) {
+                self.window.push(text.as_bytes());
+                self.window.push(b"\n");
             }
+            if self.phase.is_live() { self.take(heard) } else { Ok(()) }
         });
-        if child.output_has_ended() {
-            self.window.has_ended = true;
-            lines.close();
+        self.window.push(&output);
+        self.window.has_ended |= server.child().output_has_ended();
+        self.server = Some(server);
+        heard
+    }
+
+    fn take(&mut self, heard: Heard<'_>) -> Result<()> {
+        match heard {
+            Heard::Greeted { reply, verdict } => {
+                verdict?;
+                self.handshake_reply = Some(reply.to_owned());
+                self.begin_running();
+            }
+            Heard::Reply(reply) => {
+                self.catalog.note_reply(&reply);
+                match self.router.inbound(&reply) {
+                    Some((number, reply)) => {
+                        self.with_caller(number, |caller| caller.deliver(&reply))
+                    }
+                    None => self.skip(reply.text.as_bytes(), None)?,
+                }
+            }
+            Heard::Request { frame, caused_by } => self.take_request(&frame, caused_by),
+            Heard::Notification(notification) => {
+                if notification
+                    .method
+                    .is_some_and(|method| method.is("notifications/tools/list_changed"))
+                {
+                    self.catalog.clear();
+                }
+                self.callers_that(|wants| wants.notifications)
+                    .for_each(|caller| caller.deliver(notification.text));
+            }
+            Heard::Stray(line) => self.skip(line, std::str::from_utf8(line).ok())?,
+            Heard::Aside(aside) => self.take_aside(aside),
         }
-        while let Some(line) = lines.next_line() {
-            self.take_line(line.map_err(|too_long| too_long.at("the child's output"))?.bytes)?;
-        }
-        self.lines = lines;
         Ok(())
     }
 
-    fn take_line(&mut self, line: &[u8]) -> Result<()> {
-        self.trace.record(Direction::Recv, line)?;
-        let dialect = self.flags.server.dialect;
-        let incoming = dialect.read(line);
-        let is_frame = !matches!(incoming, Incoming::Stray);
-        let was_taken = match incoming {
-            _ if dialect == Dialect::None => true,
-            Incoming::Reply(reply) => self.take_reply(&reply)?,
-            Incoming::Request(request) => {
-                self.take_request(&request);
-                true
-            }
-            Incoming::Notification(notification) => {
-                self.broadcast(notification.text, |wants| wants.notifications);
-                true
-            }
-            Incoming::Stray => false,
-        };
-        if !was_taken && dialect.is_lockstep() {
+    /// `text` is the line itself, where no caller could take that for a reply of its own.
+    fn skip(&mut self, line: &[u8], text: Option<&str>) -> Result<()> {
+        if self.flags.server.dialect.is_lockstep() {
             return Err(broken_protocol(line));
         }
-        if !was_taken {
-            let skipped = match std::str::from_utf8(line) {
-                Ok(text) if !is_frame => text.to_owned(),
-                // Behind a word, so that no caller takes a reply under a stray id for its own.
-                _ => format!("stray: {}", describe_stray(line)),
-            };
-            self.broadcast(&skipped, |wants| wants.skipped_lines);
-        }
+        let skipped =
+            text.map_or_else(|| format!("stray: {}", describe_stray(line)), str::to_owned);
+        self.callers_that(|wants| wants.skipped_lines).for_each(|caller| caller.deliver(&skipped));
         Ok(())
     }
 
-    fn take_reply(&mut self, reply: &Frame<'_>) -> Result<bool> {
-        if let Phase::Greeting { notification, .. } = self.phase {
-            let is_ours = reply.is_anonymous_error()
-                || reply.id.map(Id::of) == Some(Id::Integer(HANDSHAKE_ID));
-            return if is_ours {
-                self.take_handshake_reply(reply, notification).map(|()| true)
-            } else {
-                Ok(false)
-            };
+    fn take_aside(&mut self, aside: Aside) {
+        let (id, failure) = match &aside {
+            Aside::Missing(Subject::Reply(id), failure) => (Some(id), failure),
+            Aside::Missing(Subject::Unknown, failure) if self.router.has_open_requests() => {
+                (None, failure)
+            }
+            _ => {
+                let callers = self.callers_that(|_| true);
+                return callers.for_each(|caller| caller.tell(Message::Aside(aside.clone())));
+            }
+        };
+        for (number, id) in self.router.give_up(id) {
+            let missing = Aside::Missing(Subject::Reply(id), failure.clone());
+            self.with_caller(number, |caller| caller.tell(Message::Aside(missing)));
         }
-        let Some((number, reply)) = self.router.inbound(reply) else { return Ok(false) };
-        if let Some(caller) = self.callers.get_mut(&number) {
-            caller.deliver(&reply);
-        }
-        Ok(true)
     }
 
-    /// A request does not say whose call caused it. So a caller's `--on-request`
-    /// answers only while no other caller is there, and can approve nothing for another.
-    fn take_request(&mut self, request: &Frame<'_>) {
-        let mut calling = self
-            .callers
-            .iter_mut()
-            .filter_map(|(n, caller)| Some((*n, caller.interests()?, caller)));
-        match (calling.next(), calling.next()) {
-            (Some((number, wants, caller)), None)
-                if wants.requests && !self.answerer.is_built_in(request) =>
+    /// A request seldom says whose call caused it. Then a caller's `--on-request` answers only
+    /// while no other caller is there, so that it can approve nothing for another.
+    fn take_request(&mut self, request: &Frame<'_>, caused_by: Option<&Id>) {
+        let mut calling = self.callers.iter().filter(|(_, caller)| caller.interests().is_some());
+        let number = match (caused_by, calling.next(), calling.next()) {
+            (Some(id), ..) => self.router.caller_of(id),
+            (None, Some((number, _)), None) => Some(*number),
+            (None, ..) => None,
+        };
+        match number.and_then(|number| Some((number, self.callers.get_mut(&number)?))) {
+            Some((number, caller))
+                if caller.interests().is_some_and(|wants| wants.requests)
+                    && !self.answerer.is_built_in(request) =>
             {
                 self.router.delegate(request, number);
                 caller.deliver(request.text);
@@ -203,9 +253,16 @@ impl Holder {
         }
     }
 
-    fn broadcast(&mut self, line: &str, is_wanted: fn(Interests) -> bool) {
-        let listeners =
-            self.callers.values_mut().filter(|caller| caller.interests().is_some_and(is_wanted));
-        listeners.for_each(|caller| caller.deliver(line));
+    fn with_caller(&mut self, number: u64, act: impl FnOnce(&mut Caller)) {
+        if let Some(caller) = self.callers.get_mut(&number) {
+            act(caller);
+        }
+    }
+
+    fn callers_that(
+        &mut self,
+        is_wanted: fn(Interests) -> bool,
+    ) -> impl Iterator<Item = &mut Caller> {
+        self.callers.values_mut().filter(move |caller| caller.interests().is_some_and(is_wanted))
     }
 }

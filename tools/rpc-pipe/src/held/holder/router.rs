@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use hf_base::{Json, json};
+use hf_engine::Dialect;
 use hf_rpc::{Frame, Id, Kind};
-
-use crate::dialect::Dialect;
 
 /// Requests whose callers have left are forgotten past this many.
 const MOST_ROUTES: usize = 1 << 17;
@@ -22,7 +21,7 @@ struct Route {
 
 /// The child never sees an id twice, so a late or repeated reply can reach no other caller.
 pub struct Router {
-    is_lockstep: bool,
+    dialect: Dialect,
     last_id: i64,
     routes: BTreeMap<i64, Route>,
     /// The child's own requests that a caller is to answer.
@@ -35,18 +34,13 @@ fn with_value(frame: &str, old: Json<'_>, new: &str) -> String {
 
 impl Router {
     pub fn new(dialect: Dialect) -> Self {
-        Router {
-            is_lockstep: dialect.is_lockstep(),
-            last_id: 0,
-            routes: BTreeMap::new(),
-            delegated: HashMap::new(),
-        }
+        Router { dialect, last_id: 0, routes: BTreeMap::new(), delegated: HashMap::new() }
     }
 
     /// A lockstep child gets one request at a time. The others wait here, where
     /// those of a caller that gives up can still be dropped.
     pub fn has_room(&self) -> bool {
-        !self.is_lockstep || self.routes.is_empty()
+        !self.dialect.is_lockstep() || self.routes.is_empty()
     }
 
     pub fn has_open_requests(&self) -> bool {
@@ -58,12 +52,12 @@ impl Router {
     }
 
     /// A caller's frame as the child is to get it. `None` if it cannot be passed on.
-    pub fn outbound<'a>(&mut self, caller: u64, line: &'a str) -> Option<Cow<'a, str>> {
-        let frame = Frame::parse(line).ok()?;
+    pub fn outbound<'a>(&mut self, caller: u64, frame: &Frame<'a>) -> Option<Cow<'a, str>> {
+        let line = frame.text;
         let Some(id) = frame.id else {
-            return (!self.is_lockstep).then(|| self.notification(caller, &frame));
+            return (!self.dialect.is_lockstep()).then(|| self.notification(caller, frame));
         };
-        if frame.kind() == Kind::Reply && !self.is_lockstep {
+        if frame.kind() == Kind::Reply && !self.dialect.is_lockstep() {
             self.delegated.remove(&Id::of(id));
             return Some(line.into());
         }
@@ -73,11 +67,12 @@ impl Router {
         Some(with_value(line, id, &self.last_id.to_string()).into())
     }
 
-    /// MCP's cancellation names a request by the caller's id, which may be another's at the child.
+    /// A cancellation names a request by the caller's id, which may be another's at the child.
     fn notification<'a>(&self, caller: u64, frame: &Frame<'a>) -> Cow<'a, str> {
-        let cancelled = frame.method.filter(|method| method.is("notifications/cancelled"));
+        let is_this = |(name, _): &(&str, &str)| frame.method.is_some_and(|method| method.is(name));
+        let cancelled = self.dialect.cancel_method().filter(is_this);
         let named =
-            cancelled.and_then(|_| Json::parse(frame.text).ok()?.get("params")?.get("requestId"));
+            cancelled.and_then(|(_, key)| Json::parse(frame.text).ok()?.get("params")?.get(key));
         let Some(named) = named else { return frame.text.into() };
         let ours = self
             .routes
@@ -97,15 +92,41 @@ impl Router {
         Some((route.caller, with_value(reply.text, id, &route.id)))
     }
 
+    /// The child's id of the newest request.
+    pub fn last_id(&self) -> i64 {
+        self.last_id
+    }
+
+    /// Whose request the child knows as `id`.
+    pub fn caller_of(&self, id: &Id) -> Option<u64> {
+        let Id::Integer(id) = id else { return None };
+        self.routes.get(id).map(|route| route.caller)
+    }
+
+    /// Ends the request that the child knows as `id`, or else every open one. Gives the caller
+    /// of each, and its id there.
+    pub fn give_up(&mut self, id: Option<&Id>) -> Vec<(u64, Id)> {
+        let is_meant = |own: &i64, _: &mut Route| id.is_none_or(|id| *id == Id::Integer(*own));
+        let routes = self.routes.extract_if(.., is_meant).map(|(_, route)| route);
+        routes
+            .filter_map(|route| Some((route.caller, Id::of(Json::parse(&route.id).ok()?))))
+            .collect()
+    }
+
     pub fn delegate(&mut self, request: &Frame<'_>, caller: u64) {
         self.delegated.extend(request.id.map(|id| (Id::of(id), caller)));
     }
 
-    /// For a caller that has left: gives the ids of the child's requests that it never answered.
-    pub fn forget(&mut self, caller: u64) -> Vec<Id> {
-        if self.routes.len() > MOST_ROUTES {
-            self.routes.retain(|_, route| route.caller != caller);
+    /// For a caller that has left: gives the child's ids of its requests that are to be
+    /// cancelled, and of the child's own requests that it never answered.
+    pub fn forget(&mut self, caller: u64) -> (Vec<Id>, Vec<Id>) {
+        let mut requests = Vec::new();
+        // Where nothing can be cancelled, a route stays for the late reply.
+        if self.dialect.cancel_method().is_some() || self.routes.len() > MOST_ROUTES {
+            let own = self.routes.extract_if(.., |_, route| route.caller == caller);
+            requests.extend(own.map(|(id, _)| Id::Integer(id)));
         }
-        self.delegated.extract_if(|_, answerer| *answerer == caller).map(|(id, _)| id).collect()
+        let questions = self.delegated.extract_if(|_, answerer| *answerer == caller);
+        (requests, questions.map(|(id, _)| id).collect())
     }
 }

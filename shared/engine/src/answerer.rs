@@ -4,12 +4,11 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use hf_base::flags::{Size, TimeLimit};
-use hf_base::{Json, Poll, Source, earliest, has_passed, json, text};
-use hf_child::{Child, ChildFlags, Ending, Launch};
+use hf_base::{Json, Poll, Source, earliest, has_passed, text};
+use hf_child::{Child, ChildFlags, Departures, Ending, Launch};
 use hf_rpc::Frame;
 
-use crate::dialect::Dialect;
-use crate::flags::WireFlags;
+use crate::{Dialect, WireFlags, lsp};
 
 const MOST_RUNNING: usize = 8;
 const MOST_WAITING: usize = 1024;
@@ -26,7 +25,9 @@ struct Hook {
     deadline: Option<Instant>,
 }
 
+/// Runs `--on-request` for each request that it takes, and queues the answers.
 pub struct Answerer {
+    tool: &'static str,
     dialect: Dialect,
     script: Option<String>,
     timeout: TimeLimit,
@@ -34,22 +35,28 @@ pub struct Answerer {
     /// The id and the text of each request that waits for a free hook.
     waiting: VecDeque<(String, String)>,
     running: Vec<Hook>,
+    /// Hooks that are done with, and are being cleared up.
+    ending: Departures,
     answers: VecDeque<String>,
 }
 
 impl Answerer {
-    pub fn new(dialect: Dialect, flags: &WireFlags) -> Self {
+    /// Starts nothing yet.
+    pub fn new(tool: &'static str, dialect: Dialect, flags: &WireFlags) -> Self {
         Answerer {
+            tool,
             dialect,
             script: flags.on_request.clone(),
             timeout: flags.timeout,
             limit: flags.limit.max_record,
             waiting: VecDeque::new(),
             running: Vec::new(),
+            ending: Departures::default(),
             answers: VecDeque::new(),
         }
     }
 
+    /// Whether there is an `--on-request`.
     pub fn has_hook(&self) -> bool {
         self.script.is_some()
     }
@@ -59,12 +66,19 @@ impl Answerer {
         self.dialect == Dialect::Mcp && request.method.is_some_and(|method| method.is("ping"))
     }
 
+    /// Every request gets an answer, if only an error.
     pub fn take(&mut self, request: &Frame<'_>) {
         let id = request.id.map_or("null", Json::raw);
         if self.is_built_in(request) {
             self.answer(id, "{}");
         } else if !self.has_hook() {
-            self.refuse(id, METHOD_NOT_FOUND, "Method not found: rpc-pipe has no --on-request");
+            match (self.dialect, lsp::default_answer(request)) {
+                (Dialect::Lsp, Some(result)) => self.answer(id, &result),
+                _ => {
+                    let message = format!("Method not found: {} has no --on-request", self.tool);
+                    self.refuse(id, METHOD_NOT_FOUND, &message);
+                }
+            }
         } else if self.waiting.len() >= MOST_WAITING {
             self.refuse(id, INTERNAL_ERROR, "too many requests are waiting for --on-request");
         } else {
@@ -87,10 +101,12 @@ impl Answerer {
         self.answers.pop_front()
     }
 
+    /// Whether [`next_answer`](Answerer::next_answer) has one.
     pub fn has_answers(&self) -> bool {
         !self.answers.is_empty()
     }
 
+    /// Whether no request waits for its answer.
     pub fn is_idle(&self) -> bool {
         self.running.is_empty() && self.answers.is_empty()
     }
@@ -98,19 +114,25 @@ impl Answerer {
     /// Gives the first deadline among the hooks.
     pub fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
         self.running.iter_mut().for_each(|hook| hook.child.watch(poll, true));
-        earliest(self.running.iter().map(|hook| hook.deadline))
+        let ends = [self.ending.watch(poll)];
+        earliest(self.running.iter().map(|hook| hook.deadline).chain(ends))
     }
 
+    /// After the wait: collects what the hooks printed, and starts those that waited.
     pub fn pump(&mut self, poll: &Poll) {
+        self.ending.pump(poll);
         for mut hook in std::mem::take(&mut self.running) {
             hook.child.pump(poll, |bytes| hook.output.extend_from_slice(bytes));
-            match self.outcome(&mut hook) {
-                None => self.running.push(hook),
-                Some(Ok(result)) => self.answer(&hook.id, &result),
-                Some(Err(why)) => {
-                    self.refuse(&hook.id, INTERNAL_ERROR, &format!("--on-request {why}"))
-                }
+            let Some(outcome) = self.outcome(&mut hook) else {
+                self.running.push(hook);
+                continue;
+            };
+            match outcome {
+                Ok(result) => self.answer(&hook.id, &result),
+                Err(why) => self.refuse(&hook.id, INTERNAL_ERROR, &format!("--on-request {why}")),
             }
+            let has_exited = hook.child.exit().is_some();
+            self.ending.add(hook.child, if has_exited { Ending::Clean } else { Ending::Abrupt });
         }
         self.start_waiting();
     }
@@ -123,7 +145,6 @@ impl Answerer {
             return has_passed(hook.deadline)
                 .then(|| Err(format!("took more than {}", self.timeout)));
         };
-        hook.child.finish(Ending::Clean, |_| {});
         if !exit.is_success() {
             return Some(Err(format!("{exit}: {}", text::excerpt(&hook.child.stderr_tail(), 500))));
         }
@@ -157,8 +178,6 @@ impl Answerer {
     }
 
     fn refuse(&mut self, id: &str, code: i32, message: &str) {
-        let (opening, message) = (self.dialect.opening(), json::quote(message));
-        let error = format!(r#"{{"code":{code},"message":{message}}}"#);
-        self.answers.push_back(format!(r#"{opening}"id":{id},"error":{error}}}"#));
+        self.answers.push_back(self.dialect.refusal(id, code, message));
     }
 }

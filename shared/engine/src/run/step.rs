@@ -3,26 +3,24 @@
 use hf_base::{Failure, Json, Result, json, text};
 use hf_rpc::Frame;
 
+/// One line of the input.
 #[derive(Debug)]
 pub enum Step<'a> {
+    /// `# ...`
     Comment,
     /// A JSON object, to send as it is.
-    Object {
-        frame: Frame<'a>,
-        has_version: bool,
-    },
+    Object { frame: Frame<'a>, has_version: bool },
     /// `[NAME =] METHOD [JSON]`
-    Shorthand {
-        name: Option<&'a str>,
-        method: &'a str,
-        params: Option<Json<'a>>,
-    },
+    Shorthand { name: Option<&'a str>, method: &'a str, params: Option<Json<'a>> },
+    /// `! METHOD [JSON]`
+    Notification { method: &'a str, params: Option<Json<'a>> },
 }
 
 pub fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
+/// Whether shorthand can spell this method.
 pub fn is_method(text: &str) -> bool {
     let is_stray = |letter: char| {
         letter.is_whitespace() || letter.is_control() || "{}[]\"'`,=#\u{feff}".contains(letter)
@@ -31,6 +29,7 @@ pub fn is_method(text: &str) -> bool {
 }
 
 impl<'a> Step<'a> {
+    /// Fails with status 6, or as the failure record that `line` is.
     pub fn parse(line: &'a str) -> Result<Self> {
         let text = line.trim_start();
         if text.starts_with('#') {
@@ -57,16 +56,32 @@ impl<'a> Step<'a> {
             }
             _ => (None, text),
         };
+        let (is_notification, call) = match call.strip_prefix('!') {
+            Some(rest) => (true, rest.trim_start()),
+            None => (false, call),
+        };
         let method_end = call.find(|letter: char| letter.is_whitespace() || letter == '{');
         let (method, params) = call.split_at(method_end.unwrap_or(call.len()));
         let params = Some(params.trim()).filter(|params| !params.is_empty());
-        if !is_method(method) || params.is_some_and(|params| params.starts_with('=')) {
-            return Err(Failure::bad_data(format_args!(
-                "expected a JSON object or [NAME =] METHOD [JSON], where NAME is letters, digits and _: {}",
-                text::excerpt(text, 60)
-            )));
+        if !is_method(method)
+            || method.starts_with('!')
+            || params.is_some_and(|params| params.starts_with('='))
+        {
+            let forms = "expected a JSON object, [NAME =] METHOD [JSON] or ! METHOD [JSON], \
+                         where NAME is letters, digits and _";
+            return Err(Failure::bad_data(forms).quoting(text::excerpt(text, 60)));
         }
-        Ok(Step::Shorthand { name, method, params: params.map(Json::parse).transpose()? })
+        match (is_notification, name, params.map(Step::parse_params).transpose()?) {
+            (false, name, params) => Ok(Step::Shorthand { name, method, params }),
+            (true, None, params) => Ok(Step::Notification { method, params }),
+            (true, Some(_), _) => Err(Failure::bad_data("a notification has no reply to name")),
+        }
+    }
+
+    /// Reads the JSON behind a method.
+    pub fn parse_params(text: &'a str) -> Result<Json<'a>> {
+        let hint = r#"a query goes in the place of a value, as {"@get":QUERY}"#;
+        Json::parse(text).map_err(|why| why.advising(if text.contains("@get") { hint } else { "" }))
     }
 
     /// Where a line's JSON begins, so that it may go on in the next lines.
@@ -74,9 +89,10 @@ impl<'a> Step<'a> {
         memchr::memchr2(b'{', b'[', line).filter(|_| !line.trim_ascii_start().starts_with(b"#"))
     }
 
+    /// Whether it is the user's own handshake.
     pub fn is_initialize(&self) -> bool {
         match self {
-            Step::Comment => false,
+            Step::Comment | Step::Notification { .. } => false,
             Step::Object { frame, .. } => {
                 frame.method.is_some_and(|method| method.is("initialize"))
             }
@@ -109,6 +125,8 @@ mod tests {
         for line in [
             "}",
             "a =",
+            "!",
+            "a = ! m",
             "my-name = observe",
             "x = {}",
             "m {",

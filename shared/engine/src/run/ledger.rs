@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use hf_rpc::{Frame, Id};
 
+use super::paging::Pages;
+
 /// Replies that came early are held until their turn. Past this, nothing new is sent.
 const MOST_BYTES_HELD: usize = 4 << 20;
 
@@ -18,12 +20,23 @@ pub struct Request {
     pub name: Option<String>,
     /// The step's line, or 0 if it has none.
     pub line: u64,
-    /// What the link calls it; see [`Link::send`](super::Link::send).
+    /// What the link calls it; see [`Link::send`](crate::Link::send).
     pub mark: u64,
-    /// On the engine's clock.
-    pub sent_at: Duration,
+    /// When it was sent, or last made progress, on the engine's clock.
+    pub waiting_since: Duration,
     pub early_reply: Option<Box<str>>,
     pub follows_notification: bool,
+    pub progress_token: Option<Id>,
+    pub pages: Option<Box<Pages>>,
+    /// Whether it asks for a page after the first.
+    pub follows_page: bool,
+}
+
+impl Request {
+    /// The id for its failure record.
+    pub fn spelled_id(&self) -> Box<str> {
+        self.spelling.clone().unwrap_or_else(|| self.id.to_string().into())
+    }
 }
 
 #[derive(Default)]
@@ -56,6 +69,32 @@ impl Ledger {
         self.queue.front()
     }
 
+    /// A number that no earlier request had.
+    pub fn serial(&self) -> u64 {
+        self.first + self.queue.len() as u64
+    }
+
+    fn unanswered(&self) -> impl Iterator<Item = &Request> {
+        self.queue.iter().filter(|request| request.early_reply.is_none())
+    }
+
+    /// The ids that still wait for a reply, oldest first.
+    pub fn open_ids(&self) -> Vec<Id> {
+        self.unanswered().map(|request| request.id.clone()).collect()
+    }
+
+    /// The start of the longest wait. Only progress can make that another than the oldest request's.
+    #[inline]
+    pub fn longest_wait(&self, heeds_progress: bool) -> Option<Duration> {
+        let mut starts = self.unanswered().map(|request| request.waiting_since);
+        if heeds_progress { starts.min() } else { starts.next() }
+    }
+
+    pub fn with_progress_token(&mut self, token: &Id) -> Option<&mut Request> {
+        let mut open = self.queue.iter_mut().filter(|request| request.early_reply.is_none());
+        open.find(|request| request.progress_token.as_ref() == Some(token))
+    }
+
     /// Whether a reply is still to come for `name`, or for any name.
     pub fn awaits(&self, name: Option<&str>) -> bool {
         let mut names = self.queue.iter().filter_map(|request| request.name.as_deref());
@@ -68,7 +107,7 @@ impl Ledger {
 
     pub fn add(&mut self, request: Request) {
         self.take_id(&request.id);
-        self.open.insert(request.id.clone(), self.first + self.queue.len() as u64);
+        self.open.insert(request.id.clone(), self.serial());
         self.queue.push_back(request);
     }
 
@@ -95,8 +134,17 @@ impl Ledger {
             let oldest = self.oldest()?;
             return (!is_lockstep || !oldest.follows_notification).then_some(0);
         }
-        let place = usize::try_from(self.open.get(&Id::of(reply.id?))? - self.first).ok()?;
+        let place = self.place_of(&Id::of(reply.id?))?;
         (place == 0 || !is_lockstep).then_some(place)
+    }
+
+    /// How far from the front the open request `id` is.
+    pub fn place_of(&self, id: &Id) -> Option<usize> {
+        usize::try_from(self.open.get(id)? - self.first).ok()
+    }
+
+    pub fn get_mut(&mut self, place: usize) -> Option<&mut Request> {
+        self.queue.get_mut(place)
     }
 
     pub fn get(&self, place: usize) -> Option<&Request> {

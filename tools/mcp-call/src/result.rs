@@ -1,0 +1,156 @@
+//! Showing the result of a call, and saving what is not text.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use hf_base::{Code, Failure, Json, Output, Result, Status, text};
+use hf_engine::warn;
+use hf_rpc::Frame;
+
+use crate::flags::{Flags, TOOL};
+
+/// One element of a result's `content`.
+enum Part<'a> {
+    /// Text, an embedded text resource, or a link's URI.
+    Text(Json<'a>),
+    Binary {
+        base64: Json<'a>,
+        media_type: String,
+    },
+    /// Its `type`, which is newer than we are.
+    Unknown(String),
+}
+
+fn parts(result: Json<'_>) -> Vec<Part<'_>> {
+    result.get("content").map(Json::elements).unwrap_or_default().into_iter().map(part).collect()
+}
+
+fn part(content: Json<'_>) -> Part<'_> {
+    let kind = content.get("type").map(Json::text).unwrap_or_default();
+    let holder =
+        if kind == "resource" { content.get("resource").unwrap_or(content) } else { content };
+    let [text, data, blob, uri, media_type] =
+        holder.members(["text", "data", "blob", "uri", "mimeType"]);
+    match (text, data.or(blob), uri) {
+        (Some(text), ..) => Part::Text(text),
+        (_, Some(base64), _) => {
+            let media_type = media_type.map_or("application/octet-stream".into(), Json::text);
+            Part::Binary { base64, media_type: media_type.into_owned() }
+        }
+        (_, _, Some(uri)) if kind == "resource_link" => Part::Text(uri),
+        _ => Part::Unknown(kind.into_owned()),
+    }
+}
+
+/// `failure` with all that the tool said of its error, which a message would cut short.
+pub fn in_full(failure: Failure, reply: Option<&String>) -> Failure {
+    let result = reply.and_then(|reply| Frame::parse(reply).ok()?.result);
+    let parts = result.map(parts).unwrap_or_default();
+    let texts = parts
+        .iter()
+        .filter_map(|part| if let Part::Text(text) = part { Some(text.text()) } else { None });
+    let said = texts.collect::<Vec<_>>().join("\n");
+    match said.trim() {
+        said if said.is_empty() || failure.code != Code::ErrorReply => failure,
+        said if said.contains('\n') => {
+            Failure { child_stderr: Some(said.into()), ..failure.without_excerpt() }
+        }
+        said => failure.quoting(said),
+    }
+}
+
+/// Makes the folder of `--save`, before the call, so that a bad one loses no result.
+pub fn prepare(folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(|error| {
+        Failure::usage(format_args!("cannot make the folder {}: {error}", folder.display()))
+    })
+}
+
+/// Prints the result in `reply`, once its binary parts are saved.
+pub fn print(reply: &str, flags: &Flags, out: &mut Output) -> Result<()> {
+    let result = Frame::parse(reply)?.result;
+    let [content, structured] =
+        result.map_or([None; 2], |result| result.members(["content", "structuredContent"]));
+    let (Some(result), true) =
+        (result, content.is_some_and(Json::is_array) || structured.is_some() || flags.json)
+    else {
+        return Err(
+            hf_rpc::unanswered("the result has no content").quoting(text::excerpt(reply, 200))
+        );
+    };
+    let mut lines = Vec::new();
+    for part in parts(result) {
+        match (part, &flags.save) {
+            (Part::Text(text), _) => lines.push(text.text()),
+            (Part::Binary { base64, media_type }, Some(folder)) => {
+                let stem = flags.tool.as_deref().unwrap_or_default();
+                let path = save(folder, stem, base64, &media_type)
+                    .map_err(|why| why.advising("the call itself succeeded"))?;
+                if flags.json {
+                    warn(TOOL, format_args!("saved {}", path.display()));
+                }
+                lines.push(path.display().to_string().into());
+            }
+            _ if flags.json => {}
+            (Part::Binary { media_type, .. }, None) => {
+                warn(
+                    TOOL,
+                    format_args!(
+                        "warning: left out a part of type {}; --save DIR keeps it",
+                        text::excerpt(&media_type, 60)
+                    ),
+                );
+            }
+            (Part::Unknown(kind), _) => {
+                warn(
+                    TOOL,
+                    format_args!(
+                        "warning: left out a part of type {}; --json shows it",
+                        text::excerpt(&kind, 60)
+                    ),
+                );
+            }
+        }
+    }
+    if flags.json {
+        lines = vec![result.one_line()];
+    } else if lines.is_empty() {
+        lines.extend(structured.map(Json::one_line));
+    }
+    for line in lines.iter().filter(|line| !line.is_empty()) {
+        out.line(line.strip_suffix('\n').unwrap_or(line));
+    }
+    Ok(())
+}
+
+/// Writes `STEM-N.EXTENSION` for the first N that is free. The server chooses no part of the path
+/// but the extension's letters.
+fn save(folder: &Path, stem: &str, base64: Json<'_>, media_type: &str) -> Result<PathBuf> {
+    let encoded = base64.text().replace(['\r', '\n', '='], "");
+    let bytes = STANDARD_NO_PAD
+        .decode(encoded)
+        .map_err(|why| Failure::bad_data("a binary part is not base64").quoting(why))?;
+    let stem = stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let subtype =
+        media_type.split(['/', '+', ';']).nth(1).map(|subtype| subtype.trim_start_matches("x-"));
+    let is_plain = |subtype: &&str| {
+        (1..=8).contains(&subtype.len()) && subtype.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    };
+    let extension = subtype.filter(is_plain).unwrap_or("bin");
+    let mut number = 0u64;
+    loop {
+        number += 1;
+        let path = folder.join(format!("{stem}-{number}.{extension}"));
+        match File::create_new(&path).and_then(|mut file| file.write_all(&bytes)) {
+            Ok(()) => return Ok(path),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            Err(error) => {
+                let cause = format_args!("cannot write {}: {error}", path.display());
+                return Err(Failure::new(Status::BadData, Code::WriteFailed, cause));
+            }
+        }
+    }
+}
