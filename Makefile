@@ -7,7 +7,7 @@ CARGO_TARGET_DIR ?= target
 TOOLS := $(notdir $(wildcard tools/*))
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml' -o -name '*.js')
-SCRIPTS := .ci/run tests/peers/with-peer $(wildcard tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
+SCRIPTS := .ci/run $(wildcard tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
 DEBUG := $(CARGO_TARGET_DIR)/debug
 OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')

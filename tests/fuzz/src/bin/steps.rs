@@ -17,6 +17,7 @@ libfuzzer_sys::fuzz_target!(|line: &str| {
             assert_eq!((same, given.map_or("", Json::raw)), (method, params));
         }
         Ok(Step::Object { frame, .. }) => assert!(frame.text == line && Json::parse(line).is_ok()),
+        Ok(Step::Notification { method, .. }) => assert!(!method.is_empty()),
         Ok(Step::Comment) => assert!(line.trim_start().starts_with('#')),
         Err(failure) => assert!(!failure.status.is_success()),
     }

@@ -12,6 +12,7 @@ mod inputs;
 mod measure;
 mod memory;
 mod requests;
+mod servers;
 mod starts;
 mod streams;
 mod verdicts;
@@ -22,6 +23,7 @@ type Group = (&'static str, fn(&Scratch));
 
 const GROUPS: &[Group] = &[
     ("hooks", hooks::run),
+    ("servers", servers::run),
     ("streams", streams::run),
     ("starts", starts::run),
     ("requests", requests::run),
@@ -35,6 +37,7 @@ fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--serve"] => requests::serve(),
+        ["--inside-servers"] => servers::run_inside(),
         ["--inside", peer] => agents::run_inside(peer),
         ref wanted => {
             let is_known = |name: &&str| GROUPS.iter().any(|(group, _)| group == name);
