@@ -2,6 +2,7 @@
 
 mod attachments;
 mod budgets;
+mod confined;
 mod controls;
 mod ending;
 mod history;

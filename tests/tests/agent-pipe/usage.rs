@@ -24,6 +24,8 @@ fn what_cannot_mean_anything_is_refused_before_anything_starts() {
         ("acp --log-file - --response-fifo plain", "is not a FIFO"),
         (&format!("acp {pair} --persistent --input text"), "--input cannot be text"),
         ("acp --await-judgement", "--await-judgement requires harness mode"),
+        ("acp --partial", "require --confine-policy"),
+        ("acp --confine-policy none", "none"),
         ("acp -n", "-n requires"),
         ("acp --prompt a -n --require-stdin", "cannot be used with"),
         ("acp --require-stdin --input jsonl", "both part of the prompt and control lines"),
@@ -76,7 +78,11 @@ fn a_replacement_program_gets_the_protocols_flags_after_its_own() {
     let scratch = Scratch::new();
     scratch.write("fork", "echo \"$@\" >arguments");
     scratch.sh_with("agent-pipe claude -- sh fork --own", "hello").exits(1);
-    assert!(scratch.read("arguments").starts_with("--own -p --input-format stream-json"));
+    let arguments = scratch.read("arguments");
+    assert!(
+        arguments.starts_with("--own ") && arguments.contains("--input-format stream-json"),
+        "{arguments}"
+    );
 }
 
 #[test]

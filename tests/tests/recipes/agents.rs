@@ -1,6 +1,6 @@
 //! The recipes for agents, on the scripted one.
 
-use hf_tests::Scratch;
+use hf_tests::{Scratch, machine_has};
 use serde_json::{Value, json};
 
 use crate::pi_bash::call;
@@ -18,24 +18,41 @@ fn make_reviews_in_parallel_and_a_failed_review_leaves_no_target() {
     scratch.write("failed.diff", format!("say {review}\nfail\n"));
     scratch.write("cut.diff", format!("say {review}\nexit 0\n"));
     scratch.write("misfit.diff", "say {\"verdict\":\"fine\",\"findings\":[]}\n");
-    make(&scratch, "review.mk", &format!("-j4 -k AGENT='{AGENT}'")).fails(2, "verdict");
+    make(&scratch, "review.mk", &format!("-j4 -k AGENT='{AGENT}'")).fails(2, "does not fit");
     scratch.sh("ls *.json").prints("a.review.json\nb.review.json\nc.review.json\nd.review.json\n");
     assert_eq!(scratch.records("c.review.json"), [review]);
+    assert!(!scratch.path("summary.md").exists());
+    scratch.sh("rm failed.diff cut.diff misfit.diff").succeeds();
+    make(&scratch, "review.mk", "AGENT=never-started").exits(0);
+    assert_eq!(scratch.read("summary.md").matches("scripted-").count(), 4);
 }
 
 #[test]
 fn an_unattended_fix_is_audited_and_then_checked() {
+    let probe = format!("cd / && {}/policy-exec -- true", hf_tests::binaries().display());
+    if !machine_has("walls", &probe) {
+        return;
+    }
     let scratch = Scratch::new();
     let fix = || make(&scratch, "fix.mk", &format!("AGENT='{AGENT}' CHECK='grep -q right answer'"));
     scratch.write("task.txt", "say All fixed.\n");
     fix().exits(2);
     scratch
-        .write("task.txt", "write answer right\nrun grep -q right answer\nrun mkfifo elsewhere\n");
+        .write("task.txt", "write answer right\nrun grep -q right answer\nwrite audit.jsonl x\n");
     fix().exits(0);
     let decisions: Vec<_> =
         scratch.records("audit.jsonl").iter().map(|entry| entry["decision"].clone()).collect();
     assert_eq!(decisions, ["allow", "allow", "deny"]);
-    assert!(!scratch.path("elsewhere").exists());
+    // The check runs what the agent wrote, and can no more leave the workspace than the agent can.
+    let outside = Scratch::new();
+    scratch.write(
+        "check",
+        format!("echo x >{}; echo x >>audit.jsonl; :", outside.path("escaped").display()),
+    );
+    scratch.write("task.txt", "say Done.\n");
+    make(&scratch, "fix.mk", &format!("AGENT='{AGENT}' CHECK='sh check'")).exits(0);
+    assert!(!outside.path("escaped").exists());
+    assert_eq!(scratch.records("audit.jsonl").len(), 3);
 }
 
 #[test]
@@ -69,5 +86,21 @@ fn a_conversation_is_handed_from_one_agent_to_another() {
         let chat: Vec<Value> = serde_json::from_str(&scratch.read("chat.json")).unwrap();
         let roles: Vec<_> = chat.iter().map(|message| &message["role"]).collect();
         assert_eq!(roles, ["user", "assistant", "user", "assistant"]);
+    }
+}
+
+#[test]
+fn two_agents_implement_and_review_until_the_review_approves() {
+    let agents = format!("AUTHOR='--trace ../author {AGENT}' REVIEWER='{AGENT}'");
+    // The reviewer obeys the task's last line too, and may not write.
+    for (verdict, status, rounds) in [("approve", 0, 1), ("revise", 1, 3)] {
+        let scratch = Scratch::new();
+        let review = json!({"verdict": verdict, "findings": ["No test."]});
+        scratch.write("task", format!("write made it\nsay {review}"));
+        let pair = format!(r#"{agents} sh "$REPO/docs/recipes/pair.sh" "$(cat ../task)""#);
+        scratch.sh(&format!("git init -q tree && cd tree && {pair}")).exits(status);
+        assert_eq!(scratch.read("tree/made"), "it");
+        assert_eq!(scratch.read("author").matches("session/prompt").count(), rounds);
+        assert_eq!(scratch.read("author").contains("Mend what"), rounds > 1);
     }
 }

@@ -57,6 +57,11 @@ pub fn check(flags: &Flags) -> Result<()> {
             flags.agent.definition().program.is_empty() && flags.command.is_empty(),
             "acp requires the agent's command, as in `agent-pipe acp -- gemini --acp`",
         ),
+        (
+            flags.walls.is_given() && flags.confine_policy.is_none(),
+            "--partial, --engine, --network and --keep-env require --confine-policy",
+        ),
+        (is_dash(&flags.confine_policy), "--confine-policy needs a path, not -"),
         (flags.resume.as_deref() == Some(""), "--resume was given an empty session"),
         (
             flags.print.is_some() && flags.reads_controls(),

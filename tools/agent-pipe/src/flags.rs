@@ -7,6 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use hf_base::files;
 use hf_base::flags::{RecordLimit, TimeLimit};
 use hf_child::ChildFlags;
+use hf_confine::ConfineFlags;
 
 use crate::adapter::Agent;
 use crate::session::Price;
@@ -256,6 +257,17 @@ pub struct Flags {
 
     #[command(flatten)]
     pub limit: RecordLimit,
+
+    /// Start the agent inside the walls of this policy, as policy-exec does
+    #[arg(long, value_name = "FILE", help_heading = "Permissions")]
+    pub confine_policy: Option<PathBuf>,
+
+    /// Keep a confined agent from writing FILE
+    #[arg(long, value_name = "FILE", requires = "confine_policy", help_heading = "Permissions")]
+    pub guard: Vec<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Permissions")]
+    pub walls: ConfineFlags,
 }
 
 impl Flags {

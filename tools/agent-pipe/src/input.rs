@@ -121,7 +121,7 @@ fn piped_text(flags: &Flags, mut stdin: Stdin) -> Result<String> {
     if flags.input.is_none() {
         text.trim_end().lines().next_back().and_then(upstream_failure).map_or(Ok(()), Err)?;
         if flags.require_stdin {
-            text.lines().find_map(Failure::from_record).map_or(Ok(()), Err)?;
+            hf_rpc::printed::failure_in_text(&text).map_or(Ok(()), Err)?;
             check_event_stream(&text, stdin.limit)?;
         }
     }

@@ -24,6 +24,7 @@ pub mod session;
 mod settings;
 mod sink;
 mod support_table;
+mod walls;
 mod workspace;
 
 use std::process::ExitCode;
@@ -45,7 +46,7 @@ pub fn command() -> clap::Command {
 
 /// Runs the tool.
 pub fn main() -> ExitCode {
-    exit::plain(TOOL, execute())
+    hf_confine::run_as_warden().unwrap_or_else(|| exit::plain(TOOL, execute()))
 }
 
 fn execute() -> Result<()> {

@@ -7,10 +7,13 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result, files};
+use hf_policy::Policy;
 use tempfile::TempDir;
 
-use crate::adapter::Host;
+use crate::adapter::{Host, Options};
+use crate::flags::Flags;
 use crate::program::Program;
+use crate::walls::Walls;
 
 /// The files that are written for the agent. Dropping it removes them.
 #[derive(Default)]
@@ -68,6 +71,22 @@ impl Machine {
             private: RefCell::default(),
             version: RefCell::default(),
         }
+    }
+
+    /// Puts the program inside the walls of `policy`, opened for what its agent needs. Gives their
+    /// coverage, and the warnings about them.
+    pub fn confine(
+        &self,
+        policy: &Policy,
+        options: &Options,
+        flags: &Flags,
+    ) -> Result<(hf_events::Confined, Vec<String>)> {
+        let mut needs = (flags.agent.definition().needs)(options, self)?;
+        needs.add_dirs.extend(options.add_dirs.iter().map(PathBuf::from));
+        let walls = Walls::build(policy, needs, flags, self.private.borrow_mut().folder()?)?;
+        let outcome = (walls.coverage, walls.warnings.clone());
+        self.program.borrow_mut().walls = Some(walls);
+        Ok(outcome)
     }
 }
 

@@ -13,6 +13,7 @@ use crate::adapter::{Exit, Launch, Order};
 use crate::program::Program;
 use crate::secrets::Secrets;
 use crate::session::Session;
+use crate::walls::Walls;
 
 /// A regular file cannot be polled, so it is read this often.
 const SPOOL_INTERVAL: Duration = Duration::from_millis(10);
@@ -54,7 +55,7 @@ impl Tracer {
 pub struct Process {
     /// First, so that it has ended before anything that it uses is dropped.
     running: Option<Running>,
-    pub program: Program,
+    program: Program,
     tracer: Tracer,
 }
 
@@ -112,6 +113,7 @@ impl Process {
 
     /// Names what to wait for, and returns when to look again whatever the poll says.
     pub fn watch(&mut self, poll: &mut Poll, wants_output: bool) -> Option<Instant> {
+        self.program.walls.iter().for_each(|walls| walls.watch(poll));
         let Running { child, spool, .. } = self.running.as_mut()?;
         child.watch(poll, wants_output);
         let pause = match spool {
@@ -131,6 +133,7 @@ impl Process {
         wants_output: bool,
         session: &mut Session,
     ) -> Result<()> {
+        self.tell_refusals(session);
         let Some(running) = &mut self.running else { return Ok(()) };
         let output_has_ended = running.read(poll, wants_output)?;
         while let Some(line) = running.stderr.next_line() {
@@ -156,6 +159,22 @@ impl Process {
             }
         }
         Ok(())
+    }
+
+    fn tell_refusals(&mut self, session: &mut Session) {
+        let refusals = self.program.walls.iter_mut().flat_map(Walls::refusals);
+        refusals.for_each(|refusal| session.warn(refusal));
+    }
+
+    /// Whether the agent runs inside walls.
+    pub fn is_confined(&self) -> bool {
+        self.program.walls.is_some()
+    }
+
+    /// After [`end`](Process::end): fails if a confined agent made a path that is denied.
+    pub fn sweep(&mut self, session: &mut Session) -> Result<()> {
+        self.tell_refusals(session);
+        self.program.walls.as_mut().map_or(Ok(()), Walls::sweep)
     }
 
     /// Sends TERM, without waiting.

@@ -10,6 +10,7 @@ use hf_base::{Poll, Result, deadline, earliest, has_passed};
 use hf_child::{Child, ChildFlags, Ending, StderrMode};
 
 use crate::adapter::Launch;
+use crate::walls::Walls;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_VERSION_TEXT: usize = 4096;
@@ -20,12 +21,13 @@ pub struct Program {
     cwd: PathBuf,
     flags: ChildFlags,
     pub max_record: Size,
+    pub walls: Option<Walls>,
 }
 
 impl Program {
     /// `argv` is not empty.
     pub fn new(argv: Vec<OsString>, cwd: PathBuf, flags: ChildFlags, max_record: Size) -> Self {
-        Program { argv, cwd, flags, max_record }
+        Program { argv, cwd, flags, max_record, walls: None }
     }
 
     /// Its name, for a message.
@@ -80,7 +82,11 @@ impl Program {
         Ok(launch)
     }
 
-    fn spawn(&mut self, launch: hf_child::Launch) -> Result<Child> {
-        launch.spawn()
+    fn spawn(&mut self, mut launch: hf_child::Launch) -> Result<Child> {
+        let Some(walls) = &mut self.walls else { return launch.spawn() };
+        launch.command = walls.wrap(&launch.command)?;
+        let child = launch.spawn()?;
+        walls.confirm()?;
+        Ok(child)
     }
 }

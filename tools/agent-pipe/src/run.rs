@@ -36,8 +36,17 @@ pub struct Run {
 impl Run {
     /// Everything that can fail before an agent is started. `None` if there is nothing to do.
     pub fn prepare(flags: &Flags) -> Result<Option<Run>> {
-        let Settings { program, options, rules, hard_stops, images, secrets, warnings, recorder } =
-            Settings::new(flags)?;
+        let Settings {
+            program,
+            options,
+            mut rules,
+            hard_stops,
+            confine_policy,
+            images,
+            secrets,
+            mut warnings,
+            recorder,
+        } = Settings::new(flags)?;
         let fifo = flags.response_fifo.as_deref().map(Fifo::open).transpose()?;
         let mut trace = Trace::open(flags.trace.as_deref())?;
         trace.set_cwd(Path::new(&options.cwd));
@@ -48,6 +57,11 @@ impl Run {
         }
 
         let machine = Machine::new(program);
+        if let Some(policy) = &confine_policy {
+            let (coverage, about_walls) = machine.confine(policy, &options, flags)?;
+            rules.confined = Some(coverage);
+            warnings.extend(about_walls);
+        }
         let mut session = Session::open(flags.agent, options, rules, &machine, Instant::now())?;
         let private_files = machine.private.into_inner();
         session.set_hard_stop(hard_stops.into_check(&private_files.paths, session.own_denials())?);
@@ -83,7 +97,7 @@ impl Run {
     }
 
     /// Runs to the end. The agent has gone by the time that `session.finished` is written,
-    /// except after a signal, when the stream cannot wait for it.
+    /// except after a signal, when the stream waits only for one whose walls must be searched.
     pub fn complete(mut self, mut sink: Sink) -> Result<()> {
         if let Err(failure) = self.serve(&mut sink) {
             self.session.abort(failure);
@@ -97,9 +111,12 @@ impl Run {
         if ending == Ending::Abrupt {
             self.process.terminate();
         }
-        if hf_base::signals::caught().is_none()
+        if (hf_base::signals::caught().is_none() || self.process.is_confined())
             && let Err(failure) = self.process.end(ending, &mut self.session)
         {
+            self.session.note_failure(failure);
+        }
+        if let Err(failure) = self.process.sweep(&mut self.session) {
             self.session.note_failure(failure);
         }
         if let Err(failure) = hf_base::signals::check() {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use hf_base::{Failure, Result, deadline, files};
+use hf_policy::Policy;
 
 use crate::adapter::{Image, Options};
 use crate::flags::Flags;
@@ -13,7 +14,7 @@ use crate::mcp_config::McpConfig;
 use crate::program::Program;
 use crate::secrets::Secrets;
 use crate::session::{Approver, Budget, Lifetime, Rules};
-use crate::{combinations, image, schema, workspace};
+use crate::{combinations, image, schema, walls, workspace};
 
 /// All that the flags ask for, known to be usable.
 pub struct Settings {
@@ -21,6 +22,7 @@ pub struct Settings {
     pub options: Options,
     pub rules: Rules,
     pub hard_stops: HardStops,
+    pub confine_policy: Option<Policy>,
     /// For the first prompt.
     pub images: Vec<Image>,
     pub secrets: Secrets,
@@ -34,6 +36,11 @@ impl Settings {
         combinations::check(flags)?;
         let cwd = workspace::directory(flags.directory.as_deref().unwrap_or(Path::new(".")))?;
         let hard_stops = HardStops::load(flags, Path::new(&cwd))?;
+        let confine_policy = flags
+            .confine_policy
+            .as_deref()
+            .map(|path| walls::read_policy(path, Path::new(&cwd)))
+            .transpose()?;
         let (schema, check) = flags.schema.as_deref().map(schema::load).transpose()?.unzip();
         let images = flags.image.iter().map(|path| image::load(path)).collect::<Result<_>>()?;
         let McpConfig { servers, secrets, warnings } = McpConfig::load(&flags.mcp_config)?;
@@ -41,7 +48,8 @@ impl Settings {
             None => (Vec::new(), None),
             Some(path) => {
                 let saves = flags.save_history || flags.persistent;
-                let recorder = saves.then(|| Recorder::claim(path)).transpose()?;
+                let recorder =
+                    saves.then(|| Recorder::claim(path, confine_policy.is_some())).transpose()?;
                 (history::load(path)?, recorder)
             }
         };
@@ -60,7 +68,7 @@ impl Settings {
             trust_workspace: flags.trust_workspace,
             expand: flags.expand,
             sandbox: flags.sandbox.clone(),
-            confined: false,
+            confined: confine_policy.is_some(),
             system_prompt: system_prompt(flags)?,
             effort: flags.effort.clone(),
             add_dirs: flags
@@ -75,7 +83,17 @@ impl Settings {
         };
         let program = Program::new(argv, cwd.into(), flags.child, flags.limit.max_record);
         let rules = Rules { schema: check, ..rules(flags) };
-        Ok(Settings { program, options, rules, hard_stops, images, secrets, warnings, recorder })
+        Ok(Settings {
+            program,
+            options,
+            rules,
+            hard_stops,
+            confine_policy,
+            images,
+            secrets,
+            warnings,
+            recorder,
+        })
     }
 }
 

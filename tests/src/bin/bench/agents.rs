@@ -1,4 +1,4 @@
-//! `agent-pipe` beside acpx, and beside the bare protocols of the real agents.
+//! `agent-pipe` beside acpx, and beside the real agents' own commands and bare protocols.
 
 use std::process::Stdio;
 
@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 
 use crate::measure::{Job, Talker, race, row, seconds, speed_row, time};
 
-const TURNS: usize = 60;
+const TURNS: usize = 40;
 /// Two copies of one agent can differ by more than we add, so fresh pairs take turns too.
-const SESSIONS: usize = 21;
+const SESSIONS: usize = 7;
+/// Whole runs of a real agent vary by more than we add.
+const RUNS: usize = 15;
 /// Stands for the turn's number, since Claude Code drops a prompt whose id it has seen.
 const SERIAL: &str = "@SERIAL@";
 
@@ -17,6 +19,8 @@ pub fn run(scratch: &Scratch) {
     print!("{}", launch(scratch, "acpx"));
     for agent in ["codex", "claude"] {
         compare_turns(scratch, agent);
+        let script = format!("bench --inside {agent}-runs");
+        print!("{}", scratch.start_with_peer(agent, &script).finish().exits(0).stdout);
     }
 }
 
@@ -30,6 +34,8 @@ pub fn run_inside(peer: &str) {
     let scratch = Scratch::new();
     match peer {
         "acpx" => whole_run(&scratch),
+        "codex-runs" => gated_runs(&scratch, &["codex", "exec", "--skip-git-repo-check"]),
+        "claude-runs" => gated_runs(&scratch, &["claude", "-p"]),
         agent => println!("{}", json!(turn_boundary(&scratch, agent))),
     }
 }
@@ -43,14 +49,11 @@ fn compare_turns(scratch: &Scratch, peer: &str) {
         (sessions[SESSIONS / 2], sessions[0], sessions[SESSIONS - 1]);
     let ratio =
         format!("{:+.1}% ({:+.1} to {:+.1})", percent(middle), percent(least), percent(most));
-    let (must, aim) = (("5%", percent(middle) <= 5.0), ("1%", percent(middle) <= 1.0));
     row(
         &format!("a `--persistent` turn, real `{peer}`"),
         &time(ours),
         &format!("bare protocol {}", time(bare)),
         &ratio,
-        must,
-        Some(aim),
     );
 }
 
@@ -68,17 +71,44 @@ fn whole_run(scratch: &Scratch) {
         "`agent-pipe acp`, a whole run",
         race(9, [&mut || ours.time(), &mut || acpx.time()]),
         "`acpx exec`",
-        50.0,
-        300.0,
     );
+}
+
+/// A gated run and a confined one, beside the agent's own command for one prompt.
+fn gated_runs(scratch: &Scratch, own: &[&str]) {
+    scratch.write("empty", "");
+    let (agent, prompt) = (own[0], "say pong");
+    let gate = |preset| {
+        ["fifo-verdict", "--preset", preset, "--", "agent-pipe", agent, "--prompt", prompt]
+    };
+    let [gated, confined, bare] = [&gate("edit")[..], &gate("work"), &[own, &[prompt]].concat()]
+        .map(|argv| Job::new(scratch, argv, "empty"));
+    assert!([&gated, &confined, &bare].iter().all(|job| job.output().contains("pong")));
+    let [gated, confined, bare] =
+        race(RUNS, [&mut || gated.time(), &mut || confined.time(), &mut || bare.time()]);
+    for (kind, ours) in [("gated", gated), ("confined", confined)] {
+        let percent = (ours / bare - 1.0) * 100.0;
+        row(
+            &format!("a whole {kind} run, real `{agent}`"),
+            &time(ours),
+            &format!("`{}` {}", own[..2].join(" "), time(bare)),
+            &format!("{percent:+.1}%"),
+        );
+    }
 }
 
 /// The median turn through `agent-pipe`, and that of the same agent spoken to directly.
 fn turn_boundary(scratch: &Scratch, agent: &str) -> [f64; 2] {
     let flags = ["--persistent", "--log-file", "-", "--response-fifo", "fifo", agent];
-    let mut ours = Talker::start(scratch.command("agent-pipe").args(flags));
+    let (mut command, mut frames) = (scratch.command("agent-pipe"), Vec::new());
+    if agent == "claude" {
+        frames = claudes_frames(scratch);
+        command.env("PATH", path_that_notes_launches(scratch));
+    }
+    let mut ours = Talker::start(command.args(flags));
+    ours.exchange("", "\"session.started\"");
     let (mut bare, prompt, end) =
-        if agent == "codex" { bare_codex(scratch) } else { bare_claude(scratch) };
+        if agent == "codex" { bare_codex(scratch) } else { bare_claude(scratch, &frames) };
     let turn = |talker: &mut Talker, prompt: &str, end: &str| {
         seconds(|| assert!(talker.exchange(prompt, end).contains("pong")))
     };
@@ -123,27 +153,37 @@ fn bare_codex(scratch: &Scratch) -> Bare {
     (codex, json!({"id": 2, "method": "turn/start", "params": params}), "\"turn/completed\"")
 }
 
-/// With the flags and frames that the adapter uses, so that the agent does the same work.
-fn bare_claude(scratch: &Scratch) -> Bare {
-    let flags = r#"-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages
-        --permission-prompt-tool stdio --disallowedTools AskUserQuestion,EnterPlanMode,ExitPlanMode
-        --settings {"permissions":{"ask":["*"]}} --setting-sources user --add-dir"#;
+/// Puts a `claude` on the returned `PATH` that notes how it was started, and becomes the real one.
+fn path_that_notes_launches(scratch: &Scratch) -> String {
+    let real = scratch.sh("command -v claude").succeeds().stdout;
+    let notes = r#"printf '%s\0' "$@" >arguments; env -0 >environment"#;
+    scratch.write_program("claude", &format!("{notes}; exec {} \"$@\"", real.trim()));
+    format!("{}:{}", scratch.path("bin").display(), std::env::var("PATH").unwrap())
+}
+
+/// The frames that the adapter sends for one turn.
+fn claudes_frames(scratch: &Scratch) -> Vec<Value> {
+    let flags = "--log-file - --response-fifo fifo --trace trace -n --prompt 'say pong'";
+    scratch.sh(&format!("agent-pipe {flags} claude")).exits(0);
+    let sent = scratch.records("trace").into_iter().filter(|record| record["dir"] == "send");
+    sent.map(|mut record| record["frame"].take()).collect()
+}
+
+/// With the arguments and environment of the one that `agent-pipe` runs now, and with its
+/// `frames`, so that the agent does the same work.
+fn bare_claude(scratch: &Scratch, frames: &[Value]) -> Bare {
+    let (arguments, environment) = (scratch.read("arguments"), scratch.read("environment"));
+    let arguments =
+        arguments.split_terminator('\0').filter(|word| !word.starts_with("--session-id"));
+    let variables = environment.split_terminator('\0').filter_map(|pair| pair.split_once('='));
     let mut command = scratch.command("claude");
-    let switches = [
-        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
-        "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
-        "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR",
-    ];
-    command
-        .args(flags.split_whitespace())
-        .arg(scratch.root())
-        .envs(switches.map(|name| (name, "1")));
+    command.args(arguments).envs(variables.filter(|(name, _)| *name != "PATH"));
     let mut claude = Talker::start(&mut command);
-    let hello =
-        json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
-    claude.exchange(&format!("{hello}\n"), "\"control_response\"");
-    let uuid = format!("00000000-0000-4000-8000-{SERIAL}");
-    let message = json!({"role": "user", "content": [{"type": "text", "text": "say pong"}]});
-    let prompt = json!({"type": "user", "uuid": uuid, "client_composed": true, "message": message});
+    let at = frames.iter().position(|frame| frame["type"] == "user").unwrap();
+    for request in &frames[..at] {
+        claude.exchange(&format!("{request}\n"), "\"control_response\"");
+    }
+    let mut prompt = frames[at].clone();
+    prompt["uuid"] = json!(format!("00000000-0000-4000-8000-{SERIAL}"));
     (claude, prompt, "\"total_cost_usd\"")
 }

@@ -1,9 +1,9 @@
 //! What an agent's module provides.
 
 use hf_base::{Json, Result};
+use hf_confine::Needs;
 
 use super::host::Host;
-use super::needs::Needs;
 use super::offer::Offer;
 use super::options::{Options, Prompt};
 use super::report::{Exit, Reply, Reports, Token};

@@ -13,7 +13,6 @@ mod definition;
 mod dialect;
 mod gemini;
 mod host;
-mod needs;
 mod offer;
 mod options;
 mod pi;
@@ -24,8 +23,8 @@ mod words;
 
 pub use agents::Agent;
 pub(crate) use definition::{Adapter, Definition, Steering};
+pub use hf_confine::{Needs, State};
 pub use host::Host;
-pub use needs::{Needs, State};
 pub use offer::{Feature, Metering, Offer, Support};
 pub use options::{Image, McpServer, Options, Prompt, Transport};
 pub use report::{Exit, Launch, Order};

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use hf_base::{Failure, Json, Result};
+pub use hf_confine::host_of_url;
 use hf_events::Reason;
 use serde::Deserialize;
 use serde_json::Value;
@@ -88,11 +89,6 @@ pub fn project_folders(cwd: &str, host: &dyn Host) -> Vec<String> {
 pub fn home(host: &dyn Host) -> Result<PathBuf> {
     let home = host.variable("HOME").filter(|home| home.starts_with('/')).map(PathBuf::from);
     home.ok_or_else(|| Failure::usage("HOME is not set, so the agent's own folder is not known"))
-}
-
-/// The host of an address, with its port if it names one.
-pub fn host_of_url(url: &str) -> Option<String> {
-    url.split_once("://")?.1.split('/').next().map(str::to_owned)
 }
 
 /// A count of seconds since 1970 as a time. `None` past the year 9999, which RFC 3339 cannot write.

@@ -27,14 +27,14 @@ pub struct Recorder {
     /// We made the file, and it has no turn yet.
     is_placeholder: bool,
     /// Keep the same file, where a rename would take a confined agent's guard off its name.
-    pub writes_in_place: bool,
+    writes_in_place: bool,
     turn: Vec<Value>,
     open_calls: HashMap<String, ToolCall>,
 }
 
 impl Recorder {
     /// Fails now, before any work is done, if the file is another run's or could never be replaced.
-    pub fn claim(path: &Path) -> Result<Self> {
+    pub fn claim(path: &Path, writes_in_place: bool) -> Result<Self> {
         let unusable = |error: std::io::Error| cannot_save(path, error).with_status(Status::Usage);
         let is_placeholder = !path.exists();
         if is_placeholder {
@@ -53,7 +53,7 @@ impl Recorder {
             path: path.to_owned(),
             claimed: lock(path)?,
             is_placeholder,
-            writes_in_place: false,
+            writes_in_place,
             turn: Vec::new(),
             open_calls: HashMap::new(),
         })

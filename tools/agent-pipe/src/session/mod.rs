@@ -178,7 +178,9 @@ impl Session {
     pub fn abort(&mut self, failure: Failure) {
         let status = match failure.status {
             _ if failure.signal.is_some() => TurnStatus::Interrupted,
-            Status::NotFound | Status::CannotRun | Status::Usage => TurnStatus::Failed,
+            Status::NotFound | Status::CannotRun | Status::Usage | Status::Blocked => {
+                TurnStatus::Failed
+            }
             _ => TurnStatus::Unknown,
         };
         self.abort_with(TurnEnd::new(status, Some(failure.to_string())), failure);

@@ -9,3 +9,4 @@ mod lifecycle;
 mod recordings;
 mod replay;
 mod rig;
+mod session;

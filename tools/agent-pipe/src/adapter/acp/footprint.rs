@@ -1,6 +1,7 @@
 //! What an agent needs from the machine, and so what its walls must leave open.
 
 use hf_base::Result;
+use hf_confine::host_of_url;
 use serde_json::Value;
 
 use super::settings::Place;
@@ -69,7 +70,12 @@ impl Footprint {
         };
         for &Store { place, unchanged, discarded } in self.stores {
             let folders = place.paths(cwd, host).into_iter();
-            needs.state.extend(folders.map(|folder| State { folder, unchanged, discarded }));
+            needs.state.extend(folders.map(|folder| State {
+                folder,
+                unchanged,
+                discarded,
+                kept: &[],
+            }));
         }
         let addresses = self.address_variables.iter().filter_map(|name| host.variable(name));
         needs.hosts.extend(addresses.filter_map(|address| host_of_url(&address)));
@@ -110,8 +116,4 @@ fn add_named(settings: &Value, needs: &mut Needs) {
             _ => add_named(value, needs),
         }
     }
-}
-
-fn host_of_url(url: &str) -> Option<String> {
-    url.split_once("://")?.1.split('/').next().map(str::to_owned)
 }

@@ -72,7 +72,7 @@ pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
         hosts.extend(HOSTS.map(String::from));
     }
     Ok(Needs {
-        state: vec![State { folder, unchanged: UNCHANGED, discarded: DISCARDED }],
+        state: vec![State { folder, unchanged: UNCHANGED, discarded: DISCARDED, kept: &[] }],
         hosts,
         keep_env: VARIABLES.map(String::from).into(),
         readable: vec![home.join(".claude.json")],

@@ -68,7 +68,7 @@ pub fn needs(options: &Options, host: &dyn Host) -> Result<Needs> {
         find(&["model_providers", &provider, "env_http_headers"]).and_then(Value::as_table);
     let names = headers.into_iter().flat_map(Table::values).filter_map(Value::as_str);
     keep_env.extend(names.map(str::to_owned));
-    let state = vec![State { folder, unchanged: UNCHANGED, discarded: DISCARDED }];
+    let state = vec![State { folder, unchanged: UNCHANGED, discarded: DISCARDED, kept: &[] }];
     Ok(Needs { state, hosts, keep_env, ..Needs::default() })
 }
 

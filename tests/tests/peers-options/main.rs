@@ -1,0 +1,33 @@
+//! `agent-pipe`'s options on the real Codex, Claude Code and Gemini CLI, judged by what the
+//! scripted model received, and the recipes with only the agent's name changed. `peers-agents`
+//! has the options of the other agents.
+
+mod options;
+mod recipes;
+
+macro_rules! on {
+    ($($agent:ident: [$($module:ident::$scenario:ident),*],)*) => {$(
+        mod $agent {$(
+            #[test]
+            #[ignore = "runs the real agent"]
+            fn $scenario() {
+                let scratch = hf_tests::Scratch::new();
+                crate::$module::$scenario(&scratch, stringify!($agent));
+                scratch.wait_until_no_process_is_left();
+            }
+        )*}
+    )*};
+}
+
+on! {
+    codex: [
+        options::each_reaches_the_model, options::a_schema_is_served_either_way, options::budgets_hold,
+        recipes::a_parallel_review, recipes::an_implement_and_review_loop, recipes::a_confined_fix
+    ],
+    claude: [
+        options::each_reaches_the_model, options::a_schema_is_served_either_way, options::budgets_hold,
+        recipes::a_parallel_review, recipes::an_implement_and_review_loop, recipes::a_confined_fix
+    ],
+    gemini: [options::each_reaches_the_model, options::a_schema_is_served_either_way],
+    opencode: [options::budgets_hold, recipes::a_parallel_review, recipes::an_implement_and_review_loop],
+}

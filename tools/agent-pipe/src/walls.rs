@@ -1,0 +1,90 @@
+//! `--confine-policy`: the agent runs inside walls, and this process stays outside.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hf_base::{Failure, Poll, Result};
+use hf_confine::{Confined, Coverage, Needs, Plan, Surroundings};
+use hf_policy::{Policy, Workspace};
+
+use crate::flags::Flags;
+
+/// Reads the policy file, whose relative paths start at `cwd`. Any fault is status 2.
+pub fn read_policy(path: &Path, cwd: &Path) -> Result<Policy> {
+    let mut policy = Policy::new(Workspace::new(cwd).map_err(Failure::usage)?);
+    policy.read_file(path).map_err(Failure::usage)?;
+    Ok(policy)
+}
+
+/// The walls around each process of the agent.
+pub struct Walls {
+    confined: Confined,
+    pub coverage: hf_events::Confined,
+    /// What `--partial` gave up, and the rules that open nothing.
+    pub warnings: Vec<String>,
+}
+
+impl Walls {
+    /// Plans the walls and tries them out. The run's own files must exist by now, or they would
+    /// pass for the agent's doing.
+    pub fn build(
+        policy: &Policy,
+        mut needs: Needs,
+        flags: &Flags,
+        private_folder: PathBuf,
+    ) -> Result<Self> {
+        needs.hidden.extend(flags.response_fifo.clone());
+        let own = flags.own_files().map(|(path, _)| path);
+        let obeyed = [policy.files(), &flags.hard_stop_file, &flags.mcp_config];
+        let files = own.chain(obeyed.into_iter().flatten().map(PathBuf::as_path));
+        // A pipe or a device, such as /dev/stderr, has no place on the disk to guard.
+        needs.guarded.extend(files.filter(|path| path.is_file()).map(Path::to_owned));
+        needs.guarded.extend(flags.guard.iter().cloned().chain([private_folder]));
+        let plan = Plan::new(policy, &needs, &flags.walls, &Surroundings::current())?;
+        let mut confined = Confined::prepare(plan)?;
+        let started = confined.rehearse()?;
+        let coverage = match started.coverage {
+            Coverage::Full => hf_events::Confined::Full,
+            Coverage::Partial => hf_events::Confined::Partial,
+        };
+        Ok(Walls { confined, coverage, warnings: started.warnings })
+    }
+
+    /// What to spawn in the place of `command`. Call [`confirm`](Walls::confirm) after that.
+    pub fn wrap(&mut self, command: &Command) -> Result<Command> {
+        self.confined.wrap(command)
+    }
+
+    /// Waits until the process runs, inside walls that are as good as `session.started` says.
+    pub fn confirm(&mut self) -> Result<()> {
+        let is_partial = self.confined.started()?.coverage == Coverage::Partial;
+        if is_partial && self.coverage == hf_events::Confined::Full {
+            return Err(Failure::usage(
+                "the system no longer gives the walls that it gave at the start",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Names what to wait for.
+    pub fn watch(&self, poll: &mut Poll) {
+        self.confined.watch(poll);
+    }
+
+    /// A sentence for each host that has been refused since the last call.
+    pub fn refusals(&mut self) -> Vec<String> {
+        self.confined.refusals().iter().map(ToString::to_string).collect()
+    }
+
+    /// Once the agent has gone, renames the denied paths that it made, and fails if there were any.
+    pub fn sweep(&mut self) -> Result<()> {
+        self.confined.finish()
+    }
+}
+
+/// For a run that failed before its first turn, after its version was asked for.
+impl Drop for Walls {
+    fn drop(&mut self) {
+        let _ = self.sweep();
+    }
+}
