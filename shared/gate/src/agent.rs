@@ -124,7 +124,7 @@ impl Agent {
         let done = self.log.done_with() / RELEASED_AT_ONCE * RELEASED_AT_ONCE;
         if let Some(released) = self.released.as_mut().filter(|released| **released != done) {
             // Where the file system has no holes, the log only takes more room.
-            let _ = &self.log_file; // RELEASE
+            let _ = hf_os::descriptor::release_space(&self.log_file, done);
             *released = done;
         }
         Ok(())

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::pending::ConfineFlags;
 use hf_base::{Failure, Result, files};
+use hf_confine::ConfineFlags;
 use hf_policy::{Policy, Protect, RuleFlags};
 
 // No doc comment: clap would take it for the description of the tool that flattens this in.

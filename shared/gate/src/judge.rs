@@ -7,8 +7,8 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use crate::pending::{Needs, Plan, Surroundings};
 use hf_base::{Code, Failure, Result, Status};
+use hf_confine::{Needs, Plan, Surroundings};
 use hf_events::{Call, Confined};
 use hf_policy::{Action, Decision, Disk, Policy, Protect, Request, Verdict};
 
@@ -36,6 +36,7 @@ impl Rules {
 
 /// The policy of one gate.
 pub struct Judge {
+    /// The rules without walls, or behind partial ones.
     plain: Rules,
     /// With doubts left to the kernel. `None` unless the agent is to be confined.
     confined: Option<Rules>,
@@ -45,14 +46,15 @@ pub struct Judge {
 
 impl Judge {
     /// Fails with status 2 if the agent is to be confined, and the policy cannot make walls.
-    pub fn new(policy: Policy, flags: &GateFlags) -> Result<Self> {
+    pub fn new(mut policy: Policy, flags: &GateFlags) -> Result<Self> {
         let mut confined = None;
         if policy.confines() {
             let plan =
                 Plan::new(&policy, &Needs::default(), &flags.walls, &Surroundings::current())?;
-            let mut policy = policy.clone();
-            policy.judge_as_confined(plan.walls());
-            confined = Some(Rules::new(policy));
+            let mut behind_full_walls = policy.clone();
+            behind_full_walls.judge_as_confined(plan.walls());
+            policy.judge_as_confined(plan.walls_if_partial());
+            confined = Some(Rules::new(behind_full_walls));
         }
         Ok(Judge { plain: Rules::new(policy), confined, said: None })
     }

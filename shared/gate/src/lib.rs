@@ -35,4 +35,3 @@ pub use question::{Answer, PROMPT, Question, wording};
 pub use recorded::read_recorded;
 pub use unasked::Unasked;
 pub use words::{check_words, may_read_terminal};
-mod pending;

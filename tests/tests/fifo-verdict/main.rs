@@ -3,6 +3,7 @@ mod against_bash;
 mod asking;
 mod attached;
 mod commands;
+mod confined;
 mod files;
 mod logs;
 mod mapping;

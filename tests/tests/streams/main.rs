@@ -183,3 +183,18 @@ fn an_agents_own_log_is_named_for_what_it_is() {
         }
     }
 }
+
+#[test]
+fn in_a_pipe_those_that_read_only_requests_go_by_the_last_run_too() {
+    let scratch = Scratch::new();
+    let piped = ["fifo-verdict --dry-run", "policy-draft"];
+    let script =
+        piped.map(|tool| format!("cat events | {tool} >/dev/null 2>&1; echo $?")).join("\n");
+    for (name, events, [last_run, .., as_file]) in table() {
+        scratch.write("events", events);
+        let status = if as_file == 0 { last_run } else { as_file };
+        assert_eq!(scratch.sh(&script).stdout, format!("{status}\n{status}\n"), "{name}");
+    }
+    let request = json!({"type": "permission.requested", "seq": 7, "id": "a", "command": "ls"});
+    piped.iter().for_each(|tool| drop(scratch.sh_with(tool, request.to_string()).succeeds()));
+}

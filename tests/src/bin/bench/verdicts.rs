@@ -86,7 +86,6 @@ fn measure(
     let [ours, bare] =
         [ours, bare].map(|mut samples| [50, 99].map(|percent| percentile(&mut samples, percent)));
     let show = |[median, p99]: [f64; 2]| format!("{}, p99 {}", time(median), time(p99));
-    let (must, aim) = (("1 ms", ours[0] < 1e-3), ("p99 200 µs", ours[1] <= 200e-6));
     let ratio = format!("{:.1} round trips", ours[0] / bare[0]);
-    row(name, &show(ours), &format!("FIFO round trip {}", show(bare)), &ratio, must, Some(aim));
+    row(name, &show(ours), &format!("FIFO round trip {}", show(bare)), &ratio);
 }

@@ -1,0 +1,99 @@
+//! `--confine`, the preset `work` and `confine = true`.
+
+use hf_tests::Scratch;
+use serde_json::{Value, json};
+
+use crate::{FINISHED, expect, request};
+
+/// Keeps its flags and its policy, logs the file `events`, and waits for a verdict on each request.
+const AGENT: &str = r#"
+log=$1 fifo=$2; shift 2
+echo "$@" > words; cp "$2" given.toml
+exec 3<> "$fifo"
+while read -r event; do
+    printf '%s\n' "$event" >> "$log"
+    case $event in *permission.requested*) read -r verdict <&3; printf '%s\n' "$verdict" >> verdicts; esac
+done < events
+"#;
+
+fn started(confined: Value) -> String {
+    json!({"type": "session.started", "v": 1, "agent": "a", "session": "s", "confined": confined})
+        .to_string()
+}
+
+/// The gate's status, and the decisions that the agent got.
+fn gate(scratch: &Scratch, flags: &str, events: &[&str]) -> (i32, Vec<Value>) {
+    scratch.write("agent", AGENT);
+    scratch.write("verdicts", "");
+    scratch.write("events", events.join("\n") + "\n" + FINISHED + "\n");
+    let run = scratch.sh(&format!("fifo-verdict {flags} -- sh agent {{log}} {{fifo}}"));
+    (
+        run.code,
+        scratch.records("verdicts").iter().map(|verdict| verdict["decision"].clone()).collect(),
+    )
+}
+
+#[test]
+fn nothing_is_allowed_until_the_agent_says_that_it_is_confined() {
+    let scratch = Scratch::new();
+    scratch.write("policy.toml", "confine = true\nallow = ['run:*']");
+    let (early, late) = (request("a", "run:make"), request("b", "run:make"));
+    for flags in ["--preset work", "--confine --allow 'run:*'", "--policy policy.toml"] {
+        let answered = gate(&scratch, flags, &[&early, &started("full".into()), &late]);
+        assert_eq!(answered, (0, vec!["deny".into(), "allow".into()]), "{flags}");
+        for said in [Value::Null, "somewhat".into(), true.into()] {
+            assert_eq!(gate(&scratch, flags, &[&started(said), &late]), (4, vec![]), "{flags}");
+        }
+        assert_eq!(gate(&scratch, flags, &[]), (4, vec![]), "{flags}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_doubt_is_left_to_the_kernel_only_behind_full_walls() {
+    let scratch = Scratch::new();
+    let (flags, doubt) = ("--preset work --deny 'read:**/.env'", "run:cat \"$(ls)\"");
+    for (said, decision) in [("full", "allow"), ("partial", "deny")] {
+        let answered = gate(&scratch, flags, &[&started(said.into()), &request("a", doubt)]);
+        assert_eq!(answered, (0, vec![decision.into()]), "{said}");
+    }
+    expect(&scratch, flags, "allow", &[doubt]);
+    expect(&scratch, flags, "deny", &["run:cat .env"]);
+    scratch.sh(&format!("fifo-verdict {flags} --explain '{doubt}'")).succeeds();
+    scratch.sh(&format!("fifo-verdict {flags} --engine srt --explain '{doubt}'")).exits(4);
+    scratch
+        .sh(&format!("fifo-verdict --preset work --ask 'read:**/.env' --explain '{doubt}'"))
+        .exits(4);
+}
+
+#[test]
+fn the_merged_policy_the_workspace_and_the_flags_are_passed_on() {
+    let scratch = Scratch::new();
+    let flags = "--confine --deny read:secret --audit-file audit --partial --keep-env MY_TOKEN";
+    assert_eq!(gate(&scratch, flags, &[&started("partial".into())]).0, 0);
+    let (words, policy, root) =
+        (scratch.read("words"), scratch.read("given.toml"), scratch.root().display());
+    for word in ["--confine-policy ", &format!(" -C {root} "), "--partial", "MY_TOKEN"] {
+        assert!(words.contains(word), "{words}");
+    }
+    assert!(
+        policy.contains("\"read:secret\"") && policy.contains(&format!("write:{root}/audit")),
+        "{policy}"
+    );
+}
+
+#[test]
+fn what_cannot_be_confined_is_refused() {
+    let scratch = Scratch::new();
+    for (arguments, cause) in [
+        ("--preset work --response-fifo fifo", "attached"),
+        ("--confine --response-fifo fifo --log-file log", "attached"),
+        ("--preset edit --partial -- agent-pipe acp", "add --confine"),
+        ("--preset work -- agent-pipe acp -C sub -- scripted-agent", "move -C"),
+        ("--preset work -- agent-pipe acp --confine-policy p -- scripted-agent", "as --policy"),
+    ] {
+        scratch.sh(&format!("fifo-verdict {arguments}")).fails(2, cause);
+    }
+    scratch.sh("HOME=$PWD fifo-verdict --preset work -- touch started").exits(2);
+    scratch.sh("ls").prints("");
+}
