@@ -1,0 +1,125 @@
+//! The verbs that talk to a held agent. Where its host has gone, they answer from its log.
+
+mod connection;
+mod excerpt;
+mod following;
+mod starting;
+
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
+
+use hf_base::flags::{Size, TimeLimit};
+use hf_base::{Code, Failure, Output, Result, Source, Status, json};
+use hf_held::{Folder, Name};
+
+use crate::flags::{NamedVerb, SendFlags};
+use crate::wire::{Order, Report};
+pub use connection::Connection;
+pub use following::Held;
+pub use starting::{found, start};
+
+/// So that one stuck host does not hide the others.
+const STATUS_TIME: Duration = Duration::from_secs(5);
+
+/// Carries out a verb that names an agent.
+pub fn run(folder: &Folder, verb: NamedVerb, out: &mut Output) -> Result<()> {
+    let held = |name| Held { folder, name };
+    let (name, result) = match &verb {
+        NamedVerb::Status { name: None } => return status_of_all(folder, out),
+        NamedVerb::Status { name: Some(name) } => (name, status(held(name), out)),
+        NamedVerb::Send(flags) => (&flags.name, send(held(&flags.name), flags, out)),
+        NamedVerb::Wait { name, turn, timeout } => {
+            (name, held(name).wait(turn.map(Into::into), timeout.unwrap_or_default(), out))
+        }
+        NamedVerb::Approve { name, id } => {
+            (name, answer(held(name), id, true, "the user allowed it"))
+        }
+        NamedVerb::Deny { name, id, reason } => {
+            let why = reason.as_ref().map(|reason| format!("the user refused, and said: {reason}"));
+            (name, answer(held(name), id, false, why.as_deref().unwrap_or("the user refused")))
+        }
+        NamedVerb::Log { name, follow } => (name, held(name).print_log(*follow, out)),
+        NamedVerb::Interrupt { name } => {
+            (name, held(name).order(&Order::Interrupt, None).map(drop))
+        }
+        NamedVerb::Stop { name } => (name, starting::stop(folder, name)),
+    };
+    result.map_err(|failure| failure.at(name))
+}
+
+fn send(held: Held<'_>, flags: &SendFlags, out: &mut Output) -> Result<()> {
+    let text = prompt(flags.text.as_deref())?;
+    let order = if flags.steer {
+        Order::Steer { text, waits: !flags.no_wait }
+    } else {
+        Order::Prompt(text)
+    };
+    let limit = flags.timeout.unwrap_or(TimeLimit(None));
+    let deadline = limit.deadline();
+    let (connection, Report::Turn(place)) = held.order(&order, deadline)? else {
+        return Err(Failure::new(Status::Unknown, Code::OutcomeUnknown, "its host named no turn"));
+    };
+    if flags.no_wait {
+        out.line(&format!(
+            r#"{{"name":{},"turn":{}}}"#,
+            json::quote(held.name.as_str()),
+            place.turn
+        ));
+        return Ok(());
+    }
+    held.print_turn(connection, place, (limit, deadline), out)
+}
+
+/// TEXT, or else all of stdin. An earlier stage's failure is no prompt.
+fn prompt(text: Option<&str>) -> Result<String> {
+    let text = match text {
+        Some(text) => text.to_owned(),
+        None if std::io::stdin().is_terminal() => {
+            return Err(Failure::usage("there is no prompt")
+                .advising("give TEXT, pipe it in, or use `agent-session chat`"));
+        }
+        None => Source::stdin().read_text(Size::MAX_RECORD)?,
+    };
+    let Some(last_line) = text.trim().lines().next_back() else {
+        let empty = Failure::new(Status::BadData, Code::EmptyInput, "the prompt is empty");
+        return Err(empty.advising("did the stage before this one fail?"));
+    };
+    match Failure::from_record(last_line).or_else(|| hf_events::failed_run(last_line)) {
+        Some(upstream) => Err(upstream.advising("nothing was sent")),
+        None => Ok(text),
+    }
+}
+
+fn answer(held: Held<'_>, id: &str, allows: bool, why: &str) -> Result<()> {
+    let order = Order::Answer { id: id.into(), allows, why: why.into(), at_terminal: false };
+    held.order(&order, None).map(drop)
+}
+
+fn status(held: Held<'_>, out: &mut Output) -> Result<()> {
+    out.line(&status_line(held)?.ok_or_else(following::absent)?);
+    Ok(())
+}
+
+fn status_of_all(folder: &Folder, out: &mut Output) -> Result<()> {
+    let mut worst = None;
+    let names: Vec<Name> = if folder.exists() { folder.names() } else { Vec::new() };
+    for name in &names {
+        match status_line(Held { folder, name }) {
+            Ok(line) => line.iter().for_each(|line| out.line(line)),
+            Err(failure) if failure.signal.is_some() => return Err(failure),
+            Err(failure) => failure.at(name).keep_worst(&mut worst),
+        }
+    }
+    worst.map_or(Ok(()), Err)
+}
+
+/// `None` if the name is free.
+fn status_line(held: Held<'_>) -> Result<Option<String>> {
+    match held.try_order(&Order::Status, Some(Instant::now() + STATUS_TIME))? {
+        Some((_, Report::Status(line))) => Ok(Some(line)),
+        _ if held.folder.names().contains(held.name) => {
+            Ok(Some(held.summary()?.unwrap_or_default().status_line(held.name, None)))
+        }
+        _ => Ok(None),
+    }
+}

@@ -1,0 +1,117 @@
+//! `agent-session serve`: any AGENT as an agent of the Agent Client Protocol.
+//!
+//! One loop serves every client and every session. The gate stands between each agent and its
+//! client, so the client is asked only what the policy leaves open, and can lift no deny.
+
+mod client;
+mod params;
+mod rpc;
+mod session;
+mod updates;
+
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+
+use hf_base::{Failure, Output, Poll, Result, earliest, signals};
+use hf_held::Listener;
+use rustix::fs::Mode;
+
+use crate::flags::ServeFlags;
+use crate::setup::Setup;
+use client::Client;
+use rpc::{Inbox, Outbox};
+
+/// The socket of `--socket`. Dropping it removes the file.
+struct Door {
+    listener: Listener,
+    path: PathBuf,
+    inode: u64,
+}
+
+/// Serves the client on stdio until it leaves, or those of a socket until a signal.
+pub fn run(flags: ServeFlags) -> Result<()> {
+    if flags.agent.gate.rules.reads_stdin() {
+        return Err(Failure::usage(
+            "the policy is read for each session, so --policy must be a file",
+        ));
+    }
+    let setup = Setup::check(flags.agent)?;
+    // So that a bad rule is status 2 now, and not an error in every session.
+    setup.policy(None)?;
+    signals::catch()?;
+    let socket = flags.socket.map(std::path::absolute).transpose().map_err(Failure::usage)?;
+    let mut door = socket.as_deref().map(Door::open).transpose()?;
+    let mut clients = Vec::new();
+    if door.is_none() {
+        let stdin = rustix::stdio::stdin().try_clone_to_owned().map_err(Failure::usage)?;
+        let inbox = Inbox::new(stdin, setup.max_record());
+        clients.push(Client::new(inbox, Outbox::new(Output::stdout()), &setup, None));
+    }
+    let mut poll = Poll::new();
+    loop {
+        clients.iter_mut().for_each(Client::advance);
+        clients.retain(|client| !client.is_done());
+        if door.is_none() && clients.is_empty() {
+            return Ok(());
+        }
+        poll.clear();
+        let accepting =
+            door.as_mut().and_then(|door| door.listener.watch(&mut poll, clients.len()));
+        let serving = earliest(clients.iter_mut().map(|client| client.watch(&mut poll)));
+        if let Err(cause) = poll.wait(earliest([accepting, serving])) {
+            clients.iter_mut().for_each(Client::terminate);
+            clients.iter_mut().for_each(|client| client.abort(&cause));
+            return Err(cause);
+        }
+        clients.iter_mut().for_each(|client| client.pump(&poll));
+        while let Some(door) = &mut door
+            && poll.is_readable(&door.listener)
+            && let Some(stream) = door.listener.accept(clients.len())
+        {
+            // Without a descriptor to spare, the client sees its connection close.
+            if let Ok(reading) = stream.set_nonblocking(true).and_then(|()| stream.try_clone()) {
+                let inbox = Inbox::new(reading.into(), setup.max_record());
+                let outbox = Outbox::new(Output::owning(stream, "a client".into()));
+                clients.push(Client::new(inbox, outbox, &setup, socket.as_deref()));
+            }
+        }
+    }
+}
+
+impl Door {
+    fn open(path: &Path) -> Result<Door> {
+        let opened = || -> io::Result<Door> {
+            let is_socket =
+                path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket());
+            if is_socket
+                && UnixStream::connect(path)
+                    .is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
+            {
+                // What a killed server left behind.
+                std::fs::remove_file(path)?;
+            }
+            // Changing the mode afterwards would leave a moment in which others could connect.
+            let mask = rustix::process::umask(Mode::from_raw_mode(0o177));
+            let bound = UnixListener::bind(path);
+            rustix::process::umask(mask);
+            Ok(Door {
+                listener: Listener::new(bound?)?,
+                path: path.to_owned(),
+                inode: path.metadata()?.ino(),
+            })
+        };
+        opened().map_err(|error| {
+            Failure::usage(error).at(format_args!("cannot listen on {}", path.display()))
+        })
+    }
+}
+
+impl Drop for Door {
+    fn drop(&mut self) {
+        if self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
+            let _ = std::fs::remove_file(&self.path);
+        }
+    }
+}

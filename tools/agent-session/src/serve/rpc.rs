@@ -1,0 +1,127 @@
+//! One ACP client: its frames in, and ours out.
+
+use std::os::fd::OwnedFd;
+
+use hf_base::flags::Size;
+use hf_base::{Failure, Lines, Output, Poll, Result};
+use hf_events::Raw;
+use rustix::buffer::spare_capacity;
+use rustix::io::Errno;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// JSON-RPC's codes, and ACP's own.
+#[derive(Clone, Copy)]
+pub enum ErrorCode {
+    Parse = -32700,
+    InvalidRequest = -32600,
+    MethodNotFound = -32601,
+    InvalidParams = -32602,
+    Internal = -32603,
+    ResourceNotFound = -32002,
+}
+
+/// The `error` of a reply.
+pub struct Error {
+    code: ErrorCode,
+    message: String,
+    data: Option<Value>,
+}
+
+impl Error {
+    /// An error with no `data`.
+    pub fn new(code: ErrorCode, message: impl ToString) -> Self {
+        Error { code, message: message.to_string(), data: None }
+    }
+
+    /// The request cannot be served as it stands.
+    pub fn invalid(message: impl ToString) -> Self {
+        Error::new(ErrorCode::InvalidParams, message)
+    }
+
+    /// Adds what a program can branch on.
+    pub fn with_data(self, data: Value) -> Self {
+        Error { data: Some(data), ..self }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        let data = failure.child_stderr.as_ref().map(|tail| json!({"stderr": tail}));
+        Error { data, ..Error::new(ErrorCode::Internal, failure) }
+    }
+}
+
+/// What a client sends.
+pub struct Inbox {
+    source: OwnedFd,
+    pub lines: Lines,
+}
+
+impl Inbox {
+    /// `limit` bounds a frame.
+    pub fn new(source: OwnedFd, limit: Size) -> Self {
+        Inbox { source, lines: Lines::new(limit) }
+    }
+
+    /// Wakes `poll` when there is more.
+    pub fn watch(&self, poll: &mut Poll) {
+        poll.read(&self.source);
+    }
+
+    /// Reads once, if `poll` shows that there is something.
+    pub fn pump(&mut self, poll: &Poll) {
+        if poll.is_readable(&self.source) {
+            let buffer = self.lines.tail();
+            buffer.reserve(64 * 1024);
+            match rustix::io::read(&self.source, spare_capacity(buffer)) {
+                Ok(1..) | Err(Errno::AGAIN | Errno::INTR) => {}
+                Ok(0) | Err(_) => self.lines.close(),
+            }
+        }
+    }
+}
+
+/// What a client is sent.
+pub struct Outbox {
+    pub out: Output,
+    requests: u64,
+}
+
+impl Outbox {
+    /// Frames are queued in `out`, which the owner flushes.
+    pub fn new(out: Output) -> Self {
+        Outbox { out, requests: 0 }
+    }
+
+    /// Answers the client's request `id`.
+    pub fn reply(&mut self, id: &Raw, outcome: Result<Value, Error>) {
+        let (key, value) = match outcome {
+            Ok(result) => ("result", result),
+            Err(Error { code, message, data }) => {
+                let mut error = json!({"code": code as i32, "message": message});
+                data.into_iter().for_each(|data| error["data"] = data);
+                ("error", error)
+            }
+        };
+        self.out.line(&format!(r#"{{"jsonrpc":"2.0","id":{id},"{key}":{value}}}"#));
+    }
+
+    /// Sends a notification.
+    pub fn notify(&mut self, method: &str, params: &impl Serialize) {
+        self.out.line(&format!(
+            r#"{{"jsonrpc":"2.0","method":"{method}","params":{}}}"#,
+            Raw::of(params)
+        ));
+    }
+
+    /// Sends a request, and gives its id.
+    pub fn request(&mut self, method: &str, params: &impl Serialize) -> u64 {
+        self.requests += 1;
+        let (id, params) = (self.requests, Raw::of(params));
+        self.out.line(&format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#
+        ));
+        id
+    }
+}

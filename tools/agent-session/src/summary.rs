@@ -1,0 +1,175 @@
+//! What `status` says. A host keeps it up as events come, and after its death a client gets the
+//! same from the log.
+
+use hf_base::{Failure, Json, json};
+use hf_events::{Confined, Event, EventType, Raw, Scanned, SessionStarted, Usage};
+use hf_held::Name;
+use serde::Serialize;
+
+use crate::wire::OpenRequest;
+
+/// The cause for a log that stops short of `session.finished`.
+const HOST_DIED: &str = "its host process died, and the agent with it";
+
+/// The `state` of a status line.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Idle,
+    Busy,
+    Asking,
+    Ended,
+}
+
+/// What only a living host knows.
+pub struct Activity {
+    pub state: State,
+    pub queued: usize,
+    pub requests: Vec<OpenRequest>,
+}
+
+/// What the events of one run add up to. It does not grow with them.
+#[derive(Default)]
+pub struct Summary {
+    started: Option<SessionStarted>,
+    turns: u64,
+    usage: Usage,
+    cause: Option<String>,
+    stderr: Option<String>,
+}
+
+#[derive(Serialize)]
+struct StatusLine<'a> {
+    name: &'a str,
+    state: State,
+    agent: Option<&'a str>,
+    session: Option<&'a str>,
+    cwd: Option<&'a str>,
+    turns: u64,
+    queued: usize,
+    usage: Usage,
+    requests: Vec<Raw>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confined: Option<Confined>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pid: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stderr: Option<&'a str>,
+}
+
+impl Summary {
+    /// Adds an event.
+    pub fn take(&mut self, event: &Scanned<'_>) {
+        let text = |key| Some(event.member(key)?.as_str()?.into_owned());
+        match event.event_type {
+            EventType::TurnStarted => self.turns += 1,
+            EventType::SessionStarted | EventType::TurnFinished => match event.event() {
+                Some(Event::SessionStarted(started)) => self.started = Some(started),
+                Some(Event::TurnFinished(turn)) => {
+                    add(&mut self.usage, turn.usage.unwrap_or_default())
+                }
+                _ => {}
+            },
+            // An agent may go on under another id.
+            EventType::Notice => {
+                if let (Some(started), Some(session)) = (&mut self.started, text("session")) {
+                    started.session = session;
+                }
+            }
+            EventType::SessionFinished => {
+                (self.cause, self.stderr) = (text("cause"), text("stderr"))
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether the agent ever got ready.
+    pub fn has_started(&self) -> bool {
+        self.started.is_some()
+    }
+
+    /// Why the agent is no longer there.
+    pub fn cause(&self) -> &str {
+        self.cause.as_deref().unwrap_or(HOST_DIED)
+    }
+
+    /// Whether the host lived to write the end of the log.
+    pub fn is_complete(&self) -> bool {
+        self.cause.is_some()
+    }
+
+    /// How to go on with the conversation, or nothing if it never began.
+    pub fn advice_to_resume(&self) -> String {
+        let advice = |started: &SessionStarted| {
+            format!(
+                "to go on, start it again with --resume {} among AGENT's flags",
+                started.session
+            )
+        };
+        self.started.as_ref().map(advice).unwrap_or_default()
+    }
+
+    /// The line of `status`. Without an `activity` the agent has ended.
+    pub fn status_line(&self, name: &Name, activity: Option<Activity>) -> String {
+        let (started, is_alive) = (self.started.as_ref(), activity.is_some());
+        let Activity { state, queued, requests } =
+            activity.unwrap_or(Activity { state: State::Ended, queued: 0, requests: Vec::new() });
+        let line = StatusLine {
+            name: name.as_str(),
+            state,
+            agent: started.map(|started| &*started.agent),
+            session: started.map(|started| &*started.session),
+            cwd: started.and_then(|started| started.cwd.as_deref()),
+            turns: self.turns,
+            queued,
+            usage: self.usage,
+            requests: requests.iter().filter_map(describe).collect(),
+            confined: started.and_then(|started| started.confined),
+            pid: is_alive.then(std::process::id),
+            cause: (!is_alive).then(|| self.cause()),
+            stderr: self.stderr.as_deref(),
+        };
+        serde_json::to_string(&line).unwrap_or_default()
+    }
+}
+
+/// A host's `session.finished`: the agent's, with why the session ended.
+pub fn with_cause(finished: &str, cause: &Failure) -> String {
+    let mut line = finished.trim_end().strip_suffix('}').unwrap_or(finished).to_owned();
+    line += &format!(r#","cause":{}"#, json::quote(&cause.to_string()));
+    line.extend(
+        cause
+            .child_stderr
+            .iter()
+            .filter(|tail| !tail.is_empty())
+            .map(|tail| format!(r#","stderr":{}"#, json::quote(tail))),
+    );
+    line + "}"
+}
+
+/// The request's own members, as they were written, with its turn and why it is asked.
+fn describe(request: &OpenRequest) -> Option<Raw> {
+    let entries = Json::parse(&request.event).ok()?.entries();
+    let is_kept =
+        |key: Json| !["type", "seq", "turn", "reason"].iter().any(|dropped| key.is(dropped));
+    let kept: String = entries
+        .iter()
+        .filter(|(key, _)| is_kept(*key))
+        .map(|(key, value)| format!("{key}:{value},"))
+        .collect();
+    let described =
+        format!(r#"{{{kept}"turn":{},"reason":{}}}"#, request.turn, json::quote(&request.reason));
+    Some(Json::parse(&described).ok()?.into())
+}
+
+fn add(total: &mut Usage, turn: Usage) {
+    let sum = |total: Option<u64>, turn| total.into_iter().chain(turn).reduce(u64::saturating_add);
+    *total = Usage {
+        input_tokens: sum(total.input_tokens, turn.input_tokens),
+        output_tokens: sum(total.output_tokens, turn.output_tokens),
+        cached_tokens: sum(total.cached_tokens, turn.cached_tokens),
+        cost_usd: total.cost_usd.into_iter().chain(turn.cost_usd).reduce(|sum, cost| sum + cost),
+    };
+}
