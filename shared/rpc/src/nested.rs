@@ -8,10 +8,12 @@ pub const RECEIPT_MEMBERS: [&str; 6] =
 
 const STATUSES: [&str; 4] = ["executed", "stale", "blocked", "outcome_unknown"];
 
-/// The quick answer for a flat receipt: it holds no other object.
+/// The quick answer for nearly every result: no inner object has a key that matters, in any spelling.
 #[inline]
 pub fn may_hold_receipts(value: Json<'_>) -> bool {
-    value.raw().as_bytes().iter().skip(1).any(|&byte| byte == b'{')
+    let within = value.raw().get(1..).unwrap_or_default();
+    within.contains('{')
+        && [r#""status""#, r#""receipt""#, r"\u00"].iter().any(|sign| within.contains(sign))
 }
 
 /// The receipts inside `value`, in order: each object that is named `receipt`, or that has one

@@ -7,7 +7,11 @@ use crate::{RECORDED, check};
 
 fn breaches(run: &Run) -> Vec<String> {
     let brief = |r: &serde_json::Value| format!("{} {}", r["rule"].as_str().unwrap(), r["id"]);
-    run.records().iter().map(brief).collect()
+    let mut records = run.records();
+    if run.code == 1 && !records.is_empty() {
+        assert_eq!(records.pop().unwrap()["error"]["code"], "breach");
+    }
+    records.iter().map(brief).collect()
 }
 
 /// A trace, from steps such as `see a` and `act a executed`. Ids count from 1.
@@ -65,8 +69,9 @@ fn of_the_recordings_only_the_stale_one_is_a_breach() {
     for name in ["executed", "outcome-unknown", "blocked-and-errors"] {
         audit(name).succeeds().prints("");
     }
-    audit("stale").fails(1, "1 breach").prints(
-        "{\"rule\":\"stale_handle\",\"id\":3,\"message\":\"it names an observation that id 2 spent\"}\n",
+    assert_eq!(
+        audit("stale").fails(1, "1 breach").records()[0],
+        json!({"rule": "stale_handle", "id": 3, "message": "it names an observation that id 2 spent"}),
     );
 }
 

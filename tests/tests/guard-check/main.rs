@@ -1,4 +1,5 @@
 mod audit;
+mod commands;
 mod postconditions;
 mod statuses;
 

@@ -27,7 +27,19 @@ fn a_result_has_one_status_in_every_form() {
         let pair =
             format!(r#"{{"id":1,"method":"m","status":"ok","request":{{}},"response":{reply}}}"#);
         for record in [result, &reply, &trace, &pair] {
-            let run = check("", &[record]).fails(status, cause).prints(&lines(&[record]));
+            let run = check("", &[record]).fails(status, cause);
+            assert!(run.stdout.starts_with(&lines(&[record])), "{record}");
+            let is_reply = record == reply || record == trace;
+            let is_seen_by_all =
+                is_reply && !["its check failed", "unknown status"].contains(&cause);
+            assert_eq!(
+                run.records().len(),
+                if status == 0 || is_seen_by_all { 1 } else { 2 },
+                "{record}"
+            );
+            Scratch::new()
+                .sh_with("result-validate --format jsonl", run.stdout.clone())
+                .exits(status);
             assert_eq!(run.stderr.is_empty(), status == 0, "{record}");
         }
     }
@@ -55,8 +67,8 @@ fn the_recordings_have_their_statuses_as_traces_and_as_pairs() {
 
 #[test]
 fn it_stops_at_the_first_failure_unless_told_to_go_on() {
-    let all = [EXECUTED, BLOCKED, EXECUTED];
-    check("", &all).fails(4, "guard-check: line 2: blocked").prints(&lines(&all[..2]));
+    let all = [EXECUTED, r#"{"id":1,"result":{"status":"blocked"}}"#, EXECUTED];
+    check("", &all).fails(4, "guard-check: line 2: id 1: blocked").prints(&lines(&all[..2]));
     check("--keep-going", &all).exits(4).prints(&lines(&all));
     check("-q", &all).exits(4).prints("");
     check("-q", &[]).exits(5).prints("");
@@ -175,4 +187,22 @@ fn a_closed_stdout_ends_it_quietly() {
     let scratch = Scratch::new();
     scratch.sh(&script).succeeds();
     assert_eq!(scratch.read("status"), "141\n");
+}
+
+#[test]
+fn a_receipt_is_found_wherever_a_snippet_put_it() {
+    for (record, status) in [
+        (r#"{"receipt":{"status":"outcome_unknown"},"observation":{"observationId":"o"}}"#, 5),
+        (r#"{"steps":[{"status":"executed"},{"status":"blocked","reason":"r"}]}"#, 4),
+        (r#"{"click":{"status":"executed","verificationError":"the page changed"}}"#, 1),
+        (r#"{"click":{"status":"executed"},"user":{"status":"blocked","name":"n"}}"#, 0),
+    ] {
+        check("", &[record]).exits(status);
+    }
+    let snapshot = r#"{"id":"s","title":"Thanks","tree":""}"#;
+    for record in [snapshot.to_owned(), format!(r#"{{"status":"executed","snapshot":{snapshot}}}"#)]
+    {
+        check("--expect .title Thanks", &[&record]).succeeds();
+        check("--expect .title Sorry", &[&record]).exits(1);
+    }
 }

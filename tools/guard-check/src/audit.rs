@@ -34,7 +34,7 @@ impl<'a> Audit<'a> {
     pub fn new(flags: &'a Flags) -> Self {
         Audit {
             flags,
-            judge: Judge::new(Receipts::Guarded),
+            judge: Judge::new(Receipts::Nested),
             open_acts: OpenActs::default(),
             live: None,
             unknown: None,
@@ -155,7 +155,7 @@ impl<'a> Audit<'a> {
 
     pub fn finish(mut self, out: &mut Output) -> Result<()> {
         match (self.has_request, self.has_answer) {
-            (false, false) if !self.flags.allow_empty => return Err(crate::no_evidence()),
+            (false, false) if !self.flags.allow_empty => return Err(reading::no_evidence()),
             (false, true) => {
                 return Err(Failure::bad_data(
                     "the input has replies but no requests, so no act can be audited",
@@ -172,6 +172,6 @@ impl<'a> Audit<'a> {
             1 => "1 breach of the guards".to_owned(),
             count => format!("{count} breaches of the guards"),
         };
-        Err(Failure::new(Status::No, Code::Breach, message).shown())
+        Err(Failure::new(Status::No, Code::Breach, message))
     }
 }

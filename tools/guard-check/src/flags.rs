@@ -1,17 +1,20 @@
 //! The command line, as it is typed.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use hf_base::flags::RecordLimit;
+use hf_base::flags::{RecordLimit, TimeLimit};
+use hf_child::ChildFlags;
 use hf_query::CheckFlags;
 
 const EXAMPLES: &str = r#"Examples:
-  # Succeed only if every step did, and the window then shows "Saved"
-  rpc-pipe -- macos-harness serve --app com.apple.TextEdit < steps |
-    guard-check --require '.candidates[?@.label=="Saved"]'
+  # Click Save, trying again while the handle is stale, and wait until "Saved" shows
+  guard-check -q --retry-stale 3 --exec -- rpc-pipe call ui --arg label Save < click.steps
+  guard-check -q --wait 5s --arg label Saved --require '.candidates[?@.label==:label]' \
+    --exec -- rpc-pipe call ui observe '{"scope":{"app":"com.apple.TextEdit"}}'
 
   # Branch on a receipt from the browser CLI, which itself exits 0
-  browser-harness-js --no-auto-allow < act.js | guard-check -q
+  guard-check -q --exec -- browser-harness-js --no-auto-allow < act.js
   case $? in 0) echo done ;; 3) echo observe again ;; *) echo stop ;; esac
 
   # List the breaches of the guards in a recorded run
@@ -32,6 +35,24 @@ pub struct Flags {
     #[command(flatten)]
     pub checks: CheckFlags,
 
+    /// Run COMMAND, and judge its output and its end
+    #[arg(long, requires = "command", conflicts_with_all = ["files", "audit", "allow_empty"])]
+    pub exec: bool,
+
+    /// Run COMMAND again after status 3, up to N times
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 0,
+        hide_default_value = true,
+        requires = "exec"
+    )]
+    pub retry_stale: u32,
+
+    /// Run a COMMAND that only observes again, until the checks hold
+    #[arg(long, value_name = "DURATION", requires = "exec")]
+    pub wait: Option<TimeLimit>,
+
     /// Write nothing to stdout
     #[arg(short, long)]
     pub quiet: bool,
@@ -50,4 +71,11 @@ pub struct Flags {
 
     #[command(flatten)]
     pub limit: RecordLimit,
+
+    #[command(flatten)]
+    pub child: ChildFlags,
+
+    /// With --exec, the command, run without a shell; without, more FILEs
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
 }

@@ -1,6 +1,6 @@
 //! The plain mode: pass records on, and find the status of the run.
 
-use hf_base::{Code, Failure, Json, Output, Record, Result, Status};
+use hf_base::{Code, Failure, Json, Record, Result, Status};
 use hf_query::{Checks, Document};
 use hf_rpc::{Entry, Judge, Receipts};
 
@@ -8,38 +8,66 @@ use crate::flags::Flags;
 use crate::open_acts::{OpenActs, name};
 use crate::reading::{self, Answer};
 
+/// What a run came to.
+pub enum Verdict {
+    Passed,
+    /// It only observed, and the checks do not hold, so another look would do no harm.
+    NotYet(Failure),
+    Failed(Failure),
+}
+
+impl Verdict {
+    pub fn into_result(self) -> Result<()> {
+        match self {
+            Verdict::Passed => Ok(()),
+            Verdict::NotYet(failure) | Verdict::Failed(failure) => Err(failure),
+        }
+    }
+}
+
+/// The most that the records so far have told.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    None,
+    Answer,
+    Receipt,
+}
+
 pub struct Gate<'a> {
     flags: &'a Flags,
-    checks: Checks,
+    checks: &'a Checks,
     judge: Judge,
     open_acts: OpenActs,
-    has_evidence: bool,
-    has_receipt: bool,
+    evidence: Evidence,
     /// The last observation, if there are checks and no receipt has come since. Else empty.
     observation: String,
+    /// The worst status that a receipt, a reply or a failure record gave.
+    reported: Status,
     worst: Option<Failure>,
 }
 
 impl<'a> Gate<'a> {
-    pub fn new(flags: &'a Flags, checks: Checks) -> Self {
+    pub fn new(flags: &'a Flags, checks: &'a Checks) -> Self {
         Gate {
             flags,
             checks,
-            judge: Judge::new(Receipts::Guarded),
+            judge: Judge::new(Receipts::Nested),
             open_acts: OpenActs::default(),
-            has_evidence: false,
-            has_receipt: false,
+            evidence: Evidence::None,
             observation: String::new(),
+            reported: Status::Success,
             worst: None,
         }
     }
 
-    /// Fails where the reading is to stop.
+    /// Hands the record to `print`, unless it is malformed. Fails where the reading is to stop.
     #[inline]
-    pub fn take(&mut self, record: Result<Record<'_>>, out: &mut Output) -> Result<()> {
-        match record.and_then(|record| self.pass(&record, out)) {
-            Err(failure) if self.flags.keep_going && failure.code != Code::TooLarge => {
-                failure.keep_worst(&mut self.worst);
+    pub fn take(&mut self, record: Result<Record<'_>>, print: impl FnOnce(&str)) -> Result<()> {
+        match record.and_then(|record| self.pass(&record, print)) {
+            Err(failure)
+                if (self.flags.keep_going || self.flags.exec) && failure.code != Code::TooLarge =>
+            {
+                self.note(failure);
                 Ok(())
             }
             passed => passed,
@@ -47,10 +75,10 @@ impl<'a> Gate<'a> {
     }
 
     #[inline]
-    fn pass(&mut self, record: &Record<'_>, out: &mut Output) -> Result<()> {
+    fn pass(&mut self, record: &Record<'_>, print: impl FnOnce(&str)) -> Result<()> {
         let entry = Entry::of(record)?;
         if !self.flags.quiet {
-            out.line(record.text);
+            print(record.text);
         }
         if let Entry::Traced { .. } = entry
             && let Some(id) = reading::act(&entry).and_then(|act| act.id)
@@ -60,24 +88,43 @@ impl<'a> Gate<'a> {
         let Some(Answer { id, shape, verdict }) = reading::answer(&entry, &mut self.judge) else {
             return Ok(());
         };
-        self.has_evidence = true;
+        let evidence = if shape.receipt.is_some() { Evidence::Receipt } else { Evidence::Answer };
+        self.evidence = self.evidence.max(evidence);
         self.open_acts.close(id);
-        self.has_receipt |= shape.receipt.is_some();
         if shape.receipt.or(shape.observation).is_some() && !self.checks.is_empty() {
             self.observation.clear();
             self.observation.push_str(shape.observation.map_or("", Json::raw));
         }
-        verdict.map_err(|failure| match id.filter(|id| !id.is_null()) {
-            Some(id) => record.locate(failure.at(name(id))),
-            None => record.locate(failure),
+        verdict.map_err(|failure| {
+            self.reported = self.reported.worst(failure.status);
+            match id.filter(|id| !id.is_null()) {
+                Some(id) => record.locate(failure.at(name(id))),
+                None => record.locate(failure),
+            }
         })
     }
 
-    pub fn finish(mut self, read: Result<()>) -> Result<()> {
+    /// The failure that the records themselves report, if they do.
+    pub fn reported_status(&self) -> Option<Status> {
+        (!self.reported.is_success()).then_some(self.reported)
+    }
+
+    /// Adds a failure that is not a record's.
+    pub fn note(&mut self, failure: Failure) {
+        failure.keep_worst(&mut self.worst);
+    }
+
+    /// `read` says whether the input was read to its end.
+    pub fn finish(mut self, read: Result<()>) -> Verdict {
         if let Err(failure) = read.and_then(|()| self.conclude()) {
-            failure.keep_worst(&mut self.worst);
+            let has_only_observed =
+                self.evidence == Evidence::Answer && !self.observation.is_empty();
+            if has_only_observed && self.worst.is_none() && failure.code == Code::CheckFailed {
+                return Verdict::NotYet(failure);
+            }
+            self.note(failure);
         }
-        self.worst.map_or(Ok(()), |worst| Err(self.judge.settle(worst)))
+        self.worst.map_or(Verdict::Passed, |worst| Verdict::Failed(self.judge.settle(worst)))
     }
 
     fn conclude(&self) -> Result<()> {
@@ -86,8 +133,8 @@ impl<'a> Gate<'a> {
                 hf_rpc::unanswered("no reply came").at(format_args!("act, {}", name(id)));
             return Err(Failure { id: Some(id.to_string().into()), ..unanswered });
         }
-        if !self.has_evidence && !self.flags.allow_empty && self.worst.is_none() {
-            return Err(crate::no_evidence());
+        if self.evidence == Evidence::None && !self.flags.allow_empty && self.worst.is_none() {
+            return Err(reading::no_evidence());
         }
         // Where nothing took effect there is no postcondition, and 3 must stay 3.
         let is_retryable = self.worst.as_ref().is_some_and(|worst| worst.status == Status::Stale)
@@ -97,13 +144,14 @@ impl<'a> Gate<'a> {
 
     fn check_postcondition(&self) -> Result<()> {
         if self.observation.is_empty() {
-            let message = if self.has_receipt {
-                "no observation follows the last receipt, and executed means only dispatched; \
-                 end with observe or settle"
-            } else {
-                "the input has no observation to check"
-            };
-            return Err(Failure::new(Status::No, Code::CheckFailed, message));
+            let unchecked = |cause| Failure::new(Status::No, Code::CheckFailed, cause);
+            return Err(match self.evidence {
+                Evidence::Receipt => unchecked(
+                    "no observation follows the last receipt, and executed means only dispatched",
+                )
+                .advising("end with observe or settle"),
+                _ => unchecked("the input has no observation to check"),
+            });
         }
         let observation = Json::parse(&self.observation)?;
         self.checks.verify(&Document::new(observation)).map_err(|failure| {

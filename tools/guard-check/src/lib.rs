@@ -1,16 +1,18 @@
 //! Guarded-harness receipts in, a status to branch on out.
 
 mod audit;
+mod exec;
 mod flags;
 mod gate;
 mod open_acts;
 mod reading;
+mod replay;
 
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use hf_base::{Code, Failure, Input, Output, Record, Result, Status, exit, signals};
+use hf_base::{Failure, Input, Output, Record, Result, exit, signals};
 
 use audit::Audit;
 use flags::Flags;
@@ -18,10 +20,12 @@ use gate::Gate;
 
 const TOOL: &str = "guard-check";
 
+/// The command line, for the manual and the completions.
 pub fn command() -> clap::Command {
     Flags::command()
 }
 
+/// The whole program.
 pub fn main() -> ExitCode {
     let mut out = Output::stdout();
     let flags = hf_base::flags::parse::<Flags>();
@@ -37,16 +41,27 @@ fn run(flags: Flags, out: &mut Output) -> Result<()> {
             Failure::usage("--audit takes no checks").advising("run it and the checks separately")
         );
     }
-    let inputs = Input::open_all(&flags.files, flags.limit.max_record)?;
+    if flags.wait.is_some() && checks.is_empty() {
+        return Err(
+            Failure::usage("--wait has nothing to wait for").advising("give --require or --expect")
+        );
+    }
     signals::catch()?;
+    if flags.exec {
+        return exec::run(&flags, &checks, out);
+    }
+    // Without --exec, `--` only ends the options, as it does for any filter.
+    let files: Vec<_> =
+        flags.files.iter().cloned().chain(flags.command.iter().map(Into::into)).collect();
+    let inputs = Input::open_all(&files, flags.limit.max_record)?;
     if flags.audit {
         let mut audit = Audit::new(&flags);
         let read = read_all(inputs, out, |record, out| audit.take(record, out));
         read.and_then(|()| audit.finish(out))
     } else {
-        let mut gate = Gate::new(&flags, checks);
-        let read = read_all(inputs, out, |record, out| gate.take(record, out));
-        gate.finish(read)
+        let mut gate = Gate::new(&flags, &checks);
+        let read = read_all(inputs, out, |record, out| gate.take(record, |text| out.line(text)));
+        gate.finish(read).into_result()
     }
 }
 
@@ -60,10 +75,4 @@ fn read_all(
             .for_each(out, None, |record, out| take(record, out).map(ControlFlow::Continue))
             .map(drop)
     })
-}
-
-fn no_evidence() -> Failure {
-    let message = "the input has no receipt, observation or reply, which is no proof that \
-                   nothing happened: inspect, and never replay";
-    Failure::new(Status::Unknown, Code::OutcomeUnknown, message)
 }

@@ -1,6 +1,6 @@
 //! What one record says, whichever form it has.
 
-use hf_base::{Json, Result};
+use hf_base::{Code, Failure, Json, Result, Status};
 use hf_rpc::{Bare, Direction, Entry, Frame, Judge, Kind, Shape};
 
 /// A receipt, an observation or a reply.
@@ -8,6 +8,13 @@ pub struct Answer<'a> {
     pub id: Option<Json<'a>>,
     pub shape: Shape<'a>,
     pub verdict: Result<()>,
+}
+
+/// For input in which no record was an [`Answer`].
+pub fn no_evidence() -> Failure {
+    let cause =
+        "the input has no receipt, observation or reply, which is no proof that nothing happened";
+    Failure::new(Status::Unknown, Code::OutcomeUnknown, cause).advising("inspect, and never replay")
 }
 
 /// The request that a record makes of the harness, if it is an `act`.
@@ -44,7 +51,11 @@ pub fn answer<'a>(entry: &Entry<'a>, judge: &mut Judge) -> Option<Answer<'a>> {
         }
         Entry::Traced { .. } => None,
         Entry::Pair(pair) => {
-            let (shape, verdict) = pair.read(judge);
+            let (shape, mut verdict) = pair.read(judge);
+            if let Err(failure) = &mut verdict {
+                // A later stage goes by the pair's own status.
+                failure.shown &= !pair.status.is("ok");
+            }
             Some(Answer { id: pair.id, shape, verdict })
         }
     }
