@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Dialect;
 
+/// The error for a request of the child's that cannot be used.
+pub(crate) const PARSE_ERROR: i32 = -32700;
+
 /// One thing that the child said.
 pub enum Heard<'a> {
     /// The handshake is over.
@@ -83,7 +86,8 @@ impl<'a> Heard<'a> {
 }
 
 impl Aside {
-    /// For a frame that cannot be used because of `cause`, and is no request.
+    /// For a frame that cannot be used because of `cause`. Nobody waits for a request of the
+    /// child's, so that counts as a notification.
     pub(crate) fn unusable(skim: &Skim, cause: Failure) -> Aside {
         let subject = match (skim.id(), skim.method()) {
             (_, Some(method)) => {

@@ -115,6 +115,9 @@ fn a_failure_has_its_status_and_leaves_stdout_empty() {
     call(&scratch, "--timeout 2s silent").fails(124, "never replay").prints("");
     assert!(scratch.read("trace").contains("notifications/cancelled"));
     scratch.sh("mcp-call echo -- sh -c 'echo no key >&2'").fails(1, "  | no key").prints("");
+    scratch
+        .sh(r#"mcp-call echo -- sh -c 'head -n 1 | scripted-mcp; read l; read l'"#)
+        .fails(1, "no tool was called");
     scratch.sh("mcp-call --held absent echo").fails(1, "no process is held as absent");
     scratch.assert_no_process_is_left();
 }

@@ -97,6 +97,16 @@ fn an_oversized_reply_fails_its_own_call_and_the_held_server_lives() {
 }
 
 #[test]
+fn a_question_that_is_too_long_for_its_caller_is_refused_at_once() {
+    let scratch = Scratch::new();
+    scratch.sh("rpc-pipe open s --dialect jsonrpc -- scripted-server").succeeds();
+    let step = format!(r#"ask '{{"method":"q","pad":"{}"}}'"#, "x".repeat(2000));
+    let run = scratch
+        .sh(&format!("rpc-pipe call s --timeout 0 --max-record 1KiB --on-request cat {step}"));
+    assert_eq!(run.succeeds().last_record()["result"]["error"]["code"], -32700);
+}
+
+#[test]
 fn an_oversized_reply_leaves_the_other_open_requests_alone() {
     let steps = "hold\nbig {\"bytes\":9000}\nrelease\n";
     let run = crate::jsonrpc(&Scratch::new(), "--window 3 --keep-going --max-record 1KiB", steps)

@@ -15,7 +15,7 @@ mod tools;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use hf_base::{Code, Failure, Output, Result, exit, json, signals};
+use hf_base::{Code, Failure, Output, Result, Status, exit, json, signals};
 use hf_child::Launch;
 use hf_engine::held::{Held, Interests};
 use hf_engine::{Dialect, Engine, Link, Outcome, Replies, Server, Settings, StepFlags};
@@ -59,6 +59,15 @@ fn settings(flags: &Flags) -> Result<Settings> {
     let steps =
         StepFlags { window: 1, all_pages: true, progress, deadline, ..StepFlags::default() };
     Settings::new(TOOL, steps, flags.wire.clone())
+}
+
+/// A list that never came has had no effect, so it leaves no outcome unknown.
+fn as_unsent(failure: Failure) -> Failure {
+    if failure.code != Code::OutcomeUnknown {
+        return failure;
+    }
+    let status = if failure.status == Status::Unknown { Status::No } else { failure.status };
+    failure.with_status(status).without_advice().at("tools/list").advising("no tool was called")
 }
 
 /// What the command line asks of the server.
@@ -123,7 +132,7 @@ impl Task<'_> {
         link: &mut impl Link,
     ) -> (Outcome, Result<Vec<String>>) {
         let outcome = engine.ask(link, "tools/list", None);
-        let pages = engine.verdict().map(|()| engine.take_kept());
+        let pages = engine.verdict().map(|()| engine.take_kept()).map_err(as_unsent);
         let (Some(name), Ok(listed)) = (&self.flags.tool, &pages) else { return (outcome, pages) };
         let params = match self.params(name, listed) {
             Ok(params) => params,

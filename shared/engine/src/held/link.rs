@@ -9,7 +9,7 @@ use hf_rpc::{Direction, Frame, Id, Skim, Trace};
 
 use super::connection::{Connection, Delivery, absent, holder_died};
 use super::wire::{FINISH, Interests, Order, PAYLOAD, Report};
-use crate::heard::oversized;
+use crate::heard::{PARSE_ERROR, oversized};
 use crate::{Aside, Dialect, Heard, Link, Settings, lost};
 
 /// How long to wait for the holder to say what it had sent. Without its word, all counts as sent.
@@ -106,11 +106,16 @@ impl Link for Held {
         let Some(connection) = &mut self.connection else { return Ok(()) };
         let dialect = connection.welcome.dialect;
         connection.socket.pump(poll);
+        let mut refusals = Vec::new();
         connection.deliver(|delivery| match delivery {
             Delivery::Aside(aside) => take(Heard::Aside(aside)),
-            Delivery::Line(line) if line.len() > self.limit.0 => take(Heard::Aside(
-                Aside::unusable(&Skim::of(line.as_bytes()), oversized(self.limit)),
-            )),
+            Delivery::Line(line) if line.len() > self.limit.0 => {
+                let (skim, cause) = (Skim::of(line.as_bytes()), oversized(self.limit));
+                if let (Some(id), Some(_)) = (skim.id(), skim.method()) {
+                    refusals.push(dialect.refusal(id, PARSE_ERROR, &cause.to_string()));
+                }
+                take(Heard::Aside(Aside::unusable(&skim, cause)))
+            }
             Delivery::Line(line) => {
                 // Even if the trace cannot be written, a reply that we have is not lost.
                 let traced = self.trace.record(Direction::Recv, line.as_bytes());
@@ -118,7 +123,8 @@ impl Link for Held {
                 take(frame.map_or(Heard::Stray(line.as_bytes()), |frame| Heard::of(frame, dialect)))
                     .and(traced)
             }
-        })
+        })?;
+        refusals.iter().try_for_each(|refusal| self.send(refusal).map(drop))
     }
 
     fn is_lost(&self, _: Option<u64>) -> bool {

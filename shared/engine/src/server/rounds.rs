@@ -96,6 +96,11 @@ impl Rounds {
         }
     }
 
+    /// Forgets every call, since each has been failed.
+    pub fn close_all(&mut self) {
+        *self = Rounds { serial: self.serial, ..Rounds::default() };
+    }
+
     /// Takes a reply of the child's.
     pub fn take_reply(&mut self, reply: &Frame<'_>) -> Turn {
         let Some(spelled) = reply.id.filter(|_| !self.calls.is_empty()) else { return Turn::Pass };

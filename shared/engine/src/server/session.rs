@@ -10,14 +10,13 @@ use hf_rpc::{Frame, Id, Kind, Recovered, Skim, is_logged, recover};
 use super::handshake::{Handshake, Next};
 use super::rounds::{Rounds, Turn};
 use super::setup::Setup;
-use crate::heard::oversized;
+use crate::heard::{PARSE_ERROR, oversized};
 use crate::mcp::{self, Revision};
 use crate::object::{params, with_member};
 use crate::{Aside, Dialect, Heard, Subject, describe_stray};
 
 /// How many cancelled requests to remember, so that their late replies are no stray output.
 const MOST_CANCELLED: usize = 1024;
-const PARSE_ERROR: i32 = -32700;
 const SHUTDOWN_ID: &str = r#""shutdown""#;
 
 pub type Take<'a> = dyn FnMut(Heard<'_>) -> Result<()> + 'a;
@@ -237,9 +236,13 @@ impl Session {
             _ => {}
         }
         let mut aside = Aside::unusable(skim, cause);
-        if let Aside::Missing(Subject::Reply(id), _) = &mut aside {
-            *id = self.rounds.first_id(id);
-            self.rounds.close(id);
+        match &mut aside {
+            Aside::Missing(Subject::Reply(id), _) => {
+                *id = self.rounds.first_id(id);
+                self.rounds.close(id);
+            }
+            Aside::Missing(Subject::Unknown, _) => self.rounds.close_all(),
+            _ => {}
         }
         take(Heard::Aside(aside))
     }
