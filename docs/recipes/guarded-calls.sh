@@ -2,34 +2,33 @@
 # A guarded macOS workflow in which each line is a separate pi.bash call:
 #
 #   guarded-calls.sh observe com.apple.TextEdit   # prints the observation
-#   guarded-calls.sh click Save                   # status 3: observe again; 5: never repeat it
-#   guarded-calls.sh expect Saved
+#   guarded-calls.sh click Save                   # status 5: never repeat it
+#   guarded-calls.sh expect Saved                 # waits, for $WAIT or 10s
 #   guarded-calls.sh stop
 #
-# The server is held as `ui`, so the handles of one call still work in the next.
-# The latest observation is kept in look.json.
+# A workflow is a folder: the server is held under a name made from its path,
+# and the observation is kept there, in look.json.
 set -eu
+ui=ui-$(pwd -P | cksum | cut -d ' ' -f 1)
+look='{"scope":{"app":{"@get":".app"}}}'
 
-case $1 in
+case ${1-} in
 observe)
-    rpc-pipe open ui -- macos-harness serve --app "$2"
-    rpc-pipe call ui --arg app "$2" observe '{"scope":{"app":{"@get":".app"}}}' |
-        result-validate --reply -o look.json
+    rpc-pipe open "$ui" -- macos-harness serve --app "$2"
+    rpc-pipe call "$ui" --arg app "$2" observe "$look" | result-validate --reply -o look.json
     cat look.json
     ;;
 click)
-    rpc-pipe call ui --argjson look "$(cat look.json)" --arg label "$2" act '{
-        "scope": {"@get": ".look.scope"},
-        "observationId": {"@get": ".look.observationId"},
-        "action": {"operation": "click", "targetId": {"@get": ".look.candidates[?@.label==$.label].id"}}
-    }'
+    app=$(result-validate --get .scope.app <look.json)
+    guard-check -q --retry-stale 3 --exec -- \
+        rpc-pipe call "$ui" --arg app "$app" --arg label "$2" <"$(dirname "$0")/click.steps"
     ;;
 expect)
-    rpc-pipe call ui --argjson look "$(cat look.json)" settle \
-        '{"scope": {"@get": ".look.scope"}, "revision": {"@get": ".look.revision"}}' |
-        guard-check -q --require ".candidates[?@.label=='$2']"
+    app=$(result-validate --get .scope.app <look.json)
+    guard-check -q --wait "${WAIT:-10s}" --arg label "$2" --require '.candidates[?@.label==:label]' \
+        --exec -- rpc-pipe call "$ui" --arg app "$app" observe "$look" </dev/null
     ;;
-stop) rpc-pipe stop ui ;;
+stop) rpc-pipe stop "$ui" ;;
 *)
     echo "usage: $0 observe APP | click LABEL | expect LABEL | stop" >&2
     exit 2

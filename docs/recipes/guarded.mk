@@ -1,27 +1,27 @@
-# Observe, act and verify in three recipes, each of which is a new shell:
+# Open, act and verify in three recipes, each of which is a new shell:
 #
 #   make -f guarded.mk APP=com.apple.TextEdit
 #
 # Only status 3 is tried again, since only that says that nothing took effect.
+# The server is held under a name of this run's own, and stopped however the run
+# ends; after a KILL its TTL does that.
 
 APP = com.apple.TextEdit
-SCOPE = "scope":{"app":"$(APP)"}
-CALL = rpc-pipe call ui --argjson look "$$(cat look.json)"
+SELF := $(lastword $(MAKEFILE_LIST))
+UI := make-$(shell echo $$PPID)
+CALL = rpc-pipe call $(UI) --arg app '$(APP)'
 
-OBSERVE = rpc-pipe call ui observe '{$(SCOPE)}' | result-validate --reply -o look.json
-CLICK = $(CALL) --arg label Save act '{$(SCOPE),"observationId":{"@get":".look.observationId"},\
-	"action":{"operation":"click","targetId":{"@get":".look.candidates[?@.label==$$.label].id"}}}'
+.PHONY: all verify act open
 
-.PHONY: verify act observe
+all:
+	trap 'rpc-pipe stop $(UI)' EXIT; trap 'exit 1' HUP INT TERM; $(MAKE) -f $(SELF) UI=$(UI) verify
 
 verify: act
-	$(CALL) settle '{$(SCOPE),"revision":{"@get":".look.revision"}}' | \
-		guard-check -q --require '.candidates[?@.label=="Saved"]'
-	rpc-pipe stop ui
+	guard-check -q --wait 10s --require '.candidates[?@.label=="Saved"]' --exec -- \
+		$(CALL) observe '{"scope":{"app":{"@get":".app"}}}' </dev/null
 
-act: observe
-	$(CLICK) || { [ $$? = 3 ] && $(OBSERVE) && $(CLICK); }
+act: open
+	guard-check -q --retry-stale 3 --exec -- $(CALL) --arg label Save <$(dir $(SELF))click.steps
 
-observe:
-	rpc-pipe open ui -- macos-harness serve --app $(APP)
-	$(OBSERVE)
+open:
+	rpc-pipe open $(UI) --ttl 1m -- macos-harness serve --app '$(APP)'

@@ -1,23 +1,53 @@
-//! The fan-out recipe under the real GNU parallel, with a stand-in for ssh that stays on this machine.
+//! The fan-out recipe under the real GNU parallel, over a real ssh to an sshd of the test's own.
 
-use hf_tests::Scratch;
+use hf_tests::{Run, Scratch};
 
-#[test]
-#[ignore = "needs GNU parallel"]
-fn reviews_are_dealt_out_to_the_hosts() {
+const NAMES: [&str; 4] = ["a", "b c", "d", "e"];
+
+/// `before` runs on the host as each agent starts.
+fn fan_out(shell: &str, hosts: &str, before: &str) -> (Scratch, Run) {
     let scratch = Scratch::new();
-    scratch.write_program("ssh", r#"shift 3; echo "$1" >> hosts; shift; exec sh -c "$*""#);
-    for name in ["a", "b c", "d", "e"] {
+    scratch.write_program(
+        "agent",
+        &format!("echo >> \"$HOME/starts\"\n{before}\nexec scripted-agent"),
+    );
+    for name in NAMES {
         scratch.write(&format!("{name}.diff"), "say {\"verdict\":\"approve\",\"findings\":[]}\n");
     }
     scratch.write("failing.diff", "fail\n");
-    for shell in ["dash", "bash"] {
-        let script = format!(
-            r#"rm -f hosts *.json; PATH=$PWD/bin:$PATH HOME=$PWD AGENT=scripted-agent {shell} "$REPO/docs/recipes/fan-out.sh" 'one two' *.diff"#
-        );
-        scratch.sh(&script).exits(1);
-        scratch
-            .sh("ls *.json; sort -u hosts")
-            .prints("a.review.json\nb c.review.json\nd.review.json\ne.review.json\none\ntwo\n");
+    let run = scratch.sh(&format!(
+        r#"PATH=$PWD/bin:$PATH HOME=$PWD AGENT='acp -- agent' "$REPO/tests/peers/with-sshd" {shell} "$REPO/docs/recipes/fan-out.sh" '{hosts}' *.diff"#
+    ));
+    (scratch, run)
+}
+
+#[test]
+#[ignore = "needs GNU parallel, sshd and rsync"]
+fn a_host_that_is_down_costs_no_review_and_a_failed_one_is_named() {
+    for (shell, hosts) in [("dash", "down one"), ("bash", "one two")] {
+        let (scratch, run) = fan_out(shell, hosts, "");
+        run.fails(1, "failing.diff was not reviewed");
+        scratch.sh("ls *.json").prints(&NAMES.map(|name| format!("{name}.review.json\n")).concat());
+        assert_eq!(scratch.records("a.review.json")[0]["verdict"], "approve");
+        assert_eq!(scratch.read("remote/starts").len(), 5, "each review was started once");
+        let log = scratch.read("fan-out.log");
+        assert!(hosts.split(' ').all(|host| log.contains(&format!("\t{host}\t"))), "{log}");
     }
+}
+
+#[test]
+#[ignore = "needs GNU parallel, sshd and rsync"]
+fn a_job_that_loses_its_connection_is_not_sent_elsewhere() {
+    // The first agent ends the sshd process that serves its own login.
+    let cut = r#"if mkdir "$HOME/cut" 2>/dev/null; then kill -KILL "$SESSION"; exit 1; fi"#;
+    let (scratch, run) = fan_out("sh", "one two", cut);
+    assert_eq!(run.stderr.matches("was not reviewed").count(), 2, "{}", run.stderr);
+    assert_eq!(scratch.read("remote/starts").len(), 5);
+}
+
+#[test]
+#[ignore = "needs GNU parallel, sshd and rsync"]
+fn with_every_host_down_each_file_is_named() {
+    let (_, run) = fan_out("sh", "down", "");
+    run.fails(5, "b c.diff was not reviewed");
 }
