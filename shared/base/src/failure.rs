@@ -10,7 +10,7 @@ use std::fmt::{self, Display};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::SIGPIPE;
 
-use crate::{Code, Json, Status, json};
+use crate::{Code, Status};
 
 /// What every fallible step of a tool returns.
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -66,6 +66,11 @@ impl Failure {
     /// Status 6: the input is malformed.
     pub fn bad_data(cause: impl Display) -> Self {
         Failure::new(Status::BadData, Code::BadData, cause)
+    }
+
+    /// Status 1: a check does not hold.
+    pub fn check_failed(cause: impl Display) -> Self {
+        Failure::new(Status::No, Code::CheckFailed, cause)
     }
 
     /// Status 124: a time limit ran out.
@@ -137,11 +142,6 @@ impl Failure {
         if self.signal.is_some() { self } else { Failure { status, ..self } }
     }
 
-    /// Names the request that it concerns.
-    pub fn with_id(self, id: Option<Json<'_>>) -> Self {
-        Failure { id: id.map(|id| id.raw().into()), ..self }
-    }
-
     /// Notes that the output shows it already.
     pub fn shown(self) -> Self {
         Failure { shown: true, ..self }
@@ -152,34 +152,6 @@ impl Failure {
         if kept.as_ref().is_none_or(|kept| kept.status.worst(self.status) != kept.status) {
             *kept = Some(self);
         }
-    }
-
-    /// The failure record, without a newline.
-    pub fn record(&self, tool: &str) -> String {
-        format!(
-            r#"{{"id":{},"error":{{"code":{},"message":{},"source":{},"exit_code":{}}}}}"#,
-            self.id.as_deref().unwrap_or("null"),
-            json::quote(self.code.spelling()),
-            json::quote(&self.to_string()),
-            json::quote(tool),
-            self.status.code(),
-        )
-    }
-
-    /// Reads a line that may be any text. `None` unless it is a failure record.
-    pub fn from_record(line: &str) -> Option<Failure> {
-        let [error] = line.contains("exit_code").then(|| json::members(line, ["error"]).ok())??;
-        Failure::from_error_member(error?)
-    }
-
-    /// Reads the `error` member of a record. `None` unless it is a failure record's.
-    pub fn from_error_member(error: Json<'_>) -> Option<Failure> {
-        let [message, source, exit_code] = error.members(["message", "source", "exit_code"]);
-        let (source, exit_code) = (source?.as_str()?, exit_code?);
-        let status = Status::from_code(exit_code.as_i64().filter(|&code| code != 0).unwrap_or(1));
-        let message = message.map(Json::text).unwrap_or_default();
-        let failed = Failure::new(status, Code::UpstreamFailed, format_args!("{source} failed"));
-        Some(failed.quoting(message))
     }
 }
 

@@ -11,6 +11,7 @@ use rustix::fs::OFlags;
 use rustix::io::Errno;
 
 use crate::flags::Size;
+pub use crate::source::is_dash;
 use crate::{Code, Failure, Output, Poll, Result, Source, Status, deadline};
 
 /// The mode of traces, logs, audits and histories.
@@ -20,11 +21,6 @@ pub const PRIVATE: u32 = 0o600;
 const READER_PROBE: Duration = Duration::from_millis(10);
 /// As many links as Linux follows.
 const MAX_LINKS: usize = 40;
-
-/// Whether a FILE argument means stdin or stdout.
-pub fn is_dash(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
 
 /// The text of a file that a flag names. A file that cannot be used is status 2.
 pub fn read_text(path: &Path) -> Result<String> {
@@ -89,6 +85,17 @@ pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     };
     output.buffer().extend_from_slice(bytes);
     output.flush()
+}
+
+impl Output {
+    /// Appends to `path`, which is created with mode 0600. `-` is stdout.
+    pub fn append_private(path: &Path) -> Result<Self> {
+        if is_dash(path) {
+            return Ok(Output::stdout());
+        }
+        let file = append_private(path)?;
+        Ok(Output::owning(file, path.display().to_string()))
+    }
 }
 
 fn open_private(path: &Path) -> Result<File> {

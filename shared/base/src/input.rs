@@ -8,12 +8,14 @@ use std::time::Instant;
 use crate::flags::Size;
 use crate::{Failure, Output, Poll, Record, Records, Result, Source, has_passed};
 
+/// A [`Source`], cut into [`Records`].
 pub struct Input {
     source: Source,
     records: Records,
 }
 
 impl Input {
+    /// `limit` is that of one record.
     pub fn stdin(limit: Size) -> Self {
         Input::new(Source::stdin(), limit)
     }
@@ -31,11 +33,13 @@ impl Input {
         paths.iter().map(|path| Input::open(path, limit)).collect()
     }
 
+    /// A failure names the file, unless that is stdin.
     pub fn new(source: Source, limit: Size) -> Self {
         let file = (!source.is_stdin()).then(|| source.name().to_owned());
         Input { source, records: Records::new(limit, file) }
     }
 
+    /// What has been read and not yet given out.
     pub fn records(&mut self) -> &mut Records {
         &mut self.records
     }

@@ -8,6 +8,7 @@ mod code;
 pub mod deadline;
 pub mod exit;
 mod failure;
+mod failure_record;
 pub mod files;
 pub mod flags;
 mod input;

@@ -24,6 +24,7 @@ pub struct Lines {
     keeps_blank: bool,
 }
 
+/// One line, without its ending. The first has the number 1.
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     pub number: u64,
@@ -33,6 +34,7 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
+    /// Fails with status 6 unless it is UTF-8.
     pub fn text(self) -> Result<&'a str> {
         let not_text = |_| Failure::bad_data(format_args!("line {}: {NOT_TEXT}", self.number));
         std::str::from_utf8(self.bytes).map_err(not_text)
@@ -46,6 +48,7 @@ pub(crate) struct Span {
 }
 
 impl Lines {
+    /// A line longer than `limit` is refused, and never held whole.
     pub fn new(limit: Size) -> Self {
         let buffer = Vec::new();
         Lines {
@@ -66,6 +69,7 @@ impl Lines {
         Lines { keeps_blank: true, ..Lines::new(limit) }
     }
 
+    /// Adds what was just read.
     pub fn push(&mut self, bytes: &[u8]) {
         self.tail().extend_from_slice(bytes);
     }

@@ -1,14 +1,12 @@
 //! Batched output that a stalled reader cannot use to hold off a signal or a deadline.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::Path;
 
 use rustix::fs::FileType;
 use signal_hook::consts::SIGPIPE;
 
-use crate::{Code, Failure, Poll, Result, Status, files, has_passed, signals, text};
+use crate::{Code, Failure, Poll, Result, Status, has_passed, signals, text};
 
 /// With this much unwritten, a tool stops reading until its reader catches up.
 const BACKLOG_LIMIT: usize = 256 * 1024;
@@ -31,23 +29,17 @@ pub struct Output {
 }
 
 impl Output {
+    /// A closed reader ends the tool by SIGPIPE.
     pub fn stdout() -> Self {
         Output::new(Target::Standard(rustix::stdio::stdout()), "stdout".into())
     }
 
+    /// As for stdout.
     pub fn stderr() -> Self {
         Output::new(Target::Standard(rustix::stdio::stderr()), "stderr".into())
     }
 
-    /// Appends to `path`, which is created with mode 0600. `-` is stdout.
-    pub fn append_private(path: &Path) -> Result<Self> {
-        if files::is_dash(path) {
-            return Ok(Output::stdout());
-        }
-        let file: File = files::append_private(path)?;
-        Ok(Output::owning(file, path.display().to_string()))
-    }
-
+    /// Any other descriptor. `name` is for messages.
     pub fn owning(fd: impl Into<OwnedFd>, name: String) -> Self {
         Output::new(Target::Owned(fd.into()), name)
     }
@@ -90,6 +82,7 @@ impl Output {
         self.buffer.push(b'\n');
     }
 
+    /// Whether all that was queued has been written.
     pub fn is_flushed(&self) -> bool {
         self.written == self.buffer.len()
     }

@@ -8,6 +8,7 @@ use crate::lines::{Line, Lines, Span};
 use crate::source::NOT_TEXT;
 use crate::{Failure, Json, Result};
 
+/// The text of one record, and where it stood.
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
     /// The number of its first line.
@@ -23,6 +24,7 @@ impl<'a> Record<'a> {
         in_file(failure.at(format_args!("line {}", self.line)), self.file)
     }
 
+    /// Status 6, at this record.
     pub fn malformed(&self, cause: impl Display) -> Failure {
         self.locate(Failure::bad_data(cause))
     }
@@ -81,6 +83,7 @@ pub struct Records {
 }
 
 impl Records {
+    /// `file` is named in failures.
     pub fn new(limit: Size, file: Option<String>) -> Self {
         let lines = Lines::new(limit);
         Records { lines, json_start: at_line_start, file, joining: None, joined: String::new() }
@@ -96,6 +99,7 @@ impl Records {
         &mut self.lines
     }
 
+    /// Whether the input has ended, and every record has been given out.
     pub fn is_finished(&self) -> bool {
         self.lines.is_finished()
     }
@@ -111,7 +115,9 @@ impl Records {
             unwanted.get(at + 1) == Some(&b'{') && unwanted[..at].trim_ascii_end().ends_with(b"}")
         };
         let boundary = memchr::memrchr_iter(b'\n', unwanted).find(is_between_objects);
-        if let Some(newline) = boundary.filter(|_| self.joining.is_none()) {
+        if let Some(newline) = boundary
+            && self.joining.is_none()
+        {
             let lines = memchr::memchr_iter(b'\n', &unwanted[..=newline]).count();
             self.lines.advance(self.lines.start + newline + 1, lines as u64);
         }
@@ -157,11 +163,11 @@ impl Records {
         }
         let joining = match joining {
             Some(joining) => joining,
-            None => match (self.json_start)(line).filter(|_| !looks_closed(line)) {
-                Some(json_start) => {
+            None => match (self.json_start)(line) {
+                Some(json_start) if !looks_closed(line) => {
                     Joining { json_start, scanned: json_start, lines: 0, nesting: Nesting::new() }
                 }
-                None => return Some(Extent::OneLine),
+                _ => return Some(Extent::OneLine),
             },
         };
         self.join(joining)

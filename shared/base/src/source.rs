@@ -12,7 +12,7 @@ use rustix::fs::OFlags;
 use rustix::io::Errno;
 
 use crate::flags::Size;
-use crate::{Failure, Poll, Result, deadline, files, has_passed};
+use crate::{Failure, Poll, Result, deadline, has_passed};
 
 const READ_SIZE: usize = 64 * 1024;
 
@@ -22,6 +22,12 @@ const UNDECODABLE: u8 = 0xff;
 
 pub(crate) const NOT_TEXT: &str = "not valid text: save it as UTF-8, or as UTF-16 with a BOM";
 
+/// Whether a FILE argument means stdin or stdout.
+pub fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Reads never block, so that a signal or a deadline can end the wait for one.
 pub struct Source {
     file: Option<File>,
     name: String,
@@ -30,13 +36,14 @@ pub struct Source {
 }
 
 impl Source {
+    /// Standard input.
     pub fn stdin() -> Self {
         Source::new(None, "stdin".into())
     }
 
     /// `-` is stdin.
     pub fn open(path: &Path) -> Result<Self> {
-        if files::is_dash(path) {
+        if is_dash(path) {
             return Ok(Source::stdin());
         }
         let name = path.display().to_string();
@@ -54,14 +61,17 @@ impl Source {
         Source { file, name, decoding: Decoding::default(), ended: false }
     }
 
+    /// Its path or `stdin`, for messages.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// Whether it is standard input.
     pub fn is_stdin(&self) -> bool {
         self.file.is_none()
     }
 
+    /// Whether a read has met the end.
     pub fn has_ended(&self) -> bool {
         self.ended
     }

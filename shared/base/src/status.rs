@@ -24,6 +24,7 @@ pub enum Status {
 }
 
 impl Status {
+    /// The number to exit with.
     pub fn code(self) -> u8 {
         match self {
             Status::Success => 0,
@@ -59,6 +60,7 @@ impl Status {
         }
     }
 
+    /// Whether it is 0.
     pub fn is_success(self) -> bool {
         self == Status::Success
     }

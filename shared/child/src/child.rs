@@ -60,10 +60,12 @@ impl Child {
         }
     }
 
+    /// Its name as it was typed, for messages.
     pub fn program(&self) -> &str {
         &self.program
     }
 
+    /// The child's own pid, not its keeper's.
     pub fn pid(&self) -> i32 {
         self.parent.pid().as_raw_pid()
     }
@@ -78,6 +80,7 @@ impl Child {
         self.pipes.stdin.push(bytes);
     }
 
+    /// As [`send`](Child::send), with a newline.
     pub fn send_line(&mut self, line: &str) {
         self.send(line.as_bytes());
         self.send(b"\n");
@@ -89,6 +92,7 @@ impl Child {
         self.pipes.stdin.queued
     }
 
+    /// How many bytes have reached its stdin.
     pub fn written(&self) -> u64 {
         self.pipes.stdin.written
     }
@@ -118,10 +122,14 @@ impl Child {
     /// left to block on its stdout, which is how a slow reader slows it down.
     pub fn watch(&mut self, poll: &mut Poll, wants_output: bool) {
         self.flush();
-        if let Some(stdin) = self.pipes.stdin.pipe.as_ref().filter(|_| self.backlog() > 0) {
+        if let Some(stdin) = &self.pipes.stdin.pipe
+            && self.backlog() > 0
+        {
             poll.write(stdin);
         }
-        if let Some(stdout) = self.pipes.stdout.as_ref().filter(|_| wants_output) {
+        if let Some(stdout) = &self.pipes.stdout
+            && wants_output
+        {
             poll.read(stdout);
         }
         if let Some(stderr) = &self.pipes.stderr.pipe {
@@ -162,6 +170,7 @@ impl Child {
         self.pipes.stdout.is_none()
     }
 
+    /// How it ended, once that is known.
     pub fn exit(&self) -> Option<Exit> {
         self.exit
     }

@@ -12,6 +12,7 @@ use crate::Child;
 use crate::parent::Parent;
 use crate::pipes::{Feed, Pipes, Tail, nonblocking};
 
+/// What becomes of a child's stderr.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum StderrMode {
     /// Keep the last 8 KiB, and show it on failure
@@ -39,6 +40,7 @@ impl Default for ChildFlags {
     }
 }
 
+/// A child that is about to be started.
 pub struct Launch {
     /// For arguments, environment and directory. Its streams are set from the fields below.
     pub command: Command,
@@ -53,6 +55,7 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// `argv` with piped streams. An empty one is status 2.
     pub fn new(argv: &[impl AsRef<OsStr>], flags: ChildFlags) -> Result<Self> {
         let (program, arguments) =
             argv.split_first().ok_or_else(|| Failure::usage("no command was given after --"))?;

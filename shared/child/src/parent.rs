@@ -23,6 +23,7 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// Whether it exited with 0.
     pub fn is_success(self) -> bool {
         self == Exit::Code(0)
     }

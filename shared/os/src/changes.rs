@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
+/// What kind of thing is watched.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subject {
     /// Writes to a file, and its truncation or removal.
@@ -20,6 +21,7 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// Watches nothing yet.
     pub fn new() -> io::Result<Self> {
         Ok(Changes { queue: system::queue()?, file: None, directory: None })
     }

@@ -1,6 +1,6 @@
 //! `--require`, `--expect` and `--expect-json`.
 
-use hf_base::{Code, Failure, Json, Result, Status, json, text};
+use hf_base::{Failure, Json, Result, json, text};
 
 use crate::{Args, Document, Query};
 
@@ -98,5 +98,5 @@ fn verify(document: &Document<'_>, query: &Query, wanted: &Wanted) -> Result<()>
             (found.canonical()? != *canonical).then(|| differs(found, given))
         }
     };
-    complaint.map_or(Ok(()), |why| Err(Failure::new(Status::No, Code::CheckFailed, why)))
+    complaint.map_or(Ok(()), |why| Err(Failure::check_failed(why)))
 }

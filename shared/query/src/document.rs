@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use hf_base::bounded::{self, Allowance};
-use hf_base::{Code, Failure, Json, Result, Status, json};
+use hf_base::{Failure, Json, Result, json};
 use serde_json::Value;
 use serde_json_path::{NormalizedPath, PathElement};
 
@@ -75,7 +75,7 @@ impl<'a> Document<'a> {
             [] => Err(selects_nothing(query)),
             ref several => {
                 let message = format_args!("{query} selects {} values, not one", several.len());
-                Err(Failure::new(Status::No, Code::CheckFailed, message))
+                Err(Failure::check_failed(message))
             }
         }
     }
@@ -98,7 +98,7 @@ impl<'a> Document<'a> {
 }
 
 fn selects_nothing(query: &Query) -> Failure {
-    Failure::new(Status::No, Code::CheckFailed, format_args!("{query} selects nothing"))
+    Failure::check_failed(format_args!("{query} selects nothing"))
 }
 
 enum Children<'a> {

@@ -43,9 +43,11 @@ fn collect(
     }
     let entries = json.entries();
     if let Some((_, query)) = entries.iter().find(|(key, _)| key.is("@get")) {
-        let text = query.as_str().filter(|_| entries.len() == 1).ok_or_else(|| {
-            Failure::bad_data(r#""@get" takes a query in a string, and stands alone in its object"#)
-        })?;
+        let (Some(text), 1) = (query.as_str(), entries.len()) else {
+            return Err(Failure::bad_data(
+                r#""@get" takes a query in a string, and stands alone in its object"#,
+            ));
+        };
         edits.push((json.span_in(whole), lookup(&text)?));
         return Ok(());
     }

@@ -97,13 +97,8 @@ impl Schema {
         if bounded::run("the schema check", allowance, fits)? {
             return Ok(());
         }
-        let misfit = |place: &str| {
-            Failure::new(
-                Status::No,
-                Code::CheckFailed,
-                format_args!("it does not fit the schema{place}"),
-            )
-        };
+        let misfit =
+            |place: &str| Failure::check_failed(format_args!("it does not fit the schema{place}"));
         let explain = || {
             self.validator.validate(&json.to_value()?).map_err(|error| {
                 let cause = error.masked_with(describe(error.instance())).to_string();

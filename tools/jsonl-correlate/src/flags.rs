@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use hf_base::flags::{RecordLimit, TimeLimit};
+use hf_base::{Code, Failure};
 use hf_query::Query;
 
 const EXAMPLES: &str = r#"Examples:
@@ -77,6 +78,11 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// Whether `--skip-invalid` covers `failure`. A limit is never skipped: the line past it may have no end.
+    pub fn skips(&self, failure: &Failure) -> bool {
+        self.skip_invalid && failure.code == Code::BadData
+    }
+
     /// The queries for a request's ids and for a response's.
     pub fn keys(&self) -> Option<(&Query, &Query)> {
         self.request_key.as_ref().zip(self.response_key.as_ref())

@@ -1,5 +1,6 @@
 //! A mixed stream in, each request paired with its reply out.
 
+mod consumer;
 mod flags;
 mod message;
 mod pages;
@@ -8,12 +9,12 @@ mod requests;
 mod table;
 mod wanted;
 
-use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use hf_base::{Input, Output, Record, Records, Result, exit, signals};
+use hf_base::{Input, Output, Result, exit, signals};
 
+pub use consumer::Consumer;
 use flags::Flags;
 pub use pages::Pages;
 use pairing::Pairing;
@@ -21,27 +22,16 @@ use wanted::Wanted;
 
 const TOOL: &str = "jsonl-correlate";
 
+/// The flags, for the manual and the completions.
 pub fn command() -> clap::Command {
     Flags::command()
 }
 
+/// Runs the tool.
 pub fn main() -> ExitCode {
     let mut out = Output::stdout();
     let result = hf_base::flags::parse().and_then(|flags| run(&flags, &mut out));
     exit::with_record(TOOL, &mut out, result)
-}
-
-/// What is done with the records: pairing them all, or waiting for one reply.
-pub trait Consumer {
-    fn take(&mut self, record: Result<Record<'_>>, out: &mut Output) -> Result<ControlFlow<()>>;
-
-    /// A chance to drop buffered records that cannot matter, before they are read.
-    fn skip(&mut self, _records: &mut Records) {}
-
-    /// Whether a gap in the pages may be read past.
-    fn survives_gaps(&self) -> bool {
-        false
-    }
 }
 
 fn run(flags: &Flags, out: &mut Output) -> Result<()> {

@@ -31,6 +31,7 @@ impl<'a> Message<'a> {
         self.frame.method.is_none().then(|| failure.with_id(self.frame.id))
     }
 
+    /// Its frame, ready for a query.
     pub fn document(&self) -> Result<Document<'a>> {
         Json::parse(self.frame.text).map(Document::new)
     }
@@ -40,27 +41,29 @@ impl<'a> Message<'a> {
 pub struct Keyed<'a> {
     pub id: Json<'a>,
     whole: Json<'a>,
-    holder: Json<'a>,
+    enclosing: Json<'a>,
 }
 
 impl<'a> Keyed<'a> {
+    /// Every id that `query` selects, but null.
     pub fn select(document: &Document<'a>, query: &Query) -> Result<Vec<Self>> {
         let whole = document.json();
         let ids = document.select(query)?.into_iter().filter(|id| !id.is_null());
-        Ok(ids.map(|id| Keyed { id, whole, holder: holder(whole, id) }).collect())
+        Ok(ids.map(|id| Keyed { id, whole, enclosing: enclosing(whole, id) }).collect())
     }
 
+    /// The name beside the id, such as a tool's.
     pub fn method(&self) -> Option<Json<'a>> {
-        let names = self.holder.members(["method", "name", "tool_name", "tool"]);
+        let names = self.enclosing.members(["method", "name", "tool_name", "tool"]);
         names.into_iter().flatten().find(|name| name.is_string())
     }
 
     /// The reading of the record as a reply, and of the part that has the id.
     pub fn verdict(&self, judge: &mut Judge) -> Result<()> {
-        for bare in [self.whole, self.holder].into_iter().filter_map(Bare::of) {
+        for bare in [self.whole, self.enclosing].into_iter().filter_map(Bare::of) {
             judge.bare(&bare).1?;
         }
-        if self.holder.get("is_error").is_some_and(Json::is_true) {
+        if self.enclosing.get("is_error").is_some_and(Json::is_true) {
             return Err(Failure::new(Status::No, Code::ErrorReply, "it says is_error:true").shown());
         }
         Ok(())
@@ -68,7 +71,7 @@ impl<'a> Keyed<'a> {
 }
 
 /// The innermost object around `member`, which was selected from `whole`.
-fn holder<'a>(whole: Json<'a>, member: Json<'a>) -> Json<'a> {
+fn enclosing<'a>(whole: Json<'a>, member: Json<'a>) -> Json<'a> {
     let target = member.span_in(whole.raw());
     let encloses = |json: &Json<'_>| {
         let span = json.span_in(whole.raw());

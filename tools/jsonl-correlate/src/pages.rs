@@ -71,6 +71,7 @@ impl<'a> Page<'a> {
     }
 }
 
+/// Joins the text of consecutive pages, and cuts it into records again.
 pub struct Pages {
     limit: Size,
     lines: Lines,
@@ -82,6 +83,7 @@ pub struct Pages {
 }
 
 impl Pages {
+    /// `limit` is that of one record.
     pub fn new(limit: Size) -> Self {
         let lines = Lines::new(limit);
         Pages { limit, lines, session: None, read: None, gap: None, has_ended: false }
@@ -96,7 +98,9 @@ impl Pages {
     ) -> Result<ControlFlow<()>> {
         let Some(page) = Page::parse(record)? else { return Ok(ControlFlow::Continue(())) };
         self.append(&page).map_err(|failure| record.locate(failure))?;
-        if let Some(gap) = self.gap.as_ref().filter(|_| !consumer.survives_gaps()) {
+        if let Some(gap) = &self.gap
+            && !consumer.survives_gaps()
+        {
             return Err(record.locate(gap.clone()));
         }
         const PLACE: &str = "in the pages' text";

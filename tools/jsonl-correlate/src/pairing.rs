@@ -11,8 +11,9 @@ use crate::Consumer;
 use crate::flags::Flags;
 use crate::message::{Keyed, Message};
 use crate::requests::Requests;
-use crate::table::{Request, Table};
+use crate::table::{OpenRequest, Table};
 
+/// The form that prints a line for every request.
 pub struct Pairing<'a> {
     flags: &'a Flags,
     requests: Option<Requests<'a>>,
@@ -21,11 +22,7 @@ pub struct Pairing<'a> {
     worst: Option<Failure>,
 }
 
-/// A limit is never skipped: the line past it may have no end.
-pub fn is_skipped(failure: &Failure, flags: &Flags) -> bool {
-    flags.skip_invalid && failure.code == Code::BadData
-}
-
+/// `failure`, naming the request that it concerns.
 pub fn about(id: &Id, failure: Failure) -> Failure {
     let id = id.to_string();
     let named = failure.at(format_args!("id {}", text::excerpt(&id, 60)));
@@ -36,13 +33,14 @@ impl Consumer for Pairing<'_> {
     #[inline]
     fn take(&mut self, record: Result<Record<'_>>, out: &mut Output) -> Result<ControlFlow<()>> {
         match record.and_then(|record| self.pair(&record, out)) {
-            Err(failure) if !is_skipped(&failure, self.flags) => Err(failure),
+            Err(failure) if !self.flags.skips(&failure) => Err(failure),
             _ => Ok(ControlFlow::Continue(())),
         }
     }
 }
 
 impl<'a> Pairing<'a> {
+    /// Opens the file of `--requests`, if there is one.
     pub fn new(flags: &'a Flags, deadline: Option<Instant>) -> Result<Self> {
         Ok(Pairing {
             flags,
@@ -138,7 +136,7 @@ impl<'a> Pairing<'a> {
         self.requests.as_mut().map_or(Ok(false), |file| file.read_one(&mut self.table, out))
     }
 
-    fn find(&mut self, side: Direction, id: &Id, out: &mut Output) -> Result<Option<Request>> {
+    fn find(&mut self, side: Direction, id: &Id, out: &mut Output) -> Result<Option<OpenRequest>> {
         loop {
             let request = self.table.take(side, id);
             if request.is_some() || !self.read_request(out)? {
@@ -154,7 +152,7 @@ impl<'a> Pairing<'a> {
         side: Direction,
         message: &Message<'_>,
         out: &mut Output,
-    ) -> Result<Option<Request>> {
+    ) -> Result<Option<OpenRequest>> {
         let code = message.frame.error.and_then(|error| error.get("code"));
         let is_in_order = code.is_some_and(Json::is_string);
         let needed = if is_in_order { 1 } else { 2 };
@@ -166,7 +164,7 @@ impl<'a> Pairing<'a> {
     fn settle(
         &mut self,
         record: &Record<'_>,
-        request: Option<Request>,
+        request: Option<OpenRequest>,
         id: Json<'_>,
         reply: &Message<'_>,
         verdict: Result<()>,
@@ -188,6 +186,7 @@ impl<'a> Pairing<'a> {
         self.table.check_limits().map_err(|failure| record.locate(failure))
     }
 
+    /// Prints what was never answered, and gives the worst failure. `read` is how the input ended.
     pub fn finish(mut self, read: Result<()>, out: &mut Output) -> Result<()> {
         // After bad data the rest is unread, so what is open is not known to be unanswered.
         let ended = match read {

@@ -10,6 +10,7 @@ use crate::flags::Flags;
 use crate::message::{Keyed, Message};
 use crate::table::Table;
 
+/// The unread rest of that file.
 pub struct Requests<'a> {
     flags: &'a Flags,
     input: Input,
@@ -17,6 +18,7 @@ pub struct Requests<'a> {
 }
 
 impl<'a> Requests<'a> {
+    /// `None` without `--requests`.
     pub fn open(flags: &'a Flags, deadline: Option<Instant>) -> Result<Option<Self>> {
         let Some(path) = &flags.requests else { return Ok(None) };
         let is_stdin = |path: &PathBuf| files::is_dash(path);
@@ -31,9 +33,7 @@ impl<'a> Requests<'a> {
         loop {
             if let Some(record) = self.input.next_record() {
                 return match record.and_then(|record| open(&record, self.flags, table)) {
-                    Err(failure) if !crate::pairing::is_skipped(&failure, self.flags) => {
-                        Err(failure)
-                    }
+                    Err(failure) if !self.flags.skips(&failure) => Err(failure),
                     _ => Ok(true),
                 };
             }

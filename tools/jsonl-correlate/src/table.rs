@@ -13,28 +13,30 @@ use crate::message::Message;
 /// The most bytes that are held, unless `--max-record` is raised past a quarter of it.
 const MAX_HELD: usize = 256 << 20;
 
-pub struct Request {
+/// A request that has no reply yet.
+pub struct OpenRequest {
     pub id: Id,
     /// The start of its line, which has the id and the method, and then its own text.
     text: String,
     head_length: usize,
     ms: Option<f64>,
     /// Its place among all the requests.
-    turn: u64,
+    order: u64,
 }
 
 /// The requests that went one way.
 #[derive(Default)]
 struct Side {
-    by_turn: BTreeMap<u64, Request>,
+    by_order: BTreeMap<u64, OpenRequest>,
     /// Requests that share an id are answered oldest first.
     by_id: BTreeSet<(Id, u64)>,
 }
 
+/// The open requests of both directions, and the lines that wait to be printed in order.
 pub struct Table {
     sides: [Side; 2],
-    turns: u64,
-    /// With `--ordered`: finished lines, by turn.
+    opened: u64,
+    /// With `--ordered`: finished lines, by order.
     queue: Option<BTreeMap<u64, Vec<u8>>>,
     held_bytes: usize,
     max_bytes: usize,
@@ -47,10 +49,11 @@ fn push_head(line: &mut String, id: Option<Json<'_>>, method: Option<Json<'_>>) 
 }
 
 impl Table {
+    /// An empty table, with the limits of `flags`.
     pub fn new(flags: &Flags) -> Self {
         Table {
             sides: Default::default(),
-            turns: 0,
+            opened: 0,
             queue: flags.ordered.then(BTreeMap::new),
             held_bytes: 0,
             max_bytes: MAX_HELD.max(flags.limit.max_record.0.saturating_mul(4)),
@@ -62,14 +65,17 @@ impl Table {
         &mut self.sides[usize::from(direction == Direction::Recv)]
     }
 
+    /// Whether no request was ever opened.
     pub fn is_unused(&self) -> bool {
-        self.turns == 0
+        self.opened == 0
     }
 
+    /// How many requests that went this way are open.
     pub fn count(&mut self, direction: Direction) -> usize {
-        self.side(direction).by_turn.len()
+        self.side(direction).by_order.len()
     }
 
+    /// Notes a request. Fails with status 6 past a limit.
     pub fn open(
         &mut self,
         direction: Direction,
@@ -82,16 +88,17 @@ impl Table {
         let head_length = text.len();
         text.push_str(message.frame.text);
         self.held_bytes += text.len();
-        self.turns += 1;
-        let (id, turn, ms) = (Id::of(id), self.turns, message.ms.and_then(Json::as_f64));
+        self.opened += 1;
+        let (id, order, ms) = (Id::of(id), self.opened, message.ms.and_then(Json::as_f64));
         let side = self.side(direction);
-        side.by_id.insert((id.clone(), turn));
-        side.by_turn.insert(turn, Request { id, text, head_length, ms, turn });
+        side.by_id.insert((id.clone(), order));
+        side.by_order.insert(order, OpenRequest { id, text, head_length, ms, order });
         self.check_limits()
     }
 
+    /// Fails with status 6 if too much is held.
     pub fn check_limits(&self) -> Result<()> {
-        let open: usize = self.sides.iter().map(|side| side.by_turn.len()).sum();
+        let open: usize = self.sides.iter().map(|side| side.by_order.len()).sum();
         let limit = if open + self.queue.as_ref().map_or(0, BTreeMap::len) > self.max_open {
             format!("{} (--max-open)", self.max_open)
         } else if self.held_bytes > self.max_bytes {
@@ -103,38 +110,42 @@ impl Table {
         Err(Failure::new(Status::BadData, Code::TooLarge, message))
     }
 
-    pub fn take(&mut self, direction: Direction, id: &Id) -> Option<Request> {
+    /// Closes the oldest open request with this id.
+    pub fn take(&mut self, direction: Direction, id: &Id) -> Option<OpenRequest> {
         let side = self.side(direction);
-        let (_, turn) = side.by_id.range((id.clone(), 0)..).next().filter(|(own, _)| own == id)?;
-        let turn = *turn;
-        self.remove(direction, turn)
+        let (_, order) = side.by_id.range((id.clone(), 0)..).next().filter(|(own, _)| own == id)?;
+        let order = *order;
+        self.remove(direction, order)
     }
 
-    pub fn take_oldest(&mut self, direction: Direction) -> Option<Request> {
-        let turn = *self.side(direction).by_turn.first_key_value()?.0;
-        self.remove(direction, turn)
+    /// Closes the oldest request that went this way.
+    pub fn take_oldest(&mut self, direction: Direction) -> Option<OpenRequest> {
+        let order = *self.side(direction).by_order.first_key_value()?.0;
+        self.remove(direction, order)
     }
 
-    pub fn take_oldest_of_all(&mut self) -> Option<Request> {
-        let turn = self.first_open_turn()?;
-        self.remove(Direction::Send, turn).or_else(|| self.remove(Direction::Recv, turn))
+    /// Closes the oldest request, whichever way it went.
+    pub fn take_oldest_of_all(&mut self) -> Option<OpenRequest> {
+        let order = self.first_open_order()?;
+        self.remove(Direction::Send, order).or_else(|| self.remove(Direction::Recv, order))
     }
 
-    fn remove(&mut self, direction: Direction, turn: u64) -> Option<Request> {
+    fn remove(&mut self, direction: Direction, order: u64) -> Option<OpenRequest> {
         let side = self.side(direction);
-        let request = side.by_turn.remove(&turn)?;
-        side.by_id.remove(&(request.id.clone(), turn));
+        let request = side.by_order.remove(&order)?;
+        side.by_id.remove(&(request.id.clone(), order));
         self.held_bytes -= request.text.len();
         Some(request)
     }
 
-    fn first_open_turn(&self) -> Option<u64> {
-        self.sides.iter().filter_map(|side| side.by_turn.keys().next().copied()).min()
+    fn first_open_order(&self) -> Option<u64> {
+        self.sides.iter().filter_map(|side| side.by_order.keys().next().copied()).min()
     }
 
+    /// Prints a pair, or queues it under `--ordered`.
     pub fn print(
         &mut self,
-        request: &Request,
+        request: &OpenRequest,
         status: &str,
         reply: Option<&Message<'_>>,
         out: &mut Output,
@@ -145,7 +156,7 @@ impl Table {
         let ms = request.ms.zip(reply.and_then(|reply| reply.ms?.as_f64()));
         // A trace that several runs appended to restarts its clock.
         let ms = ms.map(|(sent, answered)| answered - sent).filter(|ms| (0.0..1e15).contains(ms));
-        self.emit(request.turn, out, |line| {
+        self.emit(request.order, out, |line| {
             parts.iter().chain([&response]).for_each(|part| line.extend(part.as_bytes()));
             let _ = match ms {
                 Some(ms) if ms.fract() == 0.0 => write!(line, r#","ms":{}"#, ms as u64),
@@ -155,31 +166,32 @@ impl Table {
         });
     }
 
+    /// As [`print`](Table::print), for a reply that answers nothing.
     pub fn print_orphan(&mut self, id: Option<Json<'_>>, reply: &Message<'_>, out: &mut Output) {
         let mut text = String::new();
         push_head(&mut text, id, None);
         text.extend([r#","status":"orphan","request":null,"response":"#, reply.frame.text]);
-        self.turns += 1;
-        self.emit(self.turns, out, |line| line.extend(text.as_bytes()));
+        self.opened += 1;
+        self.emit(self.opened, out, |line| line.extend(text.as_bytes()));
     }
 
     /// `write` gives all of the line but its closing brace.
-    fn emit(&mut self, turn: u64, out: &mut Output, write: impl FnOnce(&mut Vec<u8>)) {
+    fn emit(&mut self, order: u64, out: &mut Output, write: impl FnOnce(&mut Vec<u8>)) {
         let finish = |line: &mut Vec<u8>| {
             write(line);
             line.extend(b"}\n");
         };
         let Some(queue) = &mut self.queue else { return finish(out.buffer()) };
-        let line = queue.entry(turn).or_default();
+        let line = queue.entry(order).or_default();
         finish(line);
         self.held_bytes += line.len();
-        self.release(self.first_open_turn().unwrap_or(u64::MAX), out);
+        self.release(self.first_open_order().unwrap_or(u64::MAX), out);
     }
 
-    /// Writes the finished lines whose turn is before `turn`.
-    pub fn release(&mut self, turn: u64, out: &mut Output) {
+    /// Writes the finished lines whose order is before `order`.
+    pub fn release(&mut self, order: u64, out: &mut Output) {
         while let Some(first) = self.queue.as_mut().and_then(BTreeMap::first_entry)
-            && *first.key() < turn
+            && *first.key() < order
         {
             let line = first.remove();
             self.held_bytes -= line.len();

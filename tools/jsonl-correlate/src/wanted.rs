@@ -15,6 +15,7 @@ use crate::pairing::about;
 
 const ID_KEY: &str = r#""id""#;
 
+/// The form that waits for one reply.
 pub struct Wanted<'a> {
     id: Id,
     response_key: Option<&'a Query>,
@@ -28,6 +29,7 @@ pub struct Wanted<'a> {
 }
 
 impl<'a> Wanted<'a> {
+    /// `id` is as it was typed.
     pub fn new(id: &str, flags: &'a Flags) -> Self {
         Wanted {
             id: Id::from_argument(id),
@@ -86,6 +88,7 @@ impl<'a> Wanted<'a> {
         }
     }
 
+    /// The status of the reply, or why there is none.
     pub fn finish(self, pages: Option<Pages>) -> Result<()> {
         let missing = || {
             let ended = hf_rpc::unanswered("the input ended without its reply");

@@ -5,11 +5,10 @@
 use hf_base::{Failure, Json, Result};
 use hf_query::{Document, Query};
 
-use crate::check_failed;
-
 /// So that 1 - 0.07 counts as 0.93.
 const ROUNDING: f64 = 1e-12;
 
+/// `--choose` with the flags that go with it.
 pub struct Choice {
     pub query: Query,
     words: Vec<String>,
@@ -22,6 +21,7 @@ fn is_probability(number: &f64) -> bool {
 }
 
 impl Choice {
+    /// An empty word, or a confidence outside 0 to 1, is status 2.
     pub fn new(
         query: Query,
         words: Vec<String>,
@@ -38,8 +38,9 @@ impl Choice {
         Ok(Choice { query, words, min_confidence, otherwise })
     }
 
+    /// The caller's word for the answer in `document`, or status 1.
     pub fn word(&self, document: &Document<'_>) -> Result<&str> {
-        let about = |cause: String| check_failed(format_args!("{} {cause}", self.query));
+        let about = |cause: String| Failure::check_failed(format_args!("{} {cause}", self.query));
         let (word, confidence) = self.read(document.select_one(&self.query)?).map_err(about)?;
         let doubt = match (self.min_confidence, confidence) {
             (Some(least), None) => format!("has no confidence, and {least} is required"),

@@ -20,6 +20,7 @@ const EXAMPLES: &str = "Examples:
   # Turn a typed decision into one of your own words
   result-validate --choose .answers.next --among stop,look --min-confidence 0.8 --otherwise ask";
 
+/// How the input is cut into values.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Json,

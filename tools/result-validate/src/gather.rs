@@ -7,7 +7,7 @@ use hf_base::{Code, Decoding, Failure, Poll, Result, Source, Status, has_passed}
 use hf_child::{Child, Ending, Launch};
 
 use crate::settings::Settings;
-use crate::turn::{self, Turns};
+use crate::turn::Turns;
 
 /// What is kept of the input.
 enum Kept {
@@ -42,7 +42,8 @@ impl Kept {
                 let text = Source::into_text(bytes)?;
                 let last = text.trim_end().rsplit('\n').next().unwrap_or_default();
                 // A caller whose own checks look at an event says what is wanted of it.
-                let failed_run = || turn::failed_run(last).filter(|_| !settings.looks_inside());
+                let failed_run =
+                    || if settings.looks_inside() { None } else { hf_events::failed_run(last) };
                 hf_rpc::printed::failure_record(&text).or_else(failed_run).map_or(Ok(text), Err)
             }
             Kept::LastAnswer(turns) => {

@@ -12,15 +12,17 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 use hf_base::bounded::{self, Allowance};
-use hf_base::{Code, Failure, Output, Result, Status, deadline, exit, files, signals};
+use hf_base::{Failure, Output, Result, deadline, exit, files, signals};
 
 use flags::Flags;
 use settings::Settings;
 
+/// The flags, for the manual and the completions.
 pub fn command() -> clap::Command {
     Flags::command()
 }
 
+/// Runs the tool.
 pub fn main() -> ExitCode {
     let mut out = Output::stdout();
     let result = hf_base::flags::parse().and_then(|flags| run(flags, &mut out));
@@ -48,8 +50,4 @@ fn run(flags: Flags, out: &mut Output) -> Result<()> {
             Ok(())
         }
     }
-}
-
-fn check_failed(message: impl std::fmt::Display) -> Failure {
-    Failure::new(Status::No, Code::CheckFailed, message)
 }

@@ -19,6 +19,7 @@ pub enum Print {
     Word(Choice),
 }
 
+/// What to do, with every query parsed and the schema compiled.
 pub struct Settings {
     pub command: Vec<OsString>,
     pub child: ChildFlags,
@@ -37,6 +38,7 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Flags that do not go together are status 2.
     pub fn new(flags: Flags) -> Result<Self> {
         if flags.schema.as_deref().is_some_and(files::is_dash) && flags.command.is_empty() {
             return Err(Failure::usage("--schema - needs a COMMAND, since stdin is the input"));

@@ -2,7 +2,6 @@
 
 use hf_base::flags::Size;
 use hf_base::{Failure, Records, Result};
-pub use hf_events::failed_run;
 use hf_events::{EventType, Reader};
 
 /// An event stream, of which only the last answer is kept.

@@ -8,8 +8,9 @@ use hf_rpc::{Bare, Judge, Receipts, printed};
 
 use crate::flags::Format;
 use crate::settings::{Print, Settings};
-use crate::{check_failed, upstream};
+use crate::upstream;
 
+/// What to print for `text`, if it is sound.
 pub fn validate(text: String, settings: &Settings) -> Result<String> {
     if text.trim().is_empty() {
         return accept_empty(settings).map(|()| text);
@@ -52,7 +53,7 @@ fn without_notifications(text: String) -> Result<String> {
 fn accept_empty(settings: &Settings) -> Result<()> {
     let needs_value = settings.looks_inside() || settings.reply || !settings.redact.is_empty();
     if settings.allow_empty && needs_value && settings.format != Format::Jsonl {
-        return Err(check_failed("the result is empty, so there is no value to check"));
+        return Err(Failure::check_failed("the result is empty, so there is no value to check"));
     }
     let cause = match settings.command.first() {
         _ if settings.allow_empty => return Ok(()),
@@ -168,9 +169,9 @@ impl Validator<'_> {
             if visible.is_some() { schema.verify_secret(value)? } else { schema.verify(value)? }
         }
         settings.checks.verify(&document).map_err(|failure| match &visible {
-            Some(_) => {
-                check_failed("a check does not hold; run it without --redact to see the value")
-            }
+            Some(_) => Failure::check_failed(
+                "a check does not hold; run it without --redact to see the value",
+            ),
             None => failure,
         })?;
         let shown = visible.as_ref().unwrap_or(&document);
@@ -187,7 +188,8 @@ impl Validator<'_> {
     fn unwrap_reply<'a>(&mut self, value: Json<'a>) -> Result<Json<'a>> {
         let bare = Bare::of(value);
         bare.map_or(Ok(()), |bare| self.judge.bare(&bare).1)?;
-        bare.and_then(|bare| bare.frame.result.filter(|_| bare.frame.method.is_none()))
+        bare.filter(|bare| bare.frame.method.is_none())
+            .and_then(|bare| bare.frame.result)
             .ok_or_else(|| Failure::bad_data("not an RPC reply: it has no result and no error"))
     }
 }

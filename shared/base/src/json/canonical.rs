@@ -2,10 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::{Json, quote};
+use super::editing::quote;
+use super::value::Json;
+use crate::Result;
+
+impl Json<'_> {
+    /// A text that two values share exactly when they are equal as JSON values:
+    /// `1.0` is `1`, `"1"` is not, and no digit is rounded.
+    pub fn canonical(self) -> Result<String> {
+        self.check_depth()?;
+        Ok(of(self))
+    }
+}
 
 /// The caller has checked the depth.
-pub(super) fn of(json: Json<'_>) -> String {
+fn of(json: Json<'_>) -> String {
     if json.is_object() {
         let members: BTreeMap<_, _> =
             json.entries().into_iter().map(|(k, v)| (of(k), of(v))).collect();

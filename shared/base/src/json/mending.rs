@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::splice;
+use super::editing::splice;
 
 /// `text` with half a surrogate pair, which JavaScript programs emit, as U+FFFD, and a number
 /// past the range of a float as the largest one. Every tool reads them so, and passes on the

@@ -1,6 +1,7 @@
 //! The shape of JSON text: its brackets and blanks outside strings.
 
-use super::MAX_DEPTH;
+/// How deep a value may nest where it is parsed into a tree.
+pub const MAX_DEPTH: usize = 128;
 
 #[derive(Default)]
 struct Strings {

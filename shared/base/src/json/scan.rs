@@ -1,10 +1,44 @@
 //! One borrowed pass over an object's members.
 
+use super::mistakes::not_json;
 use super::syntax::{expect, skip_blanks, string_end, value_end};
-use super::{Json, not_json};
+use super::value::Json;
 use crate::{Failure, Result, text};
 
+/// The member under each of `N` keys, if there is one.
 pub type Members<'a, const N: usize> = [Option<Json<'a>>; N];
+
+impl<'a> Json<'a> {
+    /// Checks the syntax of `text`, at any depth, and builds nothing.
+    pub fn parse(text: &'a str) -> Result<Self> {
+        let start = skip_blanks(text.as_bytes(), 0);
+        let end = value_end(text.as_bytes(), start);
+        whole(text, start, end).ok_or_else(|| not_json(text))
+    }
+
+    /// The members with these keys, in one pass; the last of a repeated key.
+    /// All are `None` unless this is an object.
+    #[inline]
+    pub fn members<const N: usize>(self, keys: [&str; N]) -> [Option<Json<'a>>; N] {
+        self.is_object().then(|| members(self.raw(), keys).ok()).flatten().unwrap_or([None; N])
+    }
+
+    /// One member: see [`members`](Json::members).
+    pub fn get(self, key: &str) -> Option<Json<'a>> {
+        let [member] = self.members([key]);
+        member
+    }
+
+    /// The keys and values of an object, in order. Empty for another value.
+    pub fn entries(self) -> Vec<(Json<'a>, Json<'a>)> {
+        entries(self.raw())
+    }
+
+    /// The value at `span` of this one's text, if there is one.
+    pub fn part(self, span: std::ops::Range<usize>) -> Option<Json<'a>> {
+        Json::parse(self.raw().get(span)?).ok()
+    }
+}
 
 /// Checks that `text` is one JSON object, and picks the members with these keys.
 #[inline(always)]
@@ -40,7 +74,7 @@ pub fn nested_members<'a, const N: usize, const M: usize>(
 
 /// The value from `start` to `end`, if only blanks follow it.
 #[inline(always)]
-pub(super) fn whole(text: &str, start: usize, end: Option<usize>) -> Option<Json<'_>> {
+fn whole(text: &str, start: usize, end: Option<usize>) -> Option<Json<'_>> {
     let end = end.filter(|&end| skip_blanks(text.as_bytes(), end) == text.len())?;
     text.get(start..end).map(Json)
 }
@@ -98,7 +132,7 @@ fn index_of_escaped(key: Json<'_>, keys: &[&str]) -> Option<usize> {
     keys.iter().position(|wanted| **wanted == *name)
 }
 
-pub(super) fn entries(object: &str) -> Vec<(Json<'_>, Json<'_>)> {
+fn entries(object: &str) -> Vec<(Json<'_>, Json<'_>)> {
     let mut entries = Vec::new();
     object_end(object, 0, |key, _, start| {
         let end = value_end(object.as_bytes(), start)?;

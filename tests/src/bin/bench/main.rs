@@ -13,6 +13,7 @@ mod measure;
 mod memory;
 mod requests;
 mod servers;
+mod sessions;
 mod starts;
 mod streams;
 mod verdicts;
@@ -23,6 +24,7 @@ type Group = (&'static str, fn(&Scratch));
 
 const GROUPS: &[Group] = &[
     ("hooks", hooks::run),
+    ("sessions", sessions::run),
     ("servers", servers::run),
     ("streams", streams::run),
     ("starts", starts::run),
@@ -38,6 +40,7 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--serve"] => requests::serve(),
         ["--inside-servers"] => servers::run_inside(),
+        ["--inside-sessions"] => sessions::run_inside(),
         ["--inside", peer] => agents::run_inside(peer),
         ref wanted => {
             let is_known = |name: &&str| GROUPS.iter().any(|(group, _)| group == name);
