@@ -54,7 +54,7 @@ pub use presets::PRESETS;
 pub use programs::system_program;
 pub use request::{Action, Decision, Judgement, Request, Verdict};
 pub use rules::host::{HostPattern, address_of, canonical_host};
-pub use rules::path::{Glob, Part, Shape};
+pub use rules::path::{Glob, Part};
 pub use rules::{List, Protect, Walls};
 pub use view::{HostRule, PathRule};
 pub use workspace::Workspace;

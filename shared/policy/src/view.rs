@@ -1,7 +1,7 @@
 //! A read-only view of the path and host rules, for building walls from them.
 
 use crate::rules::host::{self, HostPattern};
-use crate::rules::path::{Glob, Paths, Shape};
+use crate::rules::path::{Glob, Paths};
 use crate::rules::{List, Matcher, Rule};
 
 /// A `read:` or `write:` rule. Paths are absolute, with links resolved.
@@ -23,13 +23,8 @@ impl<'a> PathRule<'a> {
         Some(Self { list, writes, text: &rule.text, rule, paths: rule.matcher.paths()? })
     }
 
-    /// For each alternative, the absolute path up to its first wildcard, and what follows. Only the
-    /// workspace's part of a relative allow rule has its links resolved; other rules give both forms.
-    pub fn prefixes(&self) -> impl Iterator<Item = (&'a str, Shape)> + use<'a> {
-        self.paths.prefixes()
-    }
-
-    /// One glob for each alternative, and for each further form of its prefix.
+    /// One glob for each alternative. The root of a relative allow rule is as spelled, since a link
+    /// in it opens nothing; other rules give both the spelled and the resolved root.
     pub fn globs(&self) -> &'a [Glob] {
         self.paths.globs()
     }
@@ -43,22 +38,6 @@ impl<'a> PathRule<'a> {
     /// Whether the rule matches `path`, and no exception does.
     pub fn matches(&self, path: &str) -> bool {
         self.rule.names_path(path)
-    }
-
-    /// Whether it matches `directory` and all that could lie under it, with no exception there.
-    pub fn matches_tree(&self, directory: &str) -> bool {
-        self.paths.matches_tree(directory)
-            && !self.exceptions().any(|it| it.matches(directory) || it.may_match_under(directory))
-    }
-
-    /// Whether something under `directory` could match. A search can skip the others.
-    pub fn may_match_under(&self, directory: &str) -> bool {
-        self.paths.may_match_under(directory)
-    }
-
-    /// A quick test for a search: false if an entry called `name` cannot match unless its folder does.
-    pub fn may_begin_at(&self, name: &str) -> bool {
-        self.paths.may_begin_at(name)
     }
 }
 

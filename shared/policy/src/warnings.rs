@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use crate::rules::path::Shape;
 use crate::rules::{List, Matcher, Rule, Rules};
 
 pub fn of(rules: &Rules) -> Vec<String> {
@@ -20,8 +19,7 @@ fn warning(rule: &Rule) -> Option<String> {
             ("misses the same command with one more argument", format!("{text} *"))
         }
         Matcher::Read(paths) | Matcher::Write(paths) => {
-            let is_folder = |(path, shape)| shape == Shape::Exact && Path::new(path).is_dir();
-            if paths.prefixes().any(is_folder) {
+            if paths.exact_paths().any(|path| Path::new(path).is_dir()) {
                 ("names a folder, and misses what is in it", format!("{text}/**"))
             } else if pattern.starts_with("*.") && !pattern.contains('/') {
                 ("misses the files in subfolders", format!("{kind}:**/{pattern}"))

@@ -423,6 +423,7 @@ fn hostile_sizes_meet_a_stated_limit() {
         nested("ls; ", ""),
         nested("env ", ""),
         format!("run:{}ls", "xargs ".repeat(90_000)),
+        format!("run:a {}", "sh -o ".repeat(30_000)),
         loops,
         moving,
         format!("run:echo{}", format!(" {}{}", "{a,b}".repeat(8), "x".repeat(900)).repeat(100)),

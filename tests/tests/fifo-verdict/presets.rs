@@ -82,6 +82,24 @@ fn the_rest_is_denied_by_both() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn work_allows_any_command_and_is_judged_as_confined() {
+    let scratch = workspace();
+    let allowed = [
+        "run:python3 -c 'print(1)' > /tmp/out; rm $name; eval ls",
+        "read:/usr/include/stdio.h",
+        "tool:Skill",
+    ];
+    let flags = "--preset work --engine native";
+    expect(&scratch, flags, "allow", &[section("read-only"), section("edit")].concat());
+    expect(&scratch, flags, "allow", &allowed);
+    let denied =
+        ["run:ls > /etc/a", "write:.git/config", "read:~/.ssh/id", "fetch:https://example.test"];
+    expect(&scratch, flags, "deny", &denied);
+    expect(&scratch, "--preset work --engine srt", "deny", &["run:rm $name"]);
+}
+
+#[test]
 fn further_rules_widen_a_preset() {
     let scratch = workspace();
     let flags = "--preset edit --allow 'run:cargo test *' --allow 'run:git add *' --allow 'read:/usr/include/**'";

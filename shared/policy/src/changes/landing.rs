@@ -150,7 +150,7 @@ impl Changes {
                 self.links.add(&disk.entry_of(from, &path)?, at);
             }
             if is_plant(&path) {
-                self.plants.add(&disk.entry_of(from, &path)?, at);
+                self.plant(at, &disk.entry_of(from, &path)?);
             }
             if merges {
                 self.write(landing, &path, Access::Write);

@@ -35,6 +35,8 @@ pub struct Changes {
     links: PathSet,
     /// Where a name appears that steers programs: git's `HEAD`, or one that looks like an option.
     plants: PathSet,
+    /// The directories in which a `HEAD` appears.
+    repositories: PathSet,
     removes_unknown: bool,
     places_unknown: bool,
     /// What each copy, move and link writes, with its position in the list.
@@ -94,9 +96,16 @@ impl Changes {
         while !path.is_empty() && !disk.exists("/", path) {
             self.created.add(path, at);
             if is_plant(path) {
-                self.plants.add(path, at);
+                self.plant(at, path);
             }
             path = path.rsplit_once('/').map_or("", |(parent, _)| parent);
+        }
+    }
+
+    fn plant(&mut self, at: usize, path: &str) {
+        self.plants.add(path, at);
+        if !base_name(path).starts_with('-') {
+            self.repositories.add(&disk::join(path, ".."), at);
         }
     }
 
@@ -112,6 +121,7 @@ impl Changes {
         let trimmed = glob.trim_end_matches('/');
         let (folder, last) = trimmed.split_at_checked(trimmed.rfind('/').map_or(0, |at| at + 1))?;
         let name = Name::shell(last)?;
+        disk.look_at(self.created.len() / 64)?;
         if pattern::is_glob(folder) {
             let is_quiet = !self.trees.overlaps("/", counts)
                 && !self.links.overlaps("/", counts)
@@ -146,10 +156,7 @@ impl Changes {
 
     /// Whether the request could make git take `directory`, or one above it, for a bare repository.
     pub fn makes_repository_around(&self, directory: &str) -> bool {
-        self.plants.under("/", ALL).any(|path| {
-            let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
-            !name.starts_with('-') && disk::is_within(directory, &format!("/{parent}"))
-        })
+        self.repositories.covers(directory, ALL)
     }
 }
 

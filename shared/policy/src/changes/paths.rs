@@ -18,6 +18,10 @@ impl PathSet {
         (*first, *last) = (effect.min(*first), effect.max(*last));
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -3,7 +3,7 @@
 //! A denial offers the rule that a person would write, such as `run:git push *`. A drafted policy
 //! gets the narrowest one, which spells every word. Neither ever amounts to `run:*`.
 
-use crate::arg::{Arg, Call, quote};
+use crate::arg::{Call, quote};
 use crate::disk::{self, Resolved};
 use crate::effect::Access;
 use crate::rules::words::Words;
@@ -47,23 +47,32 @@ pub fn is_harmless_variable(name: &str) -> bool {
 /// The rule that spells as much of `call` as is known, if that is enough to be safe.
 pub fn narrowest_run_rule(call: Call) -> Option<String> {
     let known = call.words.iter().take_while(|word| word.literal().is_some()).count();
-    if known == call.words.len() {
-        return spelling(call, known, false);
+    let is_open = known < call.words.len();
+    if is_open && known < call.assignments + programs::telling_words(call.argv())? {
+        return None;
     }
-    let telling = call.assignments + programs::telling_words(call.argv())?;
-    if known < telling { None } else { spelling(call, known, true) }
+    let rule = spelling(call, known, is_open)?;
+    // A rule cannot spell every command: not one of 64 words, nor a program called `if`.
+    Words::parse(rule.strip_prefix("run:")?, None).ok()?.spells(call).then_some(rule)
 }
 
-/// The rule made of the first `count` words, if it does allow `call`.
+/// The rule made of the first `count` words, if they are known.
 fn spelling(call: Call, count: usize, open: bool) -> Option<String> {
-    let words = call.words.get(..count)?.iter().map(Arg::literal).enumerate().map(|(at, word)| {
-        Some(match word?.split_once('=') {
-            Some((name, value)) if at < call.assignments => format!("{name}={}", quote(value)),
-            _ => quote(word?).into_owned(),
-        })
-    });
-    let text = words.chain(open.then(|| Some("*".into()))).collect::<Option<Vec<_>>>()?.join(" ");
-    Words::parse(&text, None).ok()?.spells(call).then(|| format!("run:{text}"))
+    let mut rule = String::with_capacity(MAX_OFFERED) + "run:";
+    for (at, word) in call.words.get(..count)?.iter().enumerate() {
+        let word = word.literal()?;
+        match word.split_once('=') {
+            Some((name, value)) if at < call.assignments => rule.extend([name, "=", &quote(value)]),
+            _ => rule.push_str(&quote(word)),
+        }
+        rule.push(' ');
+    }
+    if open {
+        rule.push('*');
+    } else {
+        rule.pop();
+    }
+    Some(rule)
 }
 
 /// The rule for a path. With `whole_tree`, that of a directory takes in what lies under it.

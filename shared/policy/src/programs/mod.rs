@@ -19,7 +19,7 @@ mod wrappers;
 pub use act::Act;
 pub use breadth::telling_words;
 pub use sed::bsd_script;
-pub use wrappers::{any_shell_script, plain_shell_script, system_program};
+pub use wrappers::{any_shell_script, is_shell, plain_shell_script, system_program};
 
 use crate::arg::{Arg, base_name};
 use crate::effect::{Access, Role};

@@ -68,9 +68,10 @@ pub fn bsd_script<'a>(script: &str) -> Option<Act<'a>> {
         return None;
     }
     // With none of these it is one command or an error, and only `r`, `w` and `s///w` name a file.
-    if script.contains([';', '\n', '{', '\\']) || script.starts_with('[') {
+    if script.contains([';', '\n', '{', '\\']) {
         return Some(unchecked(&Arg::of(script)));
     }
+    let is_flag = |c: char| c.is_ascii_digit() || "gpiI \t".contains(c);
     let mut rest = script;
     let (file, access) = loop {
         rest = rest.trim_start_matches(|c: char| c.is_ascii_digit() || " \t,$!+I".contains(c));
@@ -84,14 +85,18 @@ pub fn bsd_script<'a>(script: &str) -> Option<Act<'a>> {
             _ => return None,
         };
         let Some(after) = after_delimiter(text, delimiter, true) else {
-            // Brackets can hide the delimiter. Without a `w`, no reading of them writes.
-            return (text.contains('[') && text.contains('w')).then(|| unchecked(&Arg::of(script)));
+            // Brackets can hide the delimiter. Unless a `w` can follow one, no reading of them writes.
+            let writes = |after: &str| match command {
+                's' => after.trim_start_matches(is_flag).starts_with('w'),
+                _ => after.contains('w'),
+            };
+            let may_write = text.contains('[') && text.split(delimiter).skip(1).any(writes);
+            return may_write.then(|| unchecked(&Arg::of(script)));
         };
         rest = after;
         if command == 's' {
             let flags = after_delimiter(rest, delimiter, false)?;
-            let plain = |c: char| c.is_ascii_digit() || "gpiI \t".contains(c);
-            break (flags.trim_start_matches(plain).strip_prefix('w')?, Access::Write);
+            break (flags.trim_start_matches(is_flag).strip_prefix('w')?, Access::Write);
         }
     };
     let when = if access == Access::Read { When::ItExists } else { When::ItsFolderExists };

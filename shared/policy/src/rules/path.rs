@@ -16,17 +16,6 @@ const MAX_PARTS: usize = 63;
 #[derive(Clone)]
 pub struct Paths(Vec<Glob>);
 
-/// What follows the literal beginning of a glob.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    /// Nothing: it names that one path.
-    Exact,
-    /// `**`: it names that path and all under it.
-    Tree,
-    /// Anything else: it names some of what lies under that path.
-    Wild,
-}
-
 /// One alternative of a path rule.
 #[derive(Clone)]
 pub struct Glob {
@@ -98,12 +87,9 @@ impl Paths {
         &self.0
     }
 
-    pub fn prefixes(&self) -> impl Iterator<Item = (&str, Shape)> {
-        self.0.iter().filter(|glob| !glob.is_folded).map(|glob| match glob.parts.as_slice() {
-            [] => (&*glob.root, Shape::Exact),
-            parts if parts.iter().all(Part::is_deep) => (&*glob.root, Shape::Tree),
-            _ => (&*glob.root, Shape::Wild),
-        })
+    /// The paths that the pattern names with no wildcard.
+    pub fn exact_paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|glob| glob.parts.is_empty()).map(|glob| &*glob.root)
     }
 
     /// Whether `directory` matches, and so does all that could lie under it.
@@ -127,19 +113,14 @@ impl Paths {
         })
     }
 
-    /// Whether an entry called `name` could match although its folder does not.
-    pub fn may_begin_at(&self, name: &str) -> bool {
-        self.0.iter().any(|glob| match glob.parts.iter().rfind(|part| !part.is_deep()) {
-            Some(Part::Name(last)) => last.matches(&glob.form(name)),
-            _ => base_name(&glob.root) == glob.form(name),
-        })
-    }
-
     /// Whether a file called `name` matches in some directory.
     pub fn may_match_name(&self, name: &str) -> bool {
-        matches!(name, "." | "..")
-            || self.0.iter().any(|glob| glob.parts.last().is_some_and(Part::is_deep))
-            || self.may_begin_at(name)
+        self.0.iter().any(|glob| match glob.parts.last() {
+            _ if matches!(name, "." | "..") => true,
+            None => base_name(&glob.root) == glob.form(name),
+            Some(Part::Deep) => true,
+            Some(Part::Name(last)) => last.matches(&glob.form(name)),
+        })
     }
 
     /// Whether the pattern picks files by their whole name, and not whatever is in a directory.

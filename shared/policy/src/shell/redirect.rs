@@ -140,8 +140,9 @@ impl<'a> Parser<'a> {
                 return if continued.is_none() { Ok(body) } else { Err(UNENDED) };
             }
             let backslashes = line.bytes().rev().take_while(|byte| *byte == b'\\').count();
-            if let Some(head) =
-                line.strip_suffix('\\').filter(|_| pending.expands && backslashes % 2 == 1)
+            if let Some(head) = line.strip_suffix('\\')
+                && pending.expands
+                && backslashes % 2 == 1
             {
                 continued.get_or_insert_default().push_str(head);
                 continue;

@@ -182,8 +182,15 @@ impl Walker<'_> {
         let outer = (self.is_guessing, self.unsettled);
         self.is_guessing = true;
         let tails = (1..argv.len()).filter_map(|first| argv.get(first..));
-        for (script, dialect) in tails.filter_map(programs::any_shell_script) {
-            self.run_by(command, |walker| walker.child_shell(script, dialect, at));
+        for tail in
+            tails.filter(|tail| tail.first().and_then(Arg::program).is_some_and(programs::is_shell))
+        {
+            // A shell's options may run on to the last word.
+            if self.spend(tail.len() / 8)
+                && let Some((script, dialect)) = programs::any_shell_script(tail)
+            {
+                self.run_by(command, |walker| walker.child_shell(script, dialect, at));
+            }
         }
         (self.is_guessing, self.unsettled) = outer;
     }
@@ -192,7 +199,10 @@ impl Walker<'_> {
         let glob = [glob];
         let names = if self.may_list(&glob) { self.values_of(&glob, here) } else { None };
         let Some(names) = names else {
-            return self.go_beyond(command, "BSD sed could take any name for its script");
+            return self.go_beyond(
+                command,
+                "BSD sed takes the first match of its glob for a script, and that cannot be known",
+            );
         };
         // The shell sorts the matches in an order that its locale decides, so any may come first.
         for act in names.iter().filter_map(|name| programs::bsd_script(name)) {

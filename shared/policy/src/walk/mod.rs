@@ -7,6 +7,7 @@
 mod call;
 mod directories;
 mod expand;
+mod paths;
 mod variables;
 
 use std::ops::Range;

@@ -1,0 +1,147 @@
+//! Following `cd`, and taking paths from wherever the shell may be.
+
+use std::rc::Rc;
+
+use super::directories::{Directories, Directory};
+use super::{BYTES_PER_UNIT, Flow, Walker};
+use crate::arg::{Arg, base_name};
+use crate::effect::{Access, CommandId, Effect, Place, Placing, Touch, When};
+use crate::{disk, repository};
+
+impl Walker<'_> {
+    pub(super) fn touch(
+        &mut self,
+        by: Option<CommandId>,
+        path: &Arg,
+        access: Access,
+        when: When,
+        at: &Directories,
+    ) {
+        if access.writes() && !path.is("/dev/null") {
+            self.untouched = false;
+            self.writes += 1;
+        }
+        for from in at.starts() {
+            if self.spend(cost(path)) {
+                self.list_effect(Effect::Touch(Touch {
+                    when,
+                    ..Touch::new(by, path, from, access)
+                }));
+            }
+        }
+    }
+
+    pub(super) fn place(
+        &mut self,
+        by: CommandId,
+        source: &Arg,
+        target: &Arg,
+        how: Placing,
+        at: &Directories,
+    ) {
+        let undisturbed = !self.ran_unknown_program;
+        for from in at.starts() {
+            if self.spend(cost(source) + cost(target)) {
+                let (source, target) = (source.owned(), target.owned());
+                self.list_effect(Effect::Place(Place {
+                    by,
+                    source,
+                    target,
+                    from,
+                    how,
+                    undisturbed,
+                }));
+            }
+        }
+        self.untouched = false;
+        self.writes += 1;
+    }
+
+    /// Where a program is after it changes directory by itself, so that `..` follows no logical path.
+    pub(super) fn enter(&mut self, directory: &Arg, at: &Directories) -> Directories {
+        let (Some(starts), Some(path)) = (at.known(), directory.literal()) else {
+            return Directories::Unknown;
+        };
+        self.touch(None, directory, Access::Enter, When::Always, at);
+        starts.iter().fold(Directories::Unreached, |all, start| {
+            all.or(&Directories::at(self.disk.resolve(&start.real, path).map(|found| found.path)))
+        })
+    }
+
+    pub(super) fn change_directory(&mut self, args: &[Arg], at: &Directories) -> Flow {
+        self.moves += 1;
+        let target = match args {
+            _ if self.unsettled => None,
+            [target] if !target.text.starts_with('-') => target.literal(),
+            [dashes, target] if dashes.is("--") && !target.is("-") => target.literal(),
+            _ => None,
+        };
+        let Some((target, arrivals)) =
+            target.and_then(|path| Some((path, self.arrivals(path, at)?)))
+        else {
+            return Flow { ok: Directories::Unknown, failed: at.clone() };
+        };
+        self.touch(None, &Arg::of(target), Access::Enter, When::Always, at);
+        // The shell takes `..` from the path by which it came, and that could be bent too.
+        if target.contains("..") {
+            for arrival in arrivals.iter() {
+                self.touch(None, &Arg::of(&*arrival.logical), Access::Enter, When::Always, at);
+            }
+        }
+        let is_certain = self.untouched
+            && !target.contains("..")
+            && arrivals.iter().all(|arrival| self.disk.can_enter(&arrival.real));
+        let there = Directories::Among(arrivals.clone());
+        match &mut self.assumptions {
+            Some(assumptions) if is_certain => {
+                assumptions.entered.extend(arrivals.iter().map(|arrival| arrival.real.clone()));
+                Flow::either_way(there)
+            }
+            _ => Flow { ok: there, failed: at.clone() },
+        }
+    }
+
+    /// Where `cd target` leads, if the shell's logical path and the kernel agree on it.
+    fn arrivals(&mut self, target: &str, at: &Directories) -> Option<Rc<[Directory]>> {
+        let root = [Directory { logical: "/".into(), real: "/".into() }];
+        let starts = if target.starts_with('/') { &root } else { at.known()? };
+        let arrivals = starts.iter().map(|start| {
+            let logical = disk::join(&start.logical, target);
+            let real = self.disk.resolve(&start.real, target)?.path;
+            let agree = logical == real || self.disk.resolve("/", &logical)?.path == real;
+            agree.then(|| Directory { logical: logical.into(), real: real.into() })
+        });
+        arrivals.collect()
+    }
+
+    /// The top of the git repository around each directory.
+    pub(super) fn repository_tops(&mut self, at: &Directories) -> Directories {
+        at.starts().fold(Directories::Unreached, |all, start| {
+            let top =
+                start.map(|start| repository::top(&start, self.disk).unwrap_or(&start).to_owned());
+            all.or(&Directories::at(top))
+        })
+    }
+
+    /// Git reads settings from outside `.git` in a bare repository. Those can name programs to run,
+    /// and anyone who may write the workspace may write them.
+    pub(super) fn trust_repository(&mut self, command: CommandId, at: &Directories) {
+        let root = self.workspace.root();
+        for start in at.starts() {
+            let may_be_bare = start.as_deref().is_none_or(|start| {
+                disk::ancestors(start)
+                    .take_while(|path| disk::is_within(path, root))
+                    .any(|path| base_name(path) != ".git" && self.disk.exists(path, "HEAD"))
+            });
+            if may_be_bare {
+                self.go_beyond(command, "git may take its settings from outside `.git` there");
+            }
+            self.hazards.repository_users.extend(start.map(|start| (command, start)));
+        }
+    }
+}
+
+/// Each component of a path is a look at the disk.
+fn cost(path: &Arg) -> usize {
+    1 + path.text.len() / BYTES_PER_UNIT + path.text.matches('/').count() / 4
+}
