@@ -9,6 +9,7 @@ use crate::request::{Action, Request};
 use crate::walk;
 use crate::workspace::Workspace;
 
+/// All that `request` would do.
 pub fn effects(request: &Request, workspace: &Workspace, disk: &mut Disk) -> Vec<Effect> {
     disk.begin_request();
     let root = workspace.root();

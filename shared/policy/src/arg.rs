@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::pattern;
 
+/// How much is known about a word.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     Literal,
@@ -22,6 +23,7 @@ pub enum Form {
     Unknown,
 }
 
+/// One word of a command.
 #[derive(Clone)]
 pub struct Arg<'a> {
     pub text: Cow<'a, str>,
@@ -29,22 +31,27 @@ pub struct Arg<'a> {
 }
 
 impl<'a> Arg<'a> {
+    /// A word of the given form.
     pub fn new(text: impl Into<Cow<'a, str>>, form: Form) -> Self {
         Self { text: text.into(), form }
     }
 
+    /// A literal word.
     pub fn of(text: impl Into<Cow<'a, str>>) -> Self {
         Self::new(text, Form::Literal)
     }
 
+    /// The word's text, if that is all that it can be.
     pub fn literal(&self) -> Option<&str> {
         (self.form == Form::Literal).then_some(&self.text)
     }
 
+    /// Whether this is surely the word `text`.
     pub fn is(&self, text: &str) -> bool {
         self.literal() == Some(text)
     }
 
+    /// Whether nothing is known of its text.
     pub fn is_unknown(&self) -> bool {
         matches!(self.form, Form::OneUnknown | Form::Unknown)
     }
@@ -59,6 +66,7 @@ impl<'a> Arg<'a> {
         self.is_pattern() || self.form == Form::Unknown
     }
 
+    /// Whether it is known to begin with a dash, and is not `-` alone.
     pub fn is_option(&self) -> bool {
         !self.is_unknown() && self.text.len() > 1 && self.text.starts_with('-')
     }
@@ -73,10 +81,12 @@ impl<'a> Arg<'a> {
         }
     }
 
+    /// The same word, without a copy of its text.
     pub fn borrowed(&self) -> Arg<'_> {
         Arg::new(&*self.text, self.form)
     }
 
+    /// The same word, free of the script that it came from.
     pub fn owned(&self) -> Arg<'static> {
         Arg::new(self.text.to_string(), self.form)
     }
@@ -108,15 +118,18 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// The `NAME=value` words before the program.
     pub fn prefix(&self) -> &'a [Arg<'a>] {
         self.words.get(..self.assignments).unwrap_or_default()
     }
 
+    /// The program and its arguments.
     pub fn argv(&self) -> &'a [Arg<'a>] {
         self.words.get(self.assignments..).unwrap_or_default()
     }
 }
 
+/// The last component of a path.
 pub fn base_name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
 }
@@ -142,6 +155,7 @@ pub fn show(args: &[Arg]) -> String {
 
 const SHOWN: usize = 80;
 
+/// `text`, cut to the length that a reason shows.
 pub fn shorten(text: &str) -> Cow<'_, str> {
     match text.get(..text.floor_char_boundary(SHOWN)) {
         Some(head) if head.len() < text.len() => format!("{head}...").into(),
@@ -149,6 +163,7 @@ pub fn shorten(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// `word` as one would type it to a shell.
 pub fn quote(word: &str) -> Cow<'_, str> {
     if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+=/.,:@%^[".contains(c)) {
         return word.into();

@@ -11,6 +11,7 @@ use crate::arg::Arg;
 /// The position of an [`Effect::Run`] in its list.
 pub type CommandId = usize;
 
+/// One thing that a request would do.
 pub enum Effect {
     Run(Run),
     Touch(Touch),
@@ -70,6 +71,7 @@ pub struct Touch {
 }
 
 impl Touch {
+    /// A use that surely happens, and is not in doubt.
     pub fn new(by: Option<CommandId>, path: &Arg, from: Option<Rc<str>>, access: Access) -> Self {
         Self { by, path: path.owned(), from, access, when: When::Always, in_doubt: false }
     }
@@ -109,10 +111,12 @@ pub enum Access {
 }
 
 impl Access {
+    /// Whether `write:` rules, and not `read:` rules, are about it.
     pub fn writes(self) -> bool {
         matches!(self, Self::Write | Self::Remove | Self::Receive | Self::Prune)
     }
 
+    /// Whether the word only may be a path, so that it needs no allow rule.
     pub fn is_mention(self) -> bool {
         matches!(self, Self::Mention | Self::MentionToReader)
     }
@@ -140,6 +144,7 @@ pub struct Place {
     pub undisturbed: bool,
 }
 
+/// How a source gets to its target.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Placing {
     /// Copies the contents of one file.

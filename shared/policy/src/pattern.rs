@@ -30,6 +30,7 @@ pub fn comparable(text: &str) -> Cow<'_, str> {
     if NAMES_FOLD { fold(text).into() } else { text.into() }
 }
 
+/// Appends `text` so that none of its characters is special.
 pub fn escape_into(out: &mut String, text: &str) {
     for c in text.chars() {
         if SPECIAL.contains(&c) {
@@ -39,6 +40,7 @@ pub fn escape_into(out: &mut String, text: &str) {
     }
 }
 
+/// `text` with none of its characters special.
 pub fn escape(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     escape_into(&mut out, text);
@@ -67,10 +69,12 @@ pub fn characters(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
     })
 }
 
+/// `text` without its escaping backslashes.
 pub fn unescape(text: &str) -> String {
     characters(text).map(|(_, c, _)| c).collect()
 }
 
+/// Whether `text` holds a wildcard that is not escaped.
 pub fn is_glob(text: &str) -> bool {
     let mut bracket = false;
     characters(text).filter(|(.., live)| *live).any(|(_, c, _)| {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::rules::{List, Matcher, Rule, Rules};
 
+/// One line for each such rule.
 pub fn of(rules: &Rules) -> Vec<String> {
     rules
         .of([List::HardStop, List::Deny, List::Ask])

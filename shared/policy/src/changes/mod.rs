@@ -22,6 +22,7 @@ use paths::{ALL, Counts, PathSet};
 /// How many copies and moves may feed one another.
 const MAX_ROUNDS: usize = 8;
 
+/// All that one request creates, removes, moves and links.
 #[derive(Default)]
 pub struct Changes {
     /// Paths that do not exist yet, and are written.
@@ -45,6 +46,7 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// Gathers the changes that `effects` make.
     pub fn of(effects: &[Effect], disk: &mut Disk) -> Self {
         let mut changes = Self::default();
         let mut places = Vec::new();

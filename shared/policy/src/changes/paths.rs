@@ -13,15 +13,18 @@ pub const ALL: Counts = &|_| true;
 pub struct PathSet(BTreeMap<String, [usize; 2]>);
 
 impl PathSet {
+    /// Adds `path`, on behalf of the effect at that position.
     pub fn add(&mut self, path: &str, effect: usize) {
         let [first, last] = self.0.entry(path.to_owned()).or_insert([effect; 2]);
         (*first, *last) = (effect.min(*first), effect.max(*last));
     }
 
+    /// How many paths there are.
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
+    /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -31,6 +34,7 @@ impl PathSet {
         self.0.values().map(|[first, last]| 1 + last - first).sum()
     }
 
+    /// Whether `path` itself is in the set.
     pub fn has(&self, path: &str, counts: Counts) -> bool {
         self.0.get(path).is_some_and(|effects| effects.iter().copied().any(counts))
     }

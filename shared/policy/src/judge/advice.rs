@@ -40,6 +40,7 @@ pub fn for_command(call: Call, whole: bool) -> String {
     }
 }
 
+/// Whether `env:NAME` may be offered for this variable.
 pub fn is_harmless_variable(name: &str) -> bool {
     HARMLESS_VARIABLES.contains(&name)
 }
@@ -87,6 +88,7 @@ pub fn path_rule(target: &Resolved, root: &str, access: Access, whole_tree: bool
     }
 }
 
+/// The rule for an address. It names the port unless that is a usual one.
 pub fn fetch_rule(host: &str, port: u16) -> String {
     if matches!(port, 80 | 443) { format!("fetch:{host}") } else { format!("fetch:{host}:{port}") }
 }

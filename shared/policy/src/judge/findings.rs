@@ -27,15 +27,18 @@ pub struct Lack {
 }
 
 impl Lack {
+    /// A lack, with what to do about it.
     pub fn advising(reason: String, advice: impl Into<String>) -> Self {
         Self { reason, advice: Some(advice.into()) }
     }
 
+    /// A lack that `rule` would mend.
     pub fn of_rule(reason: String, rule: &str) -> Self {
         Self::advising(reason, ["the rule `", rule, "` would allow it"].concat())
     }
 }
 
+/// What has been found about the parts so far.
 #[derive(Default)]
 pub struct Findings<'a> {
     denials: Vec<Denial<'a>>,
@@ -55,6 +58,7 @@ impl<'a> Findings<'a> {
         Self { wanted: Some(BTreeSet::new()), ..Self::default() }
     }
 
+    /// Records a refused part.
     pub fn deny(&mut self, denial: Denial<'a>) {
         if self.denials.iter().any(|earlier| earlier.reason == denial.reason) {
             return;
@@ -66,6 +70,7 @@ impl<'a> Findings<'a> {
         self.denials.truncate(PARTS_NAMED);
     }
 
+    /// Records that `rule` asks about a part. The first such part gives the reason.
     pub fn ask(&mut self, rule: &Rule, part: impl FnOnce() -> String) {
         self.question.get_or_insert_with(|| {
             let mut reason = format!("{} needs approval under `{}`", part(), shorten(&rule.text));
@@ -74,6 +79,7 @@ impl<'a> Findings<'a> {
         });
     }
 
+    /// Records that `rule` allowed a part.
     pub fn allow(&mut self, rule: &'a Rule) {
         if self.allowed_by.len() < RULES_NAMED
             && !self.allowed_by.iter().any(|named| std::ptr::eq(*named, rule))
@@ -108,6 +114,7 @@ impl<'a> Findings<'a> {
         (!self.denials.is_empty()).then(|| self.refusal(Decision::Deny))
     }
 
+    /// Adds the parts up. Those that lack a rule get `default`.
     pub fn judgement(mut self, default: Decision) -> Judgement {
         let is_denied = !self.denials.is_empty();
         let is_lacking = !self.lacks.is_empty();

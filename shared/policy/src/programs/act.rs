@@ -6,6 +6,7 @@ use crate::arg::{Arg, show};
 use crate::effect::{Access, Placing, Role, When};
 use crate::shell::Dialect;
 
+/// One thing that a command does.
 pub enum Act<'a> {
     Touch(Arg<'a>, Access),
     /// As `Touch`, for a word that only one of GNU and BSD takes for a path.
@@ -45,6 +46,7 @@ pub enum Act<'a> {
     Unknown(&'static str),
 }
 
+/// What a command does, in order.
 pub type Acts<'a> = Vec<Act<'a>>;
 
 /// Each argument may name a file.

@@ -29,6 +29,7 @@ const OPEN_PROGRAMS: &str = "alias arch at awk bwrap chronic conda cmake dbus-ru
     source split sqlite3 ssh su systemd-run tar tmux trap valgrind vi vim watchexec xcrun xvfb-run zip . \
     csh tcsh cross-env concurrently";
 
+/// Whether the program's first argument is never another program.
 pub fn begins_with_own_verb(name: &str) -> bool {
     listed(WITH_OWN_VERB, name)
 }

@@ -8,6 +8,7 @@ use crate::shell;
 
 const FILE_TESTS: &str = "-b -c -d -e -f -g -G -h -k -L -N -O -p -r -s -S -u -w -x";
 
+/// Whether a `checked:` rule can be written for this builtin.
 pub fn is_understood(name: &str) -> bool {
     matches!(
         name,

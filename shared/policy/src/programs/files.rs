@@ -22,6 +22,7 @@ struct Given<'a> {
     in_place: Option<Option<Arg<'a>>>,
 }
 
+/// Adds what `program` does, given `args`.
 pub fn acts<'a>(program: Program, args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
     let kind = program.operands;
     let mut given = scan(program, args, acts);

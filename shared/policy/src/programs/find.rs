@@ -16,6 +16,7 @@ const WITH_OUTPUT: &str = "-fprint -fprint0 -fprintf -fls";
 /// With more starting points than this, what `{}` stands for is taken as unknown.
 const MAX_ROOTS: usize = 8;
 
+/// Adds what `find` does, given `args`.
 pub fn acts<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
     let is_leading = |arg: &&Arg| arg.literal().is_some_and(|text| listed("-H -L -P -E", text));
     let leading = args.iter().take_while(is_leading).count();

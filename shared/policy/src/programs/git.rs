@@ -47,6 +47,7 @@ fn skip_harmless<'a>(mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> &'a [Arg<'
     }
 }
 
+/// Adds what `git` does, given `all` its arguments.
 pub fn acts<'a>(all: &'a [Arg<'a>], acts: &mut Acts<'a>) {
     let plain = skip_harmless(all, acts);
     if plain.len() < all.len() {

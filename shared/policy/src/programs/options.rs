@@ -18,6 +18,7 @@ pub struct Options {
     pub long: &'static str,
 }
 
+/// One option or operand.
 pub enum Item<'a> {
     /// The name has no dashes.
     Option {
@@ -29,6 +30,7 @@ pub enum Item<'a> {
     Strange(&'a Arg<'a>),
 }
 
+/// An iterator over the options and operands of one command.
 pub struct Scanner<'a> {
     options: Options,
     rest: &'a [Arg<'a>],
@@ -39,6 +41,7 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    /// A scanner at the first of `args`.
     pub fn new(options: Options, args: &'a [Arg<'a>]) -> Self {
         Self { options, rest: args, cluster: None, only_operands: false, last_length: 0 }
     }
@@ -53,6 +56,7 @@ impl<'a> Scanner<'a> {
         self.last_length == value.text.len()
     }
 
+    /// Takes the next word as it is, for an option with a second value.
     pub fn next_word(&mut self) -> Option<&'a Arg<'a>> {
         let (word, rest) = self.rest.split_first()?;
         (self.rest, self.last_length) = (rest, word.text.len());

@@ -1,5 +1,6 @@
 //! Whether a sed, awk or jq script only filters its input. Each errs towards "no".
 
+/// Whether a sed script opens no file and runs nothing.
 pub fn sed_only_filters(script: &str) -> bool {
     sed_commands(script).is_some()
 }
@@ -73,6 +74,7 @@ pub fn after_delimiter(text: &str, delimiter: char, is_regex: bool) -> Option<&s
     }
 }
 
+/// Whether an awk script opens no file and runs nothing.
 pub fn awk_only_filters(script: &str) -> bool {
     const WAYS_OUT: [&str; 7] = ["system", "getline", "ARGV", "SYMTAB", "ENVIRON", "@", "\\\n"];
     // Only a print statement can redirect or pipe.
@@ -81,6 +83,7 @@ pub fn awk_only_filters(script: &str) -> bool {
         && !printing.replace("||", "").replace(">=", "").contains(['>', '|'])
 }
 
+/// Whether a jq filter loads no module.
 pub fn jq_only_filters(script: &str) -> bool {
     let mut names = script.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.'));
     !names.any(|name| matches!(name, "import" | "include" | "modulemeta"))

@@ -11,6 +11,7 @@ use crate::effect::{Access, When};
 
 const OPTIONS: Options = Options { short: "e:Ei:nru", long: "" };
 
+/// Adds what BSD's `sed` does, given `args`.
 pub fn bsd_acts<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
     let mut scanner = Scanner::new(OPTIONS, args);
     let (mut scripts, mut suffix, mut files) = (Vec::new(), None, Vec::new());

@@ -5,6 +5,7 @@
 
 use super::options::Options;
 
+/// What a program takes its operands for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operands {
     /// Never files.
@@ -31,11 +32,13 @@ pub enum Operands {
 }
 
 impl Operands {
+    /// Whether its operands are always written.
     pub fn changes_files(self) -> bool {
         matches!(self, Self::Written | Self::Removed | Self::Copied | Self::Moved | Self::Linked)
     }
 }
 
+/// How one program reads its arguments.
 #[derive(Clone, Copy)]
 pub struct Program {
     pub options: Options,
@@ -64,6 +67,7 @@ const fn irregular(operands: Operands, short: &'static str, long: &'static str) 
     Program { is_irregular: true, ..plain(operands, short, long) }
 }
 
+/// The table's entry for `name`.
 pub fn program(name: &str) -> Option<Program> {
     use Operands::*;
     Some(match name {

@@ -13,6 +13,7 @@ pub enum HostPattern {
     Exact(String),
 }
 
+/// The pattern of a `fetch:` rule.
 #[derive(Clone)]
 pub struct Hosts {
     pub pattern: HostPattern,
@@ -20,6 +21,7 @@ pub struct Hosts {
 }
 
 impl Hosts {
+    /// Reads what follows `fetch:`.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let (name, port) = split_port(text);
         let pattern = match name.strip_prefix("*.") {
@@ -36,6 +38,7 @@ impl Hosts {
         }
     }
 
+    /// Whether a canonical host and a port match.
     pub fn matches(&self, host: &str, port: u16) -> bool {
         self.port.is_none_or(|own| own == port)
             && match &self.pattern {

@@ -74,11 +74,13 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// No rules at all.
     pub fn new(workspace: Workspace) -> Self {
         let (allow, ask, deny, hard_stop, protected) = Default::default();
         Self { workspace, default: None, allow, ask, deny, hard_stop, protected, walls: None }
     }
 
+    /// The rules of one list.
     pub fn list(&self, list: List) -> &[Rule] {
         match list {
             List::Allow => &self.allow,
@@ -93,6 +95,7 @@ impl Rules {
         lists.into_iter().flat_map(|list| self.list(list).iter().map(move |rule| (list, rule)))
     }
 
+    /// Adds a rule. One that is already there only takes the new reason.
     pub fn add(
         &mut self,
         list: List,
@@ -131,6 +134,7 @@ impl Rules {
     }
 }
 
+/// One entry of a list.
 #[derive(Clone)]
 pub struct Rule {
     pub text: String,
@@ -170,6 +174,7 @@ impl Rule {
     }
 }
 
+/// A rule's kind, with its pattern.
 #[derive(Clone)]
 pub enum Matcher {
     Run(words::Words),
@@ -231,6 +236,7 @@ impl Matcher {
         matches!(self, Self::Env(names) | Self::Tool { names, .. } if names.iter().any(|it| it.matches(name)))
     }
 
+    /// The pattern of a `read:` or `write:` rule.
     pub fn paths(&self) -> Option<&path::Paths> {
         match self {
             Self::Read(paths) | Self::Write(paths) => Some(paths),

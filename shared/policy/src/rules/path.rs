@@ -40,6 +40,7 @@ pub enum Part {
 type States = u64;
 
 impl Paths {
+    /// Reads what follows `read:` or `write:`. A rule that `allows` is read more strictly.
     pub fn parse(text: &str, allows: bool, workspace: &Workspace) -> Result<Self, &'static str> {
         // macOS opens `.GIT` for `.git`, so there a refusal covers every such spelling.
         Self::parse_folding(text, allows, pattern::NAMES_FOLD && !allows, workspace)
@@ -79,10 +80,12 @@ impl Paths {
         Ok(Self(globs))
     }
 
+    /// Whether an absolute path matches.
     pub fn matches(&self, path: &str) -> bool {
         self.0.iter().any(|glob| glob.accepts(glob.states(path)))
     }
 
+    /// The alternatives.
     pub fn globs(&self) -> &[Glob] {
         &self.0
     }

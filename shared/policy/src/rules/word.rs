@@ -6,6 +6,7 @@ use crate::arg::{Arg, Form, base_name};
 use crate::pattern;
 use crate::shell::{self, Piece};
 
+/// What one word of a rule matches.
 #[derive(Clone)]
 pub enum Word {
     /// A `*` by itself: any one word.
@@ -60,6 +61,7 @@ impl Word {
         Pattern::new(&glob).map(Self::Wild).map_err(|_| "`**` must be a whole component of a path")
     }
 
+    /// The word as a rule would spell it, without quotes.
     pub fn text(&self) -> &str {
         match self {
             Self::Any => "*",
@@ -68,6 +70,7 @@ impl Word {
         }
     }
 
+    /// Whether it begins with a dash, and is not `-` alone.
     pub fn is_option(&self) -> bool {
         Arg::of(self.text()).is_option()
     }

@@ -21,6 +21,7 @@ struct Spelling {
 }
 
 impl Words {
+    /// Reads what follows `run:` or `checked:`.
     pub fn parse(text: &str, home: Option<&str>) -> Result<Self, &'static str> {
         const ONE_COMMAND: &str =
             "it must be the words of one command, with no list, pipe or redirection";

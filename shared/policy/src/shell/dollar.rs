@@ -1,7 +1,7 @@
 //! Everything that begins with `$`.
 
 use super::SYNTAX;
-use super::redirect::UNENDED;
+use super::UNENDED;
 use super::words::{Quoting, UNCLOSED};
 use super::{Parse, Parser, Piece, Step, name_length};
 

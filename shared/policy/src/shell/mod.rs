@@ -13,6 +13,7 @@ use std::borrow::Cow;
 
 /// How deep groups, substitutions, wrappers and `sh -c` may nest, all counted together.
 pub const MAX_DEPTH: usize = 64;
+/// Why a script past [`MAX_DEPTH`] is refused.
 pub const TOO_DEEP: Unreadable = "it nests deeper than the limit of 64 levels";
 const SYNTAX: Unreadable = "it is not valid shell, or uses syntax that cannot be checked";
 const MAX_TOKENS: usize = 100_000;
@@ -29,12 +30,14 @@ pub enum Dialect {
     Posix,
 }
 
+/// A parsed script.
 pub struct Script<'a> {
     pub steps: Vec<Step<'a>>,
     /// Bodies come after the line that asks for them, so redirections refer to them by index.
     pub heredocs: Vec<Word<'a>>,
 }
 
+/// One command, with its redirections and the operator after it.
 pub struct Step<'a> {
     pub negated: bool,
     pub command: Command<'a>,
@@ -52,6 +55,7 @@ pub enum Link {
     Pipe,
 }
 
+/// A simple or a compound command.
 pub enum Command<'a> {
     /// The first `assignments` words are `NAME=value`.
     Simple {
@@ -79,6 +83,7 @@ pub enum Command<'a> {
     Arithmetic(&'a str),
 }
 
+/// What a redirection does to its word.
 pub enum Redirect<'a> {
     Read(Word<'a>),
     Write(Word<'a>),
@@ -88,6 +93,7 @@ pub enum Redirect<'a> {
     Duplicate,
 }
 
+/// One word, before expansion.
 #[derive(Default)]
 pub struct Word<'a> {
     pub source: &'a str,
@@ -95,6 +101,7 @@ pub struct Word<'a> {
     pub pieces: Vec<Piece<'a>>,
 }
 
+/// One part of a word.
 pub enum Piece<'a> {
     /// Unquoted text, in which braces, `~` and globs are live.
     Bare(&'a str),
@@ -132,11 +139,12 @@ pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Parse<Script<'_>> {
         return Err(SYNTAX);
     }
     if !parser.pending.is_empty() {
-        return Err(redirect::UNENDED);
+        return Err(UNENDED);
     }
     Ok(Script { steps, heredocs: parser.heredocs })
 }
 
+/// Whether `text` can name a variable.
 pub fn is_name(text: &str) -> bool {
     !text.is_empty() && name_length(text) == text.len()
 }
@@ -154,13 +162,24 @@ fn name_length(text: &str) -> usize {
     text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()
 }
 
+/// Why a here-document is refused.
+const UNENDED: Unreadable = "a here-document in it has no clear end";
+
+/// A here-document whose body starts after the next newline.
+struct Pending {
+    index: usize,
+    delimiter: String,
+    expands: bool,
+    strips_tabs: bool,
+}
+
 struct Parser<'a> {
     rest: &'a str,
     dialect: Dialect,
     depth: usize,
     tokens: usize,
     heredocs: Vec<Word<'a>>,
-    pending: Vec<redirect::Pending>,
+    pending: Vec<Pending>,
 }
 
 impl<'a> Parser<'a> {

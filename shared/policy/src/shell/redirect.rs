@@ -2,17 +2,7 @@
 
 use super::SYNTAX;
 use super::words::Quoting;
-use super::{Parse, Parser, Piece, Redirect, Unreadable, Word, name_length};
-
-pub const UNENDED: Unreadable = "a here-document in it has no clear end";
-
-/// A here-document whose body starts after the next newline.
-pub struct Pending {
-    index: usize,
-    delimiter: String,
-    expands: bool,
-    strips_tabs: bool,
-}
+use super::{Parse, Parser, Pending, Piece, Redirect, UNENDED, Word, name_length};
 
 impl<'a> Parser<'a> {
     /// Skips blanks, and reads one redirection if one comes next.

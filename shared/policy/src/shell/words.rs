@@ -3,6 +3,7 @@
 use super::SYNTAX;
 use super::{Parse, Parser, Piece, Unreadable, Word};
 
+/// Why an unfinished word is refused.
 pub const UNCLOSED: Unreadable = "a quote or a substitution in it is never closed";
 
 /// Where an expansion stands, which decides what a backslash escapes.
@@ -13,6 +14,7 @@ pub enum Quoting {
     Heredoc,
 }
 
+/// Whether an unquoted `byte` ends a word.
 pub fn ends_word(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
 }

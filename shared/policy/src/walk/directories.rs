@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 const MAX_DIRECTORIES: usize = 8;
 
+/// One directory that the shell may be in.
 #[derive(Clone, PartialEq)]
 pub struct Directory {
     /// What the shell calls it: `cd ..` undoes a link that `cd` went through.
@@ -21,12 +22,14 @@ pub enum Directories {
 }
 
 impl Directories {
+    /// Just that resolved directory, or an unknown one.
     pub fn at(real: Option<String>) -> Self {
         real.map(Rc::<str>::from).map_or(Self::Unknown, |real| {
             Self::Among(Rc::new([Directory { logical: real.clone(), real }]))
         })
     }
 
+    /// Where the shell may be if it is in either.
     pub fn or(self, other: &Self) -> Self {
         match (&self, other) {
             (_, Self::Unreached) => self,
@@ -47,6 +50,7 @@ impl Directories {
         }
     }
 
+    /// The directories, if they can be listed.
     pub fn known(&self) -> Option<&[Directory]> {
         match self {
             Self::Among(directories) => Some(directories),
@@ -54,6 +58,7 @@ impl Directories {
         }
     }
 
+    /// The directory, if there is just one.
     pub fn only(&self) -> Option<&Directory> {
         match self.known()? {
             [only] => Some(only),
