@@ -2,7 +2,7 @@
 
 use hf_base::{Code, Failure, Json, Record, Result, Status, json, text};
 
-use crate::{Direction, Frame, Judge, Shape, unanswered};
+use crate::{Bare, Direction, Frame, Judge, Shape, unanswered};
 
 /// The forms in which a stream carries frames.
 #[derive(Clone, Copy, Debug)]
@@ -13,14 +13,6 @@ pub enum Entry<'a> {
     Traced { direction: Direction, ms: Option<Json<'a>>, frame: Option<Frame<'a>> },
     /// A request with its reply.
     Pair(Pair<'a>),
-}
-
-/// An object with nothing around it: a frame, or a value that a CLI printed.
-#[derive(Clone, Copy, Debug)]
-pub struct Bare<'a> {
-    pub whole: Json<'a>,
-    pub frame: Frame<'a>,
-    pub has_status: bool,
 }
 
 /// A line of `jsonl-correlate`'s.
@@ -66,16 +58,6 @@ impl<'a> Entry<'a> {
         }
         let frame = Frame::from_members(whole.raw(), [id, method, result, error, ok]);
         Ok(Entry::Bare(Bare { whole, frame, has_status: status.is_some() }))
-    }
-}
-
-impl<'a> Bare<'a> {
-    /// `None` unless `whole` is an object.
-    pub fn of(whole: Json<'a>) -> Option<Self> {
-        let [id, method, result, error, ok, status] =
-            whole.members(["id", "method", "result", "error", "ok", "status"]);
-        let frame = Frame::from_members(whole.raw(), [id, method, result, error, ok]);
-        whole.is_object().then_some(Bare { whole, frame, has_status: status.is_some() })
     }
 }
 

@@ -64,3 +64,21 @@ impl<'a> Frame<'a> {
         self.method.is_none() && self.error.is_some() && self.id.is_some_and(Json::is_null)
     }
 }
+
+/// An object with nothing around it: a frame, or a value that a CLI printed.
+#[derive(Clone, Copy, Debug)]
+pub struct Bare<'a> {
+    pub whole: Json<'a>,
+    pub frame: Frame<'a>,
+    pub has_status: bool,
+}
+
+impl<'a> Bare<'a> {
+    /// `None` unless `whole` is an object.
+    pub fn of(whole: Json<'a>) -> Option<Self> {
+        let [id, method, result, error, ok, status] =
+            whole.members(["id", "method", "result", "error", "ok", "status"]);
+        let frame = Frame::from_members(whole.raw(), [id, method, result, error, ok]);
+        whole.is_object().then_some(Bare { whole, frame, has_status: status.is_some() })
+    }
+}

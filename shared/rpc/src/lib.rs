@@ -10,8 +10,8 @@ mod recovery;
 mod skim;
 mod trace;
 
-pub use entry::{Bare, Entry, Pair};
-pub use frame::{Frame, Kind};
+pub use entry::{Entry, Pair};
+pub use frame::{Bare, Frame, Kind};
 pub use id::Id;
 pub use reading::{INSPECT, Judge, Receipts, Shape, unanswered};
 pub use recovery::{Recovered, is_logged, recover};

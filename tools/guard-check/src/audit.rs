@@ -16,6 +16,7 @@ struct Live {
     was_seen: bool,
 }
 
+/// What a recorded run has done so far.
 pub struct Audit<'a> {
     flags: &'a Flags,
     judge: Judge,
@@ -31,6 +32,7 @@ pub struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
+    /// Nothing has been observed yet.
     pub fn new(flags: &'a Flags) -> Self {
         Audit {
             flags,
@@ -46,6 +48,7 @@ impl<'a> Audit<'a> {
         }
     }
 
+    /// Reads one record, and prints any breach that it shows.
     pub fn take(&mut self, record: Result<Record<'_>>, out: &mut Output) -> Result<()> {
         let record = record?;
         let entry = Entry::of(&record)?;
@@ -153,6 +156,7 @@ impl<'a> Audit<'a> {
         }
     }
 
+    /// Prints the breaches that only the end shows, and fails if there was any.
     pub fn finish(mut self, out: &mut Output) -> Result<()> {
         match (self.has_request, self.has_answer) {
             (false, false) if !self.flags.allow_empty => return Err(reading::no_evidence()),

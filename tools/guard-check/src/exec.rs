@@ -16,13 +16,14 @@ use hf_child::{Child, Ending, Exit, Launch};
 use hf_query::Checks;
 
 use crate::flags::Flags;
-use crate::gate::{Gate, Verdict};
+use crate::gate::{Finding, Gate};
 use crate::replay::Replay;
 
 /// The pause between two looks starts short, for a change that is all but there, and doubles.
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
+/// Runs COMMAND as often as the flags allow, and prints its last run.
 pub fn run(flags: &Flags, checks: &Checks, out: &mut Output) -> Result<()> {
     let may_repeat = flags.retry_stale > 0 || flags.wait.is_some();
     // What is typed cannot be meant as the same input twice.
@@ -32,14 +33,14 @@ pub fn run(flags: &Flags, checks: &Checks, out: &mut Output) -> Result<()> {
     let (mut retries, mut pause, mut unmet) = (flags.retry_stale, FIRST_PAUSE, None);
     loop {
         let mut attempt = Attempt { flags, held: may_repeat.then(String::new), out };
-        let verdict = attempt.run(checks, stdin.as_mut(), deadline);
+        let finding = attempt.run(checks, stdin.as_mut(), deadline);
         let output = attempt.held.unwrap_or_default();
-        let failure = match verdict {
-            Ok(Verdict::Failed(stale)) if stale.status == Status::Stale && retries > 0 => {
+        let failure = match finding {
+            Ok(Finding::Failed(stale)) if stale.status == Status::Stale && retries > 0 => {
                 retries -= 1;
                 continue;
             }
-            Ok(Verdict::NotYet(why)) if flags.wait.is_some() => {
+            Ok(Finding::NotYet(why)) if flags.wait.is_some() => {
                 let next = earliest([Some(Instant::now() + pause), deadline]);
                 while !has_passed(next) {
                     Poll::new().wait(next)?;
@@ -50,8 +51,8 @@ pub fn run(flags: &Flags, checks: &Checks, out: &mut Output) -> Result<()> {
                 }
                 Some(time_is_up(flags, Some(why)))
             }
-            Ok(Verdict::Passed) => None,
-            Ok(Verdict::Failed(failure) | Verdict::NotYet(failure)) => Some(failure),
+            Ok(Finding::Passed) => None,
+            Ok(Finding::Failed(failure) | Finding::NotYet(failure)) => Some(failure),
             Err(failure) if failure.code == Code::Timeout => Some(time_is_up(flags, unmet)),
             Err(failure) => Some(failure),
         };
@@ -87,7 +88,7 @@ impl Attempt<'_> {
         checks: &Checks,
         mut stdin: Option<&mut Replay>,
         deadline: Option<Instant>,
-    ) -> Result<Verdict> {
+    ) -> Result<Finding> {
         let launch = Launch::new(&self.flags.command, self.flags.child)?;
         let inherited = stdin.is_none().then(Stdio::inherit);
         // A CLI may start a daemon that is meant to outlive it, in our own process group.
@@ -116,10 +117,10 @@ impl Attempt<'_> {
         }
         Ok(match gate.finish(Ok(())) {
             // A failure record has said all that its stderr would.
-            Verdict::Failed(failure) if failure.code == Code::OutcomeUnknown && !failure.shown => {
-                Verdict::Failed(child.explain(failure))
+            Finding::Failed(failure) if failure.code == Code::OutcomeUnknown && !failure.shown => {
+                Finding::Failed(child.explain(failure))
             }
-            verdict => verdict,
+            finding => finding,
         })
     }
 

@@ -9,18 +9,19 @@ use crate::open_acts::{OpenActs, name};
 use crate::reading::{self, Answer};
 
 /// What a run came to.
-pub enum Verdict {
+pub enum Finding {
     Passed,
     /// It only observed, and the checks do not hold, so another look would do no harm.
     NotYet(Failure),
     Failed(Failure),
 }
 
-impl Verdict {
+impl Finding {
+    /// For a run that is not repeated.
     pub fn into_result(self) -> Result<()> {
         match self {
-            Verdict::Passed => Ok(()),
-            Verdict::NotYet(failure) | Verdict::Failed(failure) => Err(failure),
+            Finding::Passed => Ok(()),
+            Finding::NotYet(failure) | Finding::Failed(failure) => Err(failure),
         }
     }
 }
@@ -33,6 +34,7 @@ enum Evidence {
     Receipt,
 }
 
+/// Judges the records of one run, in order.
 pub struct Gate<'a> {
     flags: &'a Flags,
     checks: &'a Checks,
@@ -47,6 +49,7 @@ pub struct Gate<'a> {
 }
 
 impl<'a> Gate<'a> {
+    /// `checks` are for the last observation.
     pub fn new(flags: &'a Flags, checks: &'a Checks) -> Self {
         Gate {
             flags,
@@ -115,16 +118,16 @@ impl<'a> Gate<'a> {
     }
 
     /// `read` says whether the input was read to its end.
-    pub fn finish(mut self, read: Result<()>) -> Verdict {
+    pub fn finish(mut self, read: Result<()>) -> Finding {
         if let Err(failure) = read.and_then(|()| self.conclude()) {
             let has_only_observed =
                 self.evidence == Evidence::Answer && !self.observation.is_empty();
             if has_only_observed && self.worst.is_none() && failure.code == Code::CheckFailed {
-                return Verdict::NotYet(failure);
+                return Finding::NotYet(failure);
             }
             self.note(failure);
         }
-        self.worst.map_or(Verdict::Passed, |worst| Verdict::Failed(self.judge.settle(worst)))
+        self.worst.map_or(Finding::Passed, |worst| Finding::Failed(self.judge.settle(worst)))
     }
 
     fn conclude(&self) -> Result<()> {

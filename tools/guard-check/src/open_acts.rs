@@ -8,6 +8,7 @@ use hf_rpc::Id;
 /// The most acts that may wait for a reply, or for an observation.
 const LIMIT: usize = 100_000;
 
+/// Fails if one more act cannot be kept waiting.
 pub fn check_limit(waiting: usize, for_what: &str) -> Result<()> {
     if waiting < LIMIT {
         return Ok(());
@@ -28,6 +29,7 @@ pub struct OpenActs {
 }
 
 impl OpenActs {
+    /// Notes an act that was sent.
     pub fn open(&mut self, id: Json<'_>) -> Result<()> {
         check_limit(self.counts.len(), "a reply")?;
         *self.counts.entry(Id::of(id)).or_default() += 1;
@@ -48,6 +50,7 @@ impl OpenActs {
         count.is_some()
     }
 
+    /// One act that is still open, the same in every run.
     pub fn lowest(&self) -> Option<&Id> {
         self.counts.keys().min()
     }

@@ -17,6 +17,7 @@ pub struct Replay {
 }
 
 impl Replay {
+    /// Keeps at most `limit` bytes.
     pub fn new(limit: Size) -> Self {
         Replay { source: Source::stdin(), kept: Vec::new(), given: 0, limit }
     }

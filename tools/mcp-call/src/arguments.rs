@@ -6,8 +6,9 @@ use hf_base::flags::Size;
 use hf_base::{Failure, Json, Result, Status, files, json, text};
 
 use crate::near;
-use crate::schema::Schema;
+use crate::schema::InputSchema;
 
+/// One ARG, with its file read.
 pub struct Argument {
     name: String,
     value: Value,
@@ -71,7 +72,7 @@ fn split(word: &str) -> Option<(&str, &str)> {
 }
 
 /// The `arguments` of a call. Fails with status 2 where they do not fit `schema`.
-pub fn object(arguments: &[Argument], schema: &Schema<'_>) -> Result<String> {
+pub fn object(arguments: &[Argument], schema: &InputSchema<'_>) -> Result<String> {
     let mut members = Vec::new();
     for Argument { name, value } in arguments {
         let types = schema.parameter(name).ok_or_else(|| {

@@ -9,6 +9,7 @@ use hf_engine::WireFlags;
 use hf_engine::mcp::Revision;
 use hf_held::Name;
 
+/// Our name, in messages and handshakes.
 pub const TOOL: &str = "mcp-call";
 
 const EXAMPLES: &str = r#"Examples:

@@ -20,7 +20,8 @@ const OPENERS: [&str; 7] = [
     "if",
 ];
 
-pub struct Schema<'a> {
+/// A tool's parameters.
+pub struct InputSchema<'a> {
     root: Option<Json<'a>>,
     /// The root, or what it refers to.
     object: Option<Json<'a>>,
@@ -35,10 +36,11 @@ pub struct Types<'a> {
     choices: Vec<Json<'a>>,
 }
 
-impl<'a> Schema<'a> {
+impl<'a> InputSchema<'a> {
+    /// Without a schema, a tool takes any parameter, as a string.
     pub fn new(root: Option<Json<'a>>) -> Self {
-        let schema = Schema { root, object: root };
-        Schema { root, object: root.and_then(|root| schema.referent(root)).or(root) }
+        let schema = InputSchema { root, object: root };
+        InputSchema { root, object: root.and_then(|root| schema.referent(root)).or(root) }
     }
 
     fn member(&self, key: &str) -> Option<Json<'a>> {
@@ -54,11 +56,13 @@ impl<'a> Schema<'a> {
         })
     }
 
+    /// The `properties`, in their order.
     pub fn parameters(&self) -> Vec<(Cow<'a, str>, Types<'a>)> {
         let properties = self.member("properties").map(Json::entries).unwrap_or_default();
         properties.into_iter().map(|(name, schema)| (name.text(), self.types(schema))).collect()
     }
 
+    /// Whether `required` names it.
     pub fn is_required(&self, name: &str) -> bool {
         self.member("required").is_some_and(|names| names.elements().iter().any(|own| own.is(name)))
     }

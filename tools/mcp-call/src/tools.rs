@@ -6,11 +6,12 @@ use hf_base::{Failure, Json, Output, Result, text};
 use hf_rpc::Frame;
 
 use crate::near;
-use crate::schema::Schema;
+use crate::schema::InputSchema;
 
 /// The definitions on all pages, in the server's order.
 pub struct Tools<'a>(Vec<Tool<'a>>);
 
+/// One definition.
 #[derive(Clone, Copy)]
 pub struct Tool<'a>(Json<'a>);
 
@@ -55,8 +56,9 @@ impl<'a> Tool<'a> {
         self.0.get("name").map(Json::text).unwrap_or_default()
     }
 
-    pub fn schema(self) -> Schema<'a> {
-        Schema::new(self.0.get("inputSchema"))
+    /// Its `inputSchema`.
+    pub fn schema(self) -> InputSchema<'a> {
+        InputSchema::new(self.0.get("inputSchema"))
     }
 
     /// As in `add a=NUMBER [b=NUMBER]  # Adds two numbers`.

@@ -5,6 +5,7 @@ use hf_engine::{Dialect, Engine, Replies, Settings};
 
 use crate::flags::{FilterFlags, TOOL};
 
+/// Starts the child, sends it the steps on stdin, and ends it.
 pub fn run(flags: FilterFlags, out: &mut Output) -> Result<()> {
     let FilterFlags { server, steps, wire } = flags;
     if server.dialect == Dialect::None {

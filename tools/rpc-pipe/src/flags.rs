@@ -10,6 +10,7 @@ use hf_engine::mcp::Revision;
 use hf_engine::{Dialect, Server, StepFlags, WireFlags};
 use hf_held::Name;
 
+/// Our name, in messages, failure records and handshakes.
 pub const TOOL: &str = "rpc-pipe";
 
 const EXAMPLES: &str = r#"Examples:

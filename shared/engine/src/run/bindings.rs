@@ -10,6 +10,7 @@ use hf_query::{Args, Document, Query};
 use super::step::is_name;
 use crate::StepFlags;
 
+/// The names that a step can use.
 pub struct Bindings {
     /// Each name's value, as JSON text.
     values: BTreeMap<String, String>,
@@ -17,6 +18,7 @@ pub struct Bindings {
 }
 
 impl Bindings {
+    /// Reads the files of `--rawfile`. Any failure has status 2.
     pub fn from_flags(flags: &StepFlags, limit: Size) -> Result<Self> {
         let mut texts: BTreeMap<_, _> = flags
             .arg
@@ -47,10 +49,12 @@ impl Bindings {
         Ok(Bindings { values, texts: Args::from_words(&words)? })
     }
 
+    /// Names a reply, in the place of any earlier value.
     pub fn bind(&mut self, name: String, json: &str) {
         self.values.insert(name, json.to_owned());
     }
 
+    /// The JSON text that `name` stands for.
     pub fn value(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(String::as_str)
     }

@@ -14,6 +14,7 @@ const NO_ID: &str = "this is sent as a notification and looks like a request, so
                      awaited; write METHOD JSON, or give the object an id";
 const HAS_ID: &str = "this is sent as a request and looks like a notification; write ! METHOD JSON";
 
+/// Remembers which hints were given.
 pub struct Hints {
     tool: &'static str,
     dialect: Dialect,
@@ -21,6 +22,7 @@ pub struct Hints {
 }
 
 impl Hints {
+    /// `tool` starts each warning.
     pub fn new(tool: &'static str, dialect: Dialect) -> Self {
         Hints { tool, dialect, given: Vec::new() }
     }

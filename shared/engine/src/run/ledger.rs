@@ -13,7 +13,18 @@ const MOST_BYTES_HELD: usize = 4 << 20;
 /// How many ids of the user's own to remember, before counting on from the largest.
 const MOST_IDS_REMEMBERED: usize = 4096;
 
-pub struct Request {
+/// Which step a message is about.
+pub fn place(id: Option<&Id>, line: u64) -> String {
+    match (id, line) {
+        (Some(id), 0) => format!("id {id}"),
+        (Some(id), _) => format!("id {id} (line {line})"),
+        (None, 0) => String::new(),
+        (None, _) => format!("line {line}"),
+    }
+}
+
+/// A request that has been sent.
+pub struct Pending {
     pub id: Id,
     /// The id as it was spelled, where that is not how it prints.
     pub spelling: Option<Box<str>>,
@@ -32,17 +43,18 @@ pub struct Request {
     pub follows_page: bool,
 }
 
-impl Request {
+impl Pending {
     /// The id for its failure record.
     pub fn spelled_id(&self) -> Box<str> {
         self.spelling.clone().unwrap_or_else(|| self.id.to_string().into())
     }
 }
 
+/// The open requests, and the ids that are still free.
 #[derive(Default)]
 pub struct Ledger {
     /// The first one is always unanswered.
-    queue: VecDeque<Request>,
+    queue: VecDeque<Pending>,
     /// The serial number of the first.
     first: u64,
     open: HashMap<Id, u64>,
@@ -53,19 +65,23 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// Whether every request has been printed.
     pub fn is_empty(&self) -> bool {
         self.queue.is_empty()
     }
 
+    /// Whether another request may be sent.
     pub fn has_room(&self, window: usize) -> bool {
         self.open.len() < window && self.bytes_held < MOST_BYTES_HELD
     }
 
+    /// Whether a request with this id waits for its reply.
     pub fn is_open(&self, id: &Id) -> bool {
         self.open.contains_key(id)
     }
 
-    pub fn oldest(&self) -> Option<&Request> {
+    /// The next to be printed.
+    pub fn oldest(&self) -> Option<&Pending> {
         self.queue.front()
     }
 
@@ -74,7 +90,7 @@ impl Ledger {
         self.first + self.queue.len() as u64
     }
 
-    fn unanswered(&self) -> impl Iterator<Item = &Request> {
+    fn unanswered(&self) -> impl Iterator<Item = &Pending> {
         self.queue.iter().filter(|request| request.early_reply.is_none())
     }
 
@@ -90,7 +106,8 @@ impl Ledger {
         if heeds_progress { starts.min() } else { starts.next() }
     }
 
-    pub fn with_progress_token(&mut self, token: &Id) -> Option<&mut Request> {
+    /// The open request whose progress goes by `token`.
+    pub fn with_progress_token(&mut self, token: &Id) -> Option<&mut Pending> {
         let mut open = self.queue.iter_mut().filter(|request| request.early_reply.is_none());
         open.find(|request| request.progress_token.as_ref() == Some(token))
     }
@@ -101,16 +118,19 @@ impl Ledger {
         names.any(|awaited| name.is_none_or(|name| name == awaited))
     }
 
+    /// The id for the next shorthand step.
     pub fn free_id(&self) -> i64 {
         self.last_id + 1
     }
 
-    pub fn add(&mut self, request: Request) {
+    /// Enters a request that has just been sent.
+    pub fn add(&mut self, request: Pending) {
         self.take_id(&request.id);
         self.open.insert(request.id.clone(), self.serial());
         self.queue.push_back(request);
     }
 
+    /// Keeps [`free_id`](Ledger::free_id) from giving `id`.
     pub fn take_id(&mut self, id: &Id) {
         // Counting never gets as far as the larger ones.
         let Id::Integer(id @ 1..=0xffff_ffff_ffff) = *id else { return };
@@ -143,11 +163,13 @@ impl Ledger {
         usize::try_from(self.open.get(id)? - self.first).ok()
     }
 
-    pub fn get_mut(&mut self, place: usize) -> Option<&mut Request> {
+    /// As [`get`](Ledger::get), to change it.
+    pub fn get_mut(&mut self, place: usize) -> Option<&mut Pending> {
         self.queue.get_mut(place)
     }
 
-    pub fn get(&self, place: usize) -> Option<&Request> {
+    /// The request this far from the front.
+    pub fn get(&self, place: usize) -> Option<&Pending> {
         self.queue.get(place)
     }
 
@@ -155,21 +177,23 @@ impl Ledger {
     pub fn hold(&mut self, place: usize, reply: &str) {
         let Some(request) = self.queue.get_mut(place) else { return };
         self.open.remove(&request.id);
-        self.bytes_held += reply.len() + size_of::<Request>();
+        self.bytes_held += reply.len() + size_of::<Pending>();
         request.early_reply = Some(reply.into());
     }
 
-    pub fn pop_oldest(&mut self) -> Option<Request> {
+    /// Takes out the first request, answered or not.
+    pub fn pop_oldest(&mut self) -> Option<Pending> {
         let request = self.queue.pop_front()?;
         self.first += 1;
         match &request.early_reply {
-            Some(reply) => self.bytes_held -= reply.len() + size_of::<Request>(),
+            Some(reply) => self.bytes_held -= reply.len() + size_of::<Pending>(),
             None => drop(self.open.remove(&request.id)),
         }
         Some(request)
     }
 
-    pub fn pop_answered(&mut self) -> Option<Request> {
+    /// Takes out the first request, if its reply came early.
+    pub fn pop_answered(&mut self) -> Option<Pending> {
         self.oldest()?.early_reply.as_ref()?;
         self.pop_oldest()
     }

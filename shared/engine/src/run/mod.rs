@@ -283,7 +283,7 @@ impl<'out> Engine<'out> {
         {
             let unsent =
                 Failure::new(Status::No, Code::NotSent, "the child never took this notification");
-            self.note(unsent.at(receiving::place(None, line)));
+            self.note(unsent.at(ledger::place(None, line)));
         }
     }
 

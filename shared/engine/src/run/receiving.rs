@@ -3,20 +3,10 @@
 use hf_base::{Code, Failure, Json, Output, Result, Status, text};
 use hf_rpc::{Frame, INSPECT, Id};
 
-use super::ledger::Request;
+use super::ledger::{Pending, place};
 use super::{Engine, Errand, Phase, Replies, Until, paging};
 use crate::object::params;
 use crate::{Aside, Heard, Link, Subject, broken_protocol, describe_stray, warn};
-
-/// Which step a message is about.
-pub(super) fn place(id: Option<&Id>, line: u64) -> String {
-    match (id, line) {
-        (Some(id), 0) => format!("id {id}"),
-        (Some(id), _) => format!("id {id} (line {line})"),
-        (None, 0) => String::new(),
-        (None, _) => format!("line {line}"),
-    }
-}
 
 impl Engine<'_> {
     /// As [`place`], unless the user never sees an id.
@@ -107,7 +97,7 @@ impl Engine<'_> {
     }
 
     #[inline]
-    fn print(&mut self, request: Request, reply: &str) {
+    fn print(&mut self, request: Pending, reply: &str) {
         self.out.line(reply);
         if let Some(name) = request.name {
             let bindings = &mut self.settings.bindings;

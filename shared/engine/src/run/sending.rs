@@ -6,9 +6,8 @@ use hf_base::{Code, Failure, Input, Json, Result, Status};
 use hf_query::fill_template_with;
 use hf_rpc::{Id, Kind};
 
-use super::ledger::Request;
+use super::ledger::{Pending, place};
 use super::paging::Pages;
-use super::receiving::place;
 use super::{Engine, Errand, Phase, Step, Until};
 use crate::object::params;
 use crate::{Dialect, Link, mcp};
@@ -251,7 +250,7 @@ impl Engine<'_> {
         let follows_notification = self.unconfirmed.is_some();
         self.unconfirmed = id.is_none().then_some((mark, line));
         if let Some(id) = id {
-            self.ledger.add(Request {
+            self.ledger.add(Pending {
                 id,
                 spelling: spelling.filter(|id| id.as_i64().is_none()).map(|id| id.raw().into()),
                 name: name.map(str::to_owned),

@@ -16,6 +16,7 @@ pub enum Step<'a> {
     Notification { method: &'a str, params: Option<Json<'a>> },
 }
 
+/// Whether a step or a flag can give this name to a value.
 pub fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

@@ -51,6 +51,7 @@ enum State {
 type Take<'a> = dyn FnMut(Piece<'_>) -> Result<()> + 'a;
 
 impl Framing {
+    /// `limit` is for one frame, without its header or its newline.
     pub fn new(dialect: Dialect, limit: Size) -> Self {
         let has_headers = dialect == Dialect::Lsp;
         let state = if has_headers { State::Header } else { State::Line { searched: 0 } };
@@ -66,6 +67,7 @@ impl Framing {
         }
     }
 
+    /// Takes output as it was read.
     pub fn push(&mut self, bytes: &[u8]) {
         self.buffer.extend_from_slice(bytes);
     }

@@ -83,6 +83,7 @@ impl Handshake {
         self.refusal.take().map(|(reply, failure)| Next::Failed(reply, failure))
     }
 
+    /// Reads the reply that it waited for.
     pub fn take(&mut self, reply: &Frame<'_>, setup: &Setup) -> Next {
         if let Err(failure) = Judge::new(setup.dialect.receipts()).reply(reply) {
             return self.give_up().unwrap_or_else(|| self.try_again(reply, failure, setup));

@@ -3,10 +3,10 @@
 //! This is the only place that writes to a server or reads from one. It never blocks before
 //! [`Server::end`], and a loop that must not block even then has [`Server::begin_end`].
 
+mod dialogue;
 mod framing;
 mod handshake;
 mod rounds;
-mod session;
 mod setup;
 
 use std::borrow::Cow;
@@ -18,8 +18,8 @@ use hf_rpc::{Direction, Id, Trace};
 
 use crate::mcp::Revision;
 use crate::{Dialect, Heard, Link, WireFlags, is_url, lost, needs_bridge};
+use dialogue::{Dialogue, Take};
 use framing::{Framing, Piece};
-use session::{Session, Take};
 use setup::Setup;
 
 /// How long a child has between a cancellation and TERM, to pass it on or to clear up.
@@ -45,22 +45,22 @@ pub struct Server {
 struct Reader {
     framing: Framing,
     trace: Trace,
-    session: Session,
+    dialogue: Dialogue,
 }
 
 impl Reader {
     fn drain(&mut self, has_ended: bool, take: &mut Take<'_>) -> Result<()> {
-        let Reader { framing, trace, session } = self;
-        let dialect = session.setup.dialect;
+        let Reader { framing, trace, dialogue } = self;
+        let dialect = dialogue.setup.dialect;
         framing.drain(has_ended, &mut |piece| match piece {
             Piece::Whole(line) if dialect == Dialect::None => trace.record(Direction::Recv, line),
             Piece::Oversized(_) if dialect == Dialect::None => Ok(()),
-            Piece::Oversized(skim) => session.take_oversized(skim, take),
+            Piece::Oversized(skim) => dialogue.take_oversized(skim, take),
             Piece::Whole(bytes) => {
                 let line = if dialect == Dialect::Lsp { on_one_line(bytes) } else { bytes.into() };
                 // Even if the trace cannot be written, a reply that we have is not lost.
                 let traced = trace.record(Direction::Recv, &line);
-                session.take_line(&line, take).and(traced)
+                dialogue.take_line(&line, take).and(traced)
             }
         })
     }
@@ -92,7 +92,7 @@ impl Server {
         let setup = Setup { tool, dialect, protocol, can_answer, limit };
         let trace = Trace::open(wire.trace.as_deref())?;
         let framing = Framing::new(setup.dialect, setup.limit);
-        let reader = Reader { framing, trace, session: Session::new(setup) };
+        let reader = Reader { framing, trace, dialogue: Dialogue::new(setup) };
         Ok(Server { child: launch.spawn()?, reader, life: Life::Serving })
     }
 
@@ -103,7 +103,7 @@ impl Server {
 
     /// The revision of MCP that the handshake agreed on.
     pub fn revision(&self) -> Option<&Revision> {
-        self.reader.session.revision()
+        self.reader.dialogue.revision()
     }
 
     /// Closes the child's stdin once the queue is written.
@@ -115,7 +115,7 @@ impl Server {
     #[inline]
     pub fn send_for(&mut self, frame: &str, can_answer: bool) -> Result<u64> {
         let mark = self.child.queued();
-        if let Some(frame) = self.reader.session.outbound(frame, can_answer) {
+        if let Some(frame) = self.reader.dialogue.outbound(frame, can_answer) {
             self.put(&frame)?;
         }
         Ok(mark)
@@ -124,7 +124,7 @@ impl Server {
     /// Tells the child to drop a request, whose reply is then never heard.
     /// False if the protocol has no way to.
     pub fn cancel(&mut self, id: &Id) -> Result<bool> {
-        let is_cancelled = self.reader.session.cancel(id);
+        let is_cancelled = self.reader.dialogue.cancel(id);
         self.send_outbox().map(|()| is_cancelled)
     }
 
@@ -136,8 +136,8 @@ impl Server {
         mut tap: impl FnMut(&[u8]),
         mut take: impl FnMut(Heard<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Reader { framing, trace, session } = &mut self.reader;
-        let needs_lines = session.setup.dialect != Dialect::None || trace.is_kept();
+        let Reader { framing, trace, dialogue } = &mut self.reader;
+        let needs_lines = dialogue.setup.dialect != Dialect::None || trace.is_kept();
         self.child.pump(poll, |bytes| {
             tap(bytes);
             if needs_lines {
@@ -146,7 +146,7 @@ impl Server {
         });
         let has_ended = self.child.output_has_ended();
         let heard = self.reader.drain(has_ended, &mut take);
-        let heard = heard.and_then(|()| self.reader.session.tick(has_ended, &mut take));
+        let heard = heard.and_then(|()| self.reader.dialogue.tick(has_ended, &mut take));
         let sent = heard.and_then(|()| self.send_outbox());
         self.advance_end();
         sent
@@ -156,7 +156,7 @@ impl Server {
     pub fn begin_end(&mut self, ending: Ending) {
         match self.life {
             Life::Serving if ending == Ending::Clean => {
-                self.reader.session.begin_farewell();
+                self.reader.dialogue.begin_farewell();
                 self.life = Life::Parting(ending, self.child.half_grace().deadline());
                 self.advance_end();
             }
@@ -170,9 +170,9 @@ impl Server {
 
     fn advance_end(&mut self) {
         let Life::Parting(ending, deadline) = self.life else { return };
-        let is_done = ending == Ending::Clean && !self.reader.session.awaits_farewell();
+        let is_done = ending == Ending::Clean && !self.reader.dialogue.awaits_farewell();
         if is_done || has_passed(deadline) || self.child.output_has_ended() {
-            self.reader.session.end_farewell();
+            self.reader.dialogue.end_farewell();
             self.life = Life::Ending;
         }
         // A child that is not told to exit still sees its stdin close.
@@ -232,33 +232,33 @@ impl Server {
 
     #[inline]
     fn send_outbox(&mut self) -> Result<()> {
-        let frames = std::mem::take(&mut self.reader.session.outbox);
+        let frames = std::mem::take(&mut self.reader.dialogue.outbox);
         // As for any answer, a child that asks and never reads must not fill our memory.
         let is_heeded = self.child.takes_input() && self.child.backlog() <= self.most_unread();
         frames.iter().take_while(|_| is_heeded).try_for_each(|frame| self.put(frame))
     }
 
     fn most_unread(&self) -> usize {
-        self.reader.session.setup.limit.0.max(16 << 20)
+        self.reader.dialogue.setup.limit.0.max(16 << 20)
     }
 }
 
 /// A mark is the offset of a frame in the child's stdin.
 impl Link for Server {
     fn greet(&mut self, is_initialize: bool) -> Result<bool> {
-        let session = &mut self.reader.session;
-        if is_initialize && session.setup.protocol.is_some() {
+        let dialogue = &mut self.reader.dialogue;
+        if is_initialize && dialogue.setup.protocol.is_some() {
             let cause =
                 "--protocol is for the built-in handshake, and the first step is initialize";
             return Err(Failure::usage(cause));
         }
-        let is_greeting = session.greet(is_initialize);
+        let is_greeting = dialogue.greet(is_initialize);
         self.send_outbox().map(|()| is_greeting)
     }
 
     #[inline]
     fn send(&mut self, frame: &str) -> Result<u64> {
-        self.send_for(frame, self.reader.session.setup.can_answer)
+        self.send_for(frame, self.reader.dialogue.setup.can_answer)
     }
 
     fn flush(&mut self) {
@@ -272,7 +272,7 @@ impl Link for Server {
     fn watch(&mut self, poll: &mut Poll, wants_output: bool) -> Option<Instant> {
         self.child.watch(poll, wants_output);
         let parting = if let Life::Parting(_, deadline) = self.life { deadline } else { None };
-        earliest([self.reader.session.deadline(), parting, self.child.end_deadline()])
+        earliest([self.reader.dialogue.deadline(), parting, self.child.end_deadline()])
     }
 
     #[inline]

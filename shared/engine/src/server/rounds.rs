@@ -46,7 +46,7 @@ pub struct Rounds {
 }
 
 /// What to do about a reply or an answer.
-pub enum Turn {
+pub enum Routing {
     /// It is none of our business.
     Pass,
     /// Nothing, for now.
@@ -102,14 +102,16 @@ impl Rounds {
     }
 
     /// Takes a reply of the child's.
-    pub fn take_reply(&mut self, reply: &Frame<'_>) -> Turn {
-        let Some(spelled) = reply.id.filter(|_| !self.calls.is_empty()) else { return Turn::Pass };
+    pub fn take_reply(&mut self, reply: &Frame<'_>) -> Routing {
+        let Some(spelled) = reply.id.filter(|_| !self.calls.is_empty()) else {
+            return Routing::Pass;
+        };
         let current = Id::of(spelled);
         let first = self.first_id(&current);
-        let Some(call) = self.calls.get_mut(&first) else { return Turn::Pass };
+        let Some(call) = self.calls.get_mut(&first) else { return Routing::Pass };
         if !matches!(&call.stage, Stage::Sent(awaited) if *awaited == current) {
             // A second reply to a round that is over.
-            return Turn::Wait;
+            return Routing::Wait;
         }
         let [kind, requests, state] = match (reply.error, reply.result) {
             (None, Some(result)) => result.members(["resultType", "inputRequests", "requestState"]),
@@ -126,14 +128,14 @@ impl Rounds {
         if !can_go_on {
             self.close(&first);
             return match current == first {
-                true => Turn::Pass,
-                false => Turn::Reply(with_member(reply.text, "id", Some(&first.to_string()))),
+                true => Routing::Pass,
+                false => Routing::Reply(with_member(reply.text, "id", Some(&first.to_string()))),
             };
         }
         if call.rounds == MOST_ROUNDS {
             self.close(&first);
             let cause = format_args!("the server still needs input after {MOST_ROUNDS} rounds");
-            return Turn::Fail(first, blocked(cause));
+            return Routing::Fail(first, blocked(cause));
         }
         let state = state.map(|state| state.raw().to_owned());
         call.stage = Stage::Asking { state, unanswered: requests.len(), responses: Vec::new() };
@@ -149,34 +151,34 @@ impl Rounds {
             with_member(&question, "jsonrpc", Some(r#""2.0""#))
         });
         let questions = questions.collect();
-        Turn::Ask(first, questions)
+        Routing::Ask(first, questions)
     }
 
     /// Takes an answer that is on its way to the child.
-    pub fn take_answer(&mut self, answer: &Frame<'_>) -> Turn {
+    pub fn take_answer(&mut self, answer: &Frame<'_>) -> Routing {
         let Some(id) = answer.id.filter(|id| id.text().starts_with(QUESTION)) else {
-            return Turn::Pass;
+            return Routing::Pass;
         };
-        let Some((first, key)) = self.questions.remove(&Id::of(id)) else { return Turn::Wait };
+        let Some((first, key)) = self.questions.remove(&Id::of(id)) else { return Routing::Wait };
         let (None, Some(result)) = (answer.error, answer.result) else {
             self.close(&first);
             let why = answer.error.and_then(|error| error.get("message")).map(Json::text);
             let failure = blocked("the server needs more input, and got none");
-            return Turn::Fail(
+            return Routing::Fail(
                 first,
                 failure.quoting(text::excerpt(&why.unwrap_or_default(), 600)),
             );
         };
         let stage = self.calls.get_mut(&first).map(|call| &mut call.stage);
-        let Some(Stage::Asking { unanswered, responses, .. }) = stage else { return Turn::Wait };
+        let Some(Stage::Asking { unanswered, responses, .. }) = stage else { return Routing::Wait };
         responses.push(format!("{key}:{result}"));
         *unanswered -= 1;
-        if *unanswered == 0 { self.retry(&first) } else { Turn::Wait }
+        if *unanswered == 0 { self.retry(&first) } else { Routing::Wait }
     }
 
-    fn retry(&mut self, first: &Id) -> Turn {
-        let Some(call) = self.calls.get_mut(first) else { return Turn::Wait };
-        let Stage::Asking { state, responses, .. } = &call.stage else { return Turn::Wait };
+    fn retry(&mut self, first: &Id) -> Routing {
+        let Some(call) = self.calls.get_mut(first) else { return Routing::Wait };
+        let Stage::Asking { state, responses, .. } = &call.stage else { return Routing::Wait };
         let responses = (!responses.is_empty()).then(|| format!("{{{}}}", responses.join(",")));
         let params = params(&call.request).map_or("{}", Json::raw);
         let params = with_member(params, "inputResponses", responses.as_deref());
@@ -188,6 +190,6 @@ impl Rounds {
         let id = Id::from_argument(&spelled);
         (call.rounds, call.stage) = (call.rounds + 1, Stage::Sent(id.clone()));
         self.retries.insert(id, first.clone());
-        Turn::Retry(retry)
+        Routing::Retry(retry)
     }
 }

@@ -32,7 +32,9 @@ fn main() {
         let params = frame.get("args").unwrap_or(&frame["params"]);
         match (frame["method"].as_str(), &frame["id"]) {
             (None, _) | (_, Value::Null) => {}
-            (Some("initialize"), id) => wire.reply(id, json!({"protocolVersion": 1}), None),
+            (Some("initialize"), id) => {
+                wire.reply(id, json!({"protocolVersion": params["protocolVersion"]}), None)
+            }
             (Some("session/new"), id) => wire.reply(id, json!({"sessionId": "s"}), None),
             (Some("session/prompt"), id) => take_turn(&mut wire, id, params),
             (Some(_), id) => act(&mut wire, id, params),

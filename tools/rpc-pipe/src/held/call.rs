@@ -6,6 +6,7 @@ use hf_engine::{Dialect, Engine, Outcome, Replies, Settings, Step, is_method};
 
 use crate::flags::{CallFlags, TOOL};
 
+/// Sends the one step, or those on stdin, and leaves the child running.
 pub fn run(flags: CallFlags, out: &mut Output) -> Result<()> {
     let CallFlags { name, method, json, steps, wire } = flags;
     let only_step = method.map(|method| one_step(&method, json.as_deref())).transpose()?;

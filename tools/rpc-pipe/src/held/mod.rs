@@ -10,6 +10,7 @@ use hf_held::{Folder, Holding};
 
 use crate::flags::Verb;
 
+/// Carries out one verb.
 pub fn run(verb: Verb, out: &mut Output) -> Result<()> {
     // A holder would share its opener's signal pipe, and be woken by the opener's signals.
     if !matches!(verb, Verb::Open(_)) {

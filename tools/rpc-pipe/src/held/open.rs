@@ -16,6 +16,7 @@ const ATTEMPTS: usize = 8;
 /// What a holder may take beyond `--timeout` and `--grace`, so that its own report comes first.
 const SLACK: Duration = Duration::from_secs(5);
 
+/// Returns once the child can take a request, or has failed to start.
 pub fn run(folder: &Folder, flags: OpenFlags, out: &mut Output) -> Result<()> {
     let OpenFlags { name, server, wire, .. } = &flags;
     server.check()?;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hf_base::flags::TimeLimit;
-use hf_base::{Failure, Lines, Output, Poll, Result, Source, Status, json};
+use hf_base::{Code, Failure, Lines, Output, Poll, Result, Source, Status, json};
 use hf_engine::held::{Connection, FINISH, FINISH_EARLY, Order, PAYLOAD, absent};
 use hf_held::{Folder, Name};
 
@@ -44,6 +44,7 @@ fn ask(
     })
 }
 
+/// Prints the first line that has the literal.
 pub fn watch(folder: &Folder, flags: WatchFlags, out: &mut Output) -> Result<()> {
     let WatchFlags { name, literal, offset, timeout } = flags;
     if literal.contains('\n') {
@@ -60,10 +61,12 @@ pub fn watch(folder: &Folder, flags: WatchFlags, out: &mut Output) -> Result<()>
     )
 }
 
+/// Prints how the child ended, once it has.
 pub fn wait(folder: &Folder, name: &Name, timeout: TimeLimit, out: &mut Output) -> Result<()> {
     ask(folder, name, &Order::Wait, timeout, "no exit", out)
 }
 
+/// Prints one page, which may be empty.
 pub fn read(folder: &Folder, flags: &ReadFlags, out: &mut Output) -> Result<()> {
     let order = Order::Read { offset: flags.offset, max: flags.max.0, waits: flags.wait.is_some() };
     let deadline = flags.wait.and_then(TimeLimit::deadline);
@@ -78,6 +81,7 @@ pub fn read(folder: &Folder, flags: &ReadFlags, out: &mut Output) -> Result<()> 
     }
 }
 
+/// Returns when the name is free.
 pub fn stop(folder: &Folder, name: &Name, out: &mut Output) -> Result<()> {
     let connection = Connection::open(TOOL, folder, name, &Order::Stop, None)?;
     match connection.map(|mut connection| connection.relay(out, None)) {
@@ -87,6 +91,7 @@ pub fn stop(folder: &Folder, name: &Name, out: &mut Output) -> Result<()> {
     }
 }
 
+/// Prints the state of each holder.
 pub fn list(folder: &Folder, out: &mut Output) -> Result<()> {
     let mut worst = None;
     for name in folder.names() {
@@ -94,14 +99,16 @@ pub fn list(folder: &Folder, out: &mut Output) -> Result<()> {
         let listed = Connection::open(TOOL, folder, &name, &Order::Status, deadline)
             .and_then(|held| held.map_or(Ok(()), |mut held| held.relay(out, deadline).flatten()));
         match listed {
-            // An unknown outcome is a holder that ended while we asked.
-            Err(failure) if failure.status != Status::Unknown => failure.keep_worst(&mut worst),
-            _ => {}
+            // A holder that ended while we asked.
+            Err(failure) if failure.status == Status::Unknown || failure.code == Code::Stopped => {}
+            Err(failure) => failure.keep_worst(&mut worst),
+            Ok(()) => {}
         }
     }
     worst.map_or(Ok(()), Err)
 }
 
+/// Passes the lines of stdin on, and returns when the child's pipe has them.
 pub fn write(folder: &Folder, flags: &WriteFlags, out: &mut Output) -> Result<()> {
     let mut connection = connect(folder, &flags.name, &Order::Write { closes: flags.close }, None)?;
     let copied = copy_lines(&mut connection, flags);

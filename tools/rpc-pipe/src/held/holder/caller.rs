@@ -37,6 +37,7 @@ pub enum Role {
     Dismissed,
 }
 
+/// A connected process, and its lines that the child has not got yet.
 pub struct Caller {
     pub socket: Socket,
     pub role: Role,
@@ -55,6 +56,7 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// Queues the welcome.
     pub fn new(stream: UnixStream, welcome: &Welcome, ticket: u64) -> Self {
         let mut socket = Socket::new(stream);
         socket.send(&welcome.line());
@@ -71,6 +73,7 @@ impl Caller {
         }
     }
 
+    /// Flushes, and names what to wait for.
     pub fn watch(&mut self, poll: &mut Poll) {
         self.socket.watch(poll, self.queued_bytes < MOST_QUEUED && !self.is_dismissed());
         self.socket.watch_hang_up(poll);
@@ -94,15 +97,18 @@ impl Caller {
         order
     }
 
+    /// Its next line for the child, if it is one that may send.
     pub fn next_queued(&self) -> Option<&str> {
         let is_sender = matches!(self.role, Role::Calling(_) | Role::Writing { .. });
         self.queue.front().filter(|_| is_sender).map(String::as_str)
     }
 
+    /// Takes that line out of the queue.
     pub fn take_queued(&mut self) -> Option<String> {
         self.queue.pop_front().inspect(|line| self.queued_bytes -= line.len() + size_of::<String>())
     }
 
+    /// `None` unless it is a `call`.
     pub fn interests(&self) -> Option<Interests> {
         if let Role::Calling(interests) = self.role { Some(interests) } else { None }
     }
@@ -114,6 +120,7 @@ impl Caller {
         }
     }
 
+    /// Sends a word of the holder's own.
     pub fn tell(&mut self, message: Message) {
         if self.keeps_up() {
             self.socket.send(&message.line());
@@ -148,6 +155,7 @@ impl Caller {
         }
     }
 
+    /// Whether only its report is left to send.
     pub fn is_dismissed(&self) -> bool {
         matches!(self.role, Role::Dismissed)
     }

@@ -16,6 +16,7 @@ const LARGEST_PAGE: usize = 1 << 20;
 /// A page's cursor, and whether its caller can answer questions: a list may depend on that.
 type Key = (Option<Id>, bool);
 
+/// The pages of `tools/list` that callers have fetched.
 #[derive(Default)]
 pub struct Catalog {
     /// The text of each `result`, and when it expires.
@@ -37,6 +38,7 @@ impl Catalog {
         self.pages.get(key).filter(|(_, expiry)| !has_passed(*expiry)).map(|(page, _)| &**page)
     }
 
+    /// Notes that the request which the child knows as `id` asks for this page.
     pub fn note_request(&mut self, id: i64, key: Key) {
         if self.pages.len().max(self.asked.len()) >= MOST_PAGES {
             self.clear();
@@ -44,6 +46,7 @@ impl Catalog {
         self.asked.insert(id, key);
     }
 
+    /// Keeps `reply` if it is such a page.
     pub fn note_reply(&mut self, reply: &Frame<'_>) {
         let Some(key) = reply.id.and_then(Json::as_i64).and_then(|id| self.asked.remove(&id))
         else {

@@ -8,50 +8,13 @@ use hf_engine::{Dialect, Link, Server, lost};
 use serde_json::{Value, json};
 
 use super::Holder;
+use super::phase::{Phase, Reason};
 
 /// Without a handshake, nothing says that a child has started. It counts as
 /// started once it has printed or has come to rest, which is looked at this often.
 const SETTLE_STEP: Duration = Duration::from_millis(30);
 const SETTLE_LOOKS: u8 = 2;
 const SETTLE_LIMIT: Duration = Duration::from_secs(1);
-
-pub enum Phase {
-    Settling { next_look: Instant, at_rest: u8, limit: Instant },
-    Greeting { deadline: Option<Instant> },
-    Running,
-    Ending(Reason),
-    Ended { cause: Failure, was_stopped: bool },
-}
-
-/// Why the child is being ended.
-#[derive(Clone)]
-pub enum Reason {
-    /// It has exited, or closed its stdout.
-    Gone,
-    /// It can no longer be believed, or its trace no longer kept.
-    Failed(Failure),
-    /// By `stop`, the TTL or a signal. The holder goes too.
-    Stopped(Failure),
-}
-
-impl Phase {
-    pub fn deadline(&self) -> Option<Instant> {
-        match self {
-            Phase::Settling { next_look, .. } => Some(*next_look),
-            Phase::Greeting { deadline } => *deadline,
-            Phase::Running | Phase::Ending(_) | Phase::Ended { .. } => None,
-        }
-    }
-
-    /// Whether the child's frames still count.
-    pub fn is_live(&self) -> bool {
-        !matches!(self, Phase::Ending(_) | Phase::Ended { .. })
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        matches!(self, Phase::Ending(Reason::Stopped(_)) | Phase::Ended { was_stopped: true, .. })
-    }
-}
 
 impl Holder<'_> {
     pub(super) fn child(&self) -> Option<&Child> {

@@ -6,6 +6,7 @@ mod caller;
 mod catalog;
 mod lifecycle;
 mod orders;
+mod phase;
 mod relay;
 mod reopening;
 mod router;
@@ -23,7 +24,7 @@ use hf_held::Claim;
 use crate::flags::{OpenFlags, TOOL};
 use caller::{Caller, Role};
 use catalog::Catalog;
-use lifecycle::{Phase, Reason};
+use phase::{Phase, Reason};
 use router::Router;
 use window::Window;
 

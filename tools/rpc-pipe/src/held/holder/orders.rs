@@ -6,7 +6,7 @@ use hf_engine::Dialect;
 use hf_engine::held::{Message, Order, PAYLOAD};
 
 use super::caller::{Caller, Role};
-use super::lifecycle::Phase;
+use super::phase::Phase;
 use super::{Holder, reopening};
 
 impl Holder<'_> {

@@ -8,7 +8,7 @@ use hf_rpc::{Frame, Id};
 use super::Holder;
 use super::caller::{Caller, Role};
 use super::catalog::Catalog;
-use super::lifecycle::Phase;
+use super::phase::Phase;
 
 impl Holder<'_> {
     pub(super) fn send_answers(&mut self) -> Result<()> {

@@ -33,6 +33,7 @@ fn with_value(frame: &str, old: Json<'_>, new: &str) -> String {
 }
 
 impl Router {
+    /// Counts from 1, since 0 is the handshake's.
     pub fn new(dialect: Dialect) -> Self {
         Router { dialect, last_id: 0, routes: BTreeMap::new(), delegated: HashMap::new() }
     }
@@ -43,10 +44,12 @@ impl Router {
         !self.dialect.is_lockstep() || self.routes.is_empty()
     }
 
+    /// Whether the child owes anyone a reply.
     pub fn has_open_requests(&self) -> bool {
         !self.routes.is_empty()
     }
 
+    /// Whether the child owes this caller a reply.
     pub fn is_awaited_by(&self, caller: u64) -> bool {
         self.routes.values().any(|route| route.caller == caller)
     }
@@ -113,6 +116,7 @@ impl Router {
             .collect()
     }
 
+    /// Notes that `caller` is to answer the child's `request`.
     pub fn delegate(&mut self, request: &Frame<'_>, caller: u64) {
         self.delegated.extend(request.id.map(|id| (Id::of(id), caller)));
     }

@@ -23,10 +23,12 @@ pub struct Search {
 }
 
 impl Window {
+    /// Keeps the newest `keep` bytes.
     pub fn new(keep: usize) -> Self {
         Window { bytes: Vec::new(), start: 0, keep, has_ended: false }
     }
 
+    /// Appends output.
     pub fn push(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
@@ -40,6 +42,7 @@ impl Window {
         }
     }
 
+    /// The offset of the next byte to come.
     pub fn end(&self) -> u64 {
         self.start + self.bytes.len() as u64
     }
@@ -80,6 +83,7 @@ impl Window {
         (page, next > offset || eof)
     }
 
+    /// Begins a search at `offset`, or at the oldest byte that is kept.
     pub fn search(&self, literal: String, offset: u64) -> Search {
         let line = offset.max(self.first_kept());
         Search { literal, line, examined: line, omitted: line - offset }

@@ -8,7 +8,7 @@ use hf_base::{Failure, Json, Result, has_passed, json};
 use hf_rpc::{Frame, Id, Kind, Recovered, Skim, is_logged, recover};
 
 use super::handshake::{Handshake, Next};
-use super::rounds::{Rounds, Turn};
+use super::rounds::{Rounds, Routing};
 use super::setup::Setup;
 use crate::heard::{PARSE_ERROR, oversized};
 use crate::mcp::{self, Revision};
@@ -19,6 +19,7 @@ use crate::{Aside, Dialect, Heard, Subject, describe_stray};
 const MOST_CANCELLED: usize = 1024;
 const SHUTDOWN_ID: &str = r#""shutdown""#;
 
+/// Gets each thing that is heard. Its failure ends the reading.
 pub type Take<'a> = dyn FnMut(Heard<'_>) -> Result<()> + 'a;
 
 enum Stage {
@@ -36,7 +37,7 @@ enum Stage {
 }
 
 /// What the two sides have said so far, as far as it matters to what comes next.
-pub struct Session {
+pub struct Dialogue {
     pub setup: Setup,
     stage: Stage,
     rounds: Rounds,
@@ -48,9 +49,10 @@ pub struct Session {
     failed: Vec<(Id, Failure)>,
 }
 
-impl Session {
+impl Dialogue {
+    /// Nothing has been said yet.
     pub fn new(setup: Setup) -> Self {
-        Session {
+        Dialogue {
             setup,
             stage: Stage::Unopened,
             rounds: Rounds::default(),
@@ -73,6 +75,7 @@ impl Session {
         true
     }
 
+    /// The revision of MCP that the handshake agreed on.
     pub fn revision(&self) -> Option<&Revision> {
         if let Stage::Open(revision) = &self.stage { revision.as_ref() } else { None }
     }
@@ -99,9 +102,9 @@ impl Session {
                 return Some(sent);
             }
             (Dialect::Mcp, Kind::Reply) => match self.rounds.take_answer(&frame) {
-                Turn::Pass => {}
-                Turn::Retry(request) => return Some(request.into()),
-                Turn::Fail(id, failure) => {
+                Routing::Pass => {}
+                Routing::Retry(request) => return Some(request.into()),
+                Routing::Fail(id, failure) => {
                     self.failed.push((id, failure));
                     return None;
                 }
@@ -144,6 +147,7 @@ impl Session {
         }
     }
 
+    /// Whether our `shutdown` is still unanswered.
     pub fn awaits_farewell(&self) -> bool {
         matches!(self.stage, Stage::ShuttingDown)
     }
@@ -156,7 +160,7 @@ impl Session {
         }
     }
 
-    /// When [`tick`](Session::tick) will have something to say.
+    /// When [`tick`](Dialogue::tick) will have something to say.
     pub fn deadline(&self) -> Option<Instant> {
         match &self.stage {
             _ if !self.failed.is_empty() => Some(Instant::now()),
@@ -221,6 +225,7 @@ impl Session {
         }
     }
 
+    /// Takes what is known of a frame past the limit.
     pub fn take_oversized(&mut self, skim: &Skim, take: &mut Take<'_>) -> Result<()> {
         self.take_unusable(skim, oversized(self.setup.limit), take)
     }
@@ -287,17 +292,17 @@ impl Session {
             _ => {}
         }
         match self.rounds.take_reply(&reply) {
-            Turn::Pass => take(Heard::Reply(reply)),
-            Turn::Wait => Ok(()),
-            Turn::Reply(text) => take(Heard::Reply(Frame::parse(&text)?)),
-            Turn::Ask(id, questions) => questions.iter().try_for_each(|question| {
+            Routing::Pass => take(Heard::Reply(reply)),
+            Routing::Wait => Ok(()),
+            Routing::Reply(text) => take(Heard::Reply(Frame::parse(&text)?)),
+            Routing::Ask(id, questions) => questions.iter().try_for_each(|question| {
                 take(Heard::Request { frame: Frame::parse(question)?, caused_by: Some(&id) })
             }),
-            Turn::Retry(request) => {
+            Routing::Retry(request) => {
                 self.outbox.push(request);
                 Ok(())
             }
-            Turn::Fail(id, failure) => {
+            Routing::Fail(id, failure) => {
                 take(Heard::Aside(Aside::Missing(Subject::Reply(id), failure)))
             }
         }
