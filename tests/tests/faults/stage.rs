@@ -109,6 +109,7 @@ impl Stage {
             Trouble::ClosedReader => false,
             Trouble::FullDisk(_) => code == 0,
             Trouble::NextStage => code < 128,
+            // A killed stage owes a record that it cannot write: docs/reliability.md states the limit.
             Trouble::Signal(Signal::KILL) | Trouble::StalledReader(_) => !was_signalled,
             // After a signal, only what the pipe takes at once is sure to be written.
             _ => !was_signalled || stdout.len() < 4000,
