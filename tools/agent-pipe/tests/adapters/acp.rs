@@ -1,4 +1,5 @@
 use agent_pipe::adapter::{Agent, Options};
+use agent_pipe::session::Action;
 use serde_json::{Value, json};
 
 use crate::recordings::played;
@@ -20,6 +21,10 @@ fn in_turn() -> Rig {
 fn update(rig: &mut Rig, kind: &str, mut update: Value) {
     update["sessionUpdate"] = json!(kind);
     rig.notify("session/update", json!({"sessionId": "S", "update": update}));
+}
+
+fn say(rig: &mut Rig, text: &str) {
+    update(rig, "agent_message_chunk", json!({"content": {"type": "text", "text": text}}));
 }
 
 fn ask(rig: &mut Rig, call: Value, kinds: &[&str]) {
@@ -99,6 +104,7 @@ fn only_end_turn_completes() {
         (Value::Null, "unknown"),
     ] {
         let mut rig = in_turn();
+        say(&mut rig, "hello");
         rig.reply("session/prompt", result);
         assert_eq!(rig.finish().one("turn.finished")["status"], status);
     }
@@ -125,6 +131,7 @@ fn message_ids_notices_and_a_running_cost_are_read() {
         update(&mut rig, "usage_update", json!({"cost": {"amount": amount, "currency": "USD"}}));
         rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
         rig.prompt("more");
+        rig.wait(1);
     }
     let events = rig.finish();
     assert_eq!(events.summary("message.finished", "text"), ["ab", "c"]);
@@ -164,14 +171,6 @@ fn another_version_of_the_protocol_is_refused() {
 }
 
 #[test]
-fn a_retry_that_comes_as_a_thought_is_a_notice() {
-    let mut rig = in_turn();
-    update(&mut rig, "agent_thought_chunk", json!({"content": {"text": "[Retry 1/10] in 5s..."}}));
-    let events = rig.finish();
-    assert!(events.notices("[Retry 1/10]") && events.of("thinking.delta").is_empty());
-}
-
-#[test]
 fn calls_that_never_end_meet_a_limit() {
     let mut rig = in_turn();
     (0..5000).for_each(|id| update(&mut rig, "tool_call", json!({"toolCallId": id.to_string()})));
@@ -201,7 +200,7 @@ fn requested(mut call: Value) -> Value {
 fn a_command_is_all_that_would_run_or_is_missing() {
     let whole = |line: &str| (json!({"command": line}), json!(line));
     for (input, command) in [
-        (Value::Null, json!("ls")),
+        (Value::Null, Value::Null),
         (json!({"script": "rm x"}), Value::Null),
         (json!({"command": "git", "args": ["push", "a b"]}), json!("git push 'a b'")),
         (json!({"command": "git", "args": "push"}), Value::Null),
@@ -234,9 +233,161 @@ fn a_request_that_the_agent_cancels_is_withdrawn_and_answered_once() {
 }
 
 #[test]
-fn an_error_without_an_id_is_a_notice() {
+fn an_error_without_an_id_ends_the_wait() {
     let mut rig = in_turn();
     rig.frame(json!({"id": null, "error": {"code": -32700, "message": "Parse error"}}));
-    assert!(rig.session.awaits_agent());
-    assert!(rig.finish().notices("could not read a frame: Parse error"));
+    let closing = rig.finish().summary("session.finished", "exit_code error").remove(0);
+    assert!(closing.starts_with('5') && closing.contains("Parse error"), "{closing}");
+}
+
+#[test]
+fn a_call_without_a_kind_is_an_unknown_command_unless_it_shows_otherwise() {
+    let diff = json!([{"type": "diff", "path": "/a"}]);
+    for (call, expected) in [
+        (json!({"title": "Bash"}), "other run null null"),
+        (json!({"rawInput": {"command": "rm x"}}), r#"other run "rm x" null"#),
+        (json!({"content": diff}), r#"other write null ["/a"]"#),
+        (json!({"name": "move", "rawInput": {"path": "/a"}}), "move run null null"),
+        (json!({"name": "add", "rawInput": {"a": 1}}), "add other null null"),
+        (
+            json!({"kind": "other", "title": "TodoWrite", "rawInput": {"command": "ls"}}),
+            "other other null null",
+        ),
+    ] {
+        let asked = requested(call.clone());
+        let [tool, kind] = ["tool", "kind"].map(|member| asked[member].as_str().unwrap());
+        assert_eq!(
+            format!("{tool} {kind} {} {}", asked["command"], asked["paths"]),
+            expected,
+            "{call}"
+        );
+    }
+}
+
+#[test]
+fn an_empty_member_erases_nothing_and_no_digit_is_lost() {
+    let mut rig = in_turn();
+    let call = r#""toolCallId":"a","kind":"execute","rawInput":{"command":"make","n":12345678901234567890123}"#;
+    let frame = format!(
+        r#"{{"method":"session/update","params":{{"update":{{"sessionUpdate":"tool_call",{call}}}}}}}"#
+    );
+    rig.line(frame.as_bytes());
+    let options = r#"[{"optionId":"yes","kind":"allow_once"}]"#;
+    let params = format!(
+        r#"{{"toolCall":{{"toolCallId":"a","kind":"read","rawInput":{{"command":""}}}},"options":{options}}}"#
+    );
+    let request = format!(
+        r#"{{"id":98765432109876543210987,"method":"session/request_permission","params":{params}}}"#
+    );
+    rig.session.agent_line(request.as_bytes());
+    let Some(Action::Emit(asked)) = rig.session.next_action() else { panic!("no request") };
+    let asked = serde_json::to_string(&asked).unwrap();
+    assert!(
+        asked.contains(r#""kind":"run","input":{"command":"make","n":12345678901234567890123}"#),
+        "{asked}"
+    );
+    rig.interrupt();
+    assert!(format!("{:?}", rig.orders.last()).contains("98765432109876543210987"));
+}
+
+#[test]
+fn after_a_cd_an_unknown_agents_folder_is_not_taken_for_the_sessions() {
+    let folder = |before: &str, input: Value| {
+        let mut rig = in_turn();
+        let done = json!({"toolCallId": "a", "kind": "execute", "status": "completed", "rawInput": {"command": before}});
+        update(&mut rig, "tool_call", done);
+        ask(
+            &mut rig,
+            json!({"toolCallId": "b", "kind": "execute", "rawInput": input}),
+            &["allow_once"],
+        );
+        rig.finish().one("permission.requested")["cwd"].clone()
+    };
+    assert_eq!(folder("ls", json!({"command": "rm x"})), "/workspace");
+    assert_eq!(folder("cd ..", json!({"command": "rm x", "cwd": "/a"})), "/a");
+    let unknown = folder("cd ..", json!({"command": "rm x"}));
+    assert_ne!(unknown, "/workspace");
+    assert_eq!(folder("ls", json!({"command": "rm x", "cwd": "/a", "workdir": "/b"})), unknown);
+}
+
+#[test]
+fn text_after_the_end_of_a_turn_fails_the_run_and_joins_no_other_turn() {
+    let mut rig = in_turn();
+    rig.prompt("two");
+    say(&mut rig, "It costs 12");
+    rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
+    say(&mut rig, "50 euros.");
+    assert_eq!(rig.requests("session/prompt").len(), 1);
+    rig.wait(1);
+    say(&mut rig, "second");
+    rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
+    let events = rig.finish();
+    assert!(
+        events.notices("50 euros.")
+            && !events.summary("text.delta", "text").concat().contains("euros")
+    );
+    assert_eq!(events.one("session.finished")["exit_code"], 5);
+}
+
+#[test]
+fn an_agent_that_has_kept_quiet_three_times_gets_its_prompts_at_once() {
+    let mut rig = in_turn();
+    for turn in 1..=5 {
+        say(&mut rig, "hello");
+        rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
+        rig.prompt("more");
+        assert_eq!(rig.requests("session/prompt").len(), if turn <= 3 { turn } else { turn + 1 });
+        rig.wait(1);
+    }
+}
+
+#[test]
+fn a_replay_that_outlasts_its_reply_is_no_answer() {
+    let mut rig =
+        opened(Options { resume: Some("S".into()), ..options() }, json!({"loadSession": true}));
+    rig.prompt("go");
+    rig.reply("session/load", json!({}));
+    say(&mut rig, "old");
+    rig.wait(1);
+    say(&mut rig, "new");
+    rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
+    let events = rig.finish();
+    assert_eq!(events.summary("turn.finished", "status text"), ["completed new"]);
+    assert!(events.notices("the agent said: old"));
+}
+
+#[test]
+fn what_the_agent_reports_beside_its_answer_reaches_a_notice() {
+    let mut rig = opened(options(), json!({}));
+    let model = |name: &str| json!({"sessionId": "S", "configOptions": [{"id": "m", "category": "model", "currentValue": name}]});
+    rig.reply("session/new", model("big"));
+    rig.prompt("go");
+    update(&mut rig, "agent_message_chunk", json!({"content": {"type": "image", "data": ""}}));
+    update(&mut rig, "compaction_update", json!({"status": "in_progress"}));
+    update(&mut rig, "config_option_update", model("small"));
+    let error = json!({"code": -32603, "message": "Internal error", "data": {"message": "weekly quota is spent"}});
+    rig.frame(json!({"id": rig.request("session/prompt")["id"], "error": error}));
+    let events = rig.finish();
+    assert!(
+        ["type image", "compacting", "from big to small"].iter().all(|words| events.notices(words))
+    );
+    assert_eq!(
+        events.summary("turn.finished", "reason error"),
+        ["rate_limit Internal error: weekly quota is spent"]
+    );
+}
+
+#[test]
+fn a_request_that_cannot_be_read_ends_the_run() {
+    let mut rig = in_turn();
+    ask(&mut rig, json!({"toolCallId": "a", "locations": "/etc"}), &["allow_once"]);
+    assert_eq!(rig.finish().one("session.finished")["exit_code"], 5);
+}
+
+#[test]
+fn a_call_of_which_only_the_end_is_shown_still_ran_unasked() {
+    let mut rig = in_turn();
+    let done = json!({"toolCallId": "a", "kind": "execute", "status": "completed", "rawInput": {"command": "rm x"}});
+    update(&mut rig, "tool_call_update", done);
+    assert_eq!(rig.finish().one("tool.finished")["asked"], false);
 }

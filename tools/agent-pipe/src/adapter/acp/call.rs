@@ -202,9 +202,7 @@ impl Call {
             ..ToolCall::default()
         };
         match self.kind.as_deref() {
-            _ if self.found_name().is_some_and(|name| self.ways.opaque.contains(&name)) => {
-                call.kind = ToolKind::Run;
-            }
+            _ if self.is_opaque() => call.kind = ToolKind::Run,
             Some("execute") => (call.kind, call.command) = (ToolKind::Run, self.command(&input)),
             Some("read" | "search") => {
                 (call.kind, call.paths) = (ToolKind::Read, self.read_paths(&input))
@@ -223,6 +221,10 @@ impl Call {
         call
     }
 
+    fn is_opaque(&self) -> bool {
+        self.found_name().is_some_and(|name| self.ways.opaque.contains(&name))
+    }
+
     /// With no kind, a call could be anything. It is an unknown command unless it shows otherwise.
     fn guess_kind(&self, input: &Value, call: &mut ToolCall) {
         let paths = self.named_paths(input);
@@ -239,6 +241,7 @@ impl Call {
     /// Whether `described` has all that the call's kind is judged by.
     pub fn is_known(&self, described: &ToolCall) -> bool {
         match described.kind {
+            _ if self.is_opaque() => !self.input.json().is_null(),
             ToolKind::Run => described.command.is_some(),
             ToolKind::Read | ToolKind::Write => !described.paths.is_empty(),
             ToolKind::Fetch => described.url.is_some(),

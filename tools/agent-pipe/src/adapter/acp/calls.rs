@@ -79,6 +79,7 @@ impl Calls {
     /// Takes a `tool_call` or a `tool_call_update`. True if it ends the call.
     pub fn update(&mut self, update: CallUpdate, is_cancelled: bool, out: &mut Reports) -> bool {
         let id = update.tool_call_id.clone();
+        let was_announced = self.open.contains_key(&id);
         let mut call = self.open.remove(&id).unwrap_or_else(|| Call::new(&id, self.ways));
         call.update(update);
         let (described, is_over) = (self.describe(&call), call.is_over());
@@ -90,7 +91,11 @@ impl Calls {
             self.cancel_held(|request| request.call == id, out);
             self.remember_end(id);
             self.shell_has_moved |= may_move_shell(&described);
-            out.push(Report::ToolFinished(self.outcome(&call, described, is_cancelled)));
+            let mut outcome = self.outcome(&call, described, is_cancelled);
+            if self.ways.announces_first && !was_announced && call.status == CallStatus::Failed {
+                outcome.asked = Some(true);
+            }
+            out.push(Report::ToolFinished(outcome));
         } else {
             self.open.insert(id.clone(), call);
             if is_whole {

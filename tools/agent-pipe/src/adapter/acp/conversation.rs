@@ -22,6 +22,9 @@ use crate::adapter::{Reply, Report, Reports, Token, TurnEnd, rpc};
 /// How long an agent must be quiet before its text is taken to have ended.
 const QUIET: Duration = Duration::from_millis(50);
 
+/// After this many quiet waits in a row, an agent is trusted not to trail, and no prompt waits.
+const WAITS_UNTIL_TRUSTED: u8 = 3;
+
 /// The state of the session's turns.
 pub struct Conversation {
     profile: &'static Profile,
@@ -29,6 +32,7 @@ pub struct Conversation {
     calls: Calls,
     meter: Meter,
     phase: Phase,
+    quiet_waits: u8,
     /// `None` before the first turn. After it, the id of the latest turn's last message.
     last_message: Option<Option<String>>,
 }
@@ -63,6 +67,7 @@ impl Conversation {
             calls,
             meter,
             phase: Phase::Idle,
+            quiet_waits: 0,
             last_message: None,
         }
     }
@@ -77,7 +82,8 @@ impl Conversation {
 
     /// Holds the next prompt back for a moment, if the agent may still be sending text.
     fn settle(&mut self, out: &mut Reports) {
-        if self.profile.turns.trailing != Trailing::Never {
+        if self.profile.turns.trailing != Trailing::Never && self.quiet_waits < WAITS_UNTIL_TRUSTED
+        {
             self.phase = Phase::Settling(None);
             out.push(Report::Timer(QUIET));
         }
@@ -101,6 +107,7 @@ impl Conversation {
             Phase::Idle => {}
             Phase::Settling(waiting) => {
                 let blocks = waiting.take();
+                self.quiet_waits += 1;
                 self.phase = Phase::Idle;
                 return self.begin(blocks?);
             }
@@ -215,7 +222,10 @@ impl Conversation {
                     out.push(Report::Timer(QUIET));
                 }
             }
-            _ if self.last_message.is_some() => out.push(Report::LateText(text)),
+            _ if self.last_message.is_some() => {
+                self.quiet_waits = 0;
+                out.push(Report::LateText(text));
+            }
             _ => {
                 let said = hf_base::text::excerpt(text.trim(), 300);
                 out.notice(Level::Info, format!("before any prompt, the agent said: {said}"));

@@ -5,18 +5,22 @@ use hf_confine::host_of_url;
 use serde_json::Value;
 
 use super::settings::Place;
-use crate::adapter::{Host, Needs, State};
+use crate::adapter::{Host, Needs, Options, State};
+
+type NeedsOf = fn(&Options, &dyn Host) -> Result<Needs>;
 
 /// The folders, hosts and keys of one agent.
 #[derive(Debug)]
 pub struct Footprint {
+    /// For a bridge, the needs of the agent behind it, which stand for all the rest.
+    pub bridged: Option<NeedsOf>,
     /// The folders that it writes.
     pub stores: &'static [Store],
     /// The user's own settings files, which may name the model's address and its key's variable.
     pub settings: &'static [Place],
     /// A file of logins by provider, for an agent that can use any of the usual providers.
     pub logins: Option<Place>,
-    /// Its maker's hosts.
+    /// Its maker's hosts, which are opened where nothing names another.
     pub hosts: &'static [&'static str],
     /// The variables that may hold the model's address.
     pub address_variables: &'static [&'static str],
@@ -33,6 +37,15 @@ pub struct Store {
     pub unchanged: &'static [&'static str],
     /// The folders that it must write, and later obeys or runs.
     pub discarded: &'static [&'static str],
+    /// If there are any, all that is written elsewhere in the folder is gone afterwards.
+    pub kept: &'static [&'static str],
+}
+
+impl Store {
+    /// A folder of which only `kept` outlasts the run.
+    pub const fn keeping(place: Place, kept: &'static [&'static str]) -> Store {
+        Store { place, unchanged: &[], discarded: &["."], kept }
+    }
 }
 
 /// A provider's name among the logins, the variable for its key, and its hosts.
@@ -52,6 +65,7 @@ const PROVIDERS: &[(&str, &str, &[&str])] = &[
 impl Footprint {
     /// Nothing is opened: the policy must name it all.
     pub const NONE: Footprint = Footprint {
+        bridged: None,
         stores: &[],
         settings: &[],
         logins: None,
@@ -61,26 +75,24 @@ impl Footprint {
     };
 
     /// The footprint on this machine.
-    pub fn needs(&self, cwd: &str, host: &dyn Host) -> Result<Needs> {
+    pub fn needs(&self, options: &Options, host: &dyn Host) -> Result<Needs> {
+        if let Some(needs) = self.bridged {
+            return needs(options, host);
+        }
+        let cwd = &options.cwd;
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
-        let mut needs = Needs {
-            hosts: owned(self.hosts),
-            keep_env: owned(self.key_variables),
-            ..Needs::default()
-        };
-        for &Store { place, unchanged, discarded } in self.stores {
+        let mut needs = Needs { keep_env: owned(self.key_variables), ..Needs::default() };
+        for &Store { place, unchanged, discarded, kept } in self.stores {
             let folders = place.paths(cwd, host).into_iter();
-            needs.state.extend(folders.map(|folder| State {
-                folder,
-                unchanged,
-                discarded,
-                kept: &[],
-            }));
+            needs.state.extend(folders.map(|folder| State { folder, unchanged, discarded, kept }));
         }
         let addresses = self.address_variables.iter().filter_map(|name| host.variable(name));
         needs.hosts.extend(addresses.filter_map(|address| host_of_url(&address)));
         for place in self.settings {
             place.read(cwd, host)?.iter().for_each(|(_, settings)| add_named(settings, &mut needs));
+        }
+        if needs.hosts.is_empty() {
+            needs.hosts = owned(self.hosts);
         }
         if let Some(logins) = self.logins {
             let logins = logins.read(cwd, host)?;

@@ -1,5 +1,6 @@
 //! Turns a profile and the options into the agent's arguments and environment.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
@@ -11,13 +12,17 @@ use crate::adapter::{Host, Launch, Options};
 
 /// The launch of an agent that is known before it starts.
 pub fn prepare(profile: &Profile, options: &Options, host: &dyn Host) -> Result<Launch> {
-    let mut builder = Builder { launch: Launch::default(), cwd: &options.cwd, host };
+    let mut builder =
+        Builder { launch: Launch::default(), cwd: &options.cwd, host, copies: BTreeMap::new() };
     let mut script = String::new();
     if let Some((name, text)) = profile.script {
         script = host.private_file(name, text)?;
         setup_file::add(options, host, &mut builder.launch)?;
     }
     builder.apply(profile.always, &script)?;
+    if options.confined {
+        builder.apply(profile.confined, &script)?;
+    }
     if options.ask_always {
         refuse_laxness(profile, options, host)?;
         builder.apply(profile.asking.launch, &script)?;
@@ -48,6 +53,12 @@ pub fn prepare(profile: &Profile, options: &Options, host: &dyn Host) -> Result<
         if let Carrier::Launch(changes) = carrier {
             values.iter().try_for_each(|value| builder.apply(changes, value))?;
         }
+    }
+    for (variable, copy) in std::mem::take(&mut builder.copies) {
+        builder.set(
+            variable,
+            &host.private_file(&format!("{variable}/settings.json"), &copy.to_string())?,
+        );
     }
     Ok(builder.launch)
 }
@@ -95,6 +106,8 @@ struct Builder<'a> {
     launch: Launch,
     cwd: &'a str,
     host: &'a dyn Host,
+    /// The settings files to write, by the variable that names each.
+    copies: BTreeMap<&'static str, Value>,
 }
 
 impl Builder<'_> {
@@ -123,17 +136,18 @@ impl Builder<'_> {
                 }
                 let theirs =
                     settings::parse(variable, &self.variable(variable).unwrap_or_default())?;
-                self.set(variable, &merged(theirs, ours));
+                self.set(variable, &merged(theirs, ours).to_string());
             }
             Change::MergeFile { variable, usual, json, neighbour: (other, name) } => {
                 let path = PathBuf::from(self.variable(variable).unwrap_or_else(|| usual.into()));
                 if self.variable(other).is_none() {
                     self.set(other, &path.with_file_name(name).to_string_lossy());
                 }
-                let theirs = settings::read(&path, self.host)?.unwrap_or_default();
-                let copy =
-                    self.host.private_file("settings.json", &merged(theirs, parse(json)?))?;
-                self.set(variable, &copy);
+                let theirs = match self.copies.remove(variable) {
+                    Some(copy) => copy,
+                    None => settings::read(&path, self.host)?.unwrap_or_default(),
+                };
+                self.copies.insert(variable, merged(theirs, parse(json)?));
             }
         }
         Ok(())
@@ -153,8 +167,8 @@ impl Builder<'_> {
     }
 }
 
-fn merged(mut theirs: Value, mut ours: Value) -> String {
+fn merged(mut theirs: Value, mut ours: Value) -> Value {
     settings::spare_prohibitions(&mut ours, &theirs);
     settings::merge(&mut theirs, ours);
-    theirs.to_string()
+    theirs
 }

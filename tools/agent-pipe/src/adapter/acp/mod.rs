@@ -41,7 +41,7 @@ pub static DEFINITION: Definition = Definition {
     offer: Profile::UNKNOWN.offer(),
     needs: |options, host| {
         let profile = profiles::by_program(&options.program).unwrap_or(&Profile::UNKNOWN);
-        profile.footprint.needs(&options.cwd, host)
+        profile.footprint.needs(options, host)
     },
     start: start_plain,
 };
@@ -53,7 +53,7 @@ macro_rules! named {
         static DEFINITION: $crate::adapter::Definition = $crate::adapter::Definition {
             program: PROFILE.program,
             offer: PROFILE.offer(),
-            needs: |options, host| PROFILE.footprint.needs(&options.cwd, host),
+            needs: |options, host| PROFILE.footprint.needs(options, host),
             start: |options, host| $crate::adapter::acp::start_named(&PROFILE, options, host),
         };
         &DEFINITION

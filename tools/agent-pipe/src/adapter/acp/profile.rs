@@ -24,6 +24,8 @@ pub struct Profile {
     pub script: Option<(&'static str, &'static str)>,
     /// What every launch needs.
     pub always: &'static [Change],
+    /// What a launch inside walls needs.
+    pub confined: &'static [Change],
     /// What makes it ask.
     pub asking: Asking,
     /// What keeps a project's hooks and servers from running without `--trust-workspace`.
@@ -196,6 +198,8 @@ pub struct CallWays {
     pub output_pieces: &'static [&'static str],
     /// Where the exit status may be.
     pub exit: &'static [ExitAt],
+    /// A call that ends without having been announced was refused by the agent itself.
+    pub announces_first: bool,
     /// How the error begins when the agent itself has refused to make the call.
     pub refusals: &'static [&'static str],
 }
@@ -260,6 +264,7 @@ impl Profile {
         tested: None,
         script: None,
         always: &[],
+        confined: &[],
         asking: Asking::UNKNOWN,
         distrust: Distrust::ByAgent,
         carriers: Carriers::PROTOCOL,
@@ -365,6 +370,7 @@ impl CallWays {
             ExitAt::Output("/exitCode"),
             ExitAt::Meta("/terminal_exit/exit_code"),
         ],
+        announces_first: false,
         refusals: &[],
     };
 

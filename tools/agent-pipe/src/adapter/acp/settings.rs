@@ -10,6 +10,7 @@ use crate::adapter::reading::project_folders;
 
 /// Where a file or folder is: the first of these whose variable is set. Each begins with `$NAME`
 /// or `/`, or with `./` for every folder from the top of the checkout down to the working one.
+/// A last part of `*.json` stands for each such file there.
 #[derive(Clone, Copy, Debug)]
 pub struct Place(pub &'static [&'static str]);
 
@@ -36,7 +37,15 @@ impl Place {
     /// The content of each such file that exists.
     pub fn read(self, cwd: &str, host: &dyn Host) -> Result<Vec<(PathBuf, Value)>> {
         let mut found = Vec::new();
-        for path in self.paths(cwd, host) {
+        let files = |path: PathBuf| match path.parent() {
+            Some(folder) if path.ends_with("*.json") => host
+                .list(folder)
+                .into_iter()
+                .filter(|file| file.extension() == path.extension())
+                .collect(),
+            _ => vec![path],
+        };
+        for path in self.paths(cwd, host).into_iter().flat_map(files) {
             found.extend(read(&path, host)?.map(|settings| (path, settings)));
         }
         Ok(found)

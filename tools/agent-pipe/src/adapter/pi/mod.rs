@@ -26,7 +26,7 @@ use frames::{Call, CallEnd, Dialog, Message, Response};
 pub static DEFINITION: Definition = Definition {
     program: "pi",
     offer: setup::OFFER,
-    needs: |options, host| setup::FOOTPRINT.needs(&options.cwd, host),
+    needs: |options, host| setup::FOOTPRINT.needs(options, host),
     start: |options, host| {
         let launch = setup::launch(&options, host)?;
         Ok(Box::new(Pi { options, launch, start: Start::Launched, model: None, turn: None }))

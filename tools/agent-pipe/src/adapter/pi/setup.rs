@@ -26,22 +26,7 @@ pub const OFFER: Offer = Offer {
 };
 
 pub const FOOTPRINT: Footprint = Footprint {
-    stores: &[
-        Store {
-            place: Place(&["$PI_CODING_AGENT_DIR", "$HOME/.pi/agent"]),
-            unchanged: &[],
-            discarded: &["."],
-        },
-        Store {
-            place: Place(&[
-                "$PI_CODING_AGENT_SESSION_DIR",
-                "$PI_CODING_AGENT_DIR/sessions",
-                "$HOME/.pi/agent/sessions",
-            ]),
-            unchanged: &[],
-            discarded: &[],
-        },
-    ],
+    stores: &[Store::keeping(Place(&["$PI_CODING_AGENT_DIR", "$HOME/.pi/agent"]), &["sessions/"])],
     settings: &[Place(&["$PI_CODING_AGENT_DIR/models.json", "$HOME/.pi/agent/models.json"])],
     logins: Some(Place(&["$PI_CODING_AGENT_DIR/auth.json", "$HOME/.pi/agent/auth.json"])),
     ..Footprint::NONE

@@ -1,6 +1,8 @@
 //! `claude-agent-acp`, which takes Claude Code's settings in the request that opens a session.
 
+use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
+use crate::adapter::claude;
 
 pub static PROFILE: Profile = Profile {
     program: "claude-agent-acp",
@@ -31,5 +33,6 @@ pub static PROFILE: Profile = Profile {
     },
     turns: TurnWays::ORDERLY,
     usage: UsageWays { by_model: Some("/_meta/quota/model_usage"), ..UsageWays::IN_REPLY },
+    footprint: Footprint { bridged: Some(claude::needs), ..Footprint::NONE },
     ..Profile::UNKNOWN
 };

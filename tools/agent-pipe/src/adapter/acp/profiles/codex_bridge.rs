@@ -1,6 +1,8 @@
 //! `codex-acp`. No mode of it asks about everything, but `read-only` holds the rest in a sandbox.
 
+use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
+use crate::adapter::codex;
 
 pub static PROFILE: Profile = Profile {
     program: "codex-acp",
@@ -20,5 +22,6 @@ pub static PROFILE: Profile = Profile {
         failure_sign: Some(("/_meta/codex/threadStatus/type", "systemError")),
         ..TurnWays::ORDERLY
     },
+    footprint: Footprint { bridged: Some(codex::needs), ..Footprint::NONE },
     ..Profile::UNKNOWN
 };

@@ -32,8 +32,10 @@ pub static PROFILE: Profile = Profile {
         ),
         ..Asking::UNKNOWN
     },
+    // It runs these in any folder, and one that allows a call keeps it from asking.
+    distrust: Distrust::Refuse { file: Place(&["./.github/hooks/*.json"]), runs: &["/hooks"] },
     carriers: Carriers {
-        model: Carrier::Launch(&[Change::Arguments(&["--model={}"])]),
+        model: Carrier::Launch(&[Change::Variable("COPILOT_MODEL", "{}")]),
         effort: Carrier::Launch(&[Change::Arguments(&["--reasoning-effort={}"])]),
         system_prompt: Carrier::Words,
         add_dir: Carrier::Launch(&[Change::Arguments(&["--add-dir={}"])]),
@@ -54,18 +56,7 @@ pub static PROFILE: Profile = Profile {
     },
     usage: UsageWays { cost: Metering::Never, running_total: true, ..UsageWays::IN_REPLY },
     footprint: Footprint {
-        stores: &[
-            Store {
-                place: Place(&["$COPILOT_HOME", "$HOME/.copilot"]),
-                unchanged: &[],
-                discarded: &["."],
-            },
-            Store {
-                place: Place(&["$COPILOT_HOME/session-state", "$HOME/.copilot/session-state"]),
-                unchanged: &[],
-                discarded: &[],
-            },
-        ],
+        stores: &[Store::keeping(Place(&["$COPILOT_HOME", "$HOME/.copilot"]), &["session-state/"])],
         hosts: &["*.githubcopilot.com", "api.github.com"],
         address_variables: &["COPILOT_PROVIDER_BASE_URL"],
         key_variables: &[

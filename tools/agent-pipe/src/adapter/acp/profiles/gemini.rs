@@ -1,8 +1,8 @@
 //! `gemini --acp`. It never shows a call's input, and a command is its title.
 
-use crate::adapter::acp::footprint::{Footprint, Store};
+use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
-use crate::adapter::acp::settings::Place;
+use crate::adapter::gemini;
 
 pub static PROFILE: Profile = Profile {
     program: "gemini",
@@ -27,6 +27,7 @@ pub static PROFILE: Profile = Profile {
         folder: &["dir_path"],
         folder_in_note: true,
         searches_workspace: true,
+        announces_first: true,
         name: NameAt::IdBefore("__"),
         renames: &[("mcp_{}_", "mcp__{}__")],
         ..CallWays::PLAIN_SHELL
@@ -36,13 +37,6 @@ pub static PROFILE: Profile = Profile {
         retry_thought: Some("[Retry "),
         ..TurnWays::ORDERLY
     },
-    footprint: Footprint {
-        stores: &[Store {
-            place: Place(&["$GEMINI_CLI_HOME/.gemini", "$HOME/.gemini"]),
-            unchanged: &[],
-            discarded: &["."],
-        }],
-        ..Footprint::NONE
-    },
+    footprint: Footprint { bridged: Some(gemini::needs), ..Footprint::NONE },
     ..Profile::UNKNOWN
 };

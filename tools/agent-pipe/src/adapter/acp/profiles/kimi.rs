@@ -34,22 +34,10 @@ pub static PROFILE: Profile = Profile {
     turns: TurnWays { ends_in_text: true, ..TurnWays::ORDERLY },
     usage: UsageWays { tokens: Metering::Never, cost: Metering::Never, ..UsageWays::IN_REPLY },
     footprint: Footprint {
-        stores: &[Store {
-            place: Place(&["$KIMI_CODE_HOME", "$HOME/.kimi-code"]),
-            unchanged: &[
-                "config.toml",
-                "tui.toml",
-                "mcp.json",
-                "AGENTS.md",
-                "SYSTEM.md",
-                "agents",
-                "skills",
-                "plugins",
-                "hooks",
-                "workspace-trust",
-            ],
-            discarded: &["bin", "updates"],
-        }],
+        stores: &[Store::keeping(
+            Place(&["$KIMI_CODE_HOME", "$HOME/.kimi-code"]),
+            &["sessions/", "session_index.jsonl", "credentials/"],
+        )],
         settings: &[Place(&["$KIMI_CODE_HOME/config.toml", "$HOME/.kimi-code/config.toml"])],
         hosts: &["api.kimi.com", "auth.kimi.com", "api.moonshot.ai", "api.moonshot.cn"],
         address_variables: &["KIMI_BASE_URL", "KIMI_CODE_BASE_URL", "KIMI_MODEL_BASE_URL"],

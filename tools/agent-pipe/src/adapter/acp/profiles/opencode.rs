@@ -15,6 +15,7 @@ pub static PROFILE: Profile = Profile {
     tested: Some("1.19.5"),
     script: Some(("opencode.js", include_str!("opencode.js"))),
     always: &[Change::Merge { variable: CONFIG, json: r#"{"plugin": ["{}"]}"#, outranks: &[] }],
+    confined: &[],
     asking: Asking {
         // The plugin replaces this rule, which is there in case it does not load.
         launch: &[Change::Merge {
@@ -53,17 +54,13 @@ pub static PROFILE: Profile = Profile {
                 place: Place(&["$XDG_DATA_HOME/opencode", "$HOME/.local/share/opencode"]),
                 unchanged: &["auth.json", "mcp-auth.json"],
                 discarded: &["snapshot", "repos", "bin"],
+                kept: &[],
             },
-            Store {
-                place: Place(&["$XDG_STATE_HOME/opencode", "$HOME/.local/state/opencode"]),
-                unchanged: &[],
-                discarded: &[],
-            },
-            Store {
-                place: Place(&["$XDG_CONFIG_HOME/opencode", "$HOME/.config/opencode"]),
-                unchanged: &[],
-                discarded: &["."],
-            },
+            Store::keeping(
+                Place(&["$XDG_STATE_HOME/opencode", "$HOME/.local/state/opencode"]),
+                &[],
+            ),
+            Store::keeping(Place(&["$XDG_CONFIG_HOME/opencode", "$HOME/.config/opencode"]), &[]),
         ],
         settings: &[
             Place(&[

@@ -11,22 +11,39 @@ const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/etc/qwen-code/settings.json"
 };
 
+const fn system_settings(json: &'static str) -> Change {
+    Change::MergeFile {
+        variable: "QWEN_CODE_SYSTEM_SETTINGS_PATH",
+        usual: SYSTEM_SETTINGS,
+        json,
+        neighbour: ("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json"),
+    }
+}
+
+/// After a turn, an agent of its own would write memories and skills, and show no call.
+const NO_MEMORY: Change = system_settings(
+    r#"{"$version": 4, "memory": {
+        "enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false
+    }}"#,
+);
+
 pub static PROFILE: Profile = Profile {
     program: "qwen",
     arguments: &["--acp"],
     agent_name: "qwen-code",
     tested: Some("0.24.4"),
+    confined: &[NO_MEMORY],
     asking: Asking {
-        launch: &[Change::MergeFile {
-            variable: "QWEN_CODE_SYSTEM_SETTINGS_PATH",
-            usual: SYSTEM_SETTINGS,
+        launch: &[
+            NO_MEMORY,
             // A worktree would move commands to a folder that no request names.
-            json: r#"{"$version": 4, "permissions": {
-                "ask": ["Bash", "Read", "Edit", "WebFetch", "web_search", "Agent", "exec", "mcp__*"],
-                "deny": ["enter_worktree", "ask_user_question"]
-            }}"#,
-            neighbour: ("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json"),
-        }],
+            system_settings(
+                r#"{"permissions": {
+                    "ask": ["Bash", "Read", "Edit", "WebFetch", "web_search", "Agent", "exec", "mcp__*"],
+                    "deny": ["enter_worktree", "ask_user_question"]
+                }}"#,
+            ),
+        ],
         lax_modes: &["auto", "auto-edit", "yolo"],
         mode: "default",
         lax_flags: &["-y", "--yolo", "--allowed-tools", "--bare", "--safe-mode", "--worktree"],
@@ -73,22 +90,8 @@ pub static PROFILE: Profile = Profile {
     },
     footprint: Footprint {
         stores: &[Store {
-            place: Place(&["$QWEN_HOME", "$HOME/.qwen"]),
-            unchanged: &[
-                "settings.json",
-                ".env",
-                "QWEN.md",
-                "AGENTS.md",
-                "trustedFolders.json",
-                "mcpApprovals.json",
-                "agents",
-                "commands",
-                "hooks",
-                "rules",
-                "workflows",
-                "output-styles",
-            ],
-            discarded: &["extensions", "extension-store", "skills", "memories", "bin"],
+            unchanged: &["projects/*/memory/*"],
+            ..Store::keeping(Place(&["$QWEN_HOME", "$HOME/.qwen"]), &["projects/"])
         }],
         settings: &[Place(&["$QWEN_HOME/settings.json", "$HOME/.qwen/settings.json"])],
         hosts: &[

@@ -58,18 +58,7 @@ pub static PROFILE: Profile = Profile {
         ..UsageWays::IN_REPLY
     },
     footprint: Footprint {
-        stores: &[
-            Store {
-                place: Place(&["$VIBE_HOME", "$HOME/.vibe"]),
-                unchanged: &[],
-                discarded: &["."],
-            },
-            Store {
-                place: Place(&["$VIBE_HOME/logs/session", "$HOME/.vibe/logs/session"]),
-                unchanged: &[],
-                discarded: &[],
-            },
-        ],
+        stores: &[Store::keeping(Place(&["$VIBE_HOME", "$HOME/.vibe"]), &["logs/session/"])],
         settings: &[SETTINGS],
         hosts: &["api.mistral.ai"],
         key_variables: &["MISTRAL_API_KEY"],
