@@ -1,38 +1,44 @@
-//! One table of scenarios, run on the real Codex, Claude Code, Gemini CLI and `gemini --acp`.
+//! Streams, steers, limits and histories on the real Codex, Claude Code, Gemini CLI and
+//! `gemini --acp`. What holds for every agent is in `peers-agents`.
 
 use hf_tests::{Events, Scratch, wait_until};
 
-use crate::agents_rig::{HARNESS, Peer, decide};
+use crate::agents_rig::{HARNESS, Peer};
 
 macro_rules! table {
-    (every: $every:tt, asking: $asking:tt) => {
-        table!(codex, Codex, $every, $asking);
-        table!(claude, Claude, $every, $asking);
-        table!(gemini, Gemini, $every, []);
-        table!(acp, Acp, $every, $asking);
+    ($scenarios:tt) => {
+        table!(codex, Codex, $scenarios);
+        table!(claude, Claude, $scenarios);
+        table!(gemini, Gemini, $scenarios);
+        table!(acp, Acp, $scenarios);
     };
-    ($module:ident, $peer:ident, $([$($scenario:ident),*]),*) => {
+    ($module:ident, $peer:ident, [$($scenario:ident),*]) => {
         mod $module {
-            $($(
+            $(
                 #[test]
                 #[ignore = "runs the real agent"]
                 fn $scenario() {
                     super::Peer::$peer.alone(super::$scenario);
                 }
-            )*)*
+            )*
         }
     };
 }
 
-table! {
-    every: [
-        answer_and_thinking, big_answer_to_a_slow_reader, tool_with_and_without_skip, steer,
-        interrupt_at_once_and_mid_text, three_queued_prompts, resume, model_failure, retry,
-        timeout_during_a_command, signal_during_a_command, missing_key, unknown_session,
-        history_file, workspace_hooks_and_instructions
-    ],
-    asking: [allowed_denied_and_hard_stopped, interrupt_during_an_approval]
-}
+table!([
+    answer_and_thinking,
+    big_answer_to_a_slow_reader,
+    tool_with_and_without_skip,
+    steer,
+    interrupt_at_once_and_mid_text,
+    three_queued_prompts,
+    retry,
+    timeout_during_a_command,
+    signal_during_a_command,
+    unknown_session,
+    history_file,
+    workspace_hooks_and_instructions
+]);
 
 fn outcomes(events: &Events) -> Vec<String> {
     events.summary("turn.finished", "status text")
@@ -68,29 +74,6 @@ fn tool_with_and_without_skip(peer: Peer, scratch: &Scratch) {
     assert_eq!(scratch.read("count"), "ran\n");
 }
 
-fn allowed_denied_and_hard_stopped(peer: Peer, scratch: &Scratch) {
-    let mut live = peer.live(scratch, &format!("{HARNESS} --hard-stop 'run:mkdir *'"));
-    for (prompt, decision) in [
-        ("run echo ran >>count", "allow"),
-        ("run touch denied", "deny"),
-        ("write note.txt hello", "allow"),
-        ("run mkdir stopped", "allow"),
-    ] {
-        live.prompt(prompt);
-        decide(scratch, &live.until("permission.requested"), decision);
-        live.until("turn.finished");
-    }
-    let events = live.finish().succeeds().events();
-    let resolved = events.summary("permission.resolved", "decision by");
-    assert_eq!(resolved, ["allow fifo", "deny fifo", "allow fifo", "deny hard-stop"]);
-    assert_eq!(events.summary("tool.finished", "status"), ["ok", "denied", "ok", "denied"]);
-    let asked = events.of("permission.requested");
-    assert_eq!(asked[0]["command"], "echo ran >>count");
-    assert_eq!(asked[2]["paths"], serde_json::json!([scratch.path("note.txt")]));
-    assert_eq!([scratch.read("count").trim(), scratch.read("note.txt").trim()], ["ran", "hello"]);
-    assert!(!scratch.path("denied").exists() && !scratch.path("stopped").exists());
-}
-
 fn steer(peer: Peer, scratch: &Scratch) {
     let mut live = peer.live(scratch, HARNESS);
     live.prompt("slow 10");
@@ -122,42 +105,9 @@ fn interrupt_at_once_and_mid_text(peer: Peer, scratch: &Scratch) {
     assert!(events.summary("message.finished", "turn status").contains(&"3 cut".into()));
 }
 
-fn interrupt_during_an_approval(peer: Peer, scratch: &Scratch) {
-    let mut live = peer.live(scratch, HARNESS);
-    live.prompt("run touch made");
-    let request = live.until("permission.requested");
-    live.interrupt();
-    live.until("permission.resolved");
-    decide(scratch, &request, "allow");
-    live.prompt("say still here");
-    let events = live.finish().succeeds().events();
-    assert_eq!(events.one("permission.resolved")["decision"], "withdrawn");
-    assert_eq!(outcomes(&events), ["interrupted ", "completed still here"]);
-    assert!(!scratch.path("made").exists());
-}
-
 fn three_queued_prompts(peer: Peer, scratch: &Scratch) {
     let events = peer.run(scratch, HARNESS, &["history"; 3]).succeeds().events();
     assert_eq!(outcomes(&events), ["completed 1", "completed 2", "completed 3"]);
-}
-
-fn resume(peer: Peer, scratch: &Scratch) {
-    let script = format!(
-        "echo history | {} >first; session=$(head -n 1 first | sed 's/.*\"session\":\"//; s/\".*//')
-         echo history | {}",
-        peer.command(""),
-        peer.command("--resume \"$session\"")
-    );
-    let second = peer.start(scratch, &script).finish().succeeds().events();
-    let first = scratch.logged_runs("first").remove(0);
-    assert_eq!(second.summary("text.delta", "text"), ["2"]);
-    assert_eq!(second.one("session.started")["session"], first.one("session.started")["session"]);
-    assert_eq!(second.one("turn.finished")["usage"], first.one("turn.finished")["usage"]);
-}
-
-fn model_failure(peer: Peer, scratch: &Scratch) {
-    let run = peer.run(scratch, "", &["fail", "say still here"]).fails(1, "scripted failure");
-    assert_eq!(outcomes(&run.events()), ["failed ", "completed still here"]);
 }
 
 fn retry(peer: Peer, scratch: &Scratch) {
@@ -188,19 +138,6 @@ fn signal_during_a_command(peer: Peer, scratch: &Scratch) {
     wait_until("the command runs", || scratch.path("started").exists());
     live.running.signal(hf_tests::Signal::TERM);
     assert_eq!(outcomes(&live.wait().exits(143).events()), ["interrupted "]);
-}
-
-fn missing_key(peer: Peer, scratch: &Scratch) {
-    let unset = "env -u SCRIPTED_API_KEY -u ANTHROPIC_API_KEY -u GEMINI_API_KEY";
-    let run = peer.start(scratch, &format!("echo hi | {unset} {}", peer.command(""))).finish();
-    assert_eq!(run.stderr.lines().count(), 1, "{}", run.stderr);
-    let advice = match peer {
-        Peer::Codex => "`SCRIPTED_API_KEY`. Set it",
-        Peer::Claude => "set ANTHROPIC_API_KEY",
-        Peer::Gemini => "set GEMINI_API_KEY",
-        Peer::Acp => "set its API key",
-    };
-    run.fails(1, advice).events();
 }
 
 fn unknown_session(peer: Peer, scratch: &Scratch) {

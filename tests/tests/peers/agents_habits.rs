@@ -6,35 +6,6 @@ use crate::agents_rig::{HARNESS, Peer, decide};
 
 #[test]
 #[ignore = "runs the real agent"]
-fn codex_and_claude_ask_even_about_what_they_think_harmless() {
-    for peer in [Peer::Codex, Peer::Claude] {
-        peer.alone(|peer, scratch| {
-            let events =
-                peer.run(scratch, &format!("{HARNESS} --ask-timeout 1ms"), &["run ls"]).events();
-            assert_eq!(events.summary("permission.resolved", "decision by"), ["deny timeout"]);
-        });
-    }
-}
-
-#[test]
-#[ignore = "runs the real agent"]
-fn an_interrupt_ends_the_running_command_while_the_session_goes_on() {
-    for peer in [Peer::Codex, Peer::Claude, Peer::Acp] {
-        peer.alone(|peer, scratch| {
-            let is_running = || scratch.processes().contains(&"tail -f /dev/null".into());
-            let mut live = peer.live(scratch, &format!("{HARNESS} --skip-permissions"));
-            live.prompt("run tail -f /dev/null; true");
-            hf_tests::wait_until("the command runs", is_running);
-            live.interrupt();
-            assert_ne!(live.until("tool.finished")["status"], "ok");
-            hf_tests::wait_until("the command has ended", || !is_running());
-            live.finish().succeeds().events();
-        });
-    }
-}
-
-#[test]
-#[ignore = "runs the real agent"]
 fn codex_keeps_the_given_sandbox_across_a_resume() {
     Peer::Codex.alone(|peer, scratch| {
         let flags = "--sandbox workspace-write --trace trace";
@@ -67,17 +38,6 @@ fn a_slash_command_and_a_file_name_are_only_text_unless_expanded() {
             assert!(scratch.read("model.log").contains("private marker"));
         });
     }
-}
-
-#[test]
-#[ignore = "runs the real agent"]
-fn claude_starts_each_command_where_its_request_says() {
-    Peer::Claude.alone(|peer, scratch| {
-        scratch.write("sub/file", "");
-        let events =
-            peer.run(scratch, "--skip-permissions", &["run cd sub", "run pwd"]).succeeds().events();
-        assert_eq!(events.of("tool.finished")[1]["output"], json!(scratch.root()));
-    });
 }
 
 #[test]

@@ -1,4 +1,5 @@
-use agent_pipe::adapter::{Agent, Options};
+use agent_pipe::adapter::{Agent, Options, Order};
+use agent_pipe::session::Rules;
 use serde_json::{Value, json};
 
 use crate::recordings::played;
@@ -129,4 +130,110 @@ fn an_unknown_session_says_what_to_do() {
         error.starts_with("1 cannot resume") && error.ends_with("leave out --resume"),
         "{error}"
     );
+}
+
+fn said(content: Value) -> Value {
+    json!({"type": "assistant", "message": {"id": "m", "content": content}})
+}
+
+#[test]
+fn ids_and_input_go_back_with_every_digit() {
+    let mut rig = ready(options());
+    rig.prompt("go");
+    let input = r#"{"n":12345678901234567890123.10}"#;
+    let request = format!(
+        r#"{{"subtype":"can_use_tool","tool_name":"T","tool_use_id":"t","input":{input}}}"#
+    );
+    rig.line(
+        format!(r#"{{"type":"control_request","request_id":1.0,"request":{request}}}"#).as_bytes(),
+    );
+    rig.decide("allow");
+    let Some(Order::Send(answer)) = rig.orders.last() else { panic!("{:?}", rig.orders) };
+    let answer = answer.to_string();
+    assert!(answer.contains(r#""request_id":1.0"#) && answer.contains(input), "{answer}");
+}
+
+#[test]
+fn a_verdict_at_the_hook_covers_one_request_for_the_same_call() {
+    for (decision, path, asks) in
+        [("allow", "/workspace/a", 1), ("allow", "/workspace/b", 2), ("deny", "/workspace/a", 2)]
+    {
+        let mut rig = ready(options());
+        rig.prompt("go");
+        let input =
+            json!({"cwd": "/workspace", "tool_name": "Read", "tool_input": {"file_path": "a"}});
+        let request = json!({"subtype": "hook_callback", "tool_use_id": "t", "input": input});
+        rig.frame(json!({"type": "control_request", "request_id": "h", "request": request}));
+        rig.decide(decision);
+        let request = json!({"subtype": "can_use_tool", "tool_use_id": "t", "tool_name": "Read", "input": {"file_path": path}});
+        rig.frame(json!({"type": "control_request", "request_id": "c", "request": request}));
+        assert_eq!(rig.last_sent()["response"]["response"]["behavior"] == "allow", asks == 1);
+        assert_eq!(rig.finish().of("permission.requested").len(), asks, "{decision} {path}");
+    }
+}
+
+#[test]
+fn a_result_that_cannot_be_read_ends_the_run_at_once() {
+    let mut rig = ready(options());
+    rig.prompt("go");
+    rig.frame(json!({"type": "result", "subtype": "success", "is_error": "no", "result": "fine"}));
+    assert!(rig.session.is_over());
+    assert_eq!(rig.finish().one("session.finished")["exit_code"], 5);
+}
+
+#[test]
+fn unknown_content_a_new_model_and_late_text_are_told() {
+    let mut rig = ready(options());
+    rig.prompt("go");
+    for model in ["one", "two"] {
+        rig.frame(json!({"type": "system", "subtype": "init", "model": model}));
+    }
+    rig.frame(said(json!([{"type": "hologram"}, {"type": "text", "text": "done"}])));
+    rig.frame(result("done", 0.0));
+    rig.frame(said(json!([{"type": "text", "text": "one more thing"}])));
+    let events = rig.finish();
+    assert!(
+        events.notices("\"hologram\"")
+            && events.notices("now two")
+            && events.notices("one more thing")
+    );
+    assert_eq!(events.one("session.finished")["exit_code"], 5);
+}
+
+#[test]
+fn an_answer_that_stays_cut_fails() {
+    let mut rig = ready(options());
+    rig.prompt("go");
+    let mut cut = said(json!([{"type": "text", "text": "half"}]));
+    cut["message"]["stop_reason"] = json!("max_tokens");
+    rig.frame(cut);
+    rig.frame(result("half", 0.0));
+    assert_eq!(rig.finish().summary("turn.finished", "status reason"), ["failed model"]);
+}
+
+#[test]
+fn a_plans_rate_limit_says_when_it_lifts() {
+    for (seconds, retry_at) in [(4_102_444_800, "2100-01-01T00:00:00Z"), (u64::MAX, "-")] {
+        let mut rig = ready(options());
+        rig.prompt("go");
+        let limit = json!({"status": "rejected", "resetsAt": seconds});
+        rig.frame(json!({"type": "rate_limit_event", "rate_limit_info": limit}));
+        rig.frame(json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": 429}));
+        let ends = rig.finish().summary("turn.finished", "reason retry_at");
+        assert_eq!(ends, [format!("rate_limit {retry_at}")]);
+    }
+}
+
+#[test]
+fn compaction_is_not_idleness() {
+    for (status, end) in [("compacting", "completed"), ("requesting", "timeout")] {
+        let rules = Rules { idle_timeout: "5s".parse().unwrap(), ..rules() };
+        let mut rig = Rig::new(Agent::Claude, options(), rules);
+        answer(&mut rig, "initialize", json!({}));
+        rig.prompt("go");
+        rig.frame(json!({"type": "system", "subtype": "status", "status": status}));
+        rig.wait(6);
+        rig.frame(result("done", 0.0));
+        assert_eq!(rig.finish().one("turn.finished")["status"], end);
+    }
 }

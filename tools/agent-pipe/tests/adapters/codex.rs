@@ -295,3 +295,81 @@ fn a_folder_that_a_file_change_would_open_is_among_its_paths() {
     rig.frame(json!({"id": 0, "method": "item/fileChange/requestApproval", "params": params}));
     assert_eq!(rig.finish().one("permission.requested")["paths"], json!(["/a/b", "/a"]));
 }
+
+#[test]
+fn the_answer_is_whichever_item_carries_it() {
+    let said =
+        |text: &str, phase: &str| json!({"type": "agentMessage", "text": text, "phase": phase});
+    for (items, repeated, answer) in [
+        (
+            vec![said("a", "partial_answer"), said("b", "commentary"), said("c", "final_answer")],
+            vec![],
+            "a\n\nc",
+        ),
+        (vec![json!({"type": "plan", "text": "the plan"})], vec![], "the plan"),
+        (vec![], vec![said("only at the end", "final_answer")], "only at the end"),
+    ] {
+        let mut rig = in_turn();
+        items.into_iter().for_each(|one| item(&mut rig, "completed", one));
+        let turn = json!({"id": "1", "status": "completed", "items": repeated});
+        rig.notify("turn/completed", json!({"threadId": "T", "turn": turn}));
+        assert_eq!(rig.finish().one("turn.finished")["text"], answer);
+    }
+}
+
+#[test]
+fn a_subagents_tokens_count_and_a_repeated_figure_does_not() {
+    let mut rig = in_turn();
+    for thread in ["T", "T", "S"] {
+        let tokens = json!({"inputTokens": 10, "outputTokens": 1});
+        let usage = json!({"total": tokens, "last": tokens});
+        rig.notify(
+            "thread/tokenUsage/updated",
+            json!({"threadId": thread, "turnId": "1", "tokenUsage": usage}),
+        );
+    }
+    end_turn(&mut rig, "1", "completed");
+    assert_eq!(rig.finish().one("turn.finished")["usage"]["input_tokens"], 20);
+}
+
+#[test]
+fn unknown_content_a_new_model_and_late_text_are_told() {
+    let mut rig = in_turn();
+    item(&mut rig, "completed", json!({"type": "hologram"}));
+    rig.notify("model/rerouted", json!({"fromModel": "one", "toModel": "two"}));
+    delta(&mut rig, "done");
+    end_turn(&mut rig, "1", "completed");
+    rig.prompt("next");
+    start_turn(&mut rig, "2");
+    delta(&mut rig, "one more thing");
+    let events = rig.finish();
+    assert!(
+        events.notices("\"hologram\"")
+            && events.notices("now two")
+            && events.notices("one more thing")
+    );
+    assert_eq!(events.summary("text.delta", "text"), ["done"]);
+}
+
+#[test]
+fn a_request_that_says_too_little_has_its_items_folder_and_no_paths_to_allow() {
+    let mut rig = in_turn();
+    let command = json!({"type": "commandExecution", "id": "c", "command": "ls", "cwd": "/etc"});
+    item(&mut rig, "started", command);
+    item(
+        &mut rig,
+        "started",
+        json!({"type": "fileChange", "id": "f", "changes": [{"path": "/a"}, {}]}),
+    );
+    for (id, kind) in [("c", "commandExecution"), ("f", "fileChange")] {
+        rig.frame(json!({"id": id, "method": format!("item/{kind}/requestApproval"), "params": {"itemId": id}}));
+    }
+    let asked = rig.finish().summary("permission.requested", "cwd command paths");
+    assert_eq!(asked, ["/etc ls -", "/workspace - -"]);
+}
+
+#[test]
+fn its_sandbox_is_off_inside_the_walls() {
+    let rig = opened(Options { ask_always: false, confined: true, ..options() });
+    assert_eq!(rig.request("thread/start")["params"]["sandbox"], "danger-full-access");
+}

@@ -41,6 +41,8 @@ pub struct Start {
     pub session: String,
     pub model: Option<String>,
     pub is_resumed: bool,
+    /// It will run no hooks, not even ours.
+    pub is_bare: bool,
     /// Notices, and the options that must be said in words.
     pub reports: Vec<Report>,
 }
@@ -143,8 +145,11 @@ pub fn prepare(options: &Options, host: &dyn Host) -> Result<Start> {
         // A later session obeys its memory, so the walls keep that as it is.
         launch.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
     }
+    let is_simple =
+        host.variable("CLAUDE_CODE_SIMPLE").is_some_and(|set| !matches!(&*set, "" | "0"));
+    let is_bare = is_simple || words.has(&["--bare"]);
     launch.words = Some(words.rest());
-    Ok(Start { launch, session, model, is_resumed, reports })
+    Ok(Start { launch, session, model, is_resumed, is_bare, reports })
 }
 
 fn make_it_ask(words: &mut Words, launch: &mut Launch) -> Result<()> {

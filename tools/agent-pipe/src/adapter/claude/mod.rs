@@ -132,6 +132,11 @@ impl Claude {
             }
             (Some("initialize"), Stage::Starting) => {
                 self.learn_version(body, out);
+                let has_ask_rule = !launch::is_old(self.version.as_deref());
+                if self.options.ask_always && self.start.is_bare && !has_ask_rule {
+                    let cause = "this claude cannot be made to ask under --bare; update it";
+                    return out.push(Report::Unsupported(cause.into()));
+                }
                 self.stage = Stage::Idle(None);
                 let Start { session, model, .. } = &self.start;
                 out.push(Report::Ready { session: session.clone(), model: model.clone() });

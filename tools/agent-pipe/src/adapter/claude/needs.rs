@@ -29,33 +29,12 @@ const VARIABLES: [&str; 7] = [
     "MAX_MCP_OUTPUT_TOKENS",
 ];
 
-/// What a later session runs or obeys.
-const UNCHANGED: &[&str] = &[
-    "settings.json",
-    "settings.local.json",
-    "remote-settings.json",
-    ".claude.json",
-    ".config.json",
-    "keybindings.json",
-    "CLAUDE.md",
-    "agents",
-    "agent-memory",
-    "commands",
-    "hooks",
-    "local",
-    "output-styles",
-    "rules",
-    "skills",
-    "workflows",
-    "*.sh",
-    "*.py",
-    "*.js",
-    "projects/*/memory/*",
-];
+/// Its conversations and its login. All else that it writes there is gone afterwards, so no name
+/// that a later release obeys can be planted.
+const KEPT: &[&str] = &["projects/", ".credentials.json"];
 
-/// What it writes itself, and then runs or restores its settings from.
-const DISCARDED: &[&str] =
-    &["backups", "ide", "plugins", "rm-guard", "session-env", "sessions", "shell-snapshots"];
+/// What a later session obeys, among that.
+const UNCHANGED: &[&str] = &["projects/*/memory/*"];
 
 /// The state folder, the model's host and the keys.
 pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
@@ -72,7 +51,7 @@ pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
         hosts.extend(HOSTS.map(String::from));
     }
     Ok(Needs {
-        state: vec![State { folder, unchanged: UNCHANGED, discarded: DISCARDED, kept: &[] }],
+        state: vec![State { folder, kept: KEPT, unchanged: UNCHANGED, discarded: &[] }],
         hosts,
         keep_env: VARIABLES.map(String::from).into(),
         readable: vec![home.join(".claude.json")],

@@ -12,23 +12,6 @@ use serde_json::{Value, json};
 use crate::adapter::reading::{Lenient, project_folders};
 use crate::adapter::{Host, Options};
 
-/// Old releases match a rule by a tool's exact name alone.
-const ASK: [&str; 13] = [
-    "*",
-    "Bash",
-    "Read",
-    "Glob",
-    "Grep",
-    "LSP",
-    "Write",
-    "Edit",
-    "NotebookEdit",
-    "WebFetch",
-    "WebSearch",
-    "Skill",
-    "Agent",
-];
-
 /// The tools whose rules hold a path.
 const FILE_TOOLS: [&str; 7] =
     ["Read", "Edit", "Write", "MultiEdit", "NotebookEdit", "Glob", "Grep"];
@@ -92,9 +75,12 @@ impl Settings {
     }
 
     /// Sends every call to `can_use_tool`. A sandboxed command would otherwise skip the ask rule.
+    ///
+    /// In an old release `*` matches nothing, and only our hook asks. Naming the tools would not do:
+    /// there an ask rule for `Bash` outranks the user's deny rule for `Bash(rm:*)`.
     pub fn add_asking(&mut self) {
         let sandbox = json!({"autoAllowBashIfSandboxed": false});
-        merge(&mut self.merged, json!({"permissions": {"ask": ASK}, "sandbox": sandbox}));
+        merge(&mut self.merged, json!({"permissions": {"ask": ["*"]}, "sandbox": sandbox}));
     }
 
     /// The value for `--settings`, if there is anything to say.

@@ -6,6 +6,8 @@ use super::launch::NO_SANDBOX;
 use crate::adapter::reading::{Lenient, object_of};
 use crate::adapter::{McpServer, Options, Transport};
 
+const SERVER_START_MS: u32 = 30_000;
+
 /// The method and its parameters, or why the options cannot be served. A resume resets the
 /// sandbox, so it states everything too.
 pub fn request(options: &Options, user_config: &Value) -> Result<(&'static str, Value), String> {
@@ -54,6 +56,10 @@ pub fn request(options: &Options, user_config: &Value) -> Result<(&'static str, 
     let servers = servers(mcp_servers, &user_config["mcp_servers"], *ask_always)?;
     if !servers.is_empty() {
         params["config"]["mcp_servers"] = Value::Object(servers);
+    }
+    // Otherwise the first turn begins after a second, without the servers that are not up yet.
+    if !mcp_servers.is_empty() && user_config["mcp_optional_startup_grace_ms"].is_null() {
+        params["config"]["mcp_optional_startup_grace_ms"] = json!(SERVER_START_MS);
     }
     // It never asks about a search, which would then end the run as an unasked call.
     if *ask_always && user_config["web_search"].is_null() {

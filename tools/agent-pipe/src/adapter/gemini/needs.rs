@@ -20,31 +20,15 @@ const URL_VARIABLES: [&str; 3] =
 
 const VARIABLES: [&str; 3] = ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN"];
 
-/// What a later session runs or obeys.
-const UNCHANGED: &[&str] = &[
-    "settings.json",
-    "trustedFolders.json",
-    "trusted_hooks.json",
-    "keybindings.json",
-    "mcp-server-enablement.json",
-    "policy_integrity.json",
-    ".env",
-    "*.md",
-    "*.sh",
-    "*.py",
-    "*.js",
-    "acknowledgments",
-    "agents",
-    "commands",
-    "extensions",
-    "hooks",
-    "policies",
-    "skills",
-    "tmp/*/memory/*",
-];
+/// Its conversations and its login. All else that it writes there is gone afterwards,
+/// so no name that a later release obeys can be planted.
+const KEPT: &[&str] = &["tmp/", "oauth_creds.json"];
 
-/// Programs that it downloads, and the Git repositories of its checkpoints.
-const DISCARDED: &[&str] = &["bin", "history", "tmp/bin"];
+/// What a later session obeys, among that.
+const UNCHANGED: &[&str] = &["tmp/*/memory/*"];
+
+/// Where it downloads ripgrep.
+const DISCARDED: &[&str] = &["tmp/bin"];
 
 /// The state folder, the model's host and the keys.
 pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
@@ -65,7 +49,7 @@ pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
         hosts.extend(HOSTS.map(String::from));
     }
     Ok(Needs {
-        state: vec![State { folder, unchanged: UNCHANGED, discarded: DISCARDED, kept: &[] }],
+        state: vec![State { folder, kept: KEPT, unchanged: UNCHANGED, discarded: DISCARDED }],
         hosts,
         keep_env: VARIABLES.map(String::from).into(),
         ..Needs::default()
