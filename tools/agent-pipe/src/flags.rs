@@ -12,6 +12,9 @@ use hf_confine::ConfineFlags;
 use crate::adapter::Agent;
 use crate::session::Price;
 
+/// The name in messages and in the help.
+pub const TOOL: &str = "agent-pipe";
+
 const EXAMPLES: &str = "\
 Examples:
   # Ask a question, and read the answer
@@ -23,7 +26,8 @@ Examples:
   fifo-verdict --preset work -- agent-pipe opencode --prompt 'Fix the failing test' | event-render";
 
 /// The flags that `-h` leaves to `--help`, so that it fits two screens.
-const RARE: [&str; 15] = [
+const RARE: [&str; 16] = [
+    "append_system_prompt_file",
     "input",
     "allow_empty",
     "await_judgement",
@@ -62,7 +66,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 
 /// Run Codex, Claude Code, Gemini, opencode or another agent as one event stream
 #[derive(clap::Parser, Debug)]
-#[command(name = crate::TOOL, version, after_help = EXAMPLES)]
+#[command(name = TOOL, version, after_help = EXAMPLES)]
 #[command(mut_args = hide_if_rare)]
 pub struct Flags {
     #[arg(help = agent_help(), hide_possible_values = true)]

@@ -32,12 +32,10 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use hf_base::{Result, deadline, exit, signals};
 
-use flags::Flags;
+use flags::{Flags, TOOL};
 use run::Run;
 use sink::{Destination, Sink};
 pub use support_table::support_table;
-
-const TOOL: &str = "agent-pipe";
 
 /// The command line, for the manual and the completions.
 pub fn command() -> clap::Command {

@@ -62,6 +62,7 @@ pub fn without_wrapper(command: &str) -> String {
     }
 }
 
+/// The message for a `--resume` that the agent refused for `cause`.
 pub fn unknown_session(cause: &str, session: &str) -> String {
     format!(
         "cannot resume {session}: {}; give the \"session\" of an earlier session.started from \

@@ -136,10 +136,12 @@ pub(crate) struct TurnEnd {
 }
 
 impl TurnEnd {
+    /// An end with no reason and no usage.
     pub fn new(status: TurnStatus, error: Option<String>) -> Self {
         TurnEnd { status, error, ..TurnEnd::default() }
     }
 
+    /// A failure of a known kind.
     pub fn failed(reason: Reason, error: impl Into<String>) -> Self {
         TurnEnd { reason: Some(reason), ..TurnEnd::new(TurnStatus::Failed, Some(error.into())) }
     }
@@ -166,6 +168,7 @@ pub(crate) struct Token {
 }
 
 impl Token {
+    /// A token with nothing to echo.
     pub fn new(id: impl Into<Raw>, memo: Value) -> Self {
         Token { id: id.into(), echo: Raw::default(), memo }
     }
@@ -205,34 +208,42 @@ pub(crate) enum Reply<'a> {
 pub(crate) struct Reports(pub Vec<Report>);
 
 impl Reports {
+    /// Adds a report.
     pub fn push(&mut self, report: Report) {
         self.0.push(report);
     }
 
+    /// Has something done to the process.
     pub fn order(&mut self, order: Order) {
         self.push(Report::Order(order));
     }
 
+    /// Sends a frame.
     pub fn send(&mut self, frame: impl Serialize) {
         self.order(Order::Send(Raw::of(&frame)));
     }
 
+    /// Keeps a text out of the trace.
     pub fn conceal(&mut self, secret: impl Into<String>) {
         self.order(Order::Conceal(secret.into()));
     }
 
+    /// Has a `notice` written.
     pub fn notice(&mut self, level: Level, message: impl Into<String>) {
         self.push(Report::Notice(level, message.into()));
     }
 
+    /// Ends the open message, if there is one.
     pub fn end_message(&mut self, status: MessageStatus) {
         self.push(Report::MessageEnded { status, whole: None });
     }
 
+    /// Ends the work on this prompt.
     pub fn end_turn(&mut self, status: TurnStatus, error: Option<String>, usage: Option<Usage>) {
         self.push(Report::TurnEnded(TurnEnd { usage, ..TurnEnd::new(status, error) }));
     }
 
+    /// Fails this prompt, with the reason `other`.
     pub fn fail_turn(&mut self, error: impl Into<String>) {
         self.end_turn(TurnStatus::Failed, Some(error.into()), None);
     }

@@ -64,10 +64,12 @@ impl<'a> Outgoing<'a> {
 }
 
 impl<Purpose> Client<Purpose> {
+    /// A client whose ids count from 1.
     pub fn new() -> Self {
         Client { last_id: 0, open: HashMap::new() }
     }
 
+    /// Sends a request, whose reply comes back with `purpose`.
     pub fn request(
         &mut self,
         purpose: Purpose,
@@ -120,14 +122,17 @@ impl<Purpose> Client<Purpose> {
     }
 }
 
+/// A notification to send.
 pub fn notification(method: &str, params: impl Serialize) -> Raw {
     Outgoing::call(None, method, params)
 }
 
+/// The answer to the agent's request `id`.
 pub fn result(id: &Raw, result: impl Serialize) -> Raw {
     Outgoing::reply(id, Some(Raw::of(&result)), None)
 }
 
+/// The error for a request that this client does not serve.
 pub fn unsupported(id: &Raw, method: &str) -> Raw {
     let message = format!("agent-pipe does not offer {method}");
     Outgoing::reply(id, None, Some(serde_json::json!({"code": -32601, "message": message})))

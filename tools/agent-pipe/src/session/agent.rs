@@ -6,7 +6,7 @@ use hf_base::{Code, Failure, Json, Status, text};
 use hf_events::{Event, Level, Notice, Reason, SessionStarted, VERSION};
 use hf_rpc::Recovered;
 
-use super::turn::Waiting;
+use super::state::Waiting;
 use super::{Approver, Session, Stage};
 use crate::adapter::reading::is_older;
 use crate::adapter::{Exit, Feature, Report, TurnEnd};
@@ -90,7 +90,18 @@ impl Session {
     pub fn agent_exited(&mut self, exit: &Exit) {
         let expected = self.adapter.exited(exit, &mut self.reports);
         self.settle();
-        if expected || self.is_over() {
+        if !expected {
+            self.note_exit(exit);
+        }
+    }
+
+    /// Ends the run, unless the agent was no longer needed.
+    pub(super) fn note_exit(&mut self, exit: &Exit) {
+        if self.is_over() {
+            return;
+        }
+        if !self.awaits_agent() && !self.awaited.is_empty() {
+            self.exit_while_awaited = Some(exit.clone());
             return;
         }
         let ended = |status, when| {

@@ -7,7 +7,7 @@ use hf_base::{Code, Failure, Status, earliest};
 use hf_events::{Reason, TurnStatus};
 
 use super::rules::later;
-use super::turn::{Stop, Waiting};
+use super::state::{Stop, Waiting};
 use super::{Session, Stage};
 use crate::adapter::TurnEnd;
 

@@ -6,33 +6,12 @@ use hf_events::{
 };
 use serde_json::Value;
 
-use super::turn::Stop;
+use super::state::{Queued, Said, Stop};
 use super::{Session, emulation};
 use crate::adapter::{Feature, Image, Steering};
 
 /// With this many prompts waiting, input is left unread.
 const QUEUE_LIMIT: usize = 1024;
-
-pub(super) struct Said {
-    pub text: String,
-    pub control_id: Option<Value>,
-}
-
-/// A prompt that waits for its turn.
-pub(super) struct Queued {
-    pub prompt: Said,
-    pub images: Vec<Image>,
-    pub interrupted: bool,
-    /// Steers that came for it before the agent was ready.
-    pub steers: Vec<Said>,
-    was_steer: bool,
-}
-
-impl Queued {
-    fn new(prompt: Said, was_steer: bool) -> Self {
-        Queued { prompt, images: Vec::new(), interrupted: false, steers: Vec::new(), was_steer }
-    }
-}
 
 impl Session {
     /// Whether there is room for more control lines.
@@ -73,7 +52,7 @@ impl Session {
     fn enqueue(&mut self, prompt: Said, images: Vec<Image>) {
         let images: Vec<Image> = self.attached.drain(..).chain(images).collect();
         if !images.is_empty() {
-            emulation::announce(self.agent, Feature::Image, &mut self.stream);
+            emulation::announce(Feature::Image, self.agent.offer().image, &mut self.stream);
         }
         self.queue.push_back(Queued { images, ..Queued::new(prompt, false) });
     }

@@ -2,6 +2,7 @@
 
 use hf_base::{Failure, Result};
 use hf_events::Level;
+use serde_json::Value;
 
 use super::stream::Stream;
 use crate::adapter::{Agent, Feature, Options, Support};
@@ -54,6 +55,28 @@ fn take_words(feature: Feature, options: &mut Options) -> Option<String> {
     })
 }
 
+/// Whether a schema has a `$ref` to another file, which no agent could follow.
+fn refers_elsewhere(schema: &Value) -> bool {
+    match schema {
+        Value::Object(members) => {
+            schema["$ref"].as_str().is_some_and(|target| !target.starts_with('#'))
+                || members.values().any(refers_elsewhere)
+        }
+        Value::Array(items) => items.iter().any(refers_elsewhere),
+        _ => false,
+    }
+}
+
+/// How `agent` serves `feature` with these options.
+fn support(agent: Agent, feature: Feature, options: &Options) -> Support {
+    match (feature, &options.schema) {
+        (Feature::Schema, Some(schema)) if refers_elsewhere(&schema.to_value()) => {
+            Support::InPrompt
+        }
+        _ => agent.offer().support(feature),
+    }
+}
+
 /// Fails if `agent` refuses `feature`.
 pub fn check_offered(agent: Agent, feature: Feature) -> Result<()> {
     match agent.offer().support(feature) {
@@ -67,8 +90,8 @@ pub fn check_offered(agent: Agent, feature: Feature) -> Result<()> {
 }
 
 /// Says that `feature` is emulated, if it is.
-pub(super) fn announce(agent: Agent, feature: Feature, stream: &mut Stream) {
-    let how = match agent.offer().support(feature) {
+pub(super) fn announce(feature: Feature, support: Support, stream: &mut Stream) {
+    let how = match support {
         Support::Emulated(how) => how,
         Support::InPrompt => "it is given to the model as text beside the prompt",
         Support::Native | Support::Refused(_) => return,
@@ -89,8 +112,9 @@ impl Emulation {
                 continue;
             }
             check_offered(agent, feature)?;
-            announce(agent, feature, stream);
-            let (list, source) = match agent.offer().support(feature) {
+            let support = support(agent, feature, options);
+            announce(feature, support, stream);
+            let (list, source) = match support {
                 Support::InPrompt => (&mut emulation.said, &mut *options),
                 _ => (&mut emulation.sayable, &mut copy),
             };

@@ -12,6 +12,7 @@ struct Message {
     text: String,
 }
 
+/// What the agent has been told about a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Permission {
     NotAsked,
@@ -20,6 +21,7 @@ pub enum Permission {
     Allowed,
 }
 
+/// An open tool call.
 pub struct Call {
     /// As it was last described, under its id in the stream.
     pub described: ToolCall,
@@ -27,6 +29,7 @@ pub struct Call {
     pub permission: Permission,
 }
 
+/// What one prompt has open, and its answer so far.
 #[derive(Default)]
 pub struct Ledger {
     message: Option<Message>,
@@ -43,6 +46,7 @@ impl Ledger {
             .get_or_insert_with(|| Message { id: stream.new_message_id(), text: String::new() })
     }
 
+    /// Writes a piece of the answer, and opens a message for it if need be.
     pub fn text(&mut self, text: String, stream: &mut Stream) {
         if !text.is_empty() {
             let message = self.message(stream);
@@ -51,6 +55,7 @@ impl Ledger {
         }
     }
 
+    /// As `text`, for a piece of reasoning.
     pub fn thinking(&mut self, text: String, stream: &mut Stream) {
         if !text.is_empty() {
             let message = self.message(stream).id.clone();
@@ -70,6 +75,7 @@ impl Ledger {
         }
     }
 
+    /// Finishes the open message, if there is one.
     pub fn end_message(&mut self, status: MessageStatus, stream: &mut Stream) {
         let Some(Message { id, text }) = self.message.take() else { return };
         if status != MessageStatus::Abandoned && !text.is_empty() {
@@ -108,6 +114,7 @@ impl Ledger {
         true
     }
 
+    /// An open call.
     pub fn call(&mut self, agents_id: &str) -> Option<&mut Call> {
         self.calls.get_mut(agents_id)
     }
@@ -117,6 +124,7 @@ impl Ledger {
         self.calls.remove(agents_id)
     }
 
+    /// How many calls are open.
     pub fn open_calls(&self) -> usize {
         self.calls.len()
     }
@@ -128,6 +136,7 @@ impl Ledger {
         open.into_iter().map(|(id, _)| id.clone()).collect()
     }
 
+    /// The length in bytes of the open message.
     pub fn message_length(&self) -> usize {
         self.message.as_ref().map_or(0, |message| message.text.len())
     }

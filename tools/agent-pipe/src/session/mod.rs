@@ -14,6 +14,7 @@ mod emulation;
 mod ledger;
 mod permissions;
 mod rules;
+mod state;
 mod stream;
 mod turn;
 mod unasked;
@@ -24,17 +25,15 @@ use std::time::Instant;
 use hf_base::{Code, Failure, Result, Status};
 use hf_events::{Event, Level, Reason, SessionFinished, TurnStatus};
 
-use crate::adapter::{Adapter, Agent, Host, Image, Options, Reports, TurnEnd};
+use crate::adapter::{Adapter, Agent, Exit, Host, Image, Options, Reports, TurnEnd};
 use budget::Spent;
 pub use budget::{Budget, Price};
-use controls::Queued;
 use emulation::Emulation;
 pub(crate) use emulation::check_offered;
 pub use rules::{Approver, HardStop, ImageLoader, Lifetime, Rules, SchemaCheck};
+use state::{Awaited, Queued, Turn};
 pub use stream::Action;
 use stream::Stream;
-use turn::Turn;
-use unasked::Awaited;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -67,6 +66,8 @@ pub struct Session {
     spent: Spent,
     /// The unasked calls that the gate has yet to judge.
     awaited: Vec<Awaited>,
+    /// The agent left while they waited, which matters only if the run goes on.
+    exit_while_awaited: Option<Exit>,
     input_ended: bool,
     /// Why no further prompt is sent: a budget or the deadline has run out.
     exhausted: Option<(Reason, String)>,
@@ -109,6 +110,7 @@ impl Session {
             turns: 0,
             spent: Spent::default(),
             awaited: Vec::new(),
+            exit_while_awaited: None,
             input_ended: false,
             exhausted: None,
             failure: None,

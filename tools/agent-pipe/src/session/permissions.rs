@@ -10,16 +10,10 @@ use hf_rpc::Id;
 
 use super::ledger::Permission;
 use super::rules::later;
+use super::state::Pending;
 use super::{Approver, Session};
-use crate::adapter::{Folder, NO_REASON, Reply, Request, Token};
+use crate::adapter::{Folder, NO_REASON, Reply, Request};
 use crate::ids;
-
-pub(super) struct Pending {
-    id: String,
-    token: Token,
-    agents_call: String,
-    pub deadline: Option<Instant>,
-}
 
 impl Session {
     /// A folder as an event gives it: absolute, or empty if it is not known.

@@ -19,6 +19,7 @@ pub enum Action {
 /// Past this many, early events are not held back any longer.
 const EARLY_LIMIT: usize = 32;
 
+/// Numbers the events, and queues them with the orders.
 #[derive(Default)]
 pub struct Stream {
     pub actions: VecDeque<Action>,
@@ -32,10 +33,12 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// Queues an event that answers no control line.
     pub fn emit(&mut self, event: Event) {
         self.answer(None, event);
     }
 
+    /// Queues an event, with the id of the control line that it answers.
     pub fn answer(&mut self, control_id: Option<Value>, event: Event) {
         if self.seq > 0 {
             return self.write(control_id, event);
@@ -57,6 +60,7 @@ impl Stream {
         self.actions.push_back(Action::Emit(record));
     }
 
+    /// Queues a `notice`.
     pub fn notice(&mut self, control_id: Option<Value>, level: Level, message: impl Into<String>) {
         self.answer(
             control_id,
@@ -64,10 +68,12 @@ impl Stream {
         );
     }
 
+    /// Queues an order, behind the events so far.
     pub fn order(&mut self, order: Order) {
         self.actions.push_back(Action::Order(order));
     }
 
+    /// An id that no message of this run has had.
     pub fn new_message_id(&mut self) -> String {
         self.messages += 1;
         format!("m{}", self.messages)

@@ -4,66 +4,19 @@
 //! judge any unasked call, it is held to the budgets, and its answer is checked against the
 //! schema. A misfit goes back to the agent as a new message, within the same turn.
 
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 use hf_base::Failure;
 use hf_events::{
     Event, InterjectionStatus, Level, MessageStatus, Raw, Reason, ToolFinished, TurnFinished,
-    TurnStarted, TurnStatus, Usage,
+    TurnStarted, TurnStatus,
 };
-use serde_json::Value;
 
 use super::budget::sum;
-use super::controls::{Queued, Said};
 use super::ledger::Ledger;
-use super::permissions::Pending;
+use super::state::{Queued, Said, Stop, Turn, Waiting};
 use super::{Lifetime, Session};
 use crate::adapter::{Prompt, TurnEnd};
-
-/// Why a turn was told to stop.
-pub(super) enum Stop {
-    Interrupt,
-    Timeout(String),
-    Budget(Reason, String),
-}
-
-/// What a turn waits for.
-pub(super) enum Waiting {
-    Agent,
-    /// The agent is at work in silence, which is not idleness.
-    BusyAgent,
-    /// The agent has ended so, and the gate has yet to judge an unasked call.
-    Judgement(TurnEnd),
-}
-
-pub(super) struct Turn {
-    control_id: Option<Value>,
-    pub ledger: Ledger,
-    pub pending: Vec<Pending>,
-    /// Sent, and not yet seen to reach the model.
-    pub steers: Vec<Said>,
-    pub stopping: Option<(Stop, Instant)>,
-    pub waiting: Waiting,
-    /// What the earlier prompts of this turn used.
-    earlier_usage: Option<Usage>,
-    /// What the latest one has used so far.
-    pub usage: Option<Usage>,
-    /// The agent's native structured answer.
-    pub output: Option<Raw>,
-    /// The model's API refused the schema, which must now be said in words.
-    pub owes_schema: bool,
-    misfits: u32,
-}
-
-impl Turn {
-    pub fn awaits_agent(&self) -> bool {
-        !matches!(self.waiting, Waiting::Judgement(_))
-    }
-
-    fn total_usage(&self) -> Option<Usage> {
-        sum(self.earlier_usage, self.usage)
-    }
-}
 
 impl Session {
     pub(super) fn start_turn(

@@ -5,21 +5,14 @@
 //! begins and the run does not end: otherwise a quick agent would be a success before the gate
 //! had read the line.
 
-use std::time::Instant;
-
 use hf_base::{Code, Failure, Status};
 use hf_events::{Answer, Reason, ToolFinished, Verdict};
 
 use super::Session;
 use super::rules::later;
+use super::state::Awaited;
 use crate::adapter::TurnEnd;
 use crate::ids;
-
-/// An unasked call that waits for the gate's verdict.
-pub(super) struct Awaited {
-    id: String,
-    pub deadline: Option<Instant>,
-}
 
 impl Session {
     /// Writes `tool.finished`, and deals with the call if it ran unasked. Where `is_silent`, the
@@ -60,6 +53,9 @@ impl Session {
                 let reason = verdict.reason.as_deref().unwrap_or("no reason was given");
                 self.stop_for_policy(&format!("a call ran unasked, and was denied: {reason}"));
             }
+        }
+        if let Some(exit) = self.exit_while_awaited.take() {
+            self.note_exit(&exit);
         }
         true
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agent_pipe::adapter::Agent;
+use agent_pipe::adapter::{Agent, Options};
 use agent_pipe::session::{Budget, Rules};
 use hf_base::flags::TimeLimit;
 use serde_json::{Value, json};
@@ -123,4 +123,32 @@ fn a_budget_that_is_reached_within_a_turn_interrupts_it() {
     let events = rig.finish();
     assert_eq!(events.one("permission.resolved")["decision"], "withdrawn");
     assert_eq!(events.summary("turn.finished", "status reason"), ["failed max_steps"]);
+}
+
+#[test]
+fn an_agent_may_leave_while_its_last_turn_waits_for_the_gate() {
+    for (has_more, status) in [(false, 0), (true, 1)] {
+        let mut rig = working(Rules { awaits_judgement: true, ..rules() });
+        update(&mut rig, command("completed"));
+        rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
+        if has_more {
+            rig.prompt("more");
+        }
+        rig.session.end_input();
+        rig.exit(0, "");
+        let id = &rig.events.iter().find(|event| event["asked"] == false).unwrap()["id"];
+        rig.session.verdict_line(json!({"id": id, "decision": "allow"}).to_string().as_bytes());
+        let events = rig.finish();
+        assert_eq!(events.of("turn.finished")[0]["status"], "completed");
+        assert_eq!(events.one("session.finished")["exit_code"], status);
+    }
+}
+
+#[test]
+fn a_schema_that_refers_to_another_file_is_not_given_natively() {
+    let schema = json!({"type": "object", "properties": {"a": {"$ref": "other.json"}}});
+    let rig =
+        Rig::new(Agent::Claude, Options { schema: Some(schema.into()), ..options() }, rules());
+    assert!(!format!("{:?}", rig.orders).contains("other.json"));
+    assert!(rig.finish().notices("--schema is emulated"));
 }
