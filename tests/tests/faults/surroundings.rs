@@ -41,7 +41,8 @@ fn only_child(of: Pid) -> Pid {
 fn with_every_signal_blocked() {
     if has_gnu_env() {
         each_succeeds_under("env --block-signal");
-        let mut running = Scratch::new().start("exec env --block-signal guard-check");
+        let scratch = Scratch::new();
+        let mut running = scratch.start("exec env --block-signal guard-check");
         // More than a pipe holds, so the tool has begun to read by the time that this returns.
         running.send("\n".repeat(200_000));
         running.signal(Signal::TERM);

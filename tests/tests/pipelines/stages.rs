@@ -41,7 +41,12 @@ const fn stage(
 const ANY: &[Stream] = &[Replies, Pairs, Events, Value, Step, Text];
 
 /// The files that the commands read.
-pub const FILES: [(&str, &str); 14] = [
+pub const FILES: [(&str, &str); 16] = [
+    (
+        "given",
+        r#"{"content":[{"type":"text","text":"{\"status\":\"executed\",\"step\":\"effect\"}"}]}"#,
+    ),
+    ("refused", r#"{"isError":true,"content":[{"type":"text","text":"{}"}]}"#),
     ("requests", r#"{"id":1,"method":"m"}"#),
     ("value", r#"{"status":"executed","step":"effect"}"#),
     ("steps", r#"m {"status":"executed","step":"effect"}"#),
@@ -107,8 +112,8 @@ pub const STAGES: &[Stage] = &[
     stage(
         &[],
         Value,
-        "mcp-call FLAGS echo status=executed step=effect -- PEER scripted-mcp",
-        &[("echo", "no-such-tool"), ("step=effect", "step:=effect")],
+        "mcp-call FLAGS give result:=\"$(cat given)\" -- PEER scripted-mcp",
+        &[("give ", "no-such-tool "), ("cat given", "cat refused"), ("cat given", "cat steps")],
     ),
     stage(&[], Text, "policy-hook claude FLAGS --allow run:ls <call", &[("<call", "<steps")]),
     stage(
