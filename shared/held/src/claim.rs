@@ -3,13 +3,14 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
 use hf_base::{Code, Failure, Result, Status, files};
 
 use crate::Listener;
+use crate::attempt::{Attempt, attempt, lock_path};
 
 /// A name that this process has taken. It stays taken until [`release`](Claim::release), or
 /// until every process that has the claim has dropped it or died.
@@ -23,7 +24,22 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Replaces what a dead holder left behind. The folder must be locked.
+    /// Claims a path that the user chose, with a lock beside it. Only what a dead holder left
+    /// behind is replaced.
+    pub fn on_path(socket: &Path) -> io::Result<Self> {
+        let is_foreign =
+            socket.symlink_metadata().is_ok_and(|found| !found.file_type().is_socket())
+                || lock_path(socket).symlink_metadata().is_ok_and(|found| found.len() > 0);
+        if is_foreign {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        match attempt(socket)? {
+            Attempt::Vacant => Claim::take(socket),
+            Attempt::Connected(_) | Attempt::Busy => Err(io::ErrorKind::AddrInUse.into()),
+        }
+    }
+
+    /// Replaces what a dead holder left behind.
     pub(crate) fn take(socket: &Path) -> io::Result<Self> {
         let lock_path = lock_path(socket);
         let _ = fs::remove_file(socket);
@@ -64,21 +80,4 @@ impl Claim {
             }
         }
     }
-}
-
-/// Whether a living process has claimed `socket`.
-pub(crate) fn is_claimed(socket: &Path) -> io::Result<bool> {
-    match File::open(lock_path(socket)) {
-        Ok(lock) => match lock.try_lock_shared() {
-            Ok(()) => Ok(false),
-            Err(fs::TryLockError::WouldBlock) => Ok(true),
-            Err(fs::TryLockError::Error(error)) => Err(error),
-        },
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        Err(error) => Err(error),
-    }
-}
-
-fn lock_path(socket: &Path) -> PathBuf {
-    socket.with_added_extension("lock")
 }

@@ -6,14 +6,12 @@ use std::fs::{DirBuilder, DirEntry, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::net::{SocketAddr, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use hf_base::{Failure, Poll, Result, earliest, has_passed};
-use rustix::io::{Errno, FdFlags};
-use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
 
-use crate::claim::is_claimed;
+use crate::attempt::{Attempt, attempt, connect};
 use crate::{Claim, Name};
 
 /// How soon to try a busy holder again. No descriptor tells when its queue has room.
@@ -43,14 +41,6 @@ pub struct Folder {
     holding: Holding,
     /// Until it has been seen and checked, nothing in it is trusted.
     exists: bool,
-}
-
-/// What came of one try to connect.
-enum Attempt {
-    Connected(UnixStream),
-    /// The holder lives, and its listen queue is full.
-    Busy,
-    Vacant,
 }
 
 impl Folder {
@@ -185,25 +175,6 @@ impl Folder {
     }
 }
 
-fn attempt(socket: &Path) -> io::Result<Attempt> {
-    match connect(socket) {
-        Ok(stream) => Ok(Attempt::Connected(stream)),
-        Err(Errno::AGAIN) => Ok(Attempt::Busy),
-        Err(Errno::CONNREFUSED) if is_claimed(socket)? => Ok(Attempt::Busy),
-        Err(Errno::CONNREFUSED | Errno::NOENT) => Ok(Attempt::Vacant),
-        Err(error) => Err(error.into()),
-    }
-}
-
-/// A blocking connect to a full queue would be deaf to signals and deadlines on Linux.
-fn connect(socket: &Path) -> rustix::io::Result<UnixStream> {
-    let stream = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
-    rustix::io::fcntl_setfd(&stream, FdFlags::CLOEXEC)?;
-    rustix::io::ioctl_fionbio(&stream, true)?;
-    rustix::net::connect(&stream, &SocketAddrUnix::new(socket)?)?;
-    Ok(stream.into())
-}
-
 fn pause(name: &Name, deadline: Option<Instant>) -> Result<()> {
     if has_passed(deadline) {
         return Err(Failure::timeout(format_args!("{name}: its holder is too busy to answer")));
@@ -213,6 +184,8 @@ fn pause(name: &Name, deadline: Option<Instant>) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use hf_base::Status;
 
     use super::*;
@@ -246,7 +219,10 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let (folder, name, claim) = claimed(scratch.path());
         rustix::net::shutdown(&claim.listener, rustix::net::Shutdown::Both).unwrap();
-        assert_eq!(connect(&folder.socket(&name).unwrap()).err(), Some(Errno::CONNREFUSED));
+        assert_eq!(
+            connect(&folder.socket(&name).unwrap()).err(),
+            Some(rustix::io::Errno::CONNREFUSED)
+        );
         assert_eq!(status_of_a_brief_try(&folder, &name), Some(Status::Timeout));
         drop(claim);
         assert!(folder.connect(&name, None).unwrap().is_none());

@@ -9,6 +9,7 @@
 //! keeps a file locked for as long as it lives. That lock, and not a refused connection, says
 //! whether it is dead: macOS also refuses a connection when the listen queue is full.
 
+mod attempt;
 mod claim;
 mod folder;
 mod listener;
