@@ -9,6 +9,9 @@ use hf_child::ChildFlags;
 use hf_gate::GateFlags;
 use hf_held::Name;
 
+/// The tool's name, in messages and failure records.
+pub const TOOL: &str = "agent-session";
+
 const EXAMPLES: &str = "\
 Examples:
   # Keep an agent in the background, and talk to it from any shell
@@ -38,7 +41,7 @@ Examples:
 
 /// Host an agent in the background, at a terminal or behind ACP
 #[derive(clap::Parser)]
-#[command(name = crate::TOOL, version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = TOOL, version, after_help = EXAMPLES, max_term_width = 100)]
 #[command(disable_help_subcommand = true, arg_required_else_help = false)]
 #[command(subcommand_value_name = "VERB", subcommand_help_heading = "Verbs")]
 pub struct Flags {
@@ -126,6 +129,8 @@ pub enum NamedVerb {
 
 /// The agent, and the rules that it runs under.
 #[derive(clap::Args)]
+// AGENT has an agent of its own to end first, and under confinement a search to finish.
+#[command(mut_arg("grace", |grace| grace.default_value("10s")))]
 pub struct AgentFlags {
     /// The agent to run in harness mode, such as `agent-pipe codex`
     #[arg(last = true, value_name = "AGENT")]

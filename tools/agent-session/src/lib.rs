@@ -23,9 +23,7 @@ use clap::CommandFactory;
 use hf_base::{Output, Result, exit, signals};
 use hf_held::{Folder, Holding};
 
-use flags::{Flags, Verb};
-
-const TOOL: &str = "agent-session";
+use flags::{Flags, TOOL, Verb};
 
 /// The flags, for the manual and the completions.
 pub fn command() -> clap::Command {

@@ -36,6 +36,7 @@ pub struct Summary {
     usage: Usage,
     cause: Option<String>,
     stderr: Option<String>,
+    unsent: Vec<u64>,
 }
 
 #[derive(Serialize)]
@@ -79,7 +80,9 @@ impl Summary {
                 }
             }
             EventType::SessionFinished => {
-                (self.cause, self.stderr) = (text("cause"), text("stderr"))
+                (self.cause, self.stderr) = (text("cause"), text("stderr"));
+                let unsent = event.member("unsent").map(Json::elements).unwrap_or_default();
+                self.unsent = unsent.into_iter().filter_map(Json::as_u64).collect();
             }
             _ => {}
         }
@@ -98,6 +101,11 @@ impl Summary {
     /// Whether the host lived to write the end of the log.
     pub fn is_complete(&self) -> bool {
         self.cause.is_some()
+    }
+
+    /// Whether it is certain that the agent never had the prompt of `turn`.
+    pub fn was_never_sent(&self, turn: u64) -> bool {
+        self.unsent.contains(&turn)
     }
 
     /// How to go on with the conversation, or nothing if it never began.
@@ -135,17 +143,15 @@ impl Summary {
     }
 }
 
-/// A host's `session.finished`: the agent's, with why the session ended.
-pub fn with_cause(finished: &str, cause: &Failure) -> String {
+/// A host's `session.finished`: the agent's, with why the session ended, and the turns whose
+/// prompts the agent was never given.
+pub fn with_ending(finished: &str, cause: &Failure, unsent: &[u64]) -> String {
     let mut line = finished.trim_end().strip_suffix('}').unwrap_or(finished).to_owned();
-    line += &format!(r#","cause":{}"#, json::quote(&cause.to_string()));
-    line.extend(
-        cause
-            .child_stderr
-            .iter()
-            .filter(|tail| !tail.is_empty())
-            .map(|tail| format!(r#","stderr":{}"#, json::quote(tail))),
-    );
+    line +=
+        &format!(r#","cause":{},"unsent":{}"#, json::quote(&cause.to_string()), Raw::of(&unsent));
+    if let Some(tail) = cause.child_stderr.as_deref().filter(|tail| !tail.is_empty()) {
+        line += &format!(r#","stderr":{}"#, json::quote(tail));
+    }
     line + "}"
 }
 

@@ -6,7 +6,7 @@ use hf_base::{Result, has_passed};
 
 use super::editor::Editor;
 use super::terminal::Footer;
-use crate::TOOL;
+use crate::flags::TOOL;
 use crate::wire::OpenRequest;
 
 /// How long the keyboard must rest before a key counts as an answer. Whoever is typing a steer

@@ -61,7 +61,7 @@ impl Excerpt {
     /// The outcome of a turn that the log of an ended agent does not finish.
     pub fn cut_off(&mut self, summary: &Summary, out: &mut Output) -> Result<()> {
         let turn = self.turn;
-        if self.seq == 0 && summary.is_complete() {
+        if summary.was_never_sent(turn) {
             let unsent =
                 Failure::new(Status::No, Code::NotSent, format_args!("turn {turn} was never sent"));
             return Err(unsent.quoting(summary.cause()).advising(summary.advice_to_resume()));

@@ -4,8 +4,7 @@ use hf_base::{Code, Failure, Output, Result, Status, text};
 use hf_held::{Folder, Holding, Name};
 
 use super::connection::Connection;
-use crate::TOOL;
-use crate::flags::{AgentFlags, StartFlags};
+use crate::flags::{AgentFlags, StartFlags, TOOL};
 use crate::host::{self, Charter, Tenure};
 use crate::log::Paths;
 use crate::setup::Setup;

@@ -212,25 +212,28 @@ impl<'a> Host<'a> {
 
     /// Ends the agent and the log. Gives the callers, and why the session has ended.
     fn end(self, served: Result<()>) -> (Vec<Caller>, Failure) {
-        let Host { conversation, mut journal, callers, dismissal, .. } = self;
-        let newest = conversation.turns().newest();
+        let Host { mut conversation, mut journal, callers, dismissal, .. } = self;
+        let (newest, unsent) = (conversation.turns().newest(), conversation.withdraw_queue());
         let run = conversation.end(served, |news| {
             if let News::Event(event) = news {
                 journal.take(&event);
             }
         });
         let stopped = |cause: &str| Failure::new(Status::No, Code::Stopped, cause);
+        // A signal was the host's own, and no caller is to die by it.
+        let passed_on = |failure| Failure { signal: None, shown: false, told: false, ..failure };
         let cause = match (dismissal, run) {
+            // What the walls find as the agent ends must not pass for an ordinary stop.
+            (_, Err(failure)) if failure.status == Status::Blocked => passed_on(failure),
             (Some(Dismissal::Stopped), _) => stopped("it was stopped"),
             (Some(Dismissal::Expired(ttl)), _) => {
                 stopped(&format!("it was idle for {ttl} (--ttl)"))
             }
-            // The signal was the host's own, and no caller is to die by it.
-            (None, Err(failure)) => Failure { signal: None, shown: false, told: false, ..failure },
+            (None, Err(failure)) => passed_on(failure),
             (None, Ok(())) => Failure::new(Status::No, Code::AgentEnded, "the agent exited"),
         };
         if let Some(finished) = journal.finished.take() {
-            journal.log.line(&summary::with_cause(&finished, &cause));
+            journal.log.line(&summary::with_ending(&finished, &cause, &unsent));
         }
         // There is nobody to tell, and a log without its end reads as the death of its host.
         let _ = journal.log.flush(newest);
@@ -242,6 +245,9 @@ impl<'a> Host<'a> {
 fn bid_farewell(mut callers: Vec<Caller>, cause: &Failure, is_name_free: bool) {
     for caller in &mut callers {
         match caller.awaited {
+            Awaited::EndOfAgent if cause.status == Status::Blocked => {
+                caller.report(&Report::Failed(cause.clone()));
+            }
             Awaited::EndOfAgent | Awaited::EndOfTurn(_) => caller.report(&Report::Done),
             Awaited::Readiness => caller.report(&Report::Failed(cause.clone())),
             Awaited::Steer(_) => {

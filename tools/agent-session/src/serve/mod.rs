@@ -9,13 +9,10 @@ mod rpc;
 mod session;
 mod updates;
 
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use hf_base::{Failure, Output, Poll, Result, earliest, signals};
-use hf_held::Listener;
+use hf_held::Claim;
 use rustix::fs::Mode;
 
 use crate::flags::ServeFlags;
@@ -24,11 +21,7 @@ use client::Client;
 use rpc::{Inbox, Outbox};
 
 /// The socket of `--socket`. Dropping it removes the file.
-struct Door {
-    listener: Listener,
-    path: PathBuf,
-    inode: u64,
-}
+struct Door(Claim);
 
 /// Serves the client on stdio until it leaves, or those of a socket until a signal.
 pub fn run(flags: ServeFlags) -> Result<()> {
@@ -58,7 +51,7 @@ pub fn run(flags: ServeFlags) -> Result<()> {
         }
         poll.clear();
         let accepting =
-            door.as_mut().and_then(|door| door.listener.watch(&mut poll, clients.len()));
+            door.as_mut().and_then(|door| door.0.listener.watch(&mut poll, clients.len()));
         let serving = earliest(clients.iter_mut().map(|client| client.watch(&mut poll)));
         if let Err(cause) = poll.wait(earliest([accepting, serving])) {
             clients.iter_mut().for_each(Client::terminate);
@@ -67,8 +60,8 @@ pub fn run(flags: ServeFlags) -> Result<()> {
         }
         clients.iter_mut().for_each(|client| client.pump(&poll));
         while let Some(door) = &mut door
-            && poll.is_readable(&door.listener)
-            && let Some(stream) = door.listener.accept(clients.len())
+            && poll.is_readable(&door.0.listener)
+            && let Some(stream) = door.0.listener.accept(clients.len())
         {
             // Without a descriptor to spare, the client sees its connection close.
             if let Ok(reading) = stream.set_nonblocking(true).and_then(|()| stream.try_clone()) {
@@ -82,27 +75,11 @@ pub fn run(flags: ServeFlags) -> Result<()> {
 
 impl Door {
     fn open(path: &Path) -> Result<Door> {
-        let opened = || -> io::Result<Door> {
-            let is_socket =
-                path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket());
-            if is_socket
-                && UnixStream::connect(path)
-                    .is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
-            {
-                // What a killed server left behind.
-                std::fs::remove_file(path)?;
-            }
-            // Changing the mode afterwards would leave a moment in which others could connect.
-            let mask = rustix::process::umask(Mode::from_raw_mode(0o177));
-            let bound = UnixListener::bind(path);
-            rustix::process::umask(mask);
-            Ok(Door {
-                listener: Listener::new(bound?)?,
-                path: path.to_owned(),
-                inode: path.metadata()?.ino(),
-            })
-        };
-        opened().map_err(|error| {
+        // Changing the mode afterwards would leave a moment in which others could connect.
+        let mask = rustix::process::umask(Mode::from_raw_mode(0o177));
+        let claim = Claim::on_path(path);
+        rustix::process::umask(mask);
+        claim.map(Door).map_err(|error| {
             Failure::usage(error).at(format_args!("cannot listen on {}", path.display()))
         })
     }
@@ -110,8 +87,6 @@ impl Door {
 
 impl Drop for Door {
     fn drop(&mut self) {
-        if self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
-            let _ = std::fs::remove_file(&self.path);
-        }
+        self.0.release();
     }
 }

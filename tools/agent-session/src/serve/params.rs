@@ -87,7 +87,7 @@ pub fn read<T: DeserializeOwned>(params: Option<Json<'_>>) -> Result<T, Error> {
 pub fn introduction() -> Value {
     json!({
         "protocolVersion": PROTOCOL_VERSION,
-        "agentInfo": {"name": crate::TOOL, "version": env!("CARGO_PKG_VERSION")},
+        "agentInfo": {"name": crate::flags::TOOL, "version": env!("CARGO_PKG_VERSION")},
         "agentCapabilities": {
             "loadSession": false,
             "promptCapabilities": {"image": true, "audio": false, "embeddedContext": true},

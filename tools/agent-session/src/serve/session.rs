@@ -14,8 +14,8 @@ use tempfile::NamedTempFile;
 use super::params::NewSession;
 use super::rpc::{Error, Outbox};
 use super::updates::{self, Call, Update};
-use crate::TOOL;
 use crate::conversation::{Conversation, News, Settled};
+use crate::flags::TOOL;
 use crate::setup::{Particulars, Setup};
 
 const ALLOW: &str = "allow";
@@ -157,6 +157,10 @@ impl Session {
         let cause = run
             .err()
             .unwrap_or_else(|| Failure::new(Status::No, Code::AgentEnded, "the agent exited"));
+        // What the walls find as the agent ends may have no request to be the error of.
+        if cause.status == Status::Blocked {
+            books.warn(&cause.to_string());
+        }
         let waiting = books.prompts.into_values().map(|prompt| prompt.request);
         for request in waiting.chain(books.opening.map(|(request, _)| request)) {
             outbox.reply(&request, Err(cause.clone().into()));

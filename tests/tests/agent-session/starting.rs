@@ -1,0 +1,78 @@
+//! Names, and what `start` refuses.
+
+use std::os::unix::fs::PermissionsExt;
+
+use hf_tests::Scratch;
+
+use crate::{AGENT, started, status};
+
+#[test]
+fn racing_starts_make_one_agent_and_another_start_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("policy.toml", "allow = ['run:ls']");
+    let start = "agent-session start a --policy policy.toml -- agent-pipe acp -- sh -c 'echo >>starts; exec scripted-agent'";
+    let racers: Vec<_> = (0..8).map(|_| scratch.start(start)).collect();
+    racers.into_iter().for_each(|racer| drop(racer.finish().succeeds()));
+    assert_eq!(scratch.read("starts"), "\n");
+
+    scratch.sh(&format!("agent-session start a -- {AGENT}")).fails(2, "a: it is running already");
+    scratch.write("policy.toml", "allow = ['run:*']");
+    scratch.sh(start).fails(2, "other arguments or rules");
+    assert_eq!(status(&scratch)["state"], "idle");
+}
+
+#[test]
+fn a_start_that_fails_says_why_and_holds_no_name() {
+    let scratch = Scratch::new();
+    for (rest, code, cause) in [
+        ("a -- nonesuch", 127, "nonesuch: command not found"),
+        ("a -- agent-pipe acp -- nonesuch", 127, "nonesuch: command not found"),
+        ("a -- agent-pipe acp --resume gone -- scripted-agent", 1, "gone"),
+        ("a -- sh -c 'echo broken >&2; exit 9'", 9, "broken"),
+        ("a -- true", 5, "does not show that the run finished"),
+        ("a", 2, "no AGENT"),
+        ("../a -- true", 2, "a name is letters"),
+        ("a --allow nonsense -- true", 2, "nonsense"),
+        ("a --stderr pass -- true", 2, "--stderr pass"),
+        ("a -- agent-pipe claude --skip-permissions", 2, "would never ask"),
+        ("a -- agent-pipe claude --prompt hello", 2, "cannot have --prompt"),
+    ] {
+        let run = scratch.sh(&format!("agent-session start {rest}")).fails(code, cause);
+        assert_eq!(run.last_record()["error"]["exit_code"], code);
+        scratch.sh("agent-session status").succeeds().prints("");
+    }
+    scratch.wait_until_no_process_is_left();
+}
+
+#[test]
+fn an_agent_that_never_gets_ready_can_be_stopped() {
+    let scratch = Scratch::new();
+    let starting =
+        scratch.start("agent-session start a --grace 200ms -- agent-pipe acp -- sleep 1000");
+    hf_tests::wait_until("the name is listed", || scratch.sh("agent-session status a").code == 0);
+    assert_eq!(status(&scratch)["state"], "busy");
+    scratch.sh("agent-session stop a").succeeds();
+    starting.finish().fails(1, "it was stopped");
+    scratch.wait_until_no_process_is_left();
+}
+
+#[test]
+fn the_gates_warning_reaches_the_one_who_starts() {
+    let scratch = Scratch::new();
+    let start = format!("mkdir sub; agent-session start a -C sub -- {AGENT}");
+    scratch.sh(&start).fails(0, "outside the workspace");
+}
+
+#[test]
+fn sockets_and_logs_are_private_and_apart_from_held_processes() {
+    let scratch = Scratch::new();
+    scratch.sh(&format!("umask 0; agent-session start a -- {AGENT}")).succeeds();
+    let mode = |name| scratch.path(name).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(["held", "held/a.agent.log", "held/a.agent.turns"].map(mode), [0o700, 0o600, 0o600]);
+    scratch.sh("rpc-pipe list").succeeds().prints("");
+
+    let scratch = started("");
+    for verb in ["status", "log a", "send a hello"] {
+        scratch.sh(&format!("chmod 755 held; agent-session {verb}")).fails(2, "open to others");
+    }
+}
