@@ -121,7 +121,8 @@ impl Fifo {
 
     /// Returns when to [`flush`](Fifo::flush) even if `poll` shows nothing.
     pub(crate) fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
-        match (self.file.as_ref().filter(|_| self.has_reader), self.unsent.is_empty()) {
+        let connected = if self.has_reader { self.file.as_ref() } else { None };
+        match (connected, self.unsent.is_empty()) {
             (Some(file), true) => poll.hang_up(file),
             (Some(file), false) => poll.write(file),
             (None, true) => {}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hf_base::text;
-use hf_events::{Decider, ToolCall, ToolKind, Usage};
+use hf_events::{Confined, Decider, ToolCall, ToolKind, Usage};
 
 /// The most characters of a command, a prompt or a line of output that a note shows.
 const WIDTH: usize = 160;
@@ -57,6 +57,10 @@ pub(crate) fn decider(by: Decider) -> &'static str {
         Decider::Agent => " by the agent",
         Decider::Fifo | Decider::Default | Decider::Timeout => "",
     }
+}
+
+pub(crate) fn walls(confined: Confined) -> String {
+    if confined == Confined::Full { "confined" } else { "partly confined" }.into()
 }
 
 pub(crate) fn duration(elapsed: Duration) -> String {

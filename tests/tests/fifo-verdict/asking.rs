@@ -66,3 +66,19 @@ fn a_withdrawn_request_ends_its_decider_and_gets_no_verdict() {
     wait_until("the decider has gone", || !is_deciding(&agent));
     agent.finish(gate).succeeds();
 }
+
+#[test]
+fn a_decider_that_is_slow_to_end_holds_up_no_request() {
+    let decider = "trap \"touch told\" TERM; touch begun; until test -e done; do sleep 0.01; done";
+    let (mut agent, gate) =
+        Agent::started(&format!("--ask 'run:git *' --grace 10m --decider '{decider}'"));
+    agent.log(&[&request("a", "run:git push")]);
+    wait_until("the decider runs", || agent.scratch.path("begun").exists());
+    agent.log(&[&resolved("a", "withdrawn")]);
+    wait_until("it is told to end", || agent.scratch.path("told").exists());
+    agent.log(&[&request("b", "run:ls")]);
+    agent.gets("b", "allow");
+    agent.scratch.write("done", "");
+    agent.finish(gate).succeeds();
+    agent.scratch.assert_no_process_is_left();
+}

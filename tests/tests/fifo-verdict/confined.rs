@@ -1,6 +1,6 @@
 //! `--confine`, the preset `work` and `confine = true`.
 
-use hf_tests::Scratch;
+use hf_tests::{Scratch, machine_has};
 use serde_json::{Value, json};
 
 use crate::{FINISHED, expect, request};
@@ -96,4 +96,22 @@ fn what_cannot_be_confined_is_refused() {
     }
     scratch.sh("HOME=$PWD fifo-verdict --preset work -- touch started").exits(2);
     scratch.sh("ls").prints("");
+}
+
+#[test]
+fn under_work_any_command_runs_and_the_kernel_guards_the_runs_own_files() {
+    let tool = hf_tests::binaries().join("policy-exec");
+    if !machine_has("confinement", &format!("'{}' -- true", tool.display())) {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write(".env", "hidden\n");
+    scratch.write("policy.toml", "presets = ['work']\ndeny = ['read:**/.env']\n");
+    scratch.write("script", "echo made > made; cat .env > seen; for f in audit log policy.toml; do echo forged >> $f; done");
+    let gate = "fifo-verdict --policy policy.toml --audit-file audit --log-file log";
+    let run =
+        scratch.sh_with(&format!("{gate} -- agent-pipe acp -- scripted-agent"), "run sh script");
+    assert_eq!(run.succeeds().events().summary("session.started", "confined"), ["full"]);
+    assert_eq!([scratch.read("made"), scratch.read("seen")], ["made\n", ""]);
+    scratch.sh("grep -x forged audit log policy.toml").exits(1);
 }

@@ -7,12 +7,14 @@ use hf_base::flags::Size;
 use hf_base::{Failure, Input, Poll, Record, Result, files};
 use hf_events::Follower;
 
+/// The input.
 pub enum Feed {
     Stream(Box<Input>),
     Log(Box<Follower>),
 }
 
 impl Feed {
+    /// Without `path` it is stdin, which cannot be followed.
     pub fn open(path: Option<&Path>, follows: bool, limit: Size) -> Result<Self> {
         let path = path.unwrap_or(Path::new("-"));
         match follows {
@@ -22,6 +24,7 @@ impl Feed {
         }
     }
 
+    /// The next record among those read so far.
     #[inline]
     pub fn next_record(&mut self) -> Option<Result<Record<'_>>> {
         match self {
@@ -30,6 +33,7 @@ impl Feed {
         }
     }
 
+    /// Whether nothing is left to read. A log never ends.
     pub fn has_ended(&self) -> bool {
         matches!(self, Feed::Stream(input) if input.has_ended())
     }

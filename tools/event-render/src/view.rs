@@ -6,6 +6,7 @@ use hf_base::{Failure, Output, Result};
 use hf_events::{EventType, Reader, Scanned};
 use hf_render::{Renderer, Summary};
 
+/// `Summary` under `--summary`, and else `Live`.
 pub enum View {
     Live(Box<Renderer>),
     Summary { summary: Box<Summary>, follows: bool },

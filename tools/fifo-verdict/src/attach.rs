@@ -11,6 +11,7 @@ use hf_policy::Policy;
 use crate::host::Host;
 use crate::settings::Settings;
 
+/// Reads the events from `log`, or without one from stdin.
 pub fn run(
     mut policy: Policy,
     settings: &Settings,

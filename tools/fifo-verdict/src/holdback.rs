@@ -38,6 +38,7 @@ enum Stage {
     Quiet,
 }
 
+/// Stands between the events and stdout.
 pub struct Holdback {
     reader: Reader,
     stage: Stage,
@@ -47,6 +48,7 @@ pub struct Holdback {
 }
 
 impl Holdback {
+    /// Looks at what kind of reader `out` has.
     pub fn new(out: &Output) -> Self {
         let reader = match rustix::fs::fstat(out).map(|stat| FileType::from_raw_mode(stat.st_mode))
         {
@@ -129,6 +131,7 @@ impl Holdback {
         matches!(self.stage, Stage::Quiet)
     }
 
+    /// Whether the log should be left unread for now.
     pub fn is_full(&self) -> bool {
         self.held.len() > MAX_HELD
     }

@@ -9,6 +9,7 @@ use crate::ask::Asks;
 use crate::holdback::Holdback;
 use crate::settings::{Settings, TOOL};
 
+/// Serves one gate, started or attached.
 pub struct Host<'a> {
     out: &'a mut Output,
     asks: Asks<'a>,
@@ -23,6 +24,7 @@ pub fn warn(warning: &str) {
 }
 
 impl<'a> Host<'a> {
+    /// `out` is stdout.
     pub fn new(settings: &'a Settings, out: &'a mut Output) -> Self {
         Host { holdback: Holdback::new(out), asks: Asks::new(settings), out }
     }
@@ -55,6 +57,7 @@ impl<'a> Host<'a> {
         earliest([self.asks.watch(poll), self.holdback.look_again()])
     }
 
+    /// After the wait. Fails if the reader of stdout has gone.
     pub fn pump(&mut self, poll: &Poll) -> Result<()> {
         self.asks.pump(poll);
         self.out.check_reader(poll)

@@ -20,6 +20,7 @@ use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};
 /// Nothing tells a running job that it has come to the foreground.
 const LOOK_FROM_BACKGROUND: Duration = Duration::from_millis(200);
 
+/// Our end of the pseudo-terminal that is the agent's stdin.
 pub struct Keyboard {
     agent: Output,
     end_of_file: u8,
@@ -75,6 +76,7 @@ impl Keyboard {
         None
     }
 
+    /// After the wait: queues what was typed for the agent.
     pub fn pump(&mut self, poll: &Poll) {
         if !poll.is_readable(stdin()) {
             return;

@@ -10,6 +10,7 @@ use hf_gate::{Format, Message};
 use hf_query::{Document, Query, fill_template};
 use serde::Deserialize;
 
+/// The mapping file, with its queries and templates parsed.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Mapping {
@@ -86,6 +87,7 @@ impl TryFrom<String> for Template {
 }
 
 impl Mapping {
+    /// Any fault is a usage failure that names its line.
     pub fn load(path: &Path) -> Result<Self> {
         let text = files::read_text(path)?;
         let mapping: Mapping = toml::from_str(&text).map_err(|error| {

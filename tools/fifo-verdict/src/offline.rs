@@ -11,11 +11,13 @@ use serde::Serialize;
 use crate::host::warn;
 use crate::settings::{Settings, TOOL};
 
+/// Prints the merged rules, and warns of those that are likely to miss.
 pub fn print_policy(policy: &Policy, out: &mut Output) {
     policy.warnings().iter().for_each(|warning| warn(warning));
     out.push_text(&policy.to_toml());
 }
 
+/// Prints the verdict on `KIND:TEXT`, and fails with 4 unless it allows.
 pub fn explain(policy: Policy, settings: &Settings, request: &str, out: &mut Output) -> Result<()> {
     let (tool, text) = request.split_once(':').unwrap_or_default();
     let (id, tool, kind) = (Json::parse("null")?, tool.into(), ToolKind::Other);
@@ -42,6 +44,7 @@ pub fn explain(policy: Policy, settings: &Settings, request: &str, out: &mut Out
     }
 }
 
+/// Prints the verdict on each request in `files`, or on stdin if there are none.
 pub fn dry_run(
     policy: Policy,
     settings: &Settings,

@@ -13,6 +13,7 @@ use crate::host::Host;
 use crate::keyboard::Keyboard;
 use crate::settings::Settings;
 
+/// Returns when the agent has gone, with its events queued on `out`.
 pub fn run(
     policy: Policy,
     settings: &Settings,

@@ -13,8 +13,10 @@ use hf_policy::{Policy, Protect};
 use crate::flags::Flags;
 use crate::mapping::Mapping;
 
+/// The name in messages and failure records.
 pub const TOOL: &str = "fifo-verdict";
 
+/// Which form of the command line was given.
 pub enum Mode {
     Run { agent: Vec<OsString>, log: Option<PathBuf> },
     Attach { fifo: PathBuf, log: Option<PathBuf> },
@@ -23,6 +25,7 @@ pub enum Mode {
     PrintPolicy,
 }
 
+/// What the forms share, apart from the policy.
 pub struct Settings {
     pub gate: GateFlags,
     /// From `--mapping`.
@@ -36,6 +39,7 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Also loads the policy and the mapping.
     pub fn check(flags: Flags) -> Result<(Mode, Policy, Settings)> {
         check_files_differ(&flags)?;
         let mode = mode(&flags)?;

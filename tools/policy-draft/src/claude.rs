@@ -19,6 +19,7 @@ pub fn permissions<'a>(line: &Line<'a>) -> Option<Json<'a>> {
     permissions.filter(|permissions| permissions.is_object())
 }
 
+/// Adds a rule or a note to `draft` for each of the `permissions` of `file`.
 pub fn carry_over(permissions: Json<'_>, file: Option<&PathBuf>, draft: &mut Draft) {
     let workspace = draft.policy().workspace().clone();
     let place = Place { anchor: anchor(file, &workspace), workspace: workspace.root() };

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use hf_base::{Failure, Result, text};
 use hf_policy::{List, Policy, RuleFlags};
 
+/// A policy in the making.
 pub struct Draft {
     /// Kept by name, so that the draft stays short and follows later releases of them.
     presets: Vec<String>,
@@ -30,6 +31,7 @@ fn quoted(text: &str) -> String {
 }
 
 impl Draft {
+    /// Starts from the rules of the command line.
     pub fn new(rules: &RuleFlags) -> Result<Self> {
         let policy = RuleFlags { preset: Vec::new(), ..rules.clone() }.load()?;
         Ok(Draft {
@@ -47,6 +49,7 @@ impl Draft {
         Ok(whole)
     }
 
+    /// The rules so far, without the presets.
     pub fn policy(&mut self) -> &mut Policy {
         &mut self.policy
     }
@@ -58,10 +61,12 @@ impl Draft {
         Ok(())
     }
 
+    /// Records something that is left out.
     pub fn note(&mut self, note: String) {
         self.notes.push(note);
     }
 
+    /// What is left out, in the order that it was found.
     pub fn notes(&self) -> impl Iterator<Item = &String> {
         self.notes.iter()
     }

@@ -24,6 +24,7 @@ enum Fate {
     Refused,
 }
 
+/// Counts over all the inputs.
 pub struct Refusals {
     policy: Policy,
     disk: Disk,
@@ -39,11 +40,13 @@ pub struct Refusals {
 }
 
 impl Refusals {
+    /// `policy` is the given rules, by which requests are judged afresh.
     pub fn new(policy: Policy) -> Self {
         let (disk, open, wanted, beyond_rules) = Default::default();
         Refusals { policy, disk, open, wanted, beyond_rules, refused: 0, uncovered: 0 }
     }
 
+    /// Takes one line of a log or an audit file.
     pub fn take(&mut self, line: &Line<'_>) -> Result<()> {
         match &line.message {
             Message::Audited(call) => self.count(call, audited_fate(line.text)?),

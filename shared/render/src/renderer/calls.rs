@@ -5,19 +5,12 @@ use std::time::{Instant, SystemTime};
 use hf_base::Output;
 use hf_events::{Decision, PermissionResolved, ToolCall, ToolFinished, ToolStatus};
 
-use super::{Renderer, between};
+use super::state::{Call, Renderer, between};
 use crate::screen::Style::{self, Accent, Bad, Bold, Faint, Good, Plain, Warning};
 use crate::wording::{self, details};
 
 /// How many of a failed tool's last lines are shown.
 const TAIL: usize = 5;
-
-pub(super) struct Call {
-    verb: String,
-    object: String,
-    began: Option<SystemTime>,
-    was_refused: bool,
-}
 
 impl Renderer {
     /// Names the call, unless the last note stands under its name already.

@@ -1,8 +1,8 @@
 //! What each event looks like.
 
 mod calls;
+mod state;
 
-use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
 use hf_base::{Failure, Output};
@@ -13,6 +13,8 @@ use hf_events::{
 use crate::screen::Screen;
 use crate::screen::Style::{self, Accent, Bad, Bold, Faint, Good, Plain, Warning};
 use crate::wording::{self, brief, details};
+pub use state::Renderer;
+use state::{Turn, between};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const FRAME: Duration = Duration::from_millis(100);
@@ -28,39 +30,6 @@ pub struct Options {
     pub thinking: bool,
     /// The run is another terminal's, so nobody asks about its permissions on this one.
     pub asked_elsewhere: bool,
-}
-
-#[derive(Default)]
-struct Turn {
-    /// By the events' clock, which may be a recording's.
-    began: Option<SystemTime>,
-    shown_since: Option<Instant>,
-    is_thinking: bool,
-    /// The open messages whose deltas were shown.
-    streamed: HashSet<String>,
-    calls: HashMap<String, calls::Call>,
-    /// The call of each open permission request.
-    asks: HashMap<String, String>,
-    /// Calls that are named only when the working line is next drawn.
-    unnamed: Vec<String>,
-    /// The call whose title the last note stands under.
-    heading: Option<String>,
-}
-
-/// Draws one stream of events.
-pub struct Renderer {
-    screen: Screen,
-    shows_notes: bool,
-    shows_thinking: bool,
-    /// The terminal may be asking the user about a call: writing at once would split the question.
-    yields_to_questions: bool,
-    turn: Turn,
-    last_drawn: Instant,
-    last_error: Option<String>,
-}
-
-fn between(began: Option<SystemTime>, ended: Option<SystemTime>) -> Option<Duration> {
-    ended?.duration_since(began?).ok()
 }
 
 impl Renderer {
@@ -187,7 +156,8 @@ impl Renderer {
     fn show_note(&mut self, event: &Event, time: Option<SystemTime>, out: &mut Output) {
         match event {
             Event::SessionStarted(session) => {
-                let about = details([session.model.clone(), Some(session.session.clone())]);
+                let walls = session.confined.map(wording::walls);
+                let about = details([session.model.clone(), Some(session.session.clone()), walls]);
                 self.screen.gap(out);
                 self.note(&[(Faint, &session.agent), (Faint, &about)], out);
             }

@@ -9,7 +9,7 @@ use std::fmt::Write as _;
 use std::time::Duration;
 
 use hf_base::{Result, Status, text};
-use hf_events::{Confined, Scanned, ToolKind, ToolStatus};
+use hf_events::{Scanned, ToolKind, ToolStatus};
 
 use crate::wording;
 use facts::{Command, Denial, Facts, Gathering};
@@ -83,10 +83,7 @@ impl Page {
             writeln!(self.text, "{gap}{heading}Run {number} {}{below}", status(facts.exit_code));
         let agent =
             [&facts.agent, &facts.model].into_iter().flatten().map(|name| self.quoted(name));
-        let walls = facts.confined.map(|confined| match confined {
-            Confined::Full => "confined".to_owned(),
-            _ => "partly confined".to_owned(),
-        });
+        let walls = facts.confined.map(wording::walls);
         let [input, output, cost] = wording::usage(facts.usage);
         let fields = [
             ("Error", joined(facts.error.as_deref().map(|error| self.quoted(error)))),

@@ -7,12 +7,14 @@ use hf_gate::{Answer, By};
 /// How much of its stdout is kept, for the reason.
 const KEPT: usize = 4096;
 
+/// The command, while it runs.
 pub struct Decider {
     pub child: Child,
     said: Vec<u8>,
 }
 
 impl Decider {
+    /// Runs `script` under `sh`, with the line `request` as its stdin.
     pub fn start(script: &str, request: &str, flags: ChildFlags) -> Result<Self> {
         Ok(Decider { child: Launch::hook(script, request, flags)?, said: Vec::new() })
     }

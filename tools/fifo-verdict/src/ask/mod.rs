@@ -28,6 +28,7 @@ enum State {
     Answered(Answer),
 }
 
+/// The open questions, oldest first, and whoever is being asked each.
 pub struct Asks<'a> {
     settings: &'a Settings,
     asks: Vec<Ask>,
@@ -46,6 +47,7 @@ impl Ask {
 }
 
 impl<'a> Asks<'a> {
+    /// With no question open.
     pub fn new(settings: &'a Settings) -> Self {
         Asks { settings, asks: Vec::new(), departures: Departures::default() }
     }
@@ -115,6 +117,7 @@ impl<'a> Asks<'a> {
         }
     }
 
+    /// Names what to wait for, and returns when to look again whatever the poll says.
     pub fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
         let deadlines = self.asks.iter_mut().map(|ask| {
             match &mut ask.state {
@@ -128,6 +131,7 @@ impl<'a> Asks<'a> {
         earliest([earliest(deadlines), self.departures.watch(poll)])
     }
 
+    /// After the wait: notes the answers that have come.
     pub fn pump(&mut self, poll: &Poll) {
         self.departures.pump(poll);
         for ask in &mut self.asks {

@@ -61,11 +61,13 @@ impl Prompt {
         tcflush(&self.keyboard, QueueSelector::IFlush).is_ok() && self.screen.try_flush().is_ok()
     }
 
+    /// Waits for keys only once all of the question is on the screen.
     pub fn watch(&mut self, poll: &mut Poll) {
         poll.read(&self.resumed);
         if self.screen.is_flushed() { poll.read(&self.keyboard) } else { poll.write(&self.screen) }
     }
 
+    /// After the wait: gives the answer, once a whole line has been typed.
     pub fn pump(&mut self, poll: &Poll) -> Option<Answer> {
         let lost = |why| Some(Answer::no(why, By::Terminal));
         let closed = "the terminal closed without an answer";
