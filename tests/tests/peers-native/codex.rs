@@ -14,8 +14,10 @@ for request in map(json.loads, sys.stdin):
         result = {
             "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "own", "version": "1"}},
             "tools/list": {"tools": TOOLS},
-        }.get(request["method"], {"content": []})
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+            "tools/call": {"content": []},
+        }.get(request["method"])
+        outcome = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **outcome}), flush=True)
 "#;
 
 const SERVERS: &str = r#"

@@ -4,6 +4,7 @@
 mod claude;
 mod claude_old;
 mod codex;
+mod confined;
 mod gemini;
 
 use hf_tests::{Live, Run, Scratch};

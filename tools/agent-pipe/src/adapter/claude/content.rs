@@ -27,6 +27,7 @@ enum Progress {
     Whole,
 }
 
+/// What has been said and used in a turn so far.
 #[derive(Default)]
 pub struct Content {
     /// The id of the model's message that is streaming, or was last.

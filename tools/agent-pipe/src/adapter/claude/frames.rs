@@ -42,6 +42,7 @@ pub struct Streamed {
     pub abandoned_blocks: Option<Abandoned>,
 }
 
+/// The event itself. Its type says which members it has.
 #[derive(Deserialize)]
 pub struct StreamEvent {
     #[serde(rename = "type")]
@@ -69,6 +70,7 @@ pub struct Said {
     pub aborted: Option<bool>,
 }
 
+/// A message of the model's, or one that holds tools' results.
 #[derive(Deserialize)]
 pub struct Message {
     pub id: Option<String>,

@@ -32,6 +32,7 @@ const OLDEST_TESTED: &str = "2.1.87";
 /// An old release looks for `/command` and `@file` in a prompt's last block alone.
 const LAST_BLOCK: &str = "<system-reminder>The user's message ends here.</system-reminder>";
 
+/// `agent-pipe claude`.
 pub static DEFINITION: Definition = Definition {
     program: "claude",
     offer: Offer {

@@ -31,6 +31,7 @@ pub struct TurnState {
     pub items: Option<Vec<Raw>>,
 }
 
+/// What `thread/tokenUsage/updated` reports.
 #[derive(Deserialize)]
 pub struct TokenUsage {
     /// The thread's, across resumes.
@@ -39,6 +40,7 @@ pub struct TokenUsage {
     pub last: Tokens,
 }
 
+/// A count of tokens. The cached ones are among the input.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Tokens {

@@ -36,6 +36,7 @@ const OLDEST_TESTED: &str = "0.177.3";
 /// Releases up to 0.142.4, at least, run `cat` and its like unasked under every policy.
 const ASKS_FROM: &str = "0.151.0";
 
+/// `agent-pipe codex`.
 pub static DEFINITION: Definition = Definition {
     program: "codex",
     offer: Offer {

@@ -13,27 +13,10 @@ const HOSTS: [&str; 3] = ["api.openai.com", "chatgpt.com", "auth.openai.com"];
 
 const VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
 
-/// What a later session runs or obeys.
-const UNCHANGED: &[&str] = &[
-    "*.toml",
-    "*.md",
-    "*.sh",
-    "*.py",
-    "*.js",
-    ".env",
-    "hooks.json",
-    "agents",
-    "automations",
-    "bin",
-    "hooks",
-    "packages",
-    "prompts",
-    "rules",
-];
-
-/// What it writes itself, and then runs or obeys.
-const DISCARDED: &[&str] =
-    &[".tmp", "cache", "memories", "plugins", "shell_snapshots", "skills", "tmp"];
+/// Its conversations, the locks that keep two writers from one, and its login. All else that it
+/// writes there is gone afterwards: its databases and caches hold instructions for later sessions,
+/// and it rebuilds what a resume needs from the conversations.
+const KEPT: &[&str] = &["sessions/", "thread-writer-locks/", "auth.json"];
 
 /// The state folder, and the host and the keys of the provider that the configuration chooses.
 pub fn needs(options: &Options, host: &dyn Host) -> Result<Needs> {
@@ -68,7 +51,7 @@ pub fn needs(options: &Options, host: &dyn Host) -> Result<Needs> {
         find(&["model_providers", &provider, "env_http_headers"]).and_then(Value::as_table);
     let names = headers.into_iter().flat_map(Table::values).filter_map(Value::as_str);
     keep_env.extend(names.map(str::to_owned));
-    let state = vec![State { folder, unchanged: UNCHANGED, discarded: DISCARDED, kept: &[] }];
+    let state = vec![State { folder, kept: KEPT, ..State::default() }];
     Ok(Needs { state, hosts, keep_env, ..Needs::default() })
 }
 

@@ -35,6 +35,7 @@ enum Answer {
     Whole(String),
 }
 
+/// The turn that Codex is working on.
 #[derive(Default)]
 pub struct Turn {
     pub id: Option<String>,

@@ -36,6 +36,7 @@ pub struct TurnResult {
     pub stats: Option<Stats>,
 }
 
+/// Why a call or the turn failed.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Error {
@@ -44,6 +45,7 @@ pub struct Error {
     pub message: String,
 }
 
+/// What the turn used.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Stats {
     pub total_tokens: Option<u64>,

@@ -26,6 +26,7 @@ const EXIT_BAD_INPUT: i32 = 42;
 const ONLY_OVER_ACP: Support =
     Support::Refused("it can only over ACP: run `agent-pipe acp -- gemini --acp`");
 
+/// `agent-pipe gemini`.
 pub static DEFINITION: Definition = Definition {
     program: "gemini",
     offer: Offer {
