@@ -6,6 +6,7 @@ CARGO_TARGET_DIR ?= target
 
 TOOLS := $(notdir $(wildcard tools/*))
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+FIXTURES := $(basename $(notdir $(wildcard tests/src/bin/*)))
 SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml' -o -name '*.js')
 SCRIPTS := .ci/run $(wildcard tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
 DEBUG := $(CARGO_TARGET_DIR)/debug
@@ -53,7 +54,7 @@ test-install: dist debug
 
 # Needs Linux, and on PATH jq 1.8 and Node 22 or later. BENCH picks groups, such as BENCH=streams.
 bench: all
-	$(call optimise,-p hf-tests --bin bench --bin scripted-agent,bench scripted-agent)
+	$(call optimise,-p hf-tests --bins,$(FIXTURES))
 	$(OPTIMISED)/bench $(BENCH)
 
 # Ten thousand seeded faults, and 200 pipelines at once.

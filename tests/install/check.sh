@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 chmod 755 "$work"
 mkdir "$work/fixtures"
 cp "$2/practice-server" "$2/scripted-agent" docs/recipes/demo.sh "$work/fixtures"
-tools='agent-pipe event-render fifo-verdict guard-check jsonl-correlate result-validate rpc-pipe'
+tools=$(ls tools)
 
 try() {
     # shellcheck disable=SC2086
@@ -23,7 +23,7 @@ try() {
 
 make -s install DESTDIR="$work/a stage" PREFIX=/opt/hf
 try "$work/a stage/opt/hf/bin"
-[ "$(find "$work/a stage" -type f | wc -l)" -eq 38 ]
+[ "$(find "$work/a stage" -type f | wc -l)" -eq $(($(echo "$tools" | wc -l) * 4 + $(find man -name '*.[157]' | wc -l))) ]
 make -s uninstall DESTDIR="$work/a stage" PREFIX=/opt/hf
 [ -z "$(find "$work/a stage" -type f)" ]
 echo 'make install and make uninstall work'

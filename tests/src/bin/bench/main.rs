@@ -1,6 +1,6 @@
 //! Runs each tool beside its peer, and prints the ratios as a Markdown table.
 //!
-//!     bench [streams|starts|requests|agents|verdicts|memory|growth]...
+//!     bench [GROUP]...
 //!
 //! `make bench` builds it and provides the peers. It needs Linux. Every timed
 //! command must succeed, and where the two sides compute something, they must agree.
@@ -17,20 +17,22 @@ mod sessions;
 mod starts;
 mod streams;
 mod verdicts;
+mod walls;
 
 use hf_tests::Scratch;
 
 type Group = (&'static str, fn(&Scratch));
 
 const GROUPS: &[Group] = &[
+    ("agents", agents::run),
+    ("walls", walls::run),
     ("hooks", hooks::run),
     ("sessions", sessions::run),
     ("servers", servers::run),
-    ("streams", streams::run),
     ("starts", starts::run),
     ("requests", requests::run),
-    ("agents", agents::run),
     ("verdicts", verdicts::run),
+    ("streams", streams::run),
     ("memory", memory::run),
     ("growth", growth::run),
 ];

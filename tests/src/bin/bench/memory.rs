@@ -8,7 +8,7 @@ use crate::inputs::{self, LINES_IN_100_MB, Stream};
 use crate::measure::{Talker, row};
 
 /// In MiB. It has to be read while the process lives.
-fn peak(pid: u32) -> f64 {
+pub fn peak(pid: u32) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     kib.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
