@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hf_base::{Failure, Poll, Result};
 use hf_os::confine::{copy_inherited, hand_down};
@@ -22,11 +22,22 @@ use crate::{signals, warden};
 
 const WARDEN_ARGUMENT: &str = "--as-warden";
 
+/// A survey that is older than this is taken again, since the person may have changed the files.
+const FRESH_TIME: Duration = Duration::from_secs(1);
+
+enum Stage {
+    /// Nothing has run since the survey was taken, at this time.
+    Surveyed(Instant),
+    /// A process may have run since the survey.
+    Used,
+    /// What that process left has been dealt with.
+    Swept,
+}
+
 /// The walls for a run, which may be several processes one after another.
 pub struct Confined {
     survey: Survey,
-    /// Whether a process may have run since the last sweep.
-    is_dirty: bool,
+    stage: Stage,
     link: Option<Link>,
     refusals: Vec<Refusal>,
     /// How many of `refusals` have been handed out.
@@ -34,10 +45,16 @@ pub struct Confined {
 }
 
 impl Confined {
-    /// Searches the disk. A denied path that is made after this counts as the command's doing.
+    /// Searches the disk. The files that are to be guarded must exist by now.
     pub fn prepare(plan: Plan) -> Result<Self> {
         let survey = Survey::take(plan)?;
-        Ok(Confined { survey, is_dirty: false, link: None, refusals: Vec::new(), told: 0 })
+        Ok(Confined {
+            survey,
+            stage: Stage::Surveyed(Instant::now()),
+            link: None,
+            refusals: Vec::new(),
+            told: 0,
+        })
     }
 
     /// Builds the walls around nothing, to learn what [`Self::started`] will say.
@@ -58,7 +75,7 @@ impl Confined {
     /// If an earlier process ran, this first does as [`Self::finish`], so that the next one cannot
     /// obey what that one wrote.
     pub fn wrap(&mut self, command: &Command) -> Result<Command> {
-        if self.is_dirty {
+        if !matches!(self.stage, Stage::Surveyed(time) if time.elapsed() < FRESH_TIME) {
             self.finish()?;
             self.survey = self.survey.again()?;
         }
@@ -73,7 +90,7 @@ impl Confined {
         if let Some(directory) = command.get_current_dir() {
             warden.current_dir(directory);
         }
-        self.is_dirty = true;
+        self.stage = Stage::Used;
         Ok(warden)
     }
 
@@ -108,7 +125,10 @@ impl Confined {
 
     /// For when the process has ended: does as [`Survey::sweep`], unless nothing has run since.
     pub fn finish(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.is_dirty) { self.survey.sweep() } else { Ok(()) }
+        match std::mem::replace(&mut self.stage, Stage::Swept) {
+            Stage::Used => self.survey.sweep(),
+            Stage::Surveyed(_) | Stage::Swept => Ok(()),
+        }
     }
 
     fn read_refusals(&mut self) {

@@ -12,6 +12,7 @@ use crate::layout::Layout;
 use crate::link::Link;
 use crate::proxy::Proxy;
 use crate::report::Reporter;
+use crate::terminal::Terminal;
 
 /// What an engine starts from.
 pub struct Start<'a> {
@@ -22,15 +23,15 @@ pub struct Start<'a> {
     pub reporter: &'a Reporter,
     /// To be given its listeners.
     pub proxy: &'a mut Proxy,
+    /// The controlling terminal, if the command is to have it.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub terminal: Option<&'a mut Terminal>,
 }
 
 /// A command that runs inside the walls.
 pub trait Inmate {
     /// Tells when it stops, and when it ends.
     fn link(&self) -> &Link;
-
-    /// Whether a signal from the terminal reaches it without our help.
-    fn shares_our_group(&self) -> bool;
 
     /// Passes a signal on.
     fn signal(&mut self, signal: Signal);

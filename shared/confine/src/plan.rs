@@ -76,6 +76,7 @@ impl Plan {
             keep_env,
         };
         let absolute = |path: &PathBuf| around.directory.join(path);
+        check_names(needs, absolute)?;
         let add_dirs: Vec<PathBuf> = needs.add_dirs.iter().map(absolute).collect();
         for rule in policy.path_rules() {
             match rule.list {
@@ -237,6 +238,18 @@ impl Plan {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// Patterns are text, so one for any other path would guard nothing.
+fn check_names(needs: &Needs, absolute: impl Fn(&PathBuf) -> PathBuf) -> Result<()> {
+    let listed = [&needs.add_dirs, &needs.guarded, &needs.hidden].into_iter().flatten();
+    let mut paths = listed.chain(needs.state.iter().map(|state| &state.folder)).map(absolute);
+    match paths.find(|path| path.to_str().is_none()) {
+        Some(path) => {
+            Err(Failure::usage("cannot guard a path that is not UTF-8").quoting(path.display()))
+        }
+        None => Ok(()),
     }
 }
 

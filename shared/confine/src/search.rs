@@ -26,6 +26,9 @@ pub trait Findings {
     /// A link that a pattern goes through.
     fn followed(&mut self, link: &Path);
 
+    /// A FIFO that was seen on the way.
+    fn fifo(&mut self, path: &Path);
+
     /// A folder whose entries had to be seen, and could not be.
     fn unreadable(&mut self, folder: &Path, error: io::Error);
 }
@@ -149,8 +152,10 @@ impl<'a, F: Findings> Search<'a, F> {
             let path = folder.path.parent().unwrap_or(&folder.path).to_owned();
             self.arrive(Visit { path, ..entry }, true, None);
         } else {
-            let fifo = kind.is_fifo().then_some(Effect::Hide);
-            self.arrive(entry, kind.is_dir(), fifo);
+            if kind.is_fifo() {
+                self.findings.fifo(&entry.path);
+            }
+            self.arrive(entry, kind.is_dir(), None);
         }
     }
 

@@ -21,7 +21,7 @@ const FROM_KERNEL: i32 = 0x80;
 /// A signal for the command.
 pub struct Caught {
     pub signal: Signal,
-    /// Whether the terminal sent it to our whole process group, the command included.
+    /// Whether the terminal sent it to our whole process group.
     pub went_to_group: bool,
 }
 
@@ -63,11 +63,9 @@ impl AsFd for Signals {
     }
 }
 
-/// Stops this process as `signal` would, and returns when it has been continued.
-pub fn stop_like(signal: i32) {
-    // A handler for SIGTSTP could not be put back once it was taken away.
-    let signal = if signal == SIGTSTP { SIGSTOP } else { signal };
-    let _ = signal_hook::low_level::raise(signal);
+/// Stops this process, and returns when it has been continued.
+pub fn suspend() {
+    let _ = signal_hook::low_level::raise(SIGSTOP);
 }
 
 /// The exit code that `status` has. If it is a death by a signal, this process dies by that too.

@@ -36,7 +36,7 @@ pub struct Srt {
 }
 
 /// Starts srt. Whether that could build the walls shows only at the end.
-pub fn start(Start { layout, command, reporter, proxy }: Start<'_>) -> Result<Srt> {
+pub fn start(Start { layout, command, reporter, proxy, .. }: Start<'_>) -> Result<Srt> {
     let mut losses = layout.losses.clone();
     if !layout.hosts.loopback_ports().is_empty() && cfg!(target_os = "linux") {
         losses.push(
@@ -113,10 +113,6 @@ fn settings(tree: &Tree, temporary: &Path, proxy_port: u16) -> Result<Value> {
 impl Inmate for Srt {
     fn link(&self) -> &Link {
         &self.link
-    }
-
-    fn shares_our_group(&self) -> bool {
-        false
     }
 
     /// srt passes on only INT and TERM, and USR1 would open Node's debugger.

@@ -55,6 +55,10 @@ impl Findings for Found {
         self.links.insert(link.to_owned());
     }
 
+    fn fifo(&mut self, path: &Path) {
+        self.covered.insert(path.to_owned(), Effect::Hide);
+    }
+
     /// The command could change the folder's mode, or guess a name in it.
     fn unreadable(&mut self, folder: &Path, _: io::Error) {
         self.covered.insert(folder.to_owned(), Effect::Hide);
@@ -92,7 +96,8 @@ impl Survey {
             |path: &PathBuf| path.canonicalize().ok().filter(|it| it.is_dir() && it != "/");
         let cache = plan.cache.as_ref().and_then(folder);
         let scratch: Vec<_> = plan.scratch.iter().filter_map(folder).chain(cache.clone()).collect();
-        let is_amid_scratch = scratch.iter().any(|folder| plan.workspace.starts_with(folder));
+        let is_amid_scratch = scratch.iter().any(|folder| plan.workspace.starts_with(folder))
+            && !scratch.contains(&plan.workspace);
 
         let mut patterns = plan.patterns.clone();
         let tops = writable.iter().map(|path| patterns::glob(path, &[]));
@@ -102,7 +107,8 @@ impl Survey {
         patterns.add(Effect::Scan, scanned.map(|it| patterns::tree(it)).collect(), Vec::new());
         let mut found = Found::default();
         let effects = [Effect::Scan, Effect::Discard, Effect::Seal, Effect::Hide];
-        search(patterns.start(&effects), &writable, &Aliases::new(), &mut found);
+        let changeable = [&*writable, &*scratch].concat();
+        search(patterns.start(&effects), &changeable, &Aliases::new(), &mut found);
         let aliases = found.aliases();
         if !aliases.is_empty() {
             search(patterns.start(&[Effect::Scan]), &writable, &aliases, &mut found);

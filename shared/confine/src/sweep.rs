@@ -43,6 +43,8 @@ impl Findings for Sweep<'_> {
 
     fn followed(&mut self, _: &Path) {}
 
+    fn fifo(&mut self, _: &Path) {}
+
     fn unreadable(&mut self, folder: &Path, error: io::Error) {
         if self.was_writable(folder) {
             self.faults.push(format!("cannot search {}: {error}", folder.display()));

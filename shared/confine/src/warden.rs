@@ -18,7 +18,7 @@ use crate::layout::Layout;
 use crate::link::Message;
 use crate::proxy::Proxy;
 use crate::report::{Report, Reporter};
-use crate::signals::{self, Signals};
+use crate::signals::Signals;
 use crate::terminal::Terminal;
 
 /// Runs `command` inside `layout`. With no command, it only shows that the walls can be built.
@@ -27,26 +27,37 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
     hf_os::confine::withhold_descriptors().map_err(cannot("close inherited descriptors"))?;
     let mut signals = Signals::catch().map_err(cannot("catch signals"))?;
     // srt starts the command in a session of its own, which has no terminal to stop it.
-    let terminal = if layout.engine == Engine::Native { Terminal::open() } else { None };
+    let mut terminal = if layout.engine == Engine::Native { Terminal::open() } else { None };
     if terminal.is_some() {
         signals.catch_suspension().map_err(cannot("catch signals"))?;
     }
     let mut proxy = Proxy::new(layout.hosts.clone(), Arc::clone(&reporter));
-    let start = Start { layout, command, reporter: &reporter, proxy: &mut proxy };
-    let mut inmate: Box<dyn Inmate> = match layout.engine {
+    let start = Start {
+        layout,
+        command,
+        reporter: &reporter,
+        proxy: &mut proxy,
+        terminal: terminal.as_mut(),
+    };
+    let status = start_engine(start).and_then(|mut inmate| {
+        reporter(Report::Running);
+        crate::engine::release_streams();
+        proxy.raise_file_limit();
+        // These came before the command was there to get them.
+        signals.take().for_each(|caught| inmate.signal(caught.signal));
+        let status = supervise(&mut *inmate, &mut signals, &mut proxy, terminal.as_ref());
+        inmate.finish(status)
+    });
+    terminal.inspect(Terminal::take_back);
+    status
+}
+
+fn start_engine(start: Start<'_>) -> Result<Box<dyn Inmate>> {
+    Ok(match start.layout.engine {
         #[cfg(target_os = "linux")]
         Engine::Native => Box::new(crate::native::start(start)?),
         _ => Box::new(crate::srt::start(start)?),
-    };
-    reporter(Report::Running);
-    crate::engine::release_streams();
-    proxy.raise_file_limit();
-    // These came before the command was there to get them.
-    signals.take().for_each(|caught| inmate.signal(caught.signal));
-    let status = supervise(&mut *inmate, &mut signals, &mut proxy, terminal.as_ref());
-    let status = inmate.finish(status);
-    terminal.inspect(Terminal::take_back);
-    status
+    })
 }
 
 fn supervise(
@@ -66,7 +77,7 @@ fn supervise(
             return killed;
         }
         for caught in signals.take() {
-            if !(caught.went_to_group && inmate.shares_our_group()) {
+            if !terminal.is_some_and(|terminal| terminal.relay(&caught)) {
                 inmate.signal(caught.signal);
             }
         }
@@ -75,7 +86,9 @@ fn supervise(
             match inmate.link().receive() {
                 Some(Message::Ended(status)) => return ExitStatus::from_raw(status),
                 // With no terminal there is no shell that would continue us.
-                Some(Message::Stopped(signal)) if terminal.is_some() => signals::stop_like(signal),
+                Some(Message::Stopped(signal)) => {
+                    terminal.iter().for_each(|it| it.follow_stop(signal))
+                }
                 Some(_) => {}
                 None => return killed,
             }

@@ -67,8 +67,11 @@ mod linux {
     use super::check;
 
     /// Runs `body` in a copy of this process, which is born in the new `namespaces`
-    /// (`CLONE_NEW*` bits) and exits when `body` returns. The caller must have one thread.
+    /// (`CLONE_NEW*` bits) and exits when `body` returns. It is refused in a process with other threads.
     pub fn fork_into_namespaces(namespaces: i32, body: impl FnOnce()) -> io::Result<Pid> {
+        if !crate::process::has_one_thread() {
+            return Err(io::Error::other("a process with several threads cannot fork"));
+        }
         let flags = libc::c_long::from((namespaces & !0x1_ffff) | libc::SIGCHLD);
         // SAFETY: the bits that would share memory or descriptors are masked off, and there is no
         // new stack, so this is `fork`. With one thread, the copy lacks no holder of a lock.

@@ -48,7 +48,7 @@ impl Means {
     }
 
     /// What is left once making namespaces has failed with `error`.
-    pub fn without_namespaces(layout: &Layout, error: &str) -> Result<Self> {
+    pub fn without_namespaces(self, layout: &Layout, error: &str) -> Result<Self> {
         if !layout.accepts_partial {
             return Err(refusal(
                 format!("this system refuses user namespaces: {error}"),
@@ -57,7 +57,7 @@ impl Means {
         }
         let temporary = tempfile::Builder::new().prefix("hf-partial-").tempdir();
         let temporary = temporary.map_err(cannot("make a temporary folder"))?;
-        Ok(Means { namespaces: Namespaces::Shared { temporary }, ..Means::of_this_system(layout)? })
+        Ok(Means { namespaces: Namespaces::Shared { temporary }, ..self })
     }
 
     /// The folder that stands in for `/tmp`, if one does.

@@ -41,12 +41,13 @@ pub struct Native {
     /// The command's process. A rehearsal has none.
     process: Option<OwnedFd>,
     /// Kept for the temporary folder that it may own.
-    _means: Means,
+    means: Option<Means>,
 }
 
 enum Attempt {
     Running(Native),
-    NoNamespaces(String),
+    /// With the error, and the means that were tried.
+    NoNamespaces(String, Means),
 }
 
 /// Builds the walls and starts the command. Without namespaces it goes on only under `--partial`.
@@ -85,25 +86,32 @@ fn attempt(start: &mut Start<'_>, means: Means) -> Result<Attempt> {
     drop(theirs);
     let (init, link) = match (forked, link) {
         (Ok(init), Some(link)) => (Some(init), link),
-        (Err(error), _) if namespaces != 0 => return Ok(Attempt::NoNamespaces(error.to_string())),
+        (Err(error), _) if namespaces != 0 => {
+            return Ok(Attempt::NoNamespaces(error.to_string(), means));
+        }
         (forked, _) => {
             return Err(forked.map_or_else(cannot("fork"), |_| Message::unexpected(None)));
         }
     };
-    let mut native = Native { link, init, process: None, _means: means };
+    let mut native = Native { link, init, process: None, means: None };
     loop {
         match native.link.receive_with() {
             (Some(Message::Proxy), Some(fd)) => start.proxy.listen(fd.into(), Service::Http),
             (Some(Message::Forward(to)), Some(fd)) => {
                 start.proxy.listen(fd.into(), Service::Forward(to))
             }
-            (Some(Message::NoNamespaces(error)), _) => return Ok(Attempt::NoNamespaces(error)),
+            (Some(Message::NoNamespaces(error)), _) => {
+                return Ok(Attempt::NoNamespaces(error, means));
+            }
             (Some(Message::Walled(started)), _) => {
                 (start.reporter)(Report::Walled(started));
+                if let (Some(terminal), Some(init)) = (&mut start.terminal, init) {
+                    terminal.set_apart(init);
+                }
                 native.link.send(&Message::Proceed);
             }
             (Some(Message::Running), process) => {
-                native.process = process;
+                (native.process, native.means) = (process, Some(means));
                 return Ok(Attempt::Running(native));
             }
             (other, _) => return Err(Message::unexpected(other)),
@@ -124,10 +132,6 @@ impl Native {
 impl Inmate for Native {
     fn link(&self) -> &Link {
         &self.link
-    }
-
-    fn shares_our_group(&self) -> bool {
-        true
     }
 
     fn signal(&mut self, signal: Signal) {

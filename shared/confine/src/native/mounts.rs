@@ -76,13 +76,11 @@ pub fn build(tree: &Tree) -> Result<()> {
             (None, Access::Hidden) => stage.hide(path),
             (None, _) => sealed_copy(path).and_then(|copy| attach(&copy, path)),
         };
+        let is_harmless = *access == Access::Hidden
+            || (*access == Access::Sealed && is_real_amid_scratch(tree, path));
         match mounted {
-            // What has gone, or what even we cannot reach, needs no mask.
-            Err(error) if *access == Access::Hidden && is_out_of_reach(&error) => {}
-            Err(error)
-                if is_real_amid_scratch(tree, path)
-                    && *access == Access::Sealed
-                    && is_out_of_reach(&error) => {}
+            // It has gone since the survey, or lay in a scratch folder that starts empty.
+            Err(error) if is_harmless && error.kind() == io::ErrorKind::NotFound => {}
             mounted => mounted.map_err(at(path))?,
         }
     }
@@ -98,10 +96,6 @@ pub fn replace_proc() -> io::Result<()> {
 /// Whether `path` lies in a scratch folder, whose overlay need not show it as it is.
 fn is_real_amid_scratch(tree: &Tree, path: &Path) -> bool {
     path.parent().and_then(|parent| tree.access_at(parent)) == Some(Access::Scratch)
-}
-
-fn is_out_of_reach(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied)
 }
 
 /// Opens `path` itself. A link above it can only have come since the survey, and is refused.
@@ -206,7 +200,14 @@ impl Stage {
 
     /// Covers `path` with something that has no permissions, so that opening it fails.
     fn hide(&self, path: &Path) -> io::Result<()> {
-        let mask = if is_folder(&locate(path)?)? { "masked-folder" } else { "masked-file" };
+        let target = match (locate(path), path.parent()) {
+            // Root could look in there from outside, and the command might get in by a chmod.
+            (Err(error), Some(folder)) if error.kind() == io::ErrorKind::PermissionDenied => {
+                return self.hide(folder);
+            }
+            (target, _) => target?,
+        };
+        let mask = if is_folder(&target)? { "masked-folder" } else { "masked-file" };
         attach(&copy_at(&self.0, mask)?, path)
     }
 

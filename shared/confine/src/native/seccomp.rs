@@ -13,7 +13,7 @@ use super::means::Means;
 use crate::flags::Network;
 use crate::layout::Layout;
 
-const ALWAYS_REFUSED: [libc::c_long; 11] = [
+const ALWAYS_REFUSED: [libc::c_long; 12] = [
     // A ring makes sockets without passing this filter.
     libc::SYS_io_uring_setup,
     // The session's keyring holds secrets, and no namespace covers it.
@@ -24,6 +24,7 @@ const ALWAYS_REFUSED: [libc::c_long; 11] = [
     libc::SYS_mount,
     libc::SYS_umount2,
     libc::SYS_pivot_root,
+    libc::SYS_open_tree,
     libc::SYS_move_mount,
     libc::SYS_fsopen,
     libc::SYS_fspick,

@@ -1,0 +1,14 @@
+//! `policy-exec` with real programs: toolchains inside the walls, srt, and older kernels.
+
+#![cfg(target_os = "linux")]
+
+#[allow(dead_code)]
+#[path = "../policy-exec/site.rs"]
+mod site;
+#[allow(dead_code)]
+#[path = "../policy-exec/table.rs"]
+mod table;
+
+mod older_kernels;
+mod srt;
+mod toolchains;
