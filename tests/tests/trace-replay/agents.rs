@@ -112,3 +112,10 @@ fn the_recipe_records_once_and_then_needs_no_agent() {
     scratch.write("policy.toml", "allow = ['run:ls']");
     scratch.sh(&recipe("replay")).fails(5, "and the live run sent the answer");
 }
+
+#[test]
+fn a_new_denial_is_named_though_its_reason_goes_first() {
+    let replay = format!("codex -- trace-replay {RELEASED}/codex.trace");
+    gated(&Scratch::new(), "--deny 'run:touch *'", &replay, &PROMPTS)
+        .fails(5, r#"the live run sent the answer {"decision":"decline"}"#);
+}

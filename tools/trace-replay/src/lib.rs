@@ -41,7 +41,8 @@ fn run(flags: &Flags, out: &mut Output) -> Result<()> {
         return Err(Failure::usage("TRACE must be a file, since the live run writes to stdin"));
     }
     signals::catch()?;
-    let recording = Recording::load(flags.trace(), flags.run, flags.limit.max_record)?;
+    let recording =
+        Recording::load(flags.trace(), flags.run, flags.limit.max_record)?.without_notes();
     if flags.asks_for_version() {
         recording.version().iter().for_each(|version| out.line(version));
         return Ok(());

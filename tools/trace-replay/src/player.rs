@@ -122,7 +122,7 @@ impl<'a> Player<'a> {
             }
             return Ok(());
         }
-        if let Some(reply) = Json::parse(line).ok().and_then(protocol::reply_to_probe) {
+        if let Some(reply) = Json::parse(line).ok().and_then(protocol::stock_reply) {
             return wire.write(&reply);
         }
         Err(match (expected, &live) {

@@ -142,12 +142,22 @@ pub fn starts_turn(frame: Json<'_>) -> Option<bool> {
     }
 }
 
-/// The reply to a call that only asks how the child is set up, from a child that has nothing to
-/// tell. A later release may make such a call where the one that wrote the trace did not.
-pub fn reply_to_probe(call: Json<'_>) -> Option<String> {
+/// Codex's call that only adds words to the conversation. The reason for a denial goes ahead of
+/// the denial in one, so comparing them would hide the verdict that differs.
+const NOTE: &str = "thread/inject_items";
+
+/// Whether this call is left out of a recording, and gets a [`stock_reply`] whenever it is made.
+pub fn is_note(call: Json<'_>) -> bool {
+    call.get("method").is_some_and(|method| method.is(NOTE))
+}
+
+/// The reply to a call that need not be in the trace: a note, or one that only asks how the child
+/// is set up, which a later release may do where the one that wrote the trace did not.
+pub fn stock_reply(call: Json<'_>) -> Option<String> {
     let outcome = match &*call.get("method")?.as_str()? {
         "server/discover" => r#""error":{"code":-32601,"message":"Method not found"}"#,
         "config/read" => r#""result":{"config":{}}"#,
+        NOTE => r#""result":{}"#,
         _ => return None,
     };
     Some(format!(r#"{{"jsonrpc":"2.0","id":{},{outcome}}}"#, call_id(call)?.raw()))

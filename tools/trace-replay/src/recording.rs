@@ -1,5 +1,6 @@
 //! One run of a trace, read into memory.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -8,7 +9,7 @@ use hf_base::flags::Size;
 use hf_base::{Code, Failure, Input, Json, Output, Record, Result, Status};
 use hf_rpc::Direction;
 
-use crate::protocol::{Sent, call_id, key, text_at};
+use crate::protocol::{Sent, call_id, is_note, key, replied_id, text_at};
 
 /// A line that crossed between the tool and its child.
 pub struct Entry {
@@ -46,6 +47,20 @@ impl Recording {
             _ => Err(Failure::usage(format_args!("{path} holds {count} run(s)"))
                 .advising(format_args!("--trace appends; give --run 1 to {count} before TRACE"))),
         }
+    }
+
+    /// Leaves out the calls that are [notes](is_note), and their replies.
+    pub fn without_notes(mut self) -> Recording {
+        let mut notes = HashSet::new();
+        self.entries.retain(|entry| match (entry.direction, Json::parse(&entry.line)) {
+            (Direction::Send, Ok(call)) if is_note(call) => {
+                notes.extend(call_id(call).map(|id| key(Some(id))));
+                false
+            }
+            (Direction::Recv, Ok(frame)) => !notes.remove(&key(replied_id(frame))),
+            _ => true,
+        });
+        self
     }
 
     /// Whether `entry`, written at `ms`, cannot be part of this run.
