@@ -76,3 +76,18 @@ fn sockets_and_logs_are_private_and_apart_from_held_processes() {
         scratch.sh(&format!("chmod 755 held; agent-session {verb}")).fails(2, "open to others");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_host_detaches_and_ends_without_proc() {
+    let without_proc = r#"unshare -rm sh -c 'mount -t tmpfs none /proc && exec "$@"' -"#;
+    if !hf_tests::machine_has("mount namespaces", &format!("{without_proc} true")) {
+        return;
+    }
+    let scratch = Scratch::new();
+    // Had the host kept descriptor 9, the output would never close.
+    scratch.sh(&format!("{without_proc} agent-session start a -- {AGENT} 9>&1")).succeeds();
+    assert_eq!(crate::answer(scratch.sh("agent-session send a hello"), 1), "ok");
+    scratch.sh("agent-session stop a").succeeds();
+    scratch.wait_until_no_process_is_left();
+}

@@ -21,7 +21,8 @@ pub enum Update {
     AgentMessageChunk(Chunk),
     AgentThoughtChunk(Chunk),
     ToolCall(Call),
-    ToolCallUpdate(Call),
+    #[serde(rename = "tool_call_update")]
+    CallChange(Call),
 }
 
 /// A piece of a message or of a thought.
@@ -141,7 +142,7 @@ pub fn update(
         Event::ToolStarted(call) => Update::ToolCall(Call::pending(call, folder)),
         Event::PermissionResolved(resolved) => {
             let call = call_of(&resolved.id)?;
-            Update::ToolCallUpdate(match (resolved.decision, &resolved.reason) {
+            Update::CallChange(match (resolved.decision, &resolved.reason) {
                 (Decision::Allow, _) => change(call, "in_progress"),
                 (_, Some(reason)) => change(call, "pending").showing(reason),
                 (_, None) => return None,
@@ -150,7 +151,7 @@ pub fn update(
         Event::ToolFinished(end) => {
             let status = if end.status == ToolStatus::Ok { "completed" } else { "failed" };
             let call = change(end.call.clone(), status);
-            Update::ToolCallUpdate(match (end.status, &end.output) {
+            Update::CallChange(match (end.status, &end.output) {
                 // The reason, which the call shows already, says more.
                 (ToolStatus::Denied, _) => call,
                 (ToolStatus::Unknown, None) => {
