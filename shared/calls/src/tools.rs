@@ -114,6 +114,14 @@ fn search(input: Json<'_>, folder: &str, patterns: &[&str]) -> Subject {
     if !input.is_object() || patterns.iter().chain([&folder]).any(|key| is_unreadable(input, key)) {
         return Subject::read(None);
     }
-    let patterns = patterns.iter().filter_map(|key| text(input, key));
-    Subject::read(search_paths(text(input, folder).as_deref(), patterns))
+    let patterns: Vec<String> = patterns.iter().filter_map(|key| text(input, key)).collect();
+    let folder = text(input, folder).unwrap_or_else(|| ".".into());
+    let mut paths = search_paths(Some(&folder), &patterns);
+    // A pattern with no wildcard picks out one file, as `.env` does.
+    let is_name = |pattern: &&String| {
+        !pattern.contains(['*', '?', '[', '{', '!', '~']) && !pattern.contains("..")
+    };
+    let names = patterns.iter().filter(is_name).filter(|name| !name.starts_with('/'));
+    paths.extend(names.map(|name| format!("{folder}/{name}")));
+    Subject::read(paths)
 }

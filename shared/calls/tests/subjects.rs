@@ -11,7 +11,7 @@ fn names(paths: &[&str]) -> Vec<String> {
 fn each_tool_has_its_subject() {
     type Agent = fn(&str, Json<'_>) -> Subject;
     let ls = Subject::run(Some("ls".into()));
-    let rows: [(Agent, &str, &str, Subject); 19] = [
+    let rows: [(Agent, &str, &str, Subject); 20] = [
         (claude, "Bash", r#"{"command":"ls"}"#, ls.clone()),
         (claude, "Bash", r#"{"command":"rm x","command":"ls"}"#, ls.clone()),
         (claude, "Bash", r#"{"command":["ls"]}"#, Subject::run(None)),
@@ -27,6 +27,7 @@ fn each_tool_has_its_subject() {
         (claude, "Read", r#"{"file_path":" /a"}"#, Subject::read(names(&[" /a", "/a"]))),
         (gemini, "read_file", r#"{"file_path":"@a"}"#, Subject::read(names(&["@a", "a"]))),
         (gemini, "read_file", r#"{"file_path":"%2eenv"}"#, Subject::read(None)),
+        (claude, "Grep", r#"{"glob":".env"}"#, Subject::read(names(&[".", "./.env"]))),
         (claude, "Write", "7", Subject::write(None)),
         (claude, "mcp__s__Bash", r#"{"command":"ls"}"#, Subject::default()),
         (codex, "Bash", r#"{"command":"ls"}"#, ls.clone()),
