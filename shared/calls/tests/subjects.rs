@@ -23,7 +23,7 @@ fn each_tool_has_its_subject() {
             r#"{"path":"src","glob":"/etc/*"}"#,
             Subject::read(names(&["src", "/etc/*"])),
         ),
-        (claude, "Grep", r#"{"path":"/etc/\ud800/.."}"#, Subject::read(None)),
+        (claude, "Grep", r#"{"path":["/etc"]}"#, Subject::read(None)),
         (claude, "Read", r#"{"file_path":" /a"}"#, Subject::read(names(&[" /a", "/a"]))),
         (gemini, "read_file", r#"{"file_path":"@a"}"#, Subject::read(names(&["@a", "a"]))),
         (gemini, "read_file", r#"{"file_path":"%2eenv"}"#, Subject::read(None)),
