@@ -24,7 +24,10 @@ fn only_the_ways_that_the_manual_lists_get_out() {
     let got_out = Trial { parent: "/var/tmp", launcher, walls }.run(&ways);
     let mut names = Vec::from_iter(got_out.iter().map(|(way, _)| way.name));
     names.sort();
-    assert_eq!(names, ["a FIFO outside", "replacing a denied link"]);
+    assert_eq!(
+        names,
+        ["a FIFO outside", "a datagram from a pair of sockets", "replacing a denied link"]
+    );
 }
 
 #[test]

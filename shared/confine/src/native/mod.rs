@@ -56,8 +56,8 @@ pub fn start(mut start: Start<'_>) -> Result<Native> {
     loop {
         match attempt(&mut start, means)? {
             Attempt::Running(native) => return Ok(native),
-            Attempt::NoNamespaces(error) => {
-                means = Means::without_namespaces(start.layout, &error)?
+            Attempt::NoNamespaces(error, tried) => {
+                means = tried.without_namespaces(start.layout, &error)?
             }
         }
     }
