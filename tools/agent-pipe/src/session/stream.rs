@@ -10,7 +10,6 @@ use crate::adapter::Order;
 
 /// Something for the loop around a session to do.
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly every action is the large one")]
 pub enum Action {
     Emit(Record),
     Order(Order),
