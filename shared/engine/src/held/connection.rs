@@ -6,7 +6,7 @@ use std::time::Instant;
 use hf_base::{Code, Failure, Output, Poll, Result, Status, has_passed};
 use hf_held::{Folder, Name, Socket};
 
-use super::wire::{Message, Order, PAYLOAD, Report, Welcome};
+use super::wire::{FIRST_VERSION, Message, Order, PAYLOAD, Report, VERSION, Welcome};
 use crate::{Aside, lost, warn};
 
 /// One order, from the holder's welcome to its report.
@@ -43,8 +43,18 @@ impl Connection {
         order: &Order,
         deadline: Option<Instant>,
     ) -> Result<Option<Self>> {
-        let Some(stream) = folder.connect(name, deadline)? else { return Ok(None) };
-        Connection::over(tool, stream, order, deadline).map_err(|failure| failure.at(name))
+        let attempt = |version| {
+            let Some(stream) = folder.connect(name, deadline)? else { return Ok(None) };
+            Connection::speaking(version, tool, stream, order, deadline)
+                .map_err(|failure| failure.at(name))
+        };
+        match attempt(VERSION) {
+            // A holder carries out no order of another version than its own.
+            Err(refusal) if refusal.code == Code::Usage && order.suits_first_version() => {
+                attempt(FIRST_VERSION)
+            }
+            opened => opened,
+        }
     }
 
     /// `None` if the holder was just leaving.
@@ -54,12 +64,22 @@ impl Connection {
         order: &Order,
         deadline: Option<Instant>,
     ) -> Result<Option<Self>> {
+        Connection::speaking(VERSION, tool, stream, order, deadline)
+    }
+
+    fn speaking(
+        version: u32,
+        tool: &'static str,
+        stream: UnixStream,
+        order: &Order,
+        deadline: Option<Instant>,
+    ) -> Result<Option<Self>> {
         let mut socket = Socket::new(stream);
-        socket.send(&order.line());
+        socket.send(&order.line(version));
         while !socket.has_ended() {
             wait(&mut socket, deadline)?;
             if let Some(line) = socket.next_line() {
-                let welcome = Welcome::parse(line)?;
+                let welcome = Welcome::parse(line, version)?;
                 return Ok(Some(Connection { socket, welcome, report: None, tool }));
             }
         }

@@ -15,7 +15,9 @@ use crate::mcp::Revision;
 use crate::{Aside, Dialect};
 
 /// Raised with every change here. The first two words of a welcome never change.
-const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 2;
+/// A holder outlives an upgrade, and one of this version can still be listed and stopped.
+pub(super) const FIRST_VERSION: u32 = 1;
 
 /// Starts a line that is the child's, or is for the child.
 pub const PAYLOAD: &str = ">";
@@ -38,17 +40,22 @@ impl Welcome {
         format!("{VERSION} {} {}", self.pid, self.dialect)
     }
 
-    pub(super) fn parse(line: &str) -> Result<Self> {
+    /// Fails with status 2 unless the holder speaks version `spoken`.
+    pub(super) fn parse(line: &str, spoken: u32) -> Result<Self> {
         let mut words = line.split(' ');
         let (version, pid) = (words.next().unwrap_or("?"), words.next().unwrap_or("?"));
         let dialect = words.next().and_then(|word| clap::ValueEnum::from_str(word, false).ok());
-        match (version.parse(), pid.parse(), dialect) {
-            (Ok(VERSION), Ok(pid), Some(dialect)) => Ok(Welcome { pid, dialect }),
-            _ => Err(Failure::usage(format_args!(
-                "its holder speaks version {version} of the socket protocol, and this program version {VERSION}"
-            ))
-            .advising(format_args!("end it with `kill {pid}`, and open it again"))),
-        }
+        let remedy = match (version.parse::<u32>(), pid.parse(), dialect) {
+            (Ok(version), Ok(pid), Some(dialect)) if version == spoken => {
+                return Ok(Welcome { pid, dialect });
+            }
+            (Ok(FIRST_VERSION), ..) => "rpc-pipe stop".to_owned(),
+            _ => format!("kill {pid}"),
+        };
+        Err(Failure::usage(format_args!(
+            "its holder speaks version {version} of the socket protocol, and this program version {VERSION}"
+        ))
+        .advising(format_args!("end it with `{remedy}`, and open it again")))
     }
 }
 
@@ -98,8 +105,14 @@ pub struct Interests {
 }
 
 impl Order {
-    pub(super) fn line(&self) -> String {
-        format!("{VERSION} {}", serde_json::to_string(self).unwrap_or_default())
+    pub(super) fn line(&self, version: u32) -> String {
+        format!("{version} {}", serde_json::to_string(self).unwrap_or_default())
+    }
+
+    /// Whether a holder of [`FIRST_VERSION`] can be given it. These two need no [`Report`], whose
+    /// form has changed: to their callers, a holder that hangs up is done.
+    pub(super) fn suits_first_version(&self) -> bool {
+        matches!(self, Order::Status | Order::Stop)
     }
 
     /// `None` for a caller of another version.
