@@ -18,7 +18,8 @@ pub fn may_hold_receipts(value: Json<'_>) -> bool {
 
 /// The receipts inside `value`, in order: each object that is named `receipt`, or that has one
 /// of the four statuses and only a receipt's members. What an observation shows is the page's
-/// own data, and is not searched.
+/// own data, and is not searched. Only its own member `receipt` counts, as a script gets from
+/// `{...observation, receipt}`.
 pub fn receipts(value: Json<'_>) -> Result<Vec<Json<'_>>> {
     value.check_depth()?;
     let mut found = Vec::new();
@@ -27,12 +28,15 @@ pub fn receipts(value: Json<'_>) -> Result<Vec<Json<'_>>> {
 }
 
 fn collect<'a>(value: Json<'a>, found: &mut Vec<Json<'a>>) {
+    if value.get("observationId").is_some() {
+        return found.extend(value.get("receipt").filter(|receipt| receipt.is_object()));
+    }
     let members = value.entries().into_iter().map(|(key, member)| (Some(key), member));
     for (key, inner) in members.chain(value.elements().into_iter().map(|element| (None, element))) {
         let is_named = |name| key.is_some_and(|key| key.is(name));
         if (is_named("receipt") && inner.is_object()) || is_receipt(inner) {
             found.push(inner);
-        } else if !is_named("snapshot") && inner.get("observationId").is_none() {
+        } else if !is_named("snapshot") {
             collect(inner, found);
         }
     }

@@ -143,8 +143,8 @@ impl Judge {
 
     /// Reads a reply's `result`, or a value that a CLI printed without an envelope.
     pub fn result<'a>(&mut self, result: Json<'a>) -> (Shape<'a>, Result<()>) {
-        let [guards @ .., observation_id, refusal, is_error, exception, ok, result_type] = result
-            .members([
+        let [guards @ .., observation_id, receipt, refusal, is_error, exception, ok, result_type] =
+            result.members([
                 "status",
                 "reason",
                 "verified",
@@ -152,6 +152,7 @@ impl Judge {
                 "observation",
                 "snapshot",
                 "observationId",
+                "receipt",
                 "refusal",
                 "isError",
                 "exceptionDetails",
@@ -162,7 +163,11 @@ impl Judge {
         let mut shape = self.guards(guards, &mut worst);
         if observation_id.is_some() {
             shape.observation = Some(result);
-        } else if self.receipts == Receipts::Nested && nested::may_hold_receipts(result) {
+        }
+        if self.receipts == Receipts::Nested
+            && (observation_id.is_none() || receipt.is_some())
+            && nested::may_hold_receipts(result)
+        {
             self.search(result, &mut shape, &mut worst);
         }
         if self.receipts == Receipts::Nested && guards.status.is_none() {

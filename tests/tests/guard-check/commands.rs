@@ -85,6 +85,18 @@ fn wait_never_repeats_a_run_that_may_have_acted() {
                 .into(),
             1,
         ),
+        (r#"echo '{"observationId":"o","receipt":{"status":"executed"}}'"#.into(), 1),
+        (
+            r#"echo '{"observationId":"o","title":"Saved","receipt":{"status":"blocked"}}'"#.into(),
+            4,
+        ),
+        (
+            format!(
+                r#"echo '{{"a":{{"observationId":"o","receipt":{{"status":"executed"}}}}}}'; {look}"#
+            ),
+            1,
+        ),
+        (format!(r#"echo '{{"id":1,"method":"act"}}'; {look}"#), 1),
         (format!("{look}; exit 1"), 5),
         (r#"echo '{"id":1,"result":{}}'"#.into(), 1),
         (String::new(), 5),

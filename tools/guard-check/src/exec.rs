@@ -36,7 +36,10 @@ pub fn run(flags: &Flags, checks: &Checks, out: &mut Output) -> Result<()> {
         let finding = attempt.run(checks, stdin.as_mut(), deadline);
         let output = attempt.held.unwrap_or_default();
         let failure = match finding {
-            Ok(Finding::Failed(stale)) if stale.status == Status::Stale && retries > 0 => {
+            // A run that began past the deadline would be killed at once, perhaps within its act.
+            Ok(Finding::Failed(stale))
+                if stale.status == Status::Stale && retries > 0 && !has_passed(deadline) =>
+            {
                 retries -= 1;
                 continue;
             }

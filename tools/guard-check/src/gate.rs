@@ -41,6 +41,8 @@ pub struct Gate<'a> {
     judge: Judge,
     open_acts: OpenActs,
     evidence: Evidence,
+    /// For `--wait`: whether a record shows the request for an `act`, whatever came back.
+    has_seen_act: bool,
     /// The last observation, if there are checks and no receipt has come since. Else empty.
     observation: String,
     /// The worst status that a receipt, a reply or a failure record gave.
@@ -57,6 +59,7 @@ impl<'a> Gate<'a> {
             judge: Judge::new(Receipts::Nested),
             open_acts: OpenActs::default(),
             evidence: Evidence::None,
+            has_seen_act: false,
             observation: String::new(),
             reported: Status::Success,
             worst: None,
@@ -82,6 +85,9 @@ impl<'a> Gate<'a> {
         let entry = Entry::of(record)?;
         if !self.flags.quiet {
             print(record.text);
+        }
+        if self.flags.wait.is_some() {
+            self.has_seen_act |= reading::act(&entry).is_some();
         }
         if let Entry::Traced { .. } = entry
             && let Some(id) = reading::act(&entry).and_then(|act| act.id)
@@ -120,8 +126,9 @@ impl<'a> Gate<'a> {
     /// `read` says whether the input was read to its end.
     pub fn finish(mut self, read: Result<()>) -> Finding {
         if let Err(failure) = read.and_then(|()| self.conclude()) {
-            let has_only_observed =
-                self.evidence == Evidence::Answer && !self.observation.is_empty();
+            let has_only_observed = self.evidence == Evidence::Answer
+                && !self.has_seen_act
+                && !self.observation.is_empty();
             if has_only_observed && self.worst.is_none() && failure.code == Code::CheckFailed {
                 return Finding::NotYet(failure);
             }
