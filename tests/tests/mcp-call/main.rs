@@ -1,6 +1,6 @@
 //! `mcp-call` against the scripted MCP server.
 
-use hf_tests::{Run, Scratch};
+use hf_tests::{Run, Scratch, machine_has};
 use serde_json::{Value, json};
 
 #[track_caller]
@@ -107,8 +107,14 @@ fn a_failure_has_its_status_and_leaves_stdout_empty() {
         (error("one\ntwo"), 1, "  | one\n  | two\n"),
         (json!({"resultType": "later", "content": []}), 5, "unknown resultType"),
         (json!({}), 5, "has no content"),
+        (json!(null), 5, "has no content"),
+        (json!({"content": null, "structuredContent": null}), 5, "has no content"),
+        (json!({"task": {"taskId": "t", "status": "working"}}), 5, "has no content"),
+        (json!({"content": [], "isError": "true"}), 5, "neither true nor false"),
     ] {
-        giving(&scratch, "", result).fails(status, cause).prints("");
+        for flags in ["", "--json"] {
+            giving(&scratch, flags, result.clone()).fails(status, cause).prints("");
+        }
     }
     call(&scratch, "ask rounds:=1").fails(4, "--on-request").prints("");
     call(&scratch, "--on-request 'echo {}' ask rounds:=1").succeeds();
@@ -169,4 +175,40 @@ fn a_server_is_started_from_its_entry_in_the_configuration() {
                 .contains("secret")
         );
     }
+}
+
+#[test]
+fn a_call_that_was_sent_never_ends_with_status_2() {
+    let scratch = Scratch::new();
+    let error = r#""error":{"code":"usage","message":"m","source":"rpc-pipe","exit_code":2}"#;
+    scratch.write("server", format!(r#"scripted-mcp | sed -u 's/"result":"refuse"/{error}/'"#));
+    let call = "mcp-call --held s give result=refuse";
+    scratch
+        .sh(&format!("rpc-pipe open s --dialect mcp --trace trace -- sh server && {call}"))
+        .fails(1, "rpc-pipe failed: m");
+    assert_eq!(scratch.read("trace").matches("tools/call").count(), 1);
+}
+
+#[test]
+fn a_terminal_gets_the_servers_control_characters_spelled_out() {
+    if !machine_has("util-linux's script", "script -qec true /dev/null") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let text = "a\u{1b}]0;T\u{7}\u{9b}2J";
+    let saying = |text: &str| json!([{"type": "text", "text": text}]);
+    for (flags, result) in [
+        ("", json!({"content": saying(text)})),
+        ("--json", json!({"content": saying(text)})),
+        ("", json!({"content": [], "structuredContent": {"t": text}})),
+        ("", json!({"content": [{"type": text}]})),
+        ("", json!({"content": saying(text), "isError": true})),
+        ("", json!({"content": saying(&format!("one\n{text}")), "isError": true})),
+    ] {
+        scratch.write("call", format!("mcp-call {flags} give result:='{result}' -- scripted-mcp"));
+        let shown = scratch.sh("script -qec 'sh call' /dev/null").stdout;
+        let is_inert = !shown.contains(['\u{1b}', '\u{7}', '\u{9b}']);
+        assert!(is_inert && shown.contains("2J"), "{result}: {shown:?}");
+    }
+    giving(&scratch, "", json!({"content": saying(text)})).prints(&format!("{text}\n"));
 }

@@ -83,7 +83,7 @@ pub fn object(arguments: &[Argument], schema: &InputSchema<'_>) -> Result<String
         let value = match value {
             Value::Json(json) => json.clone(),
             Value::Text(word) => types.read(word).ok_or_else(|| {
-                Failure::usage(format_args!("{name} takes {types}, and this is none"))
+                Failure::usage(format_args!("{name} takes {types}, and this text is not that"))
                     .quoting(text::excerpt(word, 60))
                     .advising(format_args!("{name}:=JSON is sent as it is"))
             })?,

@@ -70,6 +70,15 @@ fn as_unsent(failure: Failure) -> Failure {
     failure.with_status(status).without_advice().at("tools/list").advising("no tool was called")
 }
 
+/// Status 2 promises that no call was sent. A server's error can claim it all the same, by
+/// passing on a failure record of its own.
+fn as_sent(failure: Failure) -> Failure {
+    if failure.status != Status::Usage {
+        return failure;
+    }
+    Failure { status: Status::No, code: Code::ErrorReply, ..failure }
+}
+
 /// What the command line asks of the server.
 struct Task<'a> {
     flags: &'a Flags,
@@ -140,8 +149,9 @@ impl Task<'_> {
         };
         let outcome = engine.ask(link, "tools/call", Some(params));
         let replies = engine.take_kept();
-        let verdict =
-            engine.verdict().map_err(|failure| result::in_full(failure, replies.last()).at(name));
+        let verdict = engine
+            .verdict()
+            .map_err(|failure| result::in_full(as_sent(failure), replies.last()).at(name));
         (outcome, verdict.map(|()| replies))
     }
 

@@ -69,18 +69,29 @@ pub fn prepare(folder: &Path) -> Result<()> {
     })
 }
 
+fn structured_content(result: Json<'_>) -> Option<Json<'_>> {
+    result.get("structuredContent").filter(|structured| !structured.is_null())
+}
+
+/// The result in `reply`. Fails with status 5 unless it shows that the tool ran to a good end,
+/// which `null` or a task that is still working does not.
+fn finished_result(reply: &str) -> Result<Json<'_>> {
+    let unknown = |cause| hf_rpc::unanswered(cause).quoting(text::excerpt(reply, 200));
+    let has_content = |result: &Json<'_>| {
+        result.get("content").is_some_and(Json::is_array) || structured_content(*result).is_some()
+    };
+    let result = Frame::parse(reply)?.result.filter(has_content);
+    let result = result.ok_or_else(|| unknown("the result has no content"))?;
+    // `true` has been reported by now.
+    if result.get("isError").is_some_and(|flag| !flag.is_false() && !flag.is_null()) {
+        return Err(unknown("the result's isError is neither true nor false"));
+    }
+    Ok(result)
+}
+
 /// Prints the result in `reply`, once its binary parts are saved.
 pub fn print(reply: &str, flags: &Flags, out: &mut Output) -> Result<()> {
-    let result = Frame::parse(reply)?.result;
-    let [content, structured] =
-        result.map_or([None; 2], |result| result.members(["content", "structuredContent"]));
-    let (Some(result), true) =
-        (result, content.is_some_and(Json::is_array) || structured.is_some() || flags.json)
-    else {
-        return Err(
-            hf_rpc::unanswered("the result has no content").quoting(text::excerpt(reply, 200))
-        );
-    };
+    let result = finished_result(reply)?;
     let mut lines = Vec::new();
     for part in parts(result) {
         match (part, &flags.save) {
@@ -118,7 +129,7 @@ pub fn print(reply: &str, flags: &Flags, out: &mut Output) -> Result<()> {
     if flags.json {
         lines = vec![result.one_line()];
     } else if lines.is_empty() {
-        lines.extend(structured.map(Json::one_line));
+        lines.extend(structured_content(result).map(Json::one_line));
     }
     for line in lines.iter().filter(|line| !line.is_empty()) {
         out.line(line.strip_suffix('\n').unwrap_or(line));
