@@ -14,6 +14,7 @@
 //! | `echo` | gives its arguments as JSON text |
 //! | `give` | answers with its `result` |
 //! | `ask` | needs input `rounds` times, then gives the last retry's params |
+//! | `defer` | as `ask`, with a state and no questions |
 //! | `slow` | reports progress `steps` times, `ms` apart |
 //! | `silent` | never answers |
 //! | `grow` | adds the tool `late`, and says so if `announce` is true |
@@ -102,7 +103,10 @@ impl Server {
                     json!({format!("q{round}"): question, "roots": {"method": "roots/list"}});
                 json!({"resultType": "input_required", "inputRequests": requests, "requestState": (round + 1).to_string()})
             }
-            "ask" => say(params),
+            "defer" if round < number("rounds") => {
+                json!({"resultType": "input_required", "requestState": (round + 1).to_string()})
+            }
+            "ask" | "defer" => say(params),
             "slow" => {
                 for step in 1..=number("steps") {
                     std::thread::sleep(Duration::from_millis(number("ms")));

@@ -57,3 +57,22 @@ fn open_from_another_folder_is_refused_if_a_path_would_mean_another_file() {
         scratch.path("a").to_str().unwrap()
     );
 }
+
+#[test]
+fn ending_a_stuck_hook_holds_up_no_reply() {
+    let scratch = Scratch::new();
+    // It outlasts TERM, so it is there until the KILL that comes a second later.
+    scratch.write("hook", "trap '' TERM; echo $$ >pid; exec sleep 1000");
+    let flags = "--dialect jsonrpc --timeout 1s --on-request 'exec sh hook'";
+    scratch.sh(&format!("rpc-pipe open s {flags} -- scripted-server")).succeeds();
+    let is_alive = || scratch.sh("kill -0 $(cat pid)").code == 0;
+    // A loop that waited for the hook would fail every try. A slow machine may fail some.
+    wait_until("two replies come while the hook is still being ended", || {
+        let run = scratch.sh_with("rpc-pipe call s", "ask {\"method\":\"q\"}\necho").succeeds();
+        let outlived_them = is_alive();
+        let [refused, _] = &run.records()[..] else { panic!("{}", run.stdout) };
+        assert_eq!(refused["result"]["error"]["message"], "--on-request took more than 1s");
+        outlived_them
+    });
+    wait_until("the hook is killed", || !is_alive());
+}

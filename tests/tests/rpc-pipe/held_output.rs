@@ -126,3 +126,20 @@ fn pages_go_through_jsonl_correlate() {
         .sh("rpc-pipe read gone | jsonl-correlate --pages --id 4")
         .fails(1, "no process is held as gone");
 }
+
+#[test]
+fn a_terminal_gets_the_childs_control_characters_spelled_out() {
+    if !hf_tests::machine_has("util-linux's script", "script -qec true /dev/null") {
+        return;
+    }
+    let scratch = Scratch::new();
+    // JSON itself escapes the first two, and not DEL or the one-character CSI.
+    let line = "a\u{1b}]0;T\u{7}\u{7f}\u{9b}2J";
+    scratch.write("output", format!("{line}\n"));
+    scratch.sh("rpc-pipe open s --dialect none -- cat output && rpc-pipe wait s").succeeds();
+    for (verb, member) in [("read s", "text"), ("watch s --literal a", "line")] {
+        let run = scratch.sh(&format!("script -qec 'rpc-pipe {verb}' /dev/null")).succeeds();
+        assert!(run.stdout.contains(r"a\u001b]0;T\u0007\u007f\u009b2J"), "{:?}", run.stdout);
+        assert_eq!(run.last_record()[member].as_str().unwrap().trim_end(), line);
+    }
+}

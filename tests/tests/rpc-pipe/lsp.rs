@@ -1,9 +1,9 @@
 //! The lsp dialect: headers, the handshake and the farewell.
 
-use hf_tests::Scratch;
+use hf_tests::{Scratch, Signal, wait_until};
 use serde_json::{Value, json};
 
-use crate::failures;
+use crate::{failures, sent};
 
 const SERVER: &str = "--dialect lsp --trace trace -- scripted-server --headers";
 
@@ -58,6 +58,39 @@ fn a_held_server_is_read_as_lines_and_its_settings_are_answered() {
     scratch
         .sh(&format!("mkdir other; cd other; rpc-pipe open s {SERVER}"))
         .fails(2, "its workspace");
+}
+
+/// Waits for `$/cancelRequest`, and checks that it names the one `silent` request.
+fn assert_silent_is_cancelled(scratch: &Scratch) {
+    wait_until("it is cancelled", || scratch.read("trace").contains("$/cancelRequest"));
+    let frames: Vec<Value> =
+        sent(scratch).iter().map(|frame| serde_json::from_str(frame).unwrap()).collect();
+    let [.., request, cancel] = &frames[..] else { panic!("{frames:?}") };
+    assert_eq!(request["method"], "silent");
+    assert_eq!(
+        *cancel,
+        json!({"jsonrpc": "2.0", "method": "$/cancelRequest", "params": {"id": request["id"]}})
+    );
+}
+
+#[test]
+fn a_request_that_times_out_is_cancelled() {
+    let scratch = Scratch::new();
+    let run = scratch.sh_with(&format!("rpc-pipe --timeout 2s {SERVER}"), "silent");
+    assert_eq!(failures(&run.exits(124)), ["1 outcome_unknown 124"]);
+    assert_silent_is_cancelled(&scratch);
+}
+
+#[test]
+fn a_request_whose_caller_dies_is_cancelled_under_the_servers_id() {
+    let scratch = Scratch::new();
+    scratch.sh(&format!("rpc-pipe open s {SERVER} && rpc-pipe call s echo")).succeeds();
+    let caller = scratch.start("exec rpc-pipe call s silent");
+    wait_until("the request is open", || scratch.read("trace").contains("silent"));
+    caller.signal(Signal::KILL);
+    assert_silent_is_cancelled(&scratch);
+    let seen = scratch.sh("rpc-pipe call s seen").succeeds().stdout;
+    assert!(seen.contains("$/cancelRequest"), "the server lives on, and has it: {seen}");
 }
 
 #[test]

@@ -118,6 +118,36 @@ fn a_call_that_gets_no_input_or_never_enough_is_blocked() {
 }
 
 #[test]
+fn a_call_that_lacks_one_answer_waits_for_no_other() {
+    let flags = "--timeout 0 --on-request 'grep -q roots/list && exit 1; exec sleep 1000'";
+    both_ways("stateless", flags, &call("ask", json!({"rounds": 1})), |run, scratch| {
+        run.fails(4, "got none");
+        assert_eq!(frames(scratch, "tools/call").len(), 1);
+        assert!(!scratch.processes().concat().contains("sleep"), "the other hook is ended");
+    });
+}
+
+#[test]
+fn a_call_handed_back_with_only_a_state_goes_on_without_a_hook() {
+    both_ways("stateless", "", &call("defer", json!({"rounds": 2})), |run, scratch| {
+        assert_eq!(run.succeeds().records().len(), 1);
+        let calls = frames(scratch, "tools/call");
+        let states: Vec<_> = calls.iter().map(|call| &call["params"]["requestState"]).collect();
+        assert_eq!(json!(states), json!([null, "1", "2"]));
+        assert!(calls.iter().all(|call| call["params"].get("inputResponses").is_none()));
+    });
+    for (step, cause, calls) in [
+        (call("defer", json!({"rounds": 99})), "after 10 rounds", 11),
+        (call("give", json!({"result": {"resultType": "input_required"}})), "more input", 1),
+    ] {
+        both_ways("stateless", "", &step, |run, scratch| {
+            run.fails(4, cause);
+            assert_eq!(frames(scratch, "tools/call").len(), calls);
+        });
+    }
+}
+
+#[test]
 fn a_question_goes_to_the_hook_of_the_call_that_caused_it() {
     let scratch = Scratch::new();
     scratch.sh("rpc-pipe open s --dialect mcp --trace trace --on-request 'echo 1' -- scripted-mcp stateless").succeeds();

@@ -167,7 +167,7 @@ impl<'out> Engine<'out> {
             let has_more_steps = self.phase != Phase::Stopped
                 && (input.is_some() || self.waiting.is_some() || self.errand.is_some());
             let waiting_since = self.waiting_since(has_more_steps);
-            if waiting_since.is_none() && !has_more_steps && self.answerer.is_idle() {
+            if waiting_since.is_none() && !has_more_steps && !self.awaits_hooks() {
                 return Ok(());
             }
             if waiting_since.is_some()
@@ -212,6 +212,13 @@ impl<'out> Engine<'out> {
                 source.fill().unwrap_or_else(|failure| self.stop(failure));
             }
         }
+    }
+
+    /// Whether a run with no request open is still to wait for `--on-request`. An MCP call that
+    /// lacks one answer is over, so the answers to its other questions have nowhere to go.
+    fn awaits_hooks(&self) -> bool {
+        let is_blocked = self.worst.as_ref().is_some_and(|worst| worst.code == Code::Blocked);
+        !(self.answerer.is_idle() || (self.dialect == Dialect::Mcp && is_blocked))
     }
 
     /// Since when the child has owed us something, if it does.
