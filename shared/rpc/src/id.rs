@@ -3,11 +3,10 @@
 use std::fmt::{self, Display};
 
 use hf_base::{Json, json};
+use serde::{Deserialize, Serialize};
 
-/// `1.0` is `1`, `"1"` is not, and no digit is ever rounded.
-#[derive(
-    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
+/// A request's id, compared by value: `1.0` is `1`, `"1"` is not, and no digit is ever rounded.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Id {
     /// Any spelling of an integer that fits.
     Integer(i64),

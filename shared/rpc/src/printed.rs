@@ -57,7 +57,9 @@ pub fn failed_reply(value: Json<'_>, judge: &mut Judge) -> Option<Failure> {
         }
         // An HTTP log has a status, a request and a response too.
         Entry::Pair(pair) if pair.id.is_some() && pair.status.is_string() => {
-            pair.read(judge).1.err().filter(|_| is_failed_pair(pair.status))
+            // It is read either way, so that the judge learns of an `executed`.
+            let (_, verdict) = pair.read(judge);
+            if is_failed_pair(pair.status) { verdict.err() } else { None }
         }
         _ => None,
     }

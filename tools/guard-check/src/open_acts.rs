@@ -39,10 +39,9 @@ impl OpenActs {
     /// Returns whether the reply answers an act.
     #[inline]
     pub fn close(&mut self, id: Option<Json<'_>>) -> bool {
-        let Some(id) = id.filter(|_| !self.counts.is_empty()) else { return false };
+        let (Some(id), Some(any_open)) = (id, self.counts.keys().next()) else { return false };
         // An error that names no request is the only open one's.
-        let only = self.counts.keys().next().filter(|_| id.is_null() && self.counts.len() == 1);
-        let id = only.cloned().unwrap_or_else(|| Id::of(id));
+        let id = if id.is_null() && self.counts.len() == 1 { any_open.clone() } else { Id::of(id) };
         let count = self.counts.remove(&id);
         if let Some(count @ 2..) = count {
             self.counts.insert(id, count - 1);

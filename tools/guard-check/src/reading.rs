@@ -23,6 +23,7 @@ pub fn act<'a>(entry: &Entry<'a>) -> Option<Frame<'a>> {
     request(entry).filter(|frame| frame.method.is_some_and(|method| method.is("act")))
 }
 
+/// The request that a record makes of the harness, whatever its method.
 #[inline]
 pub fn request<'a>(entry: &Entry<'a>) -> Option<Frame<'a>> {
     let frame = match entry {

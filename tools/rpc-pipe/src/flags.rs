@@ -45,6 +45,7 @@ pub struct Flags {
     pub filter: FilterFlags,
 }
 
+/// With no verb: one child for one run.
 #[derive(Args)]
 pub struct FilterFlags {
     #[command(flatten)]
@@ -80,6 +81,7 @@ pub struct ServerFlags {
     pub command: Vec<OsString>,
 }
 
+/// What to do with a held process.
 #[derive(Subcommand)]
 pub enum Verb {
     /// Start COMMAND and hold it under NAME
@@ -110,6 +112,7 @@ pub enum Verb {
     List,
 }
 
+/// For `open`.
 #[derive(Args)]
 pub struct OpenFlags {
     /// Letters, digits, dots, dashes and underscores
@@ -130,6 +133,7 @@ pub struct OpenFlags {
     pub wire: WireFlags,
 }
 
+/// For `call`.
 #[derive(Args)]
 pub struct CallFlags {
     /// The held process
@@ -148,6 +152,7 @@ pub struct CallFlags {
     pub wire: WireFlags,
 }
 
+/// For `write`.
 #[derive(Args)]
 pub struct WriteFlags {
     /// The held process
@@ -165,6 +170,7 @@ pub struct WriteFlags {
     pub limit: RecordLimit,
 }
 
+/// For `read`.
 #[derive(Args)]
 pub struct ReadFlags {
     /// The held process
@@ -183,6 +189,7 @@ pub struct ReadFlags {
     pub wait: Option<TimeLimit>,
 }
 
+/// For `watch`.
 #[derive(Args)]
 pub struct WatchFlags {
     /// The held process

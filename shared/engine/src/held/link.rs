@@ -22,8 +22,8 @@ pub struct Held {
     trace: Trace,
     limit: Size,
     sent: u64,
-    /// Lines may have come with the welcome, and no descriptor will tell of those.
-    is_new: bool,
+    /// What the child says unasked may have come with the welcome, and no descriptor will tell.
+    may_have_lines: bool,
 }
 
 impl Held {
@@ -34,7 +34,9 @@ impl Held {
         let (order, deadline) = (Order::Call(interests), settings.next_deadline());
         let connection = Connection::open(settings.tool, &folder, name, &order, deadline)?;
         let limit = settings.wire.limit.max_record;
-        Ok(Held { name: name.clone(), connection, trace, limit, sent: 0, is_new: true })
+        let may_have_lines =
+            interests.notifications || interests.skipped_lines || interests.requests;
+        Ok(Held { name: name.clone(), connection, trace, limit, sent: 0, may_have_lines })
     }
 
     /// What the held process speaks, if there is one.
@@ -99,7 +101,7 @@ impl Link for Held {
 
     fn watch(&mut self, poll: &mut Poll, wants_output: bool) -> Option<Instant> {
         self.connection.as_mut()?.socket.watch(poll, wants_output);
-        std::mem::take(&mut self.is_new).then(Instant::now)
+        std::mem::take(&mut self.may_have_lines).then(Instant::now)
     }
 
     fn hear(&mut self, poll: &Poll, mut take: impl FnMut(Heard<'_>) -> Result<()>) -> Result<()> {

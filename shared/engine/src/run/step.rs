@@ -87,7 +87,8 @@ impl<'a> Step<'a> {
 
     /// Where a line's JSON begins, so that it may go on in the next lines.
     pub fn json_start(line: &[u8]) -> Option<usize> {
-        memchr::memchr2(b'{', b'[', line).filter(|_| !line.trim_ascii_start().starts_with(b"#"))
+        let is_comment = line.trim_ascii_start().starts_with(b"#");
+        if is_comment { None } else { memchr::memchr2(b'{', b'[', line) }
     }
 
     /// Whether it is the user's own handshake.

@@ -103,9 +103,10 @@ impl Rounds {
 
     /// Takes a reply of the child's.
     pub fn take_reply(&mut self, reply: &Frame<'_>) -> Routing {
-        let Some(spelled) = reply.id.filter(|_| !self.calls.is_empty()) else {
+        if self.calls.is_empty() {
             return Routing::Pass;
-        };
+        }
+        let Some(spelled) = reply.id else { return Routing::Pass };
         let current = Id::of(spelled);
         let first = self.first_id(&current);
         let Some(call) = self.calls.get_mut(&first) else { return Routing::Pass };

@@ -100,7 +100,7 @@ impl Caller {
     /// Its next line for the child, if it is one that may send.
     pub fn next_queued(&self) -> Option<&str> {
         let is_sender = matches!(self.role, Role::Calling(_) | Role::Writing { .. });
-        self.queue.front().filter(|_| is_sender).map(String::as_str)
+        if is_sender { self.queue.front().map(String::as_str) } else { None }
     }
 
     /// Takes that line out of the queue.

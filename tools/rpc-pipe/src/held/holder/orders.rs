@@ -90,10 +90,9 @@ impl Holder<'_> {
                     ));
                 }
                 (&mut Role::Opening { shows_handshake }, _) if self.has_started => {
-                    self.handshake_reply
-                        .iter()
-                        .filter(|_| shows_handshake)
-                        .for_each(|reply| caller.deliver(reply));
+                    if shows_handshake && let Some(reply) = &self.handshake_reply {
+                        caller.deliver(reply);
+                    }
                     caller.dismiss(Ok(()));
                 }
                 (Role::Calling(_), Some(cause)) => {

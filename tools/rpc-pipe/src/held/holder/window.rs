@@ -100,7 +100,10 @@ impl Window {
             false => (fresh - search.line) as usize + memrchr(b'\n', self.from(fresh))? + 1,
         };
         let lines = &self.from(search.line)[..whole];
-        let Some(hit) = memmem::find(lines, search.literal.as_bytes()).filter(|_| whole > 0) else {
+        if lines.is_empty() {
+            return None;
+        }
+        let Some(hit) = memmem::find(lines, search.literal.as_bytes()) else {
             search.line += whole as u64;
             return None;
         };
