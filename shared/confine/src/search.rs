@@ -20,7 +20,7 @@ const MAX_LINKS: usize = 40;
 /// What a search tells of the things that it finds.
 pub trait Findings {
     /// A pattern with `effect` matches `path`, which was reached through `links`. `path` is `None`
-    /// if the last of them leads nowhere. Returns whether to look inside it.
+    /// if they lead nowhere, or to no fixed place. Returns whether to look inside it.
     fn matched(&mut self, effect: Effect, path: Option<&Path>, links: &[PathBuf]) -> bool;
 
     /// A link that a pattern goes through.
@@ -168,6 +168,10 @@ impl<'a, F: Findings> Search<'a, F> {
         let mut links = link.links.to_vec();
         let target = resolve(&link.path, &mut links).filter(|(path, _)| !is_of_the_kernel(path));
         links.iter().skip(link.links.len()).for_each(|link| self.findings.followed(link));
+        // Through /proc/self/cwd, a link leads elsewhere for each process that follows it.
+        if links.iter().any(|link| link.starts_with("/proc")) {
+            self.findings.matched(Effect::Seal, None, &links);
+        }
         let Some((path, is_folder)) = target else {
             if let Some(effect) = effect {
                 self.findings.matched(effect, None, &links);

@@ -7,6 +7,7 @@
 
 use std::fs::File;
 
+use rustix::io::Errno;
 use rustix::process::{self as sys, Pid, Signal};
 use rustix::termios::{tcgetpgrp, tcsetpgrp};
 use signal_hook::consts::{SIGTSTP, SIGTTIN, SIGTTOU};
@@ -18,12 +19,15 @@ pub struct Terminal {
     device: File,
     /// The command's group, if that is not ours.
     group: Option<Pid>,
+    began_in_foreground: bool,
 }
 
 impl Terminal {
     /// `None` if there is none.
     pub fn open() -> Option<Self> {
-        Some(Terminal { device: File::open("/dev/tty").ok()?, group: None })
+        let device = File::open("/dev/tty").ok()?;
+        let began_in_foreground = tcgetpgrp(&device) == Ok(sys::getpgrp());
+        Some(Terminal { device, group: None, began_in_foreground })
     }
 
     /// Gives `child`, which is about to start the command, a group of its own if we are a whole job.
@@ -67,7 +71,8 @@ impl Terminal {
 
     /// Takes the foreground back from a group that has ended.
     pub fn take_back(&self) {
-        if tcgetpgrp(&self.device).is_ok_and(|group| sys::test_kill_process_group(group).is_err()) {
+        let has_ended = |group| sys::test_kill_process_group(group) == Err(Errno::SRCH);
+        if self.began_in_foreground && tcgetpgrp(&self.device).is_ok_and(has_ended) {
             hf_os::signal::ignore(SIGTTOU);
             let _ = tcsetpgrp(&self.device, sys::getpgrp());
         }

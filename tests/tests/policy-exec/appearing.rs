@@ -38,6 +38,15 @@ fn a_new_link_is_renamed_and_not_what_it_leads_to() {
 }
 
 #[test]
+fn so_is_one_that_leads_elsewhere_for_the_search() {
+    if has_walls() {
+        let script = "cd ..; policy-exec --preset edit -C ws -- \
+            sh -c 'mkdir -p ws/x/hooks; ln -s /proc/self/cwd/x ws/.github'";
+        Site::new().sh(script).fails(4, ".github.denied-1");
+    }
+}
+
+#[test]
 fn what_an_old_link_comes_to_lead_to_is_renamed() {
     if has_walls() {
         let script = "ln -s servers .mcp.json; policy-exec --preset edit -- touch servers";

@@ -92,9 +92,11 @@ fn open(request: &Request, table: &HostTable) -> Result<TcpStream, Rejection> {
 }
 
 fn connect(addresses: &[SocketAddr]) -> io::Result<TcpStream> {
-    addresses.iter().fold(Err(ErrorKind::AddrNotAvailable.into()), |earlier, address| {
-        earlier.or_else(|_| TcpStream::connect_timeout(address, CONNECT_TIME))
-    })
+    let mut server = Err(ErrorKind::AddrNotAvailable.into());
+    for address in addresses {
+        server = server.or_else(|_| TcpStream::connect_timeout(address, CONNECT_TIME));
+    }
+    server
 }
 
 /// Copies both ways until both have ended. Either side may close its half first.
