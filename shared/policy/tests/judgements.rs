@@ -105,7 +105,14 @@ fn the_wanted_rules_allow_the_request_and_spell_all_that_is_known() {
         wanted.iter().for_each(|rule| wider.add(List::Allow, rule).unwrap());
         assert_eq!(judge(&wider, command).verdict.decision, Decision::Allow, "{command}");
     }
-    for command in ["python3 $script", "git $verb", "env -i $command", "$program", "ls > $name"] {
+    for command in [
+        "python3 $script",
+        "wrapper $command",
+        "git $verb",
+        "env -i $command",
+        "$program",
+        "ls > $name",
+    ] {
         let judgement = judge(&policy, command);
         assert!(
             judgement.wanted.is_empty() && !judgement.wanted_suffice,

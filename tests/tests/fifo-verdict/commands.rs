@@ -278,6 +278,10 @@ fn no_rule_lets_an_agent_approve_its_own_requests() {
         "env A=b agent-session $verb main r1",
         "sh -c 'agent-session approve main r1'",
         "chronic agent-session approve main r1",
+        "agent-session chat main",
+        "eval 'agent-session approve main r1'",
+        "$program approve main r1",
+        "echo agent-session approve main r1 | sh",
     ];
     let others =
         ["agent-session status", "agent-session send main approve", "echo agent-session approve"];
@@ -288,6 +292,41 @@ fn no_rule_lets_an_agent_approve_its_own_requests() {
     ] {
         check(flags, &others, &approvals);
     }
+}
+
+#[test]
+fn what_cannot_be_known_can_still_be_put_to_a_person() {
+    for flags in ["--ask tool:T", "--allow tool:T --ask 'run:git push *'"] {
+        expect(&Scratch::new(), flags, "ask", &["run:eval ls"]);
+    }
+}
+
+#[test]
+fn a_denied_option_is_found_under_its_other_names() {
+    check(
+        "--allow 'run:*' --deny 'run:rm -rf *' --deny 'run:git push --force *'",
+        &["rm -R a", "rm --force a", "git push --follow-tags", "git push -u origin a"],
+        &["rm -Rf a", "rm --recursive --force a", "rm -f --recur a", "git push -uf origin a"],
+    );
+}
+
+#[test]
+fn a_denied_command_is_found_where_git_or_npm_would_run_it() {
+    let forms = [
+        "git rebase -x 'X' main",
+        "git -C a rebase --exec='X' main",
+        "git submodule --quiet foreach X",
+        "git submodule foreach --quiet 'ls; X'",
+        "git -c a=b bisect run X",
+        "npx -c 'X'",
+        "npm exec --call 'X'",
+    ];
+    let scratch = Scratch::new();
+    let flags = "--allow 'run:*' --deny 'run:git push *'";
+    let with = |command: &str| forms.map(|form| format!("run:{}", form.replace('X', command)));
+    expect(&scratch, flags, "deny", &with("git push"));
+    expect(&scratch, flags, "allow", &with("git fetch"));
+    expect(&scratch, flags, "allow", &["run:git commit -m rebase -m 'git push'"]);
 }
 
 #[test]
@@ -385,11 +424,11 @@ fn the_rule_that_a_reason_offers_does_allow_it() {
         ("run:sudo ninja install", "run:sudo ninja *"),
         ("run:npm run build -- --watch", "run:npm run build *"),
         ("run:python3 -m pytest -q", "run:python3 -m pytest *"),
-        ("run:python3 tools/gen.py a", "run:python3 tools/gen.py *"),
+        ("run:python3 tools/gen.py a", "run:python3 tools/gen.py a"),
         ("run:uv run pytest -q", "run:uv run pytest *"),
         ("run:git -C dir push", "run:git -C dir push"),
         ("fetch:http://localhost:8080/a", "fetch:localhost:8080"),
-        ("run:'./my tool' x", "run:'./my tool' *"),
+        ("run:'./my tool' x", "run:'./my tool' x"),
         ("write:app/[id].tsx", r"write:app/\[id\].tsx"),
         ("read:dir", "read:dir/**"),
         ("fetch:https://Docs.RS/serde", "fetch:docs.rs"),

@@ -14,9 +14,9 @@ use crate::truth::Truth;
 const MAX_STARTS: usize = 64;
 const WRITE_PLAINLY: &str = "write the command out plainly";
 
-/// An agent that could run this would answer its own requests.
+/// An agent that could run these would answer its own requests.
 static APPROVAL: LazyLock<Option<Words>> =
-    LazyLock::new(|| Words::parse("agent-session approve *", None).ok());
+    LazyLock::new(|| Words::parse("agent-session {approve,chat} *", None).ok());
 
 impl Judge<'_, '_> {
     pub(super) fn command(&mut self, run: &Run) -> Cover {
@@ -31,8 +31,7 @@ impl Judge<'_, '_> {
             Screened::Asked if !is_bare_shell(run) => return Cover::Whole,
             Screened::Asked | Screened::Passed => {}
         }
-        let is_walled_in = self.rules.walls.as_ref().is_some_and(|walls| walls.guards_protected);
-        if !is_walled_in && approves(run, call) {
+        if !self.is_walled_in() && approves(run, call) {
             self.lacks_any_rule(&describe, "an agent may not answer a session's requests");
             return Cover::Whole;
         }
@@ -41,6 +40,11 @@ impl Judge<'_, '_> {
         } else {
             Cover::Whole
         }
+    }
+
+    /// Whether the kernel keeps commands from the sessions' sockets.
+    fn is_walled_in(&self) -> bool {
+        self.rules.walls.as_ref().is_some_and(|walls| walls.guards_protected)
     }
 
     fn allow_command(&mut self, run: &Run, call: Call, describe: &dyn Fn() -> String) -> Cover {
@@ -140,8 +144,14 @@ impl Judge<'_, '_> {
         });
         if matches!(screened, Screened::Denied(_))
             || self.screen_protected(Part::new(&describe), |_| Truth::Maybe)
-            || !self.needs_rule(None)
         {
+            return;
+        }
+        if !self.needs_rule(None) {
+            // It could be an approval, which the tool's own rule does not cover.
+            if !self.is_walled_in() && !self.findings.is_stopped() {
+                self.lacks_any_rule(&describe, WRITE_PLAINLY);
+            }
             return;
         }
         // Whatever it is, `run:*` allows it, and the kernel holds it to the rules on paths.

@@ -79,6 +79,11 @@ impl<'a> Findings<'a> {
         });
     }
 
+    /// Whether a part so far has been denied or asked about.
+    pub fn is_stopped(&self) -> bool {
+        self.question.is_some() || !self.denials.is_empty()
+    }
+
     /// Records that `rule` allowed a part.
     pub fn allow(&mut self, rule: &'a Rule) {
         if self.allowed_by.len() < RULES_NAMED

@@ -11,8 +11,14 @@ pub enum Act<'a> {
     Touch(Arg<'a>, Access),
     /// As `Touch`, for a word that only one of GNU and BSD takes for a path.
     TouchIf(Arg<'a>, Access, When),
-    /// Reads a path that starts at the top of the git repository.
-    ReadFromTop(Arg<'a>),
+    /// As `Touch`, for a path that starts at the top of the git repository.
+    TouchFromTop(Arg<'a>, Access),
+    /// Writes each name that `glob` matches, with `suffix` added.
+    BackUp {
+        glob: Arg<'a>,
+        suffix: String,
+        when: When,
+    },
     /// Copies, moves or links `source` to `target`, or into it.
     Place {
         source: Arg<'a>,
@@ -26,6 +32,8 @@ pub enum Act<'a> {
         assignments: usize,
     },
     Script(Cow<'a, str>, Dialect),
+    /// A script that the program may hand to a shell. Only deny and ask rules look into it.
+    GuessedScript(&'a str),
     /// A script that this same shell runs, at some later time.
     Trap(Cow<'a, str>),
     /// BSD sed takes the first name that this glob matches for its script.

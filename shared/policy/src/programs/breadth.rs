@@ -1,11 +1,12 @@
 //! How much of a command a rule must spell before a last `*` no longer lets it run anything at all.
 //!
 //! `run:cargo test *` leaves the choice of code to the workspace. `run:python3 *`, `run:env *` and
-//! `run:git *` leave it to the arguments, and so amount to `run:*`.
+//! `run:git *` leave it to the arguments, and so amount to `run:*`. Any program or verb could be
+//! such a wrapper, so a `*` is offered only after those that are listed here.
 
 use super::act::Act;
 use super::options::listed;
-use super::wrappers;
+use super::{table, wrappers};
 use crate::arg::Arg;
 
 /// Their first argument is a verb of their own, and never another program.
@@ -13,21 +14,19 @@ const WITH_OWN_VERB: &str =
     "apt apt-get brew cargo docker gh go kubectl npm pip pip3 podman poetry rustup systemctl uv";
 /// Their first argument is a verb, a script of the project or another program.
 const WITH_ANY_VERB: &str = "bun bundle bunx deno git npx pdm pipenv pnpm uvx yarn";
-/// Verbs whose further arguments can be a command or code.
-const OPEN_VERBS: &str = "alias api bisect codespace compose config container debug difftool dlx eval \
-                          exec explore extension filter-branch for-each-repo grep mergetool node \
-                          rebase repl ruby sh shell submodule tool x";
-const INTERPRETERS: &str =
-    "python pypy node nodejs ruby perl php lua luajit Rscript julia tsx ts-node";
+/// Verbs whose further arguments are no command.
+const CLOSED_VERBS: &str = "add audit bench branch build check checkout cherry-pick ci clean clippy commit \
+    describe diff doc fmt format freeze get images info init install issue lint list lock log logs ls merge \
+    metadata mod mv nextest outdated pr ps publish push remove reset restore revert rm show stash status \
+    switch sync tag test tidy tree typecheck uninstall update upgrade version vet view why";
 /// Modules of Python whose arguments are no code.
 const PYTHON_TOOLS: &str = "black build flake8 mypy pylint pytest ruff unittest venv";
-/// Programs that some argument or option makes run a command or code.
-const OPEN_PROGRAMS: &str = "alias arch at awk bwrap chronic conda cmake dbus-run-session declare direnv \
-    dotenv ed emacs entr eval ex expect fd find firejail fish flatpak function gawk gdb gmake gsed \
-    hyperfine just less let lldb make mamba man mawk micromamba mise nix nix-shell nodemon nvim op \
-    osascript parallel perf policy-exec proot psql pwsh rg rsync runuser scp screen script sed sg sort \
-    source split sqlite3 ssh su systemd-run tar tmux trap valgrind vi vim watchexec xcrun xvfb-run zip . \
-    csh tcsh cross-env concurrently";
+/// Programs whose arguments are no command or code, beside those of the table.
+const CLOSED_PROGRAMS: &str = "base64 biome black cd chmod curl date df echo eslint flake8 free gofmt isort \
+    jest kill lsof mktemp mocha mypy ninja prettier ps pwd pylint pyright pytest rspec rubocop ruff rustfmt \
+    shellcheck true tsc vitest";
+/// Programs of the table that some argument makes run a command.
+const OPEN_PROGRAMS: &str = "awk rg sed sort";
 
 /// Whether the program's first argument is never another program.
 pub fn begins_with_own_verb(name: &str) -> bool {
@@ -71,28 +70,26 @@ fn wrapped_length(name: &str, args: &[Arg]) -> Option<usize> {
 fn own_telling_words(name: &str, args: &[Arg]) -> Option<usize> {
     let operand = |at: usize| args.get(at).filter(|arg| !arg.is_option()).and_then(Arg::literal);
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if listed(INTERPRETERS, unversioned) || wrappers::is_shell(name) {
-        return match args.first()?.literal()? {
-            "-m" if listed(PYTHON_TOOLS, operand(1)?) => Some(3),
-            script if script.contains(['.', '/']) && !script.starts_with(['-', '+']) => Some(2),
-            _ => None,
-        };
-    }
-    if listed(OPEN_PROGRAMS, name) || wrappers::is_wrapper(name) {
-        return None;
+    if unversioned == "python" {
+        return (args.first()?.is("-m") && listed(PYTHON_TOOLS, operand(1)?)).then_some(3);
     }
     if !listed(WITH_OWN_VERB, name) && !listed(WITH_ANY_VERB, name) {
-        return Some(1);
+        return is_closed(name).then_some(1);
     }
     match operand(0)? {
-        "run" | "run-script" if listed("bun npm pnpm yarn", name) => operand(1).map(|_| 3),
-        "run" if name != "cargo" => None,
-        verb if listed(OPEN_VERBS, verb) => None,
-        // `npx node` is `node`.
-        verb if name != "git" && listed(WITH_ANY_VERB, name) => {
-            let is_verb_too = listed(WITH_ANY_VERB, verb);
-            if is_verb_too { None } else { Some(1 + own_telling_words(verb, args.get(1..)?)?) }
+        // `npm run env` runs its arguments.
+        "run" | "run-script" if listed("bun npm pnpm yarn", name) => {
+            (operand(1)? != "env").then_some(3)
         }
-        _ => Some(2),
+        "run" if name == "cargo" => Some(2),
+        // The word after these is a package, whatever it is called.
+        verb if listed("bunx npx uvx", name) => is_closed(verb).then_some(2),
+        verb if listed(CLOSED_VERBS, verb) => Some(2),
+        verb => (name != "git" && listed(WITH_ANY_VERB, name) && is_closed(verb)).then_some(2),
     }
+}
+
+fn is_closed(name: &str) -> bool {
+    listed(CLOSED_PROGRAMS, name)
+        || (table::program(name).is_some() && !listed(OPEN_PROGRAMS, name))
 }

@@ -6,6 +6,7 @@ use crate::arg::{Arg, Form};
 use crate::effect::{Access, Role};
 use crate::shell;
 
+const DATE_STYLES: &str = "-u -R -I -Iseconds --utc --iso-8601 --iso-8601=seconds";
 const FILE_TESTS: &str = "-b -c -d -e -f -g -G -h -k -L -N -O -p -r -s -S -u -w -x";
 
 /// Whether a `checked:` rule can be written for this builtin.
@@ -67,8 +68,7 @@ pub fn acts<'a>(name: &str, args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> bool {
         // An operand that is not a format sets the clock.
         "date" => {
             let shows = |arg: &&Arg| {
-                arg.literal()
-                    .is_some_and(|text| text.starts_with('+') || listed("-u -R -I -Iseconds", text))
+                arg.literal().is_some_and(|text| text.starts_with('+') || listed(DATE_STYLES, text))
             };
             acts.extend(args.iter().find(|arg| !shows(arg)).map(unchecked));
         }

@@ -18,6 +18,10 @@ struct Given<'a> {
     follows_links: bool,
     makes_parents: bool,
     has_strange_option: bool,
+    /// `cp -t`: the directory that all the operands go into.
+    directory: Option<Arg<'a>>,
+    /// `cp -T`: the source takes the place of the target, even if that is a directory.
+    replaces_target: bool,
     /// `sed -i`, with its suffix if it has one.
     in_place: Option<Option<Arg<'a>>>,
 }
@@ -106,6 +110,15 @@ fn scan<'a>(program: Program, args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> Given
             }
             (Grep | Copied, "r" | "R" | "recursive" | "dereference-recursive", _)
             | (Copied, "a" | "archive", _) => given.is_recursive = true,
+            (Copied | Moved | Linked, "t" | "target-directory", Some(directory)) => {
+                if !given.operands.is_empty() || given.directory.is_some() {
+                    acts.push(Act::Unchecked("its target does not come first".into()));
+                }
+                given.directory = Some(directory.clone());
+            }
+            (Copied | Moved | Linked, "T" | "no-target-directory", _) => {
+                given.replaces_target = true
+            }
             (Jq, "arg" | "argjson", _) => {
                 acts.extend(scanner.next_word().filter(|value| value.may_spread()).map(unchecked));
             }
@@ -159,19 +172,23 @@ fn touch_operands<'a>(kind: Operands, given: &Given<'a>, acts: &mut Acts<'a>) {
         acts.push(Act::Touch(Arg::of("."), read));
     }
     let dash_is_a_file = kind.changes_files() || given.in_place.is_some();
+    let placed = match &given.directory {
+        Some(directory) => Some((directory.clone(), files)),
+        None => files.split_last().map(|(target, sources)| (target.borrowed(), sources)),
+    };
     let mut touch = |files: &[&'a Arg<'a>], access: Access| {
         let named = files.iter().filter(|file| (dash_is_a_file || !file.is("-")) && !file.is(""));
         acts.extend(named.map(|file| Act::Touch(file.borrowed(), access)));
     };
-    match (kind, files) {
-        (Text, _) => {}
-        (InputOutput, [input, outputs @ ..]) => {
+    match (kind, files, placed) {
+        (Text, ..) => {}
+        (InputOutput, [input, outputs @ ..], _) => {
             touch(&[input], read);
             touch(if input.may_spread() { files } else { outputs }, Access::Write);
         }
-        (Written, _) => touch(files, Access::Write),
-        (Removed, _) => touch(files, Access::Remove),
-        (Copied | Moved | Linked, [sources @ .., target]) if !sources.is_empty() => {
+        (Written, ..) => touch(files, Access::Write),
+        (Removed, ..) => touch(files, Access::Remove),
+        (Copied | Moved | Linked, _, Some((target, sources))) if !sources.is_empty() => {
             let (how, accesses): (_, &[Access]) = match kind {
                 Moved => (Placing::Move, &[Access::Carry, Access::Remove]),
                 // A second name for a file is a way to write it.
@@ -182,17 +199,18 @@ fn touch_operands<'a>(kind: Operands, given: &Given<'a>, acts: &mut Acts<'a>) {
                 _ => (Placing::Copy, &[Access::Read]),
             };
             accesses.iter().for_each(|access| touch(sources, *access));
-            let place = |source: &&'a Arg<'a>| Act::Place {
-                source: source.borrowed(),
-                target: target.borrowed(),
-                how,
-            };
-            acts.extend(sources.iter().map(place));
+            let place = |source| Act::Place { source, target: target.clone(), how };
+            acts.extend(sources.iter().map(|source| place(source.borrowed())));
+            if given.replaces_target {
+                let contents = |source: &&Arg| Arg::new(format!("{}/.", source.text), source.form);
+                acts.extend(sources.iter().map(contents).map(place));
+                acts.push(Act::Unchecked("it may replace a directory".into()));
+            }
             if kind == Linked {
                 acts.push(Act::Unchecked("a link can lead anywhere".into()));
             }
         }
-        (Copied | Moved | Linked, _) => {
+        (Copied | Moved | Linked, ..) => {
             touch(files, if kind == Linked { Access::Mention } else { Access::Remove });
             // `ln -s a/b` makes `b` here.
             if let (Linked, [source]) = (kind, files) {
@@ -217,6 +235,10 @@ fn backup<'a>(file: &Arg, suffix: &Arg) -> Act<'a> {
     // GNU sed puts the file's name in place of a `*`, which can lead to another directory.
     let path = match suffix.literal() {
         Some(text) if text.len() < 32 && !text.contains(['/', '*', '?', '[', '\\']) => {
+            if file.form == Form::Glob {
+                let (glob, suffix) = (file.owned(), text.to_owned());
+                return Act::BackUp { glob, suffix, when: When::Always };
+            }
             Arg::new(format!("{}{text}", file.text), file.form)
         }
         _ => Arg::new("the backup", Form::Unknown),

@@ -2,6 +2,7 @@
 
 use super::act::{Act, Acts, mention, unchecked};
 use super::options::{Item, Options, Scanner, listed};
+use super::wrappers;
 use crate::arg::{Arg, Form};
 use crate::effect::{Access, Role};
 
@@ -77,9 +78,31 @@ pub fn acts<'a>(all: &'a [Arg<'a>], acts: &mut Acts<'a>) {
     };
     acts.extend([unchecked(refused), Act::Anything]);
     mention(args, Access::Mention, acts);
+    guess_commands(all, acts);
     let defines_alias = |pair: &[Arg]| matches!(pair, [option, setting] if option.is("-c") && setting.text.to_ascii_lowercase().starts_with("alias."));
     if subcommand.is_option() && all.windows(2).any(defines_alias) {
         acts.push(Act::Unknown("it defines an alias"));
+    }
+}
+
+/// The commands that `rebase --exec`, `submodule foreach` and `bisect run` may be given.
+fn guess_commands<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
+    let runs =
+        |arg: &Arg| arg.literal().is_some_and(|verb| listed("rebase submodule bisect", verb));
+    // After the subcommand, such a word is a branch or a message.
+    let mut places = args.iter().enumerate();
+    let has_preface = args.first().is_some_and(Arg::is_option);
+    let Some((verb, _)) = places.find(|(at, arg)| (has_preface || *at == 0) && runs(arg)) else {
+        return;
+    };
+    // In the plain form the command is known, and needs no guess.
+    if wrappers::delegated("git", args).is_some() {
+        return;
+    }
+    acts.push(Act::Is(Role::MayRunArguments(verb + 1)));
+    for text in args.iter().skip(verb + 1).filter_map(Arg::literal) {
+        let script = text.strip_prefix("--exec=").or(text.strip_prefix("-x")).unwrap_or(text);
+        acts.extend(script.contains(' ').then_some(Act::GuessedScript(script)));
     }
 }
 
@@ -94,9 +117,15 @@ fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> O
     let mut only_paths = false;
     let mut has_pattern = subcommand != "grep";
     let mut is_text = false;
+    let mut is_range = false;
     while let Some(arg) = args.split_off_first() {
+        // `-L 1,5:file` shows that file.
+        if std::mem::replace(&mut is_range, arg.is("-L")) || arg.text.starts_with("-L") {
+            let file = arg.literal().and_then(|range| range.rsplit_once(':'));
+            acts.extend(file.map(|(_, file)| Act::Touch(Arg::of(file), Access::MentionToReader)));
+        }
         let follows_text_option = std::mem::take(&mut is_text);
-        if arg.is_unknown() && !only_paths {
+        if (arg.is_unknown() && !only_paths) || (subcommand != "grep" && shows_signature(arg)) {
             return Some(arg);
         } else if arg.is("--") && !follows_text_option {
             only_paths = true;
@@ -109,18 +138,14 @@ fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> O
                         && HARMFUL.split(' ').any(|option| option.starts_with(name))
                 }
                 // The text of `-Sword` is not a cluster of letters.
-                None if subcommand != "blame"
-                    && subcommand != "ls-files"
-                    && arg.text.get(..2).is_some_and(|option| listed("-S -L", option)) =>
+                None if !listed("blame grep ls-files", subcommand)
+                    && arg.text.get(..2).is_some_and(|option| listed("-S -G -L", option)) =>
                 {
                     false
                 }
                 None => arg.text.contains(|letter| harmful_letters.contains(letter)),
             };
-            if harmful
-                || arg.text.contains("%G")
-                || (arg.form == Form::Glob && !arg.text.contains('='))
-            {
+            if harmful || (arg.form == Form::Glob && !arg.text.contains('=')) {
                 return Some(arg);
             }
             // Not for `git diff`, which compares any two files.
@@ -136,15 +161,24 @@ fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> O
             has_pattern |= arg.text.contains('e') && !arg.text.starts_with("--");
         } else if !follows_text_option && (has_pattern || arg.form != Form::Literal) {
             acts.push(Act::Touch(arg.borrowed(), Access::Read));
-            acts.extend(from_top(arg).map(Act::ReadFromTop));
+            acts.extend(from_top(arg).map(|path| Act::TouchFromTop(path, Access::Read)));
             let in_revision =
                 arg.literal().and_then(|text| text.split_once(':')).map(|(_, path)| path);
-            acts.extend(in_revision.map(|path| Act::Touch(Arg::of(path), Access::MentionToReader)));
+            if let Some(path) = in_revision {
+                acts.push(Act::Touch(Arg::of(path), Access::MentionToReader));
+                acts.push(Act::TouchFromTop(Arg::of(path), Access::MentionToReader));
+            }
         } else {
             has_pattern = true;
         }
     }
     None
+}
+
+/// Whether a format holds `%G`, for which git runs gpg.
+fn shows_signature(arg: &Arg) -> bool {
+    let mut placeholders = arg.text.split('%').skip(1);
+    placeholders.any(|text| text.trim_start_matches(['+', '-', ' ']).starts_with('G'))
 }
 
 /// The path of a pathspec such as `:/src` or `:(top)src`, which starts at the top of the repository.
@@ -167,7 +201,10 @@ fn list<'a>(options: Options, args: &'a [Arg<'a>]) -> Option<&'a Arg<'a>> {
     let (mut listing, mut operand) = (false, None);
     for item in Scanner::new(options, args) {
         match item {
-            Item::Option { value: Some(value), .. } if value.is_pattern() => {
+            // Git runs gpg to show or sort by a signature.
+            Item::Option { value: Some(value), .. }
+                if value.literal().is_none_or(|text| text.contains("signature")) =>
+            {
                 return args.first();
             }
             Item::Option { name, .. } => {

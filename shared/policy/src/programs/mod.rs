@@ -46,6 +46,13 @@ pub fn acts<'a>(program: &str, args: &'a [Arg<'a>]) -> Vec<Act<'a>> {
         let first = usize::from(breadth::begins_with_own_verb(name));
         acts.extend([Act::Anything, Act::Is(Role::MayRunArguments(first))]);
         act::mention(args, Access::Mention, &mut acts);
+        if matches!(name, "npx" | "npm" | "pnpm") {
+            let calls = args.windows(2).filter_map(|pair| match pair {
+                [option, script] if option.is("-c") || option.is("--call") => script.literal(),
+                _ => None,
+            });
+            acts.extend(calls.map(Act::GuessedScript));
+        }
         // `dd` spells its files as settings.
         if name == "dd" {
             let outputs =

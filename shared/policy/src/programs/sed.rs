@@ -55,7 +55,9 @@ pub fn bsd_acts<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
                 continue;
             }
             (Form::Glob, Some(suffix)) => {
-                Arg::new(format!("{}{}", file.text, crate::pattern::escape(suffix)), Form::Glob)
+                let (glob, suffix) = (file.borrowed(), suffix.to_owned());
+                acts.push(Act::BackUp { glob, suffix, when: When::ItsFolderExists });
+                continue;
             }
             _ => Arg::new("the backup", Form::Unknown),
         };

@@ -88,7 +88,7 @@ pub fn program(name: &str) -> Option<Program> {
         "cut" => plain(
             Files,
             "b:c:d:f:nsz",
-            "bytes= characters= delimiter= fields= complement only-delimited",
+            "bytes= characters= delimiter= fields= complement only-delimited output-delimiter=",
         ),
         "paste" => plain(Files, "d:s", "delimiters= serial"),
         "comm" => plain(Files, "123i", ""),
@@ -129,7 +129,7 @@ pub fn program(name: &str) -> Option<Program> {
             follows: "L",
             ..plain(
                 Places,
-                "1aAbBcCdfFgGhHiklLmnopqQrRsStuUvxX",
+                "1aAbBcCdfFgGhHiklLmnopqQrRsStuUvwxX",
                 "all almost-all classify color directory full-time group-directories-first human-readable ignore= \
                  recursive reverse size sort= time= time-style=",
             )
@@ -145,7 +145,7 @@ pub fn program(name: &str) -> Option<Program> {
         },
         "diff" => plain(
             Compared,
-            "0123456789abBcC:iNpqrsuU:wW:x:y",
+            "0123456789abBcC:diNpqrsuU:wW:x:y",
             "brief color context exclude= ignore-all-space ignore-blank-lines ignore-case ignore-space-change label= \
              new-file recursive side-by-side strip-trailing-cr suppress-common-lines text unified",
         ),
@@ -158,8 +158,8 @@ pub fn program(name: &str) -> Option<Program> {
                 "after-context= before-context= binary-files= byte-offset color colour context= count \
                  dereference-recursive exclude= exclude-dir= exclude-from= extended-regexp file= files-with-matches \
                  files-without-match fixed-strings ignore-case include= invert-match line-buffered line-number \
-                 line-regexp max-count= no-filename no-messages null only-matching perl-regexp quiet recursive \
-                 regexp= text with-filename word-regexp",
+                 line-regexp max-count= no-filename no-group-separator no-messages null only-matching perl-regexp \
+                 quiet recursive regexp= silent text with-filename word-regexp",
             )
         },
         "rg" => Program {
@@ -174,7 +174,8 @@ pub fn program(name: &str) -> Option<Program> {
                  max-count= max-depth= max-filesize= multiline multiline-dotall no-config no-filename no-heading \
                  no-ignore no-ignore-vcs no-line-number no-messages null only-matching passthru pcre2 pretty quiet \
                  regexp= replace= smart-case sort= sortr= stats text threads= trim type= type-add= type-list \
-                 type-not= unrestricted version vimgrep with-filename word-regexp",
+                 type-not= unrestricted version vimgrep with-filename word-regexp context-separator= include-zero \
+                 no-ignore-dot no-ignore-global no-ignore-parent no-require-git path-separator= sort-files",
             )
         },
         "sed" => plain(
@@ -200,12 +201,20 @@ pub fn program(name: &str) -> Option<Program> {
             follows: "r",
             ..plain(
                 Copied,
-                "afinprRuv",
-                "archive force no-clobber preserve recursive update verbose",
+                "afinprRt:Tuv",
+                "archive force no-clobber no-target-directory preserve recursive target-directory= update verbose",
             )
         },
-        "mv" => plain(Moved, "finuv", "force no-clobber update verbose"),
-        "ln" => plain(Linked, "fnrsv", "force no-dereference relative symbolic"),
+        "mv" => plain(
+            Moved,
+            "fint:Tuv",
+            "force no-clobber no-target-directory target-directory= update verbose",
+        ),
+        "ln" => plain(
+            Linked,
+            "fnrst:Tv",
+            "force no-dereference no-target-directory relative symbolic target-directory=",
+        ),
         _ => return None,
     })
 }

@@ -58,11 +58,6 @@ fn dialect(shell: &str) -> Option<Dialect> {
     }
 }
 
-/// Whether the program runs the command that ends its arguments.
-pub fn is_wrapper(name: &str) -> bool {
-    wrapper(name).is_some()
-}
-
 /// Whether the program is a shell whose scripts can be read.
 pub fn is_shell(name: &str) -> bool {
     dialect(name).is_some()

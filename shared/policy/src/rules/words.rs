@@ -7,6 +7,12 @@ use crate::truth::Truth;
 
 const MAX_WORDS: usize = 63;
 const MAX_SPELLINGS: usize = 1024;
+/// Programs, and options that mean the same to them.
+const SYNONYMS: [(&[&str], &[&str]); 3] = [
+    (&["rm", "cp"], &["-r", "-R", "--recursive"]),
+    (&["chmod", "chown", "chgrp"], &["-R", "--recursive"]),
+    (&["rm", "cp", "mv", "ln", "git"], &["-f", "--force"]),
+];
 
 /// One spelling for each way to read the rule's braces.
 #[derive(Clone)]
@@ -135,7 +141,7 @@ impl Spelling {
         let sequence = if has(false) { Truth::Yes } else { Truth::maybe(has(true)) };
         options
             .iter()
-            .map(|option| has_option(args, option))
+            .map(|option| has_option(name.program().unwrap_or_default(), args, option))
             .chain(prefixes)
             .fold(sequence, Truth::min)
     }
@@ -185,18 +191,38 @@ fn has_prefix(call: Call, assignment: &Word) -> Truth {
         .unwrap_or(Truth::No)
 }
 
-fn has_option(args: &[Arg], word: &Word) -> Truth {
-    let option = word.text();
+/// Whether `args` hold the option `word`. A cluster needs each of its letters, in any spelling.
+fn has_option(program: &str, args: &[Arg], word: &Word) -> Truth {
     let given = || args.iter().filter(|arg| arg.is_option()).map(|arg| &*arg.text);
-    let found = given().any(|text| word.is(&Arg::of(text)))
-        || if option.starts_with("--") {
-            given().any(|text| text.split('=').next() == Some(option))
-        } else {
-            let clusters = || given().filter(|text| !text.starts_with("--"));
-            option.chars().skip(1).all(|letter| clusters().any(|cluster| cluster.contains(letter)))
-        };
-    // Most programs take any unambiguous beginning of a long option.
-    let abbreviated =
-        || given().any(|text| text.len() > 2 && text.starts_with("--") && option.starts_with(text));
-    if found { Truth::Yes } else { Truth::maybe(abbreviated() || args.iter().any(Arg::is_unknown)) }
+    if given().any(|text| word.is(&Arg::of(text))) {
+        return Truth::Yes;
+    }
+    let in_any_spelling = |option: &str| {
+        let synonyms = SYNONYMS
+            .iter()
+            .filter(|(programs, options)| programs.contains(&program) && options.contains(&option))
+            .flat_map(|(_, options)| options.iter().copied());
+        let pairs =
+            synonyms.chain([option]).flat_map(|it| given().map(move |text| gives(text, it)));
+        pairs.max().unwrap_or(Truth::No)
+    };
+    let found = match word.text() {
+        long if long.starts_with("--") => in_any_spelling(long),
+        cluster => {
+            let each = cluster.chars().skip(1).map(|letter| in_any_spelling(&format!("-{letter}")));
+            each.min().unwrap_or(Truth::Yes)
+        }
+    };
+    found.max(Truth::maybe(args.iter().any(Arg::is_unknown)))
+}
+
+/// Whether the argument `text` gives `option`, which is one letter or one long option.
+fn gives(text: &str, option: &str) -> Truth {
+    match (text.starts_with("--"), option.starts_with("--")) {
+        (true, true) if text.split('=').next() == Some(option) => Truth::Yes,
+        // Most programs take any unambiguous beginning of a long option.
+        (true, true) => Truth::maybe(text.len() > 2 && option.starts_with(text)),
+        (false, false) => option.get(1..).is_some_and(|letter| text.contains(letter)).into(),
+        _ => Truth::No,
+    }
 }

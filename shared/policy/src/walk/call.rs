@@ -83,11 +83,20 @@ impl Walker<'_> {
         }
         let mut here = at.clone();
         let mut moved = false;
+        let earlier_listings = self.assumptions.as_ref().map_or(0, |made| made.listings.len());
         for act in programs::acts(name, args) {
             if self.fuel == 0 {
                 break;
             }
             moved |= self.apply(act, command, call, &mut here);
+        }
+        // The shell matches a command's globs before the command does anything.
+        let listings = self
+            .assumptions
+            .iter_mut()
+            .flat_map(|made| made.listings.iter_mut().skip(earlier_listings));
+        for listing in listings.filter(|it| it.later.start == command) {
+            listing.later.end = self.effects.len();
         }
         self.check_globs(command, name, args, at);
         match name {
@@ -117,10 +126,11 @@ impl Walker<'_> {
             }
             Act::Touch(path, access) => self.touch(by, &path, access, When::Always, here),
             Act::TouchIf(path, access, when) => self.touch(by, &path, access, when, here),
-            Act::ReadFromTop(path) => {
+            Act::TouchFromTop(path, access) => {
                 let tops = self.repository_tops(here);
-                self.touch(by, &path, Access::Read, When::Always, &tops);
+                self.touch(by, &path, access, When::Always, &tops);
             }
+            Act::BackUp { glob, suffix, when } => self.back_up(glob, &suffix, when, command, here),
             Act::Place { source, target, how } => self.place(command, &source, &target, how, here),
             Act::Enter(directory) => *here = self.enter(&directory, here),
             Act::Run { words, assignments } => self.run_by(command, |walker| {
@@ -132,6 +142,7 @@ impl Walker<'_> {
             Act::Script(script, dialect) => {
                 self.run_by(command, |walker| walker.child_shell(&script, dialect, here))
             }
+            Act::GuessedScript(script) => self.guess_script(command, script, Dialect::Posix, here),
             Act::Trap(script) => {
                 self.unsettled = true;
                 self.run_by(command, |walker| {
@@ -179,8 +190,6 @@ impl Walker<'_> {
 
     /// Lists the commands of each `sh -c SCRIPT` among the arguments of a program that is not known.
     fn guess_scripts(&mut self, command: CommandId, argv: &[Arg], at: &Directories) {
-        let outer = (self.is_guessing, self.unsettled);
-        self.is_guessing = true;
         let tails = (1..argv.len()).filter_map(|first| argv.get(first..));
         for tail in
             tails.filter(|tail| tail.first().and_then(Arg::program).is_some_and(programs::is_shell))
@@ -189,10 +198,36 @@ impl Walker<'_> {
             if self.spend(tail.len() / 8)
                 && let Some((script, dialect)) = programs::any_shell_script(tail)
             {
-                self.run_by(command, |walker| walker.child_shell(script, dialect, at));
+                self.guess_script(command, script, dialect, at);
             }
         }
+    }
+
+    fn guess_script(&mut self, by: CommandId, script: &str, dialect: Dialect, at: &Directories) {
+        let outer = (self.is_guessing, self.unsettled);
+        self.is_guessing = true;
+        self.run_by(by, |walker| walker.child_shell(script, dialect, at));
         (self.is_guessing, self.unsettled) = outer;
+    }
+
+    /// The backups do not exist yet, so no glob finds them: each is named from its file.
+    fn back_up(&mut self, glob: Arg, suffix: &str, when: When, by: CommandId, at: &Directories) {
+        let glob = [glob];
+        let names = if self.may_list(&glob) { self.values_of(&glob, at) } else { None };
+        let Some(names) = names else {
+            let backups = match (&glob, suffix) {
+                // BSD takes these options of GNU's for a suffix, which no preset's denied name ends in.
+                ([glob], "-e" | "-E" | "-r") => {
+                    Arg::new(format!("{}{suffix}", glob.text), Form::Glob)
+                }
+                _ => Arg::new("the backup", Form::Unknown),
+            };
+            return self.touch(Some(by), &backups, Access::Write, when, at);
+        };
+        for name in names {
+            self.touch(Some(by), &Arg::of(name + suffix), Access::Write, when, at);
+        }
+        self.assume_listed(&glob, at, by..self.effects.len());
     }
 
     fn sed_script(&mut self, glob: Arg, command: CommandId, call: Call, here: &mut Directories) {

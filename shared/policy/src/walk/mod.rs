@@ -314,6 +314,9 @@ impl<'w> Walker<'w> {
             for target in
                 self.expand_all(word.map(std::slice::from_ref).unwrap_or_default(), heredocs, at)
             {
+                if let Some(url) = socket_address(&target).filter(|_| !accesses.is_empty()) {
+                    self.list_effect(Effect::Fetch(Some(url)));
+                }
                 for access in accesses {
                     self.touch(None, &target, *access, When::Always, at);
                     // A POSIX shell takes the name of a redirection as it stands.
@@ -325,4 +328,15 @@ impl<'w> Walker<'w> {
             }
         }
     }
+}
+
+/// Bash opens a connection for a redirection to `/dev/tcp/HOST/PORT`.
+fn socket_address(target: &Arg) -> Option<String> {
+    let rest = target.text.strip_prefix("/dev/tcp/").or(target.text.strip_prefix("/dev/udp/"))?;
+    let (host, port) = rest.split_once('/')?;
+    Some(if host.contains(':') {
+        format!("http://[{host}]:{port}")
+    } else {
+        format!("http://{host}:{port}")
+    })
 }

@@ -30,6 +30,14 @@ fn an_offered_rule_never_lets_its_program_run_anything() {
         ("awk -f a", "awk -f b"),
         ("make all", "make all --eval=x"),
         ("PATH=$x ls", "rm x"),
+        ("with-secrets ls", "with-secrets rm x"),
+        ("with-secrets $command", "with-secrets rm x"),
+        ("./retry.sh 3 ls", "./retry.sh 3 rm x"),
+        ("bash retry.sh ls", "bash retry.sh rm x"),
+        ("npx wrapper ls", "npx wrapper rm x"),
+        ("cargo watch -x test", "cargo watch -s 'rm x'"),
+        ("npm run env ls", "npm run env rm x"),
+        ("export A=$b", "export PATH=."),
     ] {
         let why = reason(&scratch, "--allow 'read:**'", &format!("run:{command}"));
         let offered = why.split_once("the rule `").and_then(|(_, rest)| rest.split_once('`'));
@@ -82,5 +90,17 @@ fn a_denial_gives_only_the_reason_that_applies() {
             why.contains(cause) && !why.contains("Use git") && !why.contains("its own settings"),
             "{why}"
         );
+    }
+}
+
+#[test]
+fn a_rule_that_stops_short_of_what_is_in_a_folder_gets_a_warning() {
+    let scratch = Scratch::new();
+    scratch.write("keys/old/a", "");
+    let run = |rule: &str| scratch.sh(&format!("fifo-verdict --deny '{rule}' --print-policy"));
+    run("read:keys/*").fails(0, "`read:keys/**` does not");
+    run("read:**/keys").fails(0, "`read:**/keys/**` does not");
+    for whole in ["read:keys/**", "read:keys/**/*", "read:**/keys/", "read:**/a"] {
+        run(whole).succeeds();
     }
 }

@@ -146,3 +146,74 @@ fn a_pathspec_from_the_top_of_the_repository_may_leave_the_workspace() {
     check("read-only", "cd app", "git grep x -- :/", "git grep x -- :/app");
     check("read-only", "cd app", "git log -p -- ':(top,glob)*'", "git log -p -- ':!a'");
 }
+
+#[test]
+fn no_glob_or_unknown_name_creates_a_denied_file() {
+    let setup = "mkdir t u; touch t/opencode u/opencode.json app/a";
+    for (refused, allowed) in [
+        ("sed -i.json s/a/b/ t/*", "sed -i.json s/a/b/ app/*"),
+        ("sed -i .json -e s/a/b/ t/*", "sed -i -e s/a/b/ t/*"),
+        ("touch app/opencode; sed --in-place=.json s/a/b/ app/*", "sed -i.bak s/a/b/ t/*"),
+        ("while :; do sed -i.json 1d app/*; done", "touch app/b; sed -i -e 1d app/*"),
+        ("cp u/* app", "cp t/* app"),
+        ("mv u/* app", "mv -t app t/*"),
+        ("cp -t app u/*", "cp --target-directory=app t/*"),
+        ("cp app/a \"$name\"", "rm t/*"),
+        ("for f in t/*; do echo > $f.json; done", "for f in app/*; do echo > $f.json; done"),
+    ] {
+        check("edit", setup, refused, allowed);
+    }
+    check(
+        "edit --deny 'write:**/*.pem'",
+        "touch app/id.pe",
+        "sed -im 1d app/*",
+        "sed -in 1d app/*",
+    );
+}
+
+#[test]
+fn a_target_that_an_option_gives_is_written() {
+    let flags = "edit --allow 'run:*' --deny write:app/lock";
+    for (refused, allowed) in [
+        ("cp -t app t/lock", "cp -t . t/lock"),
+        ("ln -st app t/lock", "ln -st . t/lock"),
+        ("cp -RT t app", "cp -R t app"),
+    ] {
+        check(flags, "mkdir t; touch t/lock", refused, allowed);
+    }
+    check("edit", "touch app/a", "cp -t ../out app/a", "cp -t . app/a");
+    // To BSD, the last word is the target.
+    check("edit", "touch app/a", "cp app/a -t . ..", "cp app/a .");
+}
+
+#[test]
+fn a_looking_form_of_git_runs_no_program_and_shows_no_denied_file() {
+    for (refused, allowed) in [
+        ("git grep -LOcurl x", "git grep -L x"),
+        ("git grep -GOcurl x", "git log -GfooO"),
+        ("git branch --format='%(signature)'", "git branch --format='%(refname)'"),
+        ("git log --format=%+GS", "git log --format=%+s"),
+        ("git shortlog --group format:%GS", "git shortlog --group format:%an"),
+        ("git tag --sort=signature", "git tag --sort=refname"),
+        ("git log -L1,5:key", "git log -L1,5:app/a"),
+        ("git log -L 1,5:key", "git log -L 1,5:app/a"),
+        ("git -C app show HEAD:key", "git -C app show HEAD:app/a"),
+    ] {
+        check("read-only --deny read:key", ":", refused, allowed);
+    }
+}
+
+#[test]
+fn a_redirection_that_opens_a_connection_needs_a_fetch_rule() {
+    check(
+        "read-only --allow 'read:/**' --allow fetch:a.test:80",
+        ":",
+        "cat < /dev/tcp/b.test/80",
+        "cat < /dev/tcp/a.test/80",
+    );
+}
+
+#[test]
+fn the_usual_shell_options_may_be_set() {
+    check("read-only", ":", "set -k; ls PATH=.", "set -euxo pipefail; set +e; ls");
+}
