@@ -61,7 +61,7 @@ fn searches(scratch: &Scratch, files: usize) {
     let ours = Job::new(scratch, &[&rules[..], &["--", "true"]].concat(), "empty");
     let find = Job::new(scratch, &["find", ".", "-name", ".env"], "empty");
     assert!([&plan, &find].iter().all(|job| job.output().contains("module-777/.env")));
-    let times = race(15, [&mut || ours.time() / 2.0, &mut || find.time()]);
+    let times = race(9, [&mut || ours.time() / 2.0, &mut || find.time()]);
     speed_row(&format!("`policy-exec`: one search of {files} files"), times, "`find -name`");
 }
 
