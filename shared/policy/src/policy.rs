@@ -57,6 +57,12 @@ impl Policy {
         self.rules.default.get_or_insert(decision);
     }
 
+    /// For an agent that `agent-session` hosts. A command that cannot be read could approve that
+    /// agent's own requests, so from now on not even the rule for its whole tool allows one.
+    pub fn judge_as_hosted(&mut self) {
+        self.rules.is_hosted = true;
+    }
+
     /// From now on, judges requests as those of an agent inside `walls`.
     pub fn judge_as_confined(&mut self, walls: Walls) {
         self.rules.walls = Some(walls);

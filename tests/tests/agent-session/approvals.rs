@@ -103,8 +103,9 @@ fn no_rule_lets_the_agent_approve_for_itself() {
         "agent-session approve a 1",
         "env agent-session approve a 1",
         "sh -c 'agent-session approve a 1'",
+        "echo agent-session approve a 1 | sh",
     ] {
-        let scratch = started("--allow 'run:*' --allow 'run:agent-session *'");
+        let scratch = started("--allow 'run:*' --allow 'run:agent-session *' --allow tool:execute");
         let run = scratch.sh_with("agent-session send a", format!("run {command}"));
         let resolved =
             run.records().into_iter().find(|event| event["type"] == "permission.resolved");

@@ -285,13 +285,11 @@ fn no_rule_lets_an_agent_approve_its_own_requests() {
     ];
     let others =
         ["agent-session status", "agent-session send main approve", "echo agent-session approve"];
-    for flags in [
-        "--allow 'run:*'",
-        "--allow tool:T",
-        "--allow 'run:*' --allow 'run:agent-session approve *'",
-    ] {
+    for flags in ["--allow 'run:*'", "--allow 'run:*' --allow 'run:agent-session approve *'"] {
         check(flags, &others, &approvals);
     }
+    // Only under `agent-session` does a tool's own rule stop short of what cannot be read.
+    check("--allow tool:T", &["eval ls"], &["agent-session approve main r1"]);
 }
 
 #[test]

@@ -71,6 +71,7 @@ impl Setup {
         let gate = &self.flags.gate;
         let mut policy = folder.map_or_else(|| gate.policy(), |folder| gate.policy_in(folder))?;
         policy.assume_default(Decision::Ask);
+        policy.judge_as_hosted();
         Ok(policy)
     }
 

@@ -149,7 +149,7 @@ impl Judge<'_, '_> {
         }
         if !self.needs_rule(None) {
             // It could be an approval, which the tool's own rule does not cover.
-            if !self.is_walled_in() && !self.findings.is_stopped() {
+            if self.rules.is_hosted && !self.is_walled_in() && !self.findings.is_stopped() {
                 self.lacks_any_rule(&describe, WRITE_PLAINLY);
             }
             return;

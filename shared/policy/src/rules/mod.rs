@@ -71,13 +71,25 @@ pub struct Rules {
     pub protected: Vec<Protected>,
     /// `None` where the agent is not confined.
     pub walls: Option<Walls>,
+    /// Whether the agent is one whose requests `agent-session approve` answers.
+    pub is_hosted: bool,
 }
 
 impl Rules {
     /// No rules at all.
     pub fn new(workspace: Workspace) -> Self {
         let (allow, ask, deny, hard_stop, protected) = Default::default();
-        Self { workspace, default: None, allow, ask, deny, hard_stop, protected, walls: None }
+        Self {
+            workspace,
+            default: None,
+            allow,
+            ask,
+            deny,
+            hard_stop,
+            protected,
+            walls: None,
+            is_hosted: false,
+        }
     }
 
     /// The rules of one list.
