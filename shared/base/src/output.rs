@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use rustix::fs::FileType;
 use signal_hook::consts::SIGPIPE;
 
-use crate::{Code, Failure, Poll, Result, Status, has_passed, signals, text};
+use crate::{Code, Failure, Poll, Result, Status, deadline, has_passed, signals, text};
 
 /// With this much unwritten, a tool stops reading until its reader catches up.
 const BACKLOG_LIMIT: usize = 256 * 1024;
@@ -137,14 +137,19 @@ impl Output {
         Ok(())
     }
 
-    /// Writes everything, unless a signal comes first.
+    /// Writes everything, unless a signal comes first. A file that a flag names also has only until
+    /// the run's deadline; stdout may wait for a person at a pager.
     pub fn flush(&mut self) -> Result<()> {
         self.try_flush()?;
         while !self.is_flushed() {
             let mut poll = Poll::new();
             poll.write(&*self);
-            poll.wait(None)?;
+            let is_named = matches!(self.target, Target::Owned(_));
+            poll.wait(if is_named { deadline::of_run() } else { None })?;
             self.try_flush()?;
+            if is_named && !self.is_flushed() {
+                deadline::check(format_args!("the write to {}", self.name))?;
+            }
         }
         Ok(())
     }

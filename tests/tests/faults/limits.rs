@@ -135,3 +135,17 @@ fn a_query_that_ends_within_an_escape_is_refused() {
         run.fails(2, "a quote is never closed");
     }
 }
+
+#[test]
+fn the_deadline_ends_a_write_to_a_trace_that_nobody_reads() {
+    let scratch = Scratch::new();
+    scratch.sh("mkfifo trace").succeeds();
+    for (input, tool) in [
+        ("big 1000000", "agent-pipe acp --deadline 300ms --trace trace -- scripted-agent"),
+        (r#"big {"bytes":1000000}"#, "rpc-pipe --deadline 300ms --trace trace -- scripted-server"),
+    ] {
+        scratch
+            .sh_with(&format!("exec 3<>trace; {tool} >/dev/null"), input)
+            .fails(124, "--deadline");
+    }
+}
