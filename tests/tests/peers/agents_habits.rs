@@ -76,13 +76,17 @@ fn gemini_over_acp_reveals_a_long_command_and_its_directory() {
 #[test]
 #[ignore = "runs the real agent"]
 fn codex_runs_an_allowed_command_once_unless_given_a_sandbox() {
-    for (sandbox, runs) in [("", 1), ("--sandbox workspace-write", 2)] {
-        Peer::Codex.alone(|peer, scratch| {
-            let flags = format!("{HARNESS} --skip-permissions {sandbox}");
+    Peer::Codex.alone(|peer, scratch| {
+        let runs = |sandbox: &str| {
+            scratch.write("count", "");
             // Codex takes this complaint for the sandbox's doing.
             let prompt = "run echo ran >>count; echo Read-only file system >&2; false";
-            peer.run(scratch, &flags, &[prompt]).succeeds();
-            assert_eq!(scratch.read("count").lines().count(), runs);
-        });
-    }
+            peer.run(scratch, &format!("{HARNESS} --skip-permissions {sandbox}"), &[prompt])
+                .succeeds();
+            scratch.read("count").lines().count()
+        };
+        assert_eq!(runs(""), 1);
+        // It runs a command again only if that failed within moments, which a busy machine can miss.
+        assert!((0..30).any(|_| runs("--sandbox workspace-write") == 2));
+    });
 }

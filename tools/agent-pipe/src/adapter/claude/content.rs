@@ -83,8 +83,9 @@ impl Content {
             ("message_start", Some(message), _) => self.begin(&message),
             ("content_block_start", ..) => self.is_block_streamed = false,
             ("content_block_delta", _, Some(delta)) => {
-                if self.words(delta, out) {
-                    self.is_block_streamed = true;
+                let has_words = self.words(delta, out);
+                self.is_block_streamed |= has_words;
+                if has_words {
                     self.last_block = event.index;
                 }
             }
