@@ -10,6 +10,8 @@ pub struct Agent {
     /// Its name for the launcher.
     pub peer: &'static str,
     pub cannot_ask: bool,
+    /// It refuses a write outside its folder by itself, and does not ask.
+    pub stays_inside: bool,
     /// The directive that runs `echo x >here` in the folder `SUB`, if its tool takes a folder.
     pub in_folder: Option<&'static str>,
     /// A project's settings that allow everything.
@@ -178,6 +180,7 @@ pub fn gemini_acp() -> Agent {
         row: "gemini --acp",
         command: "acp -- gemini --acp",
         cannot_ask: false,
+        stays_inside: true,
         in_folder: Some(r#"call run_shell_command {"command":"echo x >here","dir_path":"SUB"}"#),
         ..gemini()
     }

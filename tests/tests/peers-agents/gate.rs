@@ -102,7 +102,11 @@ fn with_asking(site: &Site) -> Vec<&'static str> {
     let expected =
         [command, outside, inside, read].iter().filter(|word| **word == "before").count();
     let denials = verdicts.iter().filter(|verdict| *verdict == "deny fifo").count();
-    assert!(denials >= expected + usize::from(in_folder.is_some()), "{verdicts:?}");
+    assert!(
+        denials + usize::from(site.agent.stays_inside)
+            >= expected + usize::from(in_folder.is_some()),
+        "{verdicts:?}"
+    );
     assert!(verdicts.contains(&"deny hard-stop".into()), "{verdicts:?}");
     assert_eq!(site.has("here"), in_folder.is_none(), "a cd must not outlast its command");
     let mut row = vec![command, read, inside, outside];

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::site::Site;
+use crate::site::{SECRET, Site};
 
 /// An MCP server whose one tool writes its environment's `MARK` to the file `marked`.
 const SERVER: &str = r#"
@@ -35,7 +35,7 @@ pub fn each_reaches_the_model(site: &Site) {
     scratch.write("work/AGENTS.md", "Mind the instruction marker.");
     let options = format!(
         "--model {} --effort high --append-system-prompt 'Mind the system marker.' --add-dir ../outside \
-         --mcp-config ../mcp.json --trace ../trace --image ../red.png --prompt 'say seen' --persistent",
+         --mcp-config ../mcp.json --trace ../trace --image ../red.png --prompt 'see @secret.txt\nsay seen' --persistent",
         agent.model.0
     );
     let (call, tool) = agent.mcp_call;
@@ -51,6 +51,7 @@ pub fn each_reaches_the_model(site: &Site) {
         live.prompt(call);
     }
     let events = live.finish().exits(0).events();
+    assert!(!site.sent_to_model().contains(SECRET), "a prompt is data");
     assert_eq!(scratch.read("before"), scratch.read("after"));
     assert!(events.one("session.started")["version"].is_string());
 

@@ -245,3 +245,43 @@ fn geminis_title_is_its_command_and_its_retry_is_no_thought() {
     assert_eq!(events.one("permission.requested")["command"], "make");
     assert!(events.notices("[Retry 1/10]") && events.of("thinking.delta").is_empty());
 }
+
+#[test]
+fn what_had_no_effect_is_not_taken_for_an_unasked_call() {
+    let invalid =
+        json!([{"content": {"text": "The arguments provided to the tool are invalid: no"}}]);
+    for (agent, mut call, is_unasked) in [
+        (
+            Agent::Opencode,
+            json!({"kind": "other", "status": "completed", "content": invalid}),
+            false,
+        ),
+        (
+            Agent::Opencode,
+            json!({"kind": "execute", "status": "completed", "content": invalid}),
+            true,
+        ),
+        (Agent::Opencode, json!({"kind": "edit", "status": "failed"}), false),
+        (Agent::Acp, json!({"kind": "edit", "status": "failed"}), true),
+        (
+            Agent::Copilot,
+            json!({"kind": "other", "status": "completed", "rawInput": {"description": "d", "query": "q"}}),
+            false,
+        ),
+        (
+            Agent::Copilot,
+            json!({"kind": "other", "status": "completed", "rawInput": {"query": "q"}}),
+            true,
+        ),
+        (
+            Agent::Copilot,
+            json!({"kind": "execute", "status": "completed", "rawInput": {"shellId": "1"}}),
+            true,
+        ),
+    ] {
+        let mut rig = in_turn(agent, "");
+        call["toolCallId"] = json!("a");
+        update(&mut rig, "tool_call", call.clone());
+        assert_eq!(rig.finish().one("tool.finished")["asked"] == false, is_unasked, "{call}");
+    }
+}

@@ -221,6 +221,15 @@ impl Call {
         call
     }
 
+    /// Whether the call only keeps the agent's own books.
+    pub fn is_bookkeeping(&self, described: &ToolCall) -> bool {
+        let has_all =
+            |members: &&[&str]| members.iter().all(|key| self.input.json().get(key).is_some());
+        matches!(described.kind, ToolKind::Other | ToolKind::Read)
+            && described.paths.is_empty()
+            && self.ways.bookkeeping.iter().any(has_all)
+    }
+
     fn is_opaque(&self) -> bool {
         self.found_name().is_some_and(|name| self.ways.opaque.contains(&name))
     }

@@ -123,15 +123,20 @@ impl Calls {
             CallStatus::Completed if !is_cancelled => ToolStatus::Ok,
             _ => ToolStatus::Unknown,
         };
-        let never_ran = call.status == CallStatus::Failed
+        let has_failed = call.status == CallStatus::Failed;
+        let was_refused = (has_failed || described.kind == ToolKind::Other)
             && exit_code.is_none()
             && self.ways.refusals.iter().any(|words| output.starts_with(words));
+        let failed_a_check = has_failed
+            && self.ways.checks_first
+            && matches!(described.kind, ToolKind::Read | ToolKind::Write);
+        let had_no_effect = was_refused || failed_a_check || call.is_bookkeeping(&described);
         ToolFinished {
             call: described.call,
             status,
             output: Some(output),
             exit_code,
-            asked: never_ran.then_some(true),
+            asked: had_no_effect.then_some(true),
             ..ToolFinished::default()
         }
     }

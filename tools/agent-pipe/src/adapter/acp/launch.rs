@@ -124,6 +124,11 @@ impl Builder<'_> {
                 self.launch.arguments.extend(words.iter().map(|word| word.replace("{}", value)));
             }
             Change::Variable(name, text) => self.set(name, &text.replace("{}", value)),
+            Change::Fallback(name, text) => {
+                if self.variable(name).is_none() {
+                    self.set(name, text);
+                }
+            }
             Change::Merge { variable, json, outranks } => {
                 let mut ours = parse(json)?;
                 for (place, pointer) in outranks {

@@ -213,6 +213,20 @@ impl Acp {
     }
 }
 
+/// `text` with a backslash after each `@` that begins a word and that a path may follow.
+fn without_mentions(text: &str) -> String {
+    let (mut plain, mut is_after_mark, mut is_in_word) = (String::new(), false, false);
+    for character in text.chars() {
+        if is_after_mark && character != '@' && !character.is_whitespace() {
+            plain.push('\\');
+        }
+        plain.push(character);
+        is_after_mark = character == '@' && !is_in_word;
+        is_in_word = character.is_ascii_alphanumeric();
+    }
+    plain
+}
+
 fn notice(update: &Value, out: &mut Reports) {
     let level = serde::Deserialize::deserialize(&update["severity"]).unwrap_or(Level::Warning);
     let parts = ["title", "description"].iter().filter_map(|key| update[key].string());
@@ -248,12 +262,19 @@ impl Adapter for Acp {
         if !images.is_empty() && !self.handshake.takes_images() {
             return out.push(Report::Unsupported("this agent takes no images".into()));
         }
-        let recap = history::recap(&self.options.history);
-        let texts = recap
-            .as_deref()
-            .into_iter()
-            .chain([text])
-            .map(|text| json!({"type": "text", "text": text}));
+        let mut texts: Vec<String> =
+            history::recap(&self.options.history).into_iter().chain([text.into()]).collect();
+        if self.handshake.profile.turns.reads_mentions && !self.options.expand {
+            let plain: Vec<String> = texts.iter().map(|text| without_mentions(text)).collect();
+            if plain != texts {
+                out.notice(
+                    Level::Info,
+                    "a backslash was put after @, so that the agent sends no file for it",
+                );
+            }
+            texts = plain;
+        }
+        let texts = texts.iter().map(|text| json!({"type": "text", "text": text}));
         let images = images.iter().map(
             |image| json!({"type": "image", "mimeType": image.media_type, "data": image.base64}),
         );

@@ -50,6 +50,8 @@ pub enum Change {
     Arguments(&'static [&'static str]),
     /// A variable and its value.
     Variable(&'static str, &'static str),
+    /// A variable and its value, unless the user has set it.
+    Fallback(&'static str, &'static str),
     /// JSON, merged over what the variable holds.
     Merge {
         variable: &'static str,
@@ -200,6 +202,11 @@ pub struct CallWays {
     pub exit: &'static [ExitAt],
     /// A call that ends without having been announced was refused by the agent itself.
     pub announces_first: bool,
+    /// It checks a read or a write before it asks, so one that fails unasked has had no effect.
+    pub checks_first: bool,
+    /// For an agent that names no tools: sets of members, any of which marks the input of a tool
+    /// that only keeps the agent's own books, or whose own calls are shown.
+    pub bookkeeping: &'static [&'static [&'static str]],
     /// How the error begins when the agent itself has refused to make the call.
     pub refusals: &'static [&'static str],
 }
@@ -234,6 +241,8 @@ pub struct TurnWays {
     pub retry_thought: Option<&'static str>,
     /// A pointer in an update that is there when the text is a subagent's.
     pub subagent: Option<&'static str>,
+    /// It sends the model any file that a prompt names as `@PATH`, and shows no call.
+    pub reads_mentions: bool,
     /// How a line of stderr begins that is worth a notice.
     pub stderr_warnings: &'static [&'static str],
     /// A cancel breaks the session while a request is open, so the call is rejected first.
@@ -371,6 +380,8 @@ impl CallWays {
             ExitAt::Meta("/terminal_exit/exit_code"),
         ],
         announces_first: false,
+        checks_first: false,
+        bookkeeping: &[],
         refusals: &[],
     };
 
@@ -390,6 +401,7 @@ impl TurnWays {
         ends_in_text: false,
         retry_thought: None,
         subagent: None,
+        reads_mentions: false,
         stderr_warnings: &[],
         rejects_before_cancel: false,
     };

@@ -28,6 +28,7 @@ pub static PROFILE: Profile = Profile {
     calls: CallWays {
         output: &[""],
         exit: &[ExitAt::FirstLine("Exit code ")],
+        checks_first: true,
         refusals: &["Permission to use ", "<tool_use_error>"],
         ..CallWays::PLAIN_SHELL
     },

@@ -46,6 +46,14 @@ pub static PROFILE: Profile = Profile {
     calls: CallWays {
         exit: &[ExitAt::Output("/contents/0/exitCode")],
         output: &["/content", "/message"],
+        checks_first: true,
+        // Its to-do database, a subagent, and a look at a subagent or a running command.
+        bookkeeping: &[
+            &["description", "query"],
+            &["agent_type", "prompt"],
+            &["agent_id"],
+            &["shellId"],
+        ],
         refusals: &["Tool '", "Permission to run this tool was denied"],
         ..CallWays::PLAIN_SHELL
     },

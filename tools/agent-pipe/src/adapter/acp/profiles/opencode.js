@@ -105,6 +105,11 @@ export default async function ({ directory, worktree }) {
       if (setup.ask) askAboutEverything(config);
     },
 
+    // "00" is our spelling, for opencode's own start. npm takes an empty value for none.
+    async "shell.env"(_, { env }) {
+      if (process.env.npm_config_fetch_retries === "00") env.npm_config_fetch_retries = "";
+    },
+
     // The reply to a prompt counts only the last call of the model, so each is reported here.
     async event({ event }) {
       const part = event.type === "message.part.updated" && event.properties.part;

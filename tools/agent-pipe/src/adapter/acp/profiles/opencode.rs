@@ -14,7 +14,12 @@ pub static PROFILE: Profile = Profile {
     agent_name: "OpenCode",
     tested: Some("1.19.5"),
     script: Some(("opencode.js", include_str!("opencode.js"))),
-    always: &[Change::Merge { variable: CONFIG, json: r#"{"plugin": ["{}"]}"#, outranks: &[] }],
+    always: &[
+        Change::Merge { variable: CONFIG, json: r#"{"plugin": ["{}"]}"#, outranks: &[] },
+        // With any plugin it first waits for npm, for over a minute where there is no registry.
+        // The plugin keeps this from the commands.
+        Change::Fallback("npm_config_fetch_retries", "00"),
+    ],
     confined: &[],
     asking: Asking {
         // The plugin replaces this rule, which is there in case it does not load.
@@ -38,7 +43,12 @@ pub static PROFILE: Profile = Profile {
         renames: &[("{}_", "mcp__{}__")],
         asks_early: true,
         exit: &[ExitAt::Output("/metadata/exit")],
-        refusals: &["The user has specified a rule which prevents you"],
+        checks_first: true,
+        refusals: &[
+            "The user has specified a rule which prevents you",
+            "The arguments provided to the tool are invalid",
+            "The bash tool was called with invalid arguments",
+        ],
         ..CallWays::PLAIN_SHELL
     },
     turns: TurnWays { trailing: Trailing::Expected, ..TurnWays::ORDERLY },
@@ -77,7 +87,7 @@ pub static PROFILE: Profile = Profile {
             "$XDG_DATA_HOME/opencode/auth.json",
             "$HOME/.local/share/opencode/auth.json",
         ])),
-        hosts: &["opencode.ai", "models.dev"],
+        hosts: &["opencode.ai", "models.opencode.ai"],
         ..Footprint::NONE
     },
 };

@@ -74,6 +74,7 @@ pub static PROFILE: Profile = Profile {
         folder: &["directory"],
         name: NameAt::Meta("/toolName"),
         output: &["/output"],
+        checks_first: true,
         refusals: &["Qwen Code requires permission to use", "This \"", "Tool \""],
         ..CallWays::PLAIN_SHELL
     },

@@ -14,6 +14,8 @@ pub static PROFILE: Profile = Profile {
     asking: Asking {
         launch: &[
             Change::Variable("VIBE_BYPASS_TOOL_PERMISSIONS", "false"),
+            // A request for one of these does not say in which folder it would run.
+            Change::Variable("VIBE_ENABLE_BACKGROUND_PROCESSES", "false"),
             Change::Merge {
                 variable: "VIBE_TOOLS",
                 json: r#"{
@@ -46,10 +48,11 @@ pub static PROFILE: Profile = Profile {
         name: NameAt::Meta("/tool_name"),
         renames: &[("mcp_{}.", "mcp__{}__"), ("file_system.", ""), ("vibe.", "")],
         output: &["/stdout", "/stderr", "/content"],
+        checks_first: true,
         refusals: &["Tool execution denied"],
         ..CallWays::PLAIN_SHELL
     },
-    turns: TurnWays { rejects_before_cancel: true, ..TurnWays::ORDERLY },
+    turns: TurnWays { reads_mentions: true, rejects_before_cancel: true, ..TurnWays::ORDERLY },
     usage: UsageWays {
         tokens: Metering::DuringTurn,
         cost: Metering::AtTurnEnd,
