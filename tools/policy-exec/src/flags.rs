@@ -10,7 +10,7 @@ const EXAMPLES: &str = r#"Examples:
   policy-exec --preset edit -- cargo test
 
   # Install packages from one host, with the project's secrets out of sight
-  policy-exec --preset edit --allow fetch:registry.npmjs.org --deny 'read:**/.env' -- npm ci
+  policy-exec --preset edit --allow fetch:npm.example.com --deny 'read:**/.env' -- npm ci
 
   # See what a policy would open
   policy-exec --policy team.toml --print-plan | jq .writable"#;
