@@ -36,18 +36,22 @@ impl Allowance {
     }
 }
 
-/// As [`apart`], but within a computation that is bounded already it costs no second fork.
+/// As [`in_forked_copy`], but within a computation that is bounded already it costs no second fork.
 pub fn run<T: Serialize + DeserializeOwned>(
     what: &str,
     allowance: Allowance,
     compute: impl Fn() -> Result<T>,
 ) -> Result<T> {
-    if IS_COPY.load(Ordering::Relaxed) { compute() } else { apart(what, allowance, compute) }
+    if IS_COPY.load(Ordering::Relaxed) {
+        compute()
+    } else {
+        in_forked_copy(what, allowance, compute)
+    }
 }
 
 /// The result of `compute`, run in a copy of this process. Past the allowance it fails with
 /// [`Code::TooLarge`]. `what` names the work, as in "the schema check".
-pub fn apart<T: Serialize + DeserializeOwned>(
+pub fn in_forked_copy<T: Serialize + DeserializeOwned>(
     what: &str,
     allowance: Allowance,
     compute: impl Fn() -> Result<T>,

@@ -52,3 +52,10 @@ pub fn report(tool: &str, failure: &Failure) {
     // There is nowhere left to report a stderr that fails.
     let _ = stderr.flush_closing();
 }
+
+/// Writes `TOOL: warning: TEXT` to stderr. One that cannot be shown is no reason to fail.
+pub fn warn(tool: &str, warning: &str) {
+    let mut stderr = Output::stderr();
+    stderr.line(&format!("{tool}: warning: {}", text::one_line(warning)));
+    let _ = stderr.flush();
+}

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use rustix::buffer::spare_capacity;
-use rustix::fs::OFlags;
+use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
 
 use crate::flags::Size;
@@ -74,6 +74,13 @@ impl Source {
     /// Whether a read has met the end.
     pub fn has_ended(&self) -> bool {
         self.ended
+    }
+
+    /// Whether it is a pipe or a socket in which bytes wait. None of them is read.
+    pub fn is_pipe_with_data(&self) -> bool {
+        let kind = rustix::fs::fstat(self).map(|stat| FileType::from_raw_mode(stat.st_mode));
+        matches!(kind, Ok(FileType::Fifo | FileType::Socket))
+            && rustix::io::ioctl_fionread(self).is_ok_and(|count| count > 0)
     }
 
     /// Waits until there is something to read. False if `deadline` came first.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use hf_base::flags::TimeLimit;
 use hf_base::{Failure, Poll, has_passed, signals};
 
-use crate::keeper::Order;
+use crate::keeper::KeeperOrder;
 use crate::parent::{Exit, Parent};
 use crate::pipes::{Amount, Pipes};
 
@@ -297,7 +297,7 @@ impl Child {
 
     fn dismiss(&mut self, ending: Ending, on_output: &mut dyn FnMut(&[u8])) {
         let is_clean = ending == Ending::Clean && self.exit.is_some() && !self.was_terminated;
-        self.parent.dismiss(if is_clean { Order::Release } else { Order::Kill });
+        self.parent.dismiss(if is_clean { KeeperOrder::Release } else { KeeperOrder::Kill });
         self.exit.get_or_insert(Exit::KILLED);
         self.close_pipes(on_output);
         self.stage = Stage::Dismissing;

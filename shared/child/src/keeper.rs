@@ -30,7 +30,7 @@ const KILL_TIME: Duration = Duration::from_millis(500);
 /// child's pid or a negated errno, and later its wait status.
 #[derive(Clone, Copy)]
 #[repr(u8)]
-pub(crate) enum Order {
+pub(crate) enum KeeperOrder {
     Terminate = b'T',
     /// Kill the child and all its descendants, and leave.
     Kill = b'K',
@@ -100,8 +100,8 @@ impl Keeper {
             }
             let mut order = [0];
             match self.link.read_exact(&mut order).map(|()| order[0]) {
-                Ok(byte) if byte == Order::Terminate as u8 => self.terminate(),
-                Ok(byte) if byte == Order::Release as u8 => return self.release(),
+                Ok(byte) if byte == KeeperOrder::Terminate as u8 => self.terminate(),
+                Ok(byte) if byte == KeeperOrder::Release as u8 => return self.release(),
                 Ok(_) => return self.kill_tree(),
                 Err(_) => {
                     self.terminate();

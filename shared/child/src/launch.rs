@@ -10,7 +10,7 @@ use hf_base::{Code, Failure, Result, Status};
 
 use crate::Child;
 use crate::parent::Parent;
-use crate::pipes::{Feed, Pipes, Tail, nonblocking};
+use crate::pipes::{Pipes, StdinQueue, Tail, nonblocking};
 
 /// What becomes of a child's stderr.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -95,7 +95,7 @@ impl Launch {
             Some(given) => given,
             None => {
                 let (theirs, ours) = os_pipe::pipe()?;
-                pipes.stdin = Feed::new(nonblocking(ours)?);
+                pipes.stdin = StdinQueue::new(nonblocking(ours)?);
                 theirs.into()
             }
         });

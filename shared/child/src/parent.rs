@@ -13,7 +13,7 @@ use rustix::process::{self as sys, Pid, Signal, WaitOptions};
 use signal_hook::consts::SIGKILL;
 
 use crate::exits::ChildExits;
-use crate::keeper::{self, Order};
+use crate::keeper::{self, KeeperOrder};
 
 /// How a child ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,13 +117,13 @@ impl Parent {
     /// For a child that has not been seen to exit.
     pub(crate) fn terminate(&mut self) {
         match self {
-            Parent::Kept { link, .. } => drop(link.write_all(&[Order::Terminate as u8])),
+            Parent::Kept { link, .. } => drop(link.write_all(&[KeeperOrder::Terminate as u8])),
             Parent::Direct { .. } => drop(sys::kill_process(self.pid(), Signal::TERM)),
         }
     }
 
     /// Gives the last order, without waiting.
-    pub(crate) fn dismiss(&mut self, order: Order) {
+    pub(crate) fn dismiss(&mut self, order: KeeperOrder) {
         match self {
             Parent::Kept { link, .. } => drop(link.write_all(&[order as u8])),
             // It does not touch a child that has been collected.

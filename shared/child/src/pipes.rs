@@ -18,7 +18,7 @@ pub(crate) fn nonblocking<Fd: AsFd>(fd: Fd) -> io::Result<Fd> {
 
 #[derive(Default)]
 pub(crate) struct Pipes {
-    pub(crate) stdin: Feed,
+    pub(crate) stdin: StdinQueue,
     pub(crate) stdout: Option<PipeReader>,
     pub(crate) stderr: Tail,
     scratch: Vec<u8>,
@@ -82,7 +82,7 @@ fn read(
 
 /// The child's stdin, and what waits to be written to it.
 #[derive(Default)]
-pub(crate) struct Feed {
+pub(crate) struct StdinQueue {
     pub(crate) pipe: Option<PipeWriter>,
     pub(crate) queue: VecDeque<u8>,
     pub(crate) queued: u64,
@@ -90,9 +90,9 @@ pub(crate) struct Feed {
     pub(crate) closing: bool,
 }
 
-impl Feed {
+impl StdinQueue {
     pub(crate) fn new(pipe: PipeWriter) -> Self {
-        Feed { pipe: Some(pipe), ..Feed::default() }
+        StdinQueue { pipe: Some(pipe), ..StdinQueue::default() }
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {

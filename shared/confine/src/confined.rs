@@ -2,7 +2,7 @@
 //!
 //! The warden is then a child of that tool: the same binary, started again with a private first
 //! argument. To its parent it looks like the command, since it passes signals on and ends with the
-//! command's status. It reports on a [`Link`].
+//! command's status. It reports on a [`WardenLink`].
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -14,9 +14,9 @@ use hf_base::{Failure, Poll, Result};
 use hf_os::confine::{copy_inherited, hand_down};
 
 use crate::hosts::Refusal;
-use crate::link::{Link, Message};
+use crate::link::{WardenLink, WardenMessage};
 use crate::plan::Plan;
-use crate::report::{Report, Started};
+use crate::report::{Started, WallReport};
 use crate::survey::Survey;
 use crate::{signals, warden};
 
@@ -35,20 +35,20 @@ enum Stage {
 }
 
 /// The walls for a run, which may be several processes one after another.
-pub struct Confined {
+pub struct Confinement {
     survey: Survey,
     stage: Stage,
-    link: Option<Link>,
+    link: Option<WardenLink>,
     refusals: Vec<Refusal>,
     /// How many of `refusals` have been handed out.
     told: usize,
 }
 
-impl Confined {
+impl Confinement {
     /// Searches the disk. The files that are to be guarded must exist by now.
     pub fn prepare(plan: Plan) -> Result<Self> {
         let survey = Survey::take(plan)?;
-        Ok(Confined {
+        Ok(Confinement {
             survey,
             stage: Stage::Surveyed(Instant::now()),
             link: None,
@@ -96,16 +96,16 @@ impl Confined {
 
     /// Waits until the wrapped command runs. After a failure nothing has run.
     pub fn started(&mut self) -> Result<Started> {
-        let link = self.link.as_ref().ok_or_else(|| Message::unexpected(None))?;
-        link.send(&Message::Enforce(Box::new(self.survey.layout.clone())));
+        let link = self.link.as_ref().ok_or_else(|| WardenMessage::unexpected(None))?;
+        link.send(&WardenMessage::Enforce(Box::new(self.survey.layout.clone())));
         let mut started = match link.receive() {
-            Some(Message::Walled(started)) => started,
-            other => return Err(Message::unexpected(other)),
+            Some(WardenMessage::Walled(started)) => started,
+            other => return Err(WardenMessage::unexpected(other)),
         };
         started.warnings.extend_from_slice(self.survey.warnings());
         match link.receive() {
-            Some(Message::Running) => Ok(started),
-            other => Err(Message::unexpected(other)),
+            Some(WardenMessage::Running) => Ok(started),
+            other => Err(WardenMessage::unexpected(other)),
         }
     }
 
@@ -139,7 +139,7 @@ impl Confined {
                 return;
             }
             match link.receive() {
-                Some(Message::Refused(new)) if !self.refusals.contains(&new) => {
+                Some(WardenMessage::Refused(new)) if !self.refusals.contains(&new) => {
                     self.refusals.push(new)
                 }
                 Some(_) => {}
@@ -158,7 +158,7 @@ impl Confined {
             std::env::current_exe()
         };
         let mut warden = Command::new(program.map_err(cannot)?);
-        let (ours, theirs) = Link::pair().map_err(cannot)?;
+        let (ours, theirs) = WardenLink::pair().map_err(cannot)?;
         let number = hand_down(&mut warden, theirs.into());
         warden.arg0("hf-warden").arg(WARDEN_ARGUMENT).arg(number.to_string());
         self.link = Some(ours);
@@ -166,14 +166,16 @@ impl Confined {
     }
 }
 
-/// Does a warden's work and gives its status, if [`Confined`] started this process as one.
-/// A tool that uses [`Confined`] calls this before anything else.
+/// Does a warden's work and gives its status, if [`Confinement`] started this process as one.
+/// A tool that uses [`Confinement`] calls this before anything else.
 pub fn run_as_warden() -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
     arguments.next().filter(|first| first == WARDEN_ARGUMENT)?;
-    let link = Link::from(copy_inherited(arguments.next()?.to_str()?.parse().ok()?).ok()?);
+    let link = WardenLink::from(copy_inherited(arguments.next()?.to_str()?.parse().ok()?).ok()?);
     let command: Vec<OsString> = arguments.collect();
-    let Some(Message::Enforce(layout)) = link.receive() else { return Some(ExitCode::from(2)) };
+    let Some(WardenMessage::Enforce(layout)) = link.receive() else {
+        return Some(ExitCode::from(2));
+    };
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::set_name(c"hf-warden");
     let link = Mutex::new(link);
@@ -181,9 +183,9 @@ pub fn run_as_warden() -> Option<ExitCode> {
     let pass_on = Arc::clone(&send);
     let reporter = Arc::new(move |report| {
         pass_on(match report {
-            Report::Walled(started) => Message::Walled(started),
-            Report::Running => Message::Running,
-            Report::Refused(refusal) => Message::Refused(refusal),
+            WallReport::Walled(started) => WardenMessage::Walled(started),
+            WallReport::Running => WardenMessage::Running,
+            WallReport::Refused(refusal) => WardenMessage::Refused(refusal),
         })
     });
     Some(match warden::run(&layout, &command, reporter) {

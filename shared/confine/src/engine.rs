@@ -9,13 +9,13 @@ use hf_base::{Failure, Result};
 use rustix::process::Signal;
 
 use crate::layout::Layout;
-use crate::link::Link;
+use crate::link::WardenLink;
 use crate::proxy::Proxy;
 use crate::report::Reporter;
 use crate::terminal::Terminal;
 
 /// What an engine starts from.
-pub struct Start<'a> {
+pub struct EngineSetup<'a> {
     pub layout: &'a Layout,
     /// Empty for a rehearsal.
     pub command: &'a [OsString],
@@ -31,7 +31,7 @@ pub struct Start<'a> {
 /// A command that runs inside the walls.
 pub trait Inmate {
     /// Tells when it stops, and when it ends.
-    fn link(&self) -> &Link;
+    fn link(&self) -> &WardenLink;
 
     /// Passes a signal on.
     fn signal(&mut self, signal: Signal);

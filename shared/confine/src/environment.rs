@@ -3,13 +3,13 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-use hf_policy::Name;
+use hf_policy::NamePattern;
 
 const SECRET_WORDS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
 
 /// The names of this process's variables that look secret, and that no glob of `keep` matches.
 pub fn withheld(keep: &[String]) -> Vec<std::ffi::OsString> {
-    let keep: Vec<Name> = keep.iter().filter_map(|glob| Name::rule(glob)).collect();
+    let keep: Vec<NamePattern> = keep.iter().filter_map(|glob| NamePattern::rule(glob)).collect();
     let is_withheld = |name: &OsStr| {
         let name = name.to_string_lossy();
         let capitals = name.to_ascii_uppercase();

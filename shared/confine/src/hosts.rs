@@ -114,6 +114,7 @@ pub struct HostTable {
 }
 
 impl HostTable {
+    /// The rules of `policy` about hosts, with the agent's own hosts in `needed`.
     pub fn new(policy: &Policy, needed: &[String]) -> Result<Self> {
         let mut table = HostTable::default();
         for rule in policy.host_rules() {

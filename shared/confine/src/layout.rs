@@ -11,7 +11,7 @@ use crate::hosts::HostTable;
 
 /// What a confined command can do with a path, and with all under it that has no entry of its own.
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
+pub enum PathRights {
     /// Change it, for good.
     Writable,
     /// Change it, until the run ends.
@@ -26,26 +26,26 @@ pub enum Access {
 #[derive(Serialize, Deserialize, Clone, Debug, Default)]
 #[serde(from = "Spelled", into = "Spelled")]
 pub struct Tree {
-    pub access: BTreeMap<PathBuf, Access>,
+    pub access: BTreeMap<PathBuf, PathRights>,
     /// Folders and links in a writable tree that cannot be removed or renamed.
     pub pinned: BTreeSet<PathBuf>,
 }
 
 impl Tree {
     /// The access that holds at `path`, or `None` outside every entry.
-    pub fn access_at(&self, path: &Path) -> Option<Access> {
+    pub fn access_at(&self, path: &Path) -> Option<PathRights> {
         path.ancestors().find_map(|path| self.access.get(path)).copied()
     }
 
     /// The paths whose own entry is `access`.
-    pub fn paths(&self, access: Access) -> impl Iterator<Item = &Path> {
+    pub fn paths(&self, access: PathRights) -> impl Iterator<Item = &Path> {
         self.access.iter().filter(move |(_, own)| **own == access).map(|(path, _)| &**path)
     }
 }
 
 /// A [`Tree`] as it is sent to a warden. JSON has no place for a path that is not UTF-8.
 #[derive(Serialize, Deserialize)]
-struct Spelled(Vec<(OsString, Access)>, Vec<OsString>);
+struct Spelled(Vec<(OsString, PathRights)>, Vec<OsString>);
 
 impl From<Tree> for Spelled {
     fn from(tree: Tree) -> Self {

@@ -5,7 +5,7 @@
 //! 1. A [`Plan`] is a pure function of the policy, of what an agent [`Needs`], and of the flags.
 //! 2. A [`Survey`] looks the plan's patterns up on the disk, and gives a layout of real paths.
 //! 3. A *warden* has an engine enforce the layout, and stays outside with the proxy until the
-//!    command has ended. [`Survey::run`] makes this process the warden. [`Confined`] makes it a
+//!    command has ended. [`Survey::run`] makes this process the warden. [`Confinement`] makes it a
 //!    child, for a tool that has a loop of its own.
 //! 4. [`Survey::sweep`] renames the denied paths that appeared meanwhile, since a mount cannot
 //!    guard a name that does not exist.
@@ -33,11 +33,11 @@ mod sweep;
 mod terminal;
 mod warden;
 
-pub use confined::{Confined, run_as_warden};
+pub use confined::{Confinement, run_as_warden};
 pub use flags::{ConfineFlags, Engine, Network};
 pub use hosts::{Refusal, host_of_url};
 pub use needs::{Needs, State, Surroundings};
 pub use plan::Plan;
-pub use report::{Coverage, Report, Started};
+pub use report::{Coverage, Started, WallReport};
 pub use signals::exit_like;
 pub use survey::Survey;

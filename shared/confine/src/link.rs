@@ -19,7 +19,7 @@ use crate::report::Started;
 
 /// All that is said on a link.
 #[derive(Serialize, Deserialize, Debug)]
-pub enum Message {
+pub enum WardenMessage {
     /// To a warden: what to enforce.
     Enforce(Box<Layout>),
     /// With a listening socket: serve as the proxy here.
@@ -44,18 +44,18 @@ pub enum Message {
     Failed { status: u8, code: String, text: String },
 }
 
-impl From<Failure> for Message {
+impl From<Failure> for WardenMessage {
     fn from(failure: Failure) -> Self {
         let code = failure.code.spelling().to_owned();
-        Message::Failed { status: failure.status.code(), code, text: failure.to_string() }
+        WardenMessage::Failed { status: failure.status.code(), code, text: failure.to_string() }
     }
 }
 
-impl Message {
+impl WardenMessage {
     /// The failure that this message, or the lack of one, amounts to where another was due.
-    pub fn unexpected(message: Option<Message>) -> Failure {
+    pub fn unexpected(message: Option<WardenMessage>) -> Failure {
         match message {
-            Some(Message::Failed { status, code, text }) => {
+            Some(WardenMessage::Failed { status, code, text }) => {
                 let code = Code::from_spelling(&code).unwrap_or(Code::System);
                 Failure::new(Status::from_code(status.into()), code, text)
             }
@@ -65,21 +65,21 @@ impl Message {
 }
 
 /// One end. A message is its length, with which a descriptor may travel, and then its JSON.
-pub struct Link(UnixStream);
+pub struct WardenLink(UnixStream);
 
-impl Link {
+impl WardenLink {
     /// Two connected ends.
-    pub fn pair() -> io::Result<(Link, Link)> {
-        UnixStream::pair().map(|(one, other)| (Link(one), Link(other)))
+    pub fn pair() -> io::Result<(WardenLink, WardenLink)> {
+        UnixStream::pair().map(|(one, other)| (WardenLink(one), WardenLink(other)))
     }
 
     /// Sends a message. Where the other end has gone, the next `receive` shows that.
-    pub fn send(&self, message: &Message) {
+    pub fn send(&self, message: &WardenMessage) {
         self.send_with(message, None);
     }
 
     /// As [`Self::send`], with a copy of `fd`.
-    pub fn send_with(&self, message: &Message, fd: Option<BorrowedFd<'_>>) {
+    pub fn send_with(&self, message: &WardenMessage, fd: Option<BorrowedFd<'_>>) {
         let body = serde_json::to_vec(message).unwrap_or_default();
         let frame = [&body.len().to_ne_bytes(), &*body].concat();
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
@@ -96,12 +96,12 @@ impl Link {
     }
 
     /// Waits for a message. `None` once the other end has gone.
-    pub fn receive(&self) -> Option<Message> {
+    pub fn receive(&self) -> Option<WardenMessage> {
         self.receive_with().0
     }
 
     /// As [`Self::receive`], with the descriptor that came along.
-    pub fn receive_with(&self) -> (Option<Message>, Option<OwnedFd>) {
+    pub fn receive_with(&self) -> (Option<WardenMessage>, Option<OwnedFd>) {
         let mut length = [0; size_of::<usize>()];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
@@ -121,20 +121,20 @@ impl Link {
     }
 }
 
-impl AsFd for Link {
+impl AsFd for WardenLink {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
 }
 
-impl From<OwnedFd> for Link {
+impl From<OwnedFd> for WardenLink {
     fn from(fd: OwnedFd) -> Self {
-        Link(fd.into())
+        WardenLink(fd.into())
     }
 }
 
-impl From<Link> for OwnedFd {
-    fn from(link: Link) -> Self {
+impl From<WardenLink> for OwnedFd {
+    fn from(link: WardenLink) -> Self {
         link.0.into()
     }
 }

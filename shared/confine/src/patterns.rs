@@ -6,11 +6,11 @@
 
 use std::path::{Component, Path};
 
-use hf_policy::{Name, Part};
+use hf_policy::{NamePattern, Part};
 
 /// What is done to the paths that a pattern matches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Effect {
+pub enum PatternEffect {
     /// Marks the top of a writable tree, so that the search comes there.
     Enter,
     /// Marks a tree that is listed whole at the start, for its FIFOs.
@@ -24,26 +24,27 @@ pub enum Effect {
 }
 
 /// A glob from `/`.
-pub type Glob = Vec<Part>;
+pub type RootedGlob = Vec<Part>;
 
 /// The glob for `root` and then `rest`.
-pub fn glob(root: &Path, rest: &[Part]) -> Glob {
+pub fn glob(root: &Path, rest: &[Part]) -> RootedGlob {
     let names = root.components().filter(|part| *part != Component::RootDir);
-    let literal = names.map(|name| Name::Exact(name.as_os_str().to_string_lossy().into_owned()));
+    let literal =
+        names.map(|name| NamePattern::Exact(name.as_os_str().to_string_lossy().into_owned()));
     literal.map(Part::Name).chain(rest.iter().cloned()).collect()
 }
 
 /// The glob for `root` and all under it.
-pub fn tree(root: &Path) -> Glob {
+pub fn tree(root: &Path) -> RootedGlob {
     glob(root, &[Part::Deep])
 }
 
 #[derive(Clone)]
 struct Entry {
-    parts: Glob,
+    parts: RootedGlob,
     /// Shared by the globs of one rule and by its exceptions.
     rule: usize,
-    effect: Effect,
+    effect: PatternEffect,
     is_exception: bool,
 }
 
@@ -55,7 +56,12 @@ pub struct Patterns {
 
 impl Patterns {
     /// Gives `effect` to what one of `globs` matches, and none of `exceptions` does.
-    pub fn add(&mut self, effect: Effect, globs: Vec<Glob>, exceptions: Vec<Glob>) {
+    pub fn add(
+        &mut self,
+        effect: PatternEffect,
+        globs: Vec<RootedGlob>,
+        exceptions: Vec<RootedGlob>,
+    ) {
         let rule = self.entries.len();
         for (globs, is_exception) in [(globs, false), (exceptions, true)] {
             let entry = |parts| Entry { parts, rule, effect, is_exception };
@@ -64,7 +70,7 @@ impl Patterns {
     }
 
     /// The cursor for `/`, over the patterns with one of `effects`.
-    pub fn start(&self, effects: &[Effect]) -> Cursor<'_> {
+    pub fn start(&self, effects: &[PatternEffect]) -> Cursor<'_> {
         let mut cursor = Cursor::default();
         for entry in self.entries.iter().filter(|entry| effects.contains(&entry.effect)) {
             cursor.reach(entry, 0);
@@ -88,9 +94,9 @@ pub struct Cursor<'a> {
 }
 
 /// macOS opens `.GIT` for `.git`, so there the policy holds its deny rules in folded case.
-fn matches(pattern: &Name, name: &str) -> bool {
+fn matches(pattern: &NamePattern, name: &str) -> bool {
     let is = |name: &str| match pattern {
-        Name::Exact(exact) => exact == name,
+        NamePattern::Exact(exact) => exact == name,
         _ => pattern.matches(name),
     };
     is(name) || (cfg!(target_os = "macos") && is(&hf_policy::fold(name)))
@@ -151,16 +157,16 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether a wildcard comes next in a pattern whose effect `counts`.
-    pub fn needs_listing(&self, counts: impl Fn(Effect) -> bool) -> bool {
+    pub fn needs_listing(&self, counts: impl Fn(PatternEffect) -> bool) -> bool {
         self.active().any(|place| {
             counts(place.entry.effect)
-                && !matches!(place.next, None | Some(Part::Name(Name::Exact(_))))
+                && !matches!(place.next, None | Some(Part::Name(NamePattern::Exact(_))))
         })
     }
 
     /// Whether a pattern with `effect` matches here. A folder that may hold an exception does not
     /// match as a tree: its entries are judged one by one.
-    pub fn has(&self, effect: Effect, is_folder: bool) -> bool {
+    pub fn has(&self, effect: PatternEffect, is_folder: bool) -> bool {
         let mut matched = self.active().filter(|it| it.next.is_none() && it.entry.effect == effect);
         matched.any(|place| {
             let is_tree = is_folder && matches!(place.entry.parts.last(), Some(Part::Deep));
@@ -174,7 +180,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// The names that could come next at a cursor.
-pub struct Names<'a>(Vec<&'a Name>);
+pub struct Names<'a>(Vec<&'a NamePattern>);
 
 impl<'a> Names<'a> {
     /// Whether one of them matches `name`.
@@ -184,8 +190,8 @@ impl<'a> Names<'a> {
 
     /// Those that are no wildcards, once each.
     pub fn literals(&self) -> std::collections::BTreeSet<&'a str> {
-        let literal = |name: &&'a Name| match name {
-            Name::Exact(exact) => Some(exact.as_str()),
+        let literal = |name: &&'a NamePattern| match name {
+            NamePattern::Exact(exact) => Some(exact.as_str()),
             _ => None,
         };
         self.0.iter().filter_map(literal).collect()

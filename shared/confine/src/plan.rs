@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
-use hf_policy::{List, Name, Part, PathRule, Policy, Walls};
+use hf_policy::{AssumedWalls, List, NamePattern, Part, PathRule, Policy};
 
 use crate::flags::{ConfineFlags, Engine, Network};
 use crate::hosts::HostTable;
 use crate::needs::{Needs, State, Surroundings};
-use crate::patterns::{self, Effect, Glob, Patterns};
+use crate::patterns::{self, PatternEffect, Patterns, RootedGlob};
 use crate::stores::SECRET_STORES;
 
 /// How much of what lies at a path an allow rule names. The kernel always opens all of it.
@@ -22,7 +22,7 @@ pub(crate) enum Extent {
 
 /// A path that is to be writable.
 #[derive(Clone)]
-pub(crate) struct Opening {
+pub(crate) struct WritablePath {
     pub path: PathBuf,
     pub extent: Extent,
     /// The allow rule that asks for it. What an agent needs has none.
@@ -36,7 +36,7 @@ pub struct Plan {
     pub(crate) network: Network,
     pub(crate) accepts_partial: bool,
     pub(crate) workspace: PathBuf,
-    pub(crate) openings: Vec<Opening>,
+    pub(crate) openings: Vec<WritablePath>,
     /// The folders to make before the start.
     pub(crate) required: Vec<PathBuf>,
     /// The folders whose new content is gone afterwards, but for the cache.
@@ -86,14 +86,14 @@ impl Plan {
             }
         }
         for path in add_dirs {
-            plan.openings.push(Opening { path, extent: Extent::Tree, rule: None });
+            plan.openings.push(WritablePath { path, extent: Extent::Tree, rule: None });
         }
         for state in &needs.state {
             plan.keep_state(&absolute(&state.folder), state)?;
         }
         let protected = policy.protected().map(|(path, _)| PathBuf::from(path));
-        plan.cover(Effect::Seal, protected.chain(needs.guarded.iter().map(absolute)));
-        plan.cover(Effect::Hide, needs.hidden.iter().chain(&around.held).map(absolute));
+        plan.cover(PatternEffect::Seal, protected.chain(needs.guarded.iter().map(absolute)));
+        plan.cover(PatternEffect::Hide, needs.hidden.iter().chain(&around.held).map(absolute));
         let logins = needs.state.iter().map(|state| &state.folder).chain(&needs.readable);
         plan.hide_stores(policy, around, &Vec::from_iter(logins.map(absolute)));
         plan.check(around)?;
@@ -101,10 +101,10 @@ impl Plan {
     }
 
     /// What a gate may leave to the kernel, once the agent has started with full walls.
-    pub fn walls(&self) -> Walls {
+    pub fn walls(&self) -> AssumedWalls {
         match self.engine {
             Engine::Srt => self.walls_if_partial(),
-            Engine::Native => Walls {
+            Engine::Native => AssumedWalls {
                 exact: self.denials.clone(),
                 bounds_writes: self.openings.iter().all(|it| it.extent != Extent::Part),
                 guards_protected: true,
@@ -114,9 +114,9 @@ impl Plan {
     }
 
     /// As [`Self::walls`], where something was lost: nothing is left to the kernel.
-    pub fn walls_if_partial(&self) -> Walls {
+    pub fn walls_if_partial(&self) -> AssumedWalls {
         let scratch = self.scratch.iter().chain(&self.cache).cloned().collect();
-        Walls { hidden: self.closed_stores.clone(), scratch, ..Walls::default() }
+        AssumedWalls { hidden: self.closed_stores.clone(), scratch, ..AssumedWalls::default() }
     }
 
     /// What the flags give up, whatever the system can do.
@@ -141,7 +141,7 @@ impl Plan {
                 parts if parts.iter().all(|part| matches!(part, Part::Deep)) => Extent::Tree,
                 _ => Extent::Part,
             };
-            self.openings.push(Opening { path, extent, rule: Some(rule.text.to_owned()) });
+            self.openings.push(WritablePath { path, extent, rule: Some(rule.text.to_owned()) });
         }
     }
 
@@ -158,11 +158,15 @@ impl Plan {
             globs
         };
         let (globs, exceptions) = (globs_of(rule), rule.exceptions().flat_map(globs_of).collect());
-        self.patterns.add(if rule.writes { Effect::Seal } else { Effect::Hide }, globs, exceptions);
+        self.patterns.add(
+            if rule.writes { PatternEffect::Seal } else { PatternEffect::Hide },
+            globs,
+            exceptions,
+        );
         self.denials.push((rule.list, rule.text.to_owned()));
     }
 
-    fn cover(&mut self, effect: Effect, paths: impl Iterator<Item = PathBuf>) {
+    fn cover(&mut self, effect: PatternEffect, paths: impl Iterator<Item = PathBuf>) {
         let globs = paths.map(|path| patterns::glob(&path, &[])).collect();
         self.patterns.add(effect, globs, Vec::new());
     }
@@ -174,18 +178,26 @@ impl Plan {
         for name in kept {
             let extent = if name.ends_with('/') { Extent::Tree } else { Extent::File };
             self.required.extend(name.ends_with('/').then(|| inside(name)));
-            self.openings.push(Opening { path: inside(name), extent, rule: None });
+            self.openings.push(WritablePath { path: inside(name), extent, rule: None });
         }
         let discarded = state.discarded.iter().chain(is_discarded.then_some(&".")).map(inside);
         self.required.extend(discarded.clone());
-        self.cover(Effect::Discard, discarded);
+        self.cover(PatternEffect::Discard, discarded);
         for text in state.unchanged {
             let part = |name| {
-                if name == "**" { Some(Part::Deep) } else { Name::rule(name).map(Part::Name) }
+                if name == "**" {
+                    Some(Part::Deep)
+                } else {
+                    NamePattern::rule(name).map(Part::Name)
+                }
             };
-            let parts: Option<Glob> = text.split_terminator('/').map(part).collect();
+            let parts: Option<RootedGlob> = text.split_terminator('/').map(part).collect();
             let parts = parts.ok_or_else(|| Failure::usage("not a valid glob").quoting(text))?;
-            self.patterns.add(Effect::Seal, vec![patterns::glob(folder, &parts)], Vec::new());
+            self.patterns.add(
+                PatternEffect::Seal,
+                vec![patterns::glob(folder, &parts)],
+                Vec::new(),
+            );
         }
         Ok(())
     }
@@ -206,12 +218,13 @@ impl Plan {
                 parts => patterns::glob(glob.root.as_ref(), parts),
             });
             let inner = logins.iter().filter(|login| login.starts_with(&store));
-            let exceptions: Vec<Glob> = opened.chain(inner.map(|it| patterns::tree(it))).collect();
+            let exceptions: Vec<RootedGlob> =
+                opened.chain(inner.map(|it| patterns::tree(it))).collect();
             let globs = vec![patterns::tree(&store)];
             if exceptions.is_empty() {
                 self.closed_stores.push(store);
             }
-            self.patterns.add(Effect::Hide, globs, exceptions);
+            self.patterns.add(PatternEffect::Hide, globs, exceptions);
         }
     }
 
@@ -219,7 +232,7 @@ impl Plan {
         for opening in &self.openings {
             check_opening(&opening.path, opening.rule.as_deref(), around.real_home.as_deref())?;
         }
-        if let Some(glob) = self.keep_env.iter().find(|glob| Name::rule(glob).is_none()) {
+        if let Some(glob) = self.keep_env.iter().find(|glob| NamePattern::rule(glob).is_none()) {
             return Err(Failure::usage("keep-env takes a name or a valid glob").quoting(glob));
         }
         if self.engine == Engine::Native && !cfg!(target_os = "linux") {

@@ -44,7 +44,7 @@ impl Started {
 
 /// One piece of news.
 #[derive(Clone, Debug)]
-pub enum Report {
+pub enum WallReport {
     /// The walls stand, and the command is about to start.
     Walled(Started),
     /// The command has started.
@@ -54,4 +54,4 @@ pub enum Report {
 }
 
 /// Takes reports, from any of the warden's threads.
-pub(crate) type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
+pub(crate) type Reporter = Arc<dyn Fn(WallReport) + Send + Sync>;

@@ -12,16 +12,16 @@ use std::os::unix::fs::{DirEntryExt, FileTypeExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-use crate::patterns::{Cursor, Effect};
+use crate::patterns::{Cursor, PatternEffect};
 
 /// As in the kernel.
 const MAX_LINKS: usize = 40;
 
 /// What a search tells of the things that it finds.
-pub trait Findings {
+pub trait SearchSink {
     /// A pattern with `effect` matches `path`, which was reached through `links`. `path` is `None`
     /// if they lead nowhere, or to no fixed place. Returns whether to look inside it.
-    fn matched(&mut self, effect: Effect, path: Option<&Path>, links: &[PathBuf]) -> bool;
+    fn matched(&mut self, effect: PatternEffect, path: Option<&Path>, links: &[PathBuf]) -> bool;
 
     /// A link that a pattern goes through.
     fn followed(&mut self, link: &Path);
@@ -34,7 +34,7 @@ pub trait Findings {
 }
 
 /// Files that have other names, by inode number, each with its device and its effect.
-pub type Aliases = HashMap<u64, (u64, Effect)>;
+pub type Aliases = HashMap<u64, (u64, PatternEffect)>;
 
 /// A path to look at, and how the search came to it.
 #[derive(Clone)]
@@ -62,7 +62,7 @@ pub fn search<'a>(
     cursor: Cursor<'a>,
     writable: &'a [PathBuf],
     aliases: &'a Aliases,
-    findings: &'a mut impl Findings,
+    findings: &'a mut impl SearchSink,
 ) {
     let top = Visit { path: "/".into(), cursor: cursor.into(), links: [].into(), is_sealed: false };
     let (unread, entered) = Default::default();
@@ -86,15 +86,17 @@ fn is_of_the_kernel(path: &Path) -> bool {
         && !path.starts_with("/dev/shm")
 }
 
-fn strongest(cursor: &Cursor<'_>, is_folder: bool) -> Option<Effect> {
-    [Effect::Hide, Effect::Seal].into_iter().find(|&effect| cursor.has(effect, is_folder))
+fn strongest(cursor: &Cursor<'_>, is_folder: bool) -> Option<PatternEffect> {
+    [PatternEffect::Hide, PatternEffect::Seal]
+        .into_iter()
+        .find(|&effect| cursor.has(effect, is_folder))
 }
 
-impl<'a, F: Findings> Search<'a, F> {
+impl<'a, F: SearchSink> Search<'a, F> {
     fn read(&mut self, folder: &Visit<'a>) -> io::Result<()> {
         let is_writable = self.writable.iter().any(|top| folder.path.starts_with(top));
         let names = folder.cursor.names();
-        let counts = |effect| effect != Effect::Seal || is_writable;
+        let counts = |effect| effect != PatternEffect::Seal || is_writable;
         let needs_listing =
             (folder.is_sealed && is_writable) || folder.cursor.needs_listing(counts);
         if !needs_listing || (!is_writable && is_of_the_kernel(&folder.path)) {
@@ -109,8 +111,8 @@ impl<'a, F: Findings> Search<'a, F> {
             return Ok(());
         }
         let unnamed = Rc::new(folder.cursor.step(None));
-        let matches_all =
-            strongest(&unnamed, false).is_some_and(|it| !folder.is_sealed || it == Effect::Hide);
+        let matches_all = strongest(&unnamed, false)
+            .is_some_and(|it| !folder.is_sealed || it == PatternEffect::Hide);
         for entry in fs::read_dir(&folder.path)? {
             let entry = entry?;
             let (name, kind) = match entry.file_type() {
@@ -160,7 +162,7 @@ impl<'a, F: Findings> Search<'a, F> {
     }
 
     fn follow(&mut self, link: Visit<'a>, beyond: Cursor<'a>) {
-        let inherited = link.is_sealed.then_some(Effect::Seal);
+        let inherited = link.is_sealed.then_some(PatternEffect::Seal);
         let effect = strongest(&link.cursor, false).or(inherited);
         if effect.is_none() && beyond.is_spent() {
             return;
@@ -170,7 +172,7 @@ impl<'a, F: Findings> Search<'a, F> {
         links.iter().skip(link.links.len()).for_each(|link| self.findings.followed(link));
         // Through /proc/self/cwd, a link leads elsewhere for each process that follows it.
         if links.iter().any(|link| link.starts_with("/proc")) {
-            self.findings.matched(Effect::Seal, None, &links);
+            self.findings.matched(PatternEffect::Seal, None, &links);
         }
         let Some((path, is_folder)) = target else {
             if let Some(effect) = effect {
@@ -191,18 +193,18 @@ impl<'a, F: Findings> Search<'a, F> {
     }
 
     /// Reports what holds for a path that is no link, and queues it if it is a folder.
-    fn arrive(&mut self, mut visit: Visit<'a>, is_folder: bool, given: Option<Effect>) {
+    fn arrive(&mut self, mut visit: Visit<'a>, is_folder: bool, given: Option<PatternEffect>) {
         let mut report = |effect| self.findings.matched(effect, Some(&visit.path), &visit.links);
-        if visit.cursor.has(Effect::Discard, is_folder) {
-            report(Effect::Discard);
+        if visit.cursor.has(PatternEffect::Discard, is_folder) {
+            report(PatternEffect::Discard);
         }
         let effect = strongest(&visit.cursor, is_folder).max(given);
         let goes_on = match effect {
-            Some(Effect::Seal) if visit.is_sealed => true,
+            Some(PatternEffect::Seal) if visit.is_sealed => true,
             Some(effect) => report(effect),
             None => true,
         };
-        visit.is_sealed |= effect == Some(Effect::Seal);
+        visit.is_sealed |= effect == Some(PatternEffect::Seal);
         if is_folder && goes_on && (visit.is_sealed || !visit.cursor.is_spent()) {
             self.unread.push(visit);
         }

@@ -15,19 +15,19 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::engine::{Inmate, Start, cannot};
+use crate::engine::{EngineSetup, Inmate, cannot};
 use crate::environment;
-use crate::layout::{Access, Tree};
-use crate::link::{Link, Message};
+use crate::layout::{PathRights, Tree};
+use crate::link::{WardenLink, WardenMessage};
 use crate::proxy::Service;
-use crate::report::{Coverage, Report, Started};
+use crate::report::{Coverage, Started, WallReport};
 
 /// Runs the command, and writes its status to the file `$0`.
 const RECORD_STATUS: &str = r#""$@"; echo $? >"$0""#;
 
 /// A command under srt.
 pub struct Srt {
-    link: Link,
+    link: WardenLink,
     pid: Pid,
     /// Holds srt's settings and sockets, and the command's temporary files.
     folder: TempDir,
@@ -36,7 +36,7 @@ pub struct Srt {
 }
 
 /// Starts srt. Whether that could build the walls shows only at the end.
-pub fn start(Start { layout, command, reporter, proxy, .. }: Start<'_>) -> Result<Srt> {
+pub fn start(EngineSetup { layout, command, reporter, proxy, .. }: EngineSetup<'_>) -> Result<Srt> {
     let mut losses = layout.losses.clone();
     if !layout.hosts.loopback_ports().is_empty() && cfg!(target_os = "linux") {
         losses.push(
@@ -67,18 +67,19 @@ pub fn start(Start { layout, command, reporter, proxy, .. }: Start<'_>) -> Resul
     srt.env("XDG_CACHE_HOME", inner.join("cache")).process_group(0);
     #[cfg(target_os = "linux")]
     hf_os::confine::signal_when_orphaned(&mut srt, Signal::TERM);
-    let (link, waiter) = Link::pair().map_err(cannot("start srt"))?;
+    let (link, waiter) = WardenLink::pair().map_err(cannot("start srt"))?;
     let mut child = srt.spawn().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Failure::usage("srt is not installed")
             .advising("install it with `npm install -g @anthropic-ai/sandbox-runtime`"),
         _ => cannot("start srt")(error),
     })?;
-    reporter(Report::Walled(Started {
+    reporter(WallReport::Walled(Started {
         coverage: Coverage::Partial,
         ..Started::having_lost(&losses)
     }));
     let pid = Pid::from_child(&child);
-    let wait = move || child.wait().map(|status| waiter.send(&Message::Ended(status.into_raw())));
+    let wait =
+        move || child.wait().map(|status| waiter.send(&WardenMessage::Ended(status.into_raw())));
     thread::Builder::new().spawn(wait).map_err(cannot("wait for srt"))?;
     Ok(Srt { link, pid, folder, stopped_by: None })
 }
@@ -89,13 +90,13 @@ fn settings(tree: &Tree, temporary: &Path, proxy_port: u16) -> Result<Value> {
         _ => Err(Failure::usage("srt would misread this path").quoting(path.display())),
     };
     let paths = |access| tree.paths(access).map(spell).collect::<Result<Vec<_>>>();
-    let (mut writable, hidden) = (paths(Access::Writable)?, paths(Access::Hidden)?);
+    let (mut writable, hidden) = (paths(PathRights::Writable)?, paths(PathRights::Hidden)?);
     writable.push(spell(temporary)?);
     // srt cannot discard writes, so within a writable tree they are refused.
     let mut sealed = Vec::new();
     for (path, access) in &tree.access {
         let above = path.parent().and_then(|parent| tree.access_at(parent));
-        if *access != Access::Writable && above == Some(Access::Writable) {
+        if *access != PathRights::Writable && above == Some(PathRights::Writable) {
             sealed.push(spell(path)?);
         }
     }
@@ -111,7 +112,7 @@ fn settings(tree: &Tree, temporary: &Path, proxy_port: u16) -> Result<Value> {
 }
 
 impl Inmate for Srt {
-    fn link(&self) -> &Link {
+    fn link(&self) -> &WardenLink {
         &self.link
     }
 

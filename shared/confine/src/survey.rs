@@ -12,12 +12,12 @@ use hf_base::{Failure, Result};
 use serde_json::{Value, json};
 
 use crate::flags::Network;
-use crate::layout::{Access, Layout, Tree};
+use crate::layout::{Layout, PathRights, Tree};
 use crate::needs::Surroundings;
-use crate::patterns::{self, Effect, Patterns};
-use crate::plan::{self, Extent, Opening, Plan};
-use crate::report::Report;
-use crate::search::{Aliases, Findings, search};
+use crate::patterns::{self, PatternEffect, Patterns};
+use crate::plan::{self, Extent, Plan, WritablePath};
+use crate::report::WallReport;
+use crate::search::{Aliases, SearchSink, search};
 use crate::{environment, sweep, warden};
 
 /// A plan, and what its patterns matched at one moment.
@@ -33,22 +33,22 @@ pub struct Survey {
 
 #[derive(Default)]
 struct Found {
-    covered: BTreeMap<PathBuf, Effect>,
+    covered: BTreeMap<PathBuf, PatternEffect>,
     discarded: Vec<PathBuf>,
     links: BTreeSet<PathBuf>,
 }
 
-impl Findings for Found {
-    fn matched(&mut self, effect: Effect, path: Option<&Path>, _: &[PathBuf]) -> bool {
+impl SearchSink for Found {
+    fn matched(&mut self, effect: PatternEffect, path: Option<&Path>, _: &[PathBuf]) -> bool {
         match (effect, path) {
             (_, None) => {}
-            (Effect::Discard, Some(path)) => self.discarded.push(path.to_owned()),
+            (PatternEffect::Discard, Some(path)) => self.discarded.push(path.to_owned()),
             (_, Some(path)) => {
                 let strongest = self.covered.entry(path.to_owned()).or_insert(effect);
                 *strongest = effect.max(*strongest);
             }
         }
-        effect != Effect::Hide
+        effect != PatternEffect::Hide
     }
 
     fn followed(&mut self, link: &Path) {
@@ -56,26 +56,26 @@ impl Findings for Found {
     }
 
     fn fifo(&mut self, path: &Path) {
-        self.covered.insert(path.to_owned(), Effect::Hide);
+        self.covered.insert(path.to_owned(), PatternEffect::Hide);
     }
 
     /// The command could change the folder's mode, or guess a name in it.
     fn unreadable(&mut self, folder: &Path, _: io::Error) {
-        self.covered.insert(folder.to_owned(), Effect::Hide);
+        self.covered.insert(folder.to_owned(), PatternEffect::Hide);
     }
 }
 
 impl Found {
     /// The covered files that have a second name somewhere.
     fn aliases(&self) -> Aliases {
-        let alias = |(path, effect): (&PathBuf, &Effect)| {
+        let alias = |(path, effect): (&PathBuf, &PatternEffect)| {
             let file = path.metadata().ok().filter(|file| file.is_file() && file.nlink() > 1)?;
             Some((file.ino(), (file.dev(), *effect)))
         };
         self.covered.iter().filter_map(alias).collect()
     }
 
-    fn cover_of(&self, path: &Path) -> Option<Effect> {
+    fn cover_of(&self, path: &Path) -> Option<PatternEffect> {
         path.ancestors().filter_map(|path| self.covered.get(path)).copied().max()
     }
 }
@@ -101,28 +101,34 @@ impl Survey {
 
         let mut patterns = plan.patterns.clone();
         let tops = writable.iter().map(|path| patterns::glob(path, &[]));
-        patterns.add(Effect::Enter, tops.collect(), Vec::new());
+        patterns.add(PatternEffect::Enter, tops.collect(), Vec::new());
         // Landlock lets a FIFO be written anywhere below a folder that can be written.
         let scanned = writable.iter().chain(is_amid_scratch.then_some(&plan.workspace));
-        patterns.add(Effect::Scan, scanned.map(|it| patterns::tree(it)).collect(), Vec::new());
+        patterns.add(
+            PatternEffect::Scan,
+            scanned.map(|it| patterns::tree(it)).collect(),
+            Vec::new(),
+        );
         let mut found = Found::default();
-        let effects = [Effect::Scan, Effect::Discard, Effect::Seal, Effect::Hide];
+        let effects =
+            [PatternEffect::Scan, PatternEffect::Discard, PatternEffect::Seal, PatternEffect::Hide];
         let changeable = [&*writable, &*scratch].concat();
         search(patterns.start(&effects), &changeable, &Aliases::new(), &mut found);
         let aliases = found.aliases();
         if !aliases.is_empty() {
-            search(patterns.start(&[Effect::Scan]), &writable, &aliases, &mut found);
+            search(patterns.start(&[PatternEffect::Scan]), &writable, &aliases, &mut found);
         }
 
-        let mut wanted = BTreeMap::from_iter(scratch.into_iter().map(|it| (it, Access::Scratch)));
+        let mut wanted =
+            BTreeMap::from_iter(scratch.into_iter().map(|it| (it, PathRights::Scratch)));
         if is_amid_scratch && !writable.iter().any(|top| plan.workspace.starts_with(top)) {
-            wanted.insert(plan.workspace.clone(), Access::Sealed);
+            wanted.insert(plan.workspace.clone(), PathRights::Sealed);
         }
         for path in writable {
             if found.cover_of(&path).is_some() {
                 warnings.push(format!("{} stays closed, since it is denied too", path.display()));
             } else {
-                wanted.insert(path, Access::Writable);
+                wanted.insert(path, PathRights::Writable);
             }
         }
         let layout = Layout {
@@ -148,7 +154,7 @@ impl Survey {
     pub fn run(
         &self,
         command: &[OsString],
-        report: impl Fn(Report) + Send + Sync + 'static,
+        report: impl Fn(WallReport) + Send + Sync + 'static,
     ) -> Result<ExitStatus> {
         warden::run(&self.layout, command, std::sync::Arc::new(report))
     }
@@ -168,7 +174,7 @@ impl Survey {
     pub fn to_json(&self) -> Value {
         let (plan, tree) = (&self.plan, &self.layout.tree);
         let paths = |access| Vec::from_iter(tree.paths(access).map(Path::to_string_lossy));
-        let is_open = |it: &&Opening| tree.access_at(&it.path) == Some(Access::Writable);
+        let is_open = |it: &&WritablePath| tree.access_at(&it.path) == Some(PathRights::Writable);
         let coarser = plan.openings.iter().filter(|it| it.extent == Extent::Part).filter(is_open);
         let denied = plan.denials.iter().map(|(_, rule)| rule);
         let withheld = environment::withheld(&plan.keep_env);
@@ -176,10 +182,10 @@ impl Survey {
         json!({
             "engine": plan.engine,
             "workspace": plan.workspace.to_string_lossy(),
-            "writable": paths(Access::Writable),
-            "scratch": paths(Access::Scratch),
-            "read_only": paths(Access::Sealed),
-            "hidden": paths(Access::Hidden),
+            "writable": paths(PathRights::Writable),
+            "scratch": paths(PathRights::Scratch),
+            "read_only": paths(PathRights::Sealed),
+            "hidden": paths(PathRights::Hidden),
             "pinned": Vec::from_iter(tree.pinned.iter().map(|path| path.to_string_lossy())),
             "renamed_if_new": Vec::from_iter(denied.filter(|rule| rule.starts_with("write:"))),
             "coarser": Vec::from_iter(coarser.map(|it| json!({"rule": it.rule, "opens": it.path.to_string_lossy()}))),
@@ -198,7 +204,7 @@ fn writable_paths(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<PathBuf
     let home = Surroundings::current().real_home;
     let mut writable = Vec::new();
     let mut closed = Vec::new();
-    for Opening { path, extent, rule } in &plan.openings {
+    for WritablePath { path, extent, rule } in &plan.openings {
         let shown = path.display();
         let why = match (path.canonicalize(), rule) {
             (Err(_), None) if *extent == Extent::File => continue,
@@ -240,26 +246,28 @@ fn writable_paths(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<PathBuf
 }
 
 /// Lays what was `found` over what is `wanted`, and leaves out each entry that changes nothing.
-fn arrange(mut wanted: BTreeMap<PathBuf, Access>, found: &Found) -> Tree {
+fn arrange(mut wanted: BTreeMap<PathBuf, PathRights>, found: &Found) -> Tree {
     for (path, effect) in &found.covered {
-        let access = if *effect == Effect::Hide { Access::Hidden } else { Access::Sealed };
+        let access =
+            if *effect == PatternEffect::Hide { PathRights::Hidden } else { PathRights::Sealed };
         wanted.insert(path.clone(), access);
     }
-    for path in found.discarded.iter().filter(|it| found.cover_of(it) != Some(Effect::Hide)) {
-        wanted.insert(path.clone(), Access::Scratch);
+    for path in found.discarded.iter().filter(|it| found.cover_of(it) != Some(PatternEffect::Hide))
+    {
+        wanted.insert(path.clone(), PathRights::Scratch);
     }
     let mut tree = Tree::default();
     for (path, access) in wanted {
         match (tree.access_at(&path), access) {
-            (Some(Access::Hidden), _)
-            | (Some(Access::Writable), Access::Writable)
-            | (None | Some(Access::Sealed), Access::Sealed) => {}
+            (Some(PathRights::Hidden), _)
+            | (Some(PathRights::Writable), PathRights::Writable)
+            | (None | Some(PathRights::Sealed), PathRights::Sealed) => {}
             _ => drop(tree.access.insert(path, access)),
         }
     }
     let above = tree.access.keys().chain(&found.links).flat_map(|path| path.ancestors());
     let can_move = |path: &&Path| {
-        tree.access_at(path) == Some(Access::Writable) && !tree.access.contains_key(*path)
+        tree.access_at(path) == Some(PathRights::Writable) && !tree.access.contains_key(*path)
     };
     tree.pinned = above.filter(can_move).map(Path::to_owned).collect();
     tree

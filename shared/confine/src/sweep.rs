@@ -10,9 +10,9 @@ use hf_base::{Code, Failure, Result, Status};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use crate::layout::{Access, Tree};
-use crate::patterns::{Effect, Patterns};
-use crate::search::{Aliases, Findings, search};
+use crate::layout::{PathRights, Tree};
+use crate::patterns::{PatternEffect, Patterns};
+use crate::search::{Aliases, SearchSink, search};
 
 struct Sweep<'a> {
     tree: &'a Tree,
@@ -23,17 +23,17 @@ struct Sweep<'a> {
 
 impl Sweep<'_> {
     fn was_writable(&self, path: &Path) -> bool {
-        self.tree.access_at(path) == Some(Access::Writable)
+        self.tree.access_at(path) == Some(PathRights::Writable)
     }
 }
 
-impl Findings for Sweep<'_> {
+impl SearchSink for Sweep<'_> {
     /// Each denied path that was there at the start is sealed, so one that was writable is new.
     /// Where a new link leads to it, the link is at fault, and not what it leads to.
-    fn matched(&mut self, effect: Effect, path: Option<&Path>, links: &[PathBuf]) -> bool {
+    fn matched(&mut self, effect: PatternEffect, path: Option<&Path>, links: &[PathBuf]) -> bool {
         let new_link = links.iter().find(|link| !self.old_links.contains(*link));
         match new_link.map(|link| &**link).or(path) {
-            Some(culprit) if effect == Effect::Seal && self.was_writable(culprit) => {
+            Some(culprit) if effect == PatternEffect::Seal && self.was_writable(culprit) => {
                 self.appeared.insert(culprit.to_owned());
                 false
             }
@@ -54,12 +54,17 @@ impl Findings for Sweep<'_> {
 
 /// Renames what has appeared, given the `tree` and the links of the start.
 pub fn sweep(patterns: &Patterns, tree: &Tree, old_links: &BTreeSet<PathBuf>) -> Result<()> {
-    let writable: Vec<PathBuf> = tree.paths(Access::Writable).map(Path::to_owned).collect();
+    let writable: Vec<PathBuf> = tree.paths(PathRights::Writable).map(Path::to_owned).collect();
     if writable.is_empty() {
         return Ok(());
     }
     let mut sweep = Sweep { tree, old_links, appeared: BTreeSet::new(), faults: Vec::new() };
-    search(patterns.start(&[Effect::Enter, Effect::Seal]), &writable, &Aliases::new(), &mut sweep);
+    search(
+        patterns.start(&[PatternEffect::Enter, PatternEffect::Seal]),
+        &writable,
+        &Aliases::new(),
+        &mut sweep,
+    );
     let Sweep { appeared, mut faults, .. } = sweep;
     let mut renamed = Vec::new();
     // The deepest first, while the folders above still have their names.

@@ -12,12 +12,12 @@ use hf_base::{Failure, Poll, Result};
 use rustix::fs::FileType;
 use rustix::process::Signal;
 
-use crate::engine::{Inmate, Start, cannot};
+use crate::engine::{EngineSetup, Inmate, cannot};
 use crate::flags::Engine;
 use crate::layout::Layout;
-use crate::link::Message;
+use crate::link::WardenMessage;
 use crate::proxy::Proxy;
-use crate::report::{Report, Reporter};
+use crate::report::{Reporter, WallReport};
 use crate::signals::Signals;
 use crate::terminal::Terminal;
 
@@ -32,7 +32,7 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
         signals.catch_suspension().map_err(cannot("catch signals"))?;
     }
     let mut proxy = Proxy::new(layout.hosts.clone(), Arc::clone(&reporter));
-    let start = Start {
+    let start = EngineSetup {
         layout,
         command,
         reporter: &reporter,
@@ -40,7 +40,7 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
         terminal: terminal.as_mut(),
     };
     let status = start_engine(start).and_then(|mut inmate| {
-        reporter(Report::Running);
+        reporter(WallReport::Running);
         crate::engine::release_streams();
         proxy.raise_file_limit();
         // These came before the command was there to get them.
@@ -52,7 +52,7 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
     status
 }
 
-fn start_engine(start: Start<'_>) -> Result<Box<dyn Inmate>> {
+fn start_engine(start: EngineSetup<'_>) -> Result<Box<dyn Inmate>> {
     Ok(match start.layout.engine {
         #[cfg(target_os = "linux")]
         Engine::Native => Box::new(crate::native::start(start)?),
@@ -84,9 +84,9 @@ fn supervise(
         proxy.accept(&poll);
         if poll.is_readable(inmate.link()) {
             match inmate.link().receive() {
-                Some(Message::Ended(status)) => return ExitStatus::from_raw(status),
+                Some(WardenMessage::Ended(status)) => return ExitStatus::from_raw(status),
                 // With no terminal there is no shell that would continue us.
-                Some(Message::Stopped(signal)) => {
+                Some(WardenMessage::Stopped(signal)) => {
                     terminal.iter().for_each(|it| it.follow_stop(signal))
                 }
                 Some(_) => {}

@@ -42,7 +42,7 @@ pub enum Heard<'a> {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Aside {
     /// A frame will never be heard. Whoever waits for it fails with this.
-    Missing(Subject, Failure),
+    Missing(UnusableKind, Failure),
     /// The next frames were recovered from a line that was not one JSON object.
     Mended {
         /// Whether a value had to be changed.
@@ -52,7 +52,7 @@ pub enum Aside {
 
 /// What a frame that cannot be used was.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Subject {
+pub enum UnusableKind {
     /// The reply to this request.
     Reply(Id),
     /// A notification with this method.
@@ -91,10 +91,10 @@ impl Aside {
     pub(crate) fn unusable(skim: &Skim, cause: Failure) -> Aside {
         let subject = match (skim.id(), skim.method()) {
             (_, Some(method)) => {
-                return Aside::Missing(Subject::Notification(method.into()), cause);
+                return Aside::Missing(UnusableKind::Notification(method.into()), cause);
             }
-            (Some(id), None) => Subject::Reply(id.clone()),
-            (None, None) => Subject::Unknown,
+            (Some(id), None) => UnusableKind::Reply(id.clone()),
+            (None, None) => UnusableKind::Unknown,
         };
         let unknown = Failure { status: Status::Unknown, code: Code::OutcomeUnknown, ..cause };
         Aside::Missing(subject, unknown.advising(INSPECT))

@@ -10,7 +10,7 @@ use crate::{Scanned, ToolKind};
 
 /// It serializes as the part of an audit record that says what was asked.
 #[derive(Clone, Serialize)]
-pub struct Call<'a> {
+pub struct RequestedCall<'a> {
     /// What a verdict names, as it was written.
     pub id: Json<'a>,
     /// The agent's name for the tool.
@@ -31,29 +31,30 @@ pub struct Call<'a> {
     pub url: Option<Cow<'a, str>>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> RequestedCall<'a> {
     /// The call in a `permission.requested` or an audit record. Fails if it has no id.
     pub fn requested(line: &Scanned<'a>) -> Result<Self> {
         let [id, subject @ ..] =
             line.members(["id", "cwd", "tool", "kind", "command", "paths", "url"]);
-        Ok(Call::of(request_id(id)?, subject))
+        Ok(RequestedCall::of(request_id(id)?, subject))
     }
 
     /// The call in a `tool.started`, under an id from elsewhere.
     pub fn started(line: &Scanned<'a>, id: Json<'a>) -> Self {
-        Call::of(id, line.members(["cwd", "tool", "kind", "command", "paths", "url"]))
+        RequestedCall::of(id, line.members(["cwd", "tool", "kind", "command", "paths", "url"]))
     }
 
     fn of(id: Json<'a>, [cwd, tool, kind, command, paths, url]: [Option<Json<'a>>; 6]) -> Self {
         let stated = kind.and_then(word).filter(|kind| *kind != ToolKind::Other);
-        let implied = Call::implied_kind(command.is_some(), paths.is_some(), url.is_some());
-        Call {
+        let implied =
+            RequestedCall::implied_kind(command.is_some(), paths.is_some(), url.is_some());
+        RequestedCall {
             id,
             tool: tool.and_then(Json::as_str).unwrap_or_default(),
             kind: stated.unwrap_or(implied),
-            cwd: Call::folder(cwd),
+            cwd: RequestedCall::folder(cwd),
             command: command.and_then(Json::as_str),
-            paths: Call::path_list(paths),
+            paths: RequestedCall::path_list(paths),
             url: url.and_then(Json::as_str),
         }
     }

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use hf_base::flags::Size;
 use hf_base::{Failure, Line, Lines, Poll, Result, Status};
-use hf_os::changes::{Changes, Subject};
+use hf_os::changes::{FileWatcher, WatchedKind};
 
 use crate::boundary::{Boundary, after_torn_line};
 
@@ -33,7 +33,7 @@ const LOOK_ROTATED: Duration = Duration::from_millis(50);
 pub struct Follower {
     path: PathBuf,
     limit: Size,
-    changes: Option<Changes>,
+    changes: Option<FileWatcher>,
     /// How long a change may go without a notice.
     pace: Duration,
     file: Option<(File, Metadata)>,
@@ -77,7 +77,7 @@ impl Follower {
         let mut follower = Follower {
             path: path.to_owned(),
             limit,
-            changes: Changes::new().ok(),
+            changes: FileWatcher::new().ok(),
             pace: LOOK_UNWATCHED,
             file: None,
             offset: 0,
@@ -124,7 +124,7 @@ impl Follower {
     /// Reads once. It never blocks, so it may be called at any time.
     pub fn fill(&mut self) -> Result<()> {
         // Before the read, so that a write after the read leaves a notice.
-        self.changes.iter_mut().for_each(Changes::drain);
+        self.changes.iter_mut().for_each(FileWatcher::drain);
         let filled = self.read().and_then(|more| Ok(more || self.reopen()?));
         self.is_caught_up = !filled.map_err(|error| self.unreadable(&error))?;
         Ok(())
@@ -166,7 +166,7 @@ impl Follower {
         // Before looking, so that a file which comes later leaves a notice.
         let path = self.path.clone();
         let folder = path.ancestors().skip(1).find(|folder| folder.is_dir());
-        let is_watched = self.subscribe(folder.unwrap_or(Path::new(".")), Subject::Directory);
+        let is_watched = self.subscribe(folder.unwrap_or(Path::new(".")), WatchedKind::Directory);
         self.pace = if is_watched { LOOK_ANYWAY } else { LOOK_UNWATCHED };
         let opened = self.path.metadata().and_then(|metadata| match metadata.is_file() {
             true => File::open(&self.path),
@@ -176,11 +176,11 @@ impl Follower {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
             file => file?,
         };
-        if self.writer_has_stayed(&file)? {
+        if self.is_old_file_still_written(&file)? {
             self.pace = self.pace.min(LOOK_ROTATED);
             return Ok(false);
         }
-        if !self.subscribe(&path, Subject::File) {
+        if !self.subscribe(&path, WatchedKind::File) {
             self.pace = LOOK_UNWATCHED;
         }
         // The old file may have had a last write since it was read.
@@ -193,7 +193,7 @@ impl Follower {
 
     /// Whether the run that is being read is still written to the old file, though `new` has its
     /// name: `new` is empty, or it holds another run while the old file is still locked.
-    fn writer_has_stayed(&mut self, new: &File) -> io::Result<bool> {
+    fn is_old_file_still_written(&mut self, new: &File) -> io::Result<bool> {
         let Some((old, _)) = &self.file else { return Ok(false) };
         let mut overlap = vec![0; self.overlap.len()];
         let is_copy =
@@ -208,7 +208,7 @@ impl Follower {
         Ok(count == 0 || (!is_copy && begins_a_run && is_locked()))
     }
 
-    fn subscribe(&mut self, path: &Path, subject: Subject) -> bool {
+    fn subscribe(&mut self, path: &Path, subject: WatchedKind) -> bool {
         self.changes.as_mut().is_some_and(|changes| changes.watch(path, subject).is_ok())
     }
 

@@ -1,6 +1,6 @@
 //! The agent event stream, control lines and verdicts: what `agent-pipe` writes and reads.
 //!
-//! To write an event, serialize a [`Record`]. To read a stream, give each line to a [`Reader`],
+//! To write an event, serialize an [`EventRecord`]. To read a stream, give each line to a [`Reader`],
 //! which says how its runs ended, and call [`Scanned::event`] only for the types that you need.
 
 mod boundary;
@@ -16,13 +16,13 @@ mod scanned;
 mod verdict;
 
 pub use boundary::Boundary;
-pub use call::Call;
+pub use call::RequestedCall;
 pub use control::*;
 pub use event::*;
 pub use follow::Follower;
 pub use raw::Raw;
 pub use reader::Reader;
-pub use record::Record;
+pub use record::EventRecord;
 pub use scanned::{Scanned, failed_run, request_id};
 pub use verdict::*;
 

@@ -120,7 +120,7 @@ impl Reader {
     }
 
     /// Why the last line did not parse, if it may have been torn. The caller then answers for it.
-    pub fn forgive_torn(&mut self) -> Option<Failure> {
+    pub fn take_torn_line_failure(&mut self) -> Option<Failure> {
         self.run.unparsed.take()
     }
 

@@ -9,7 +9,7 @@ use crate::{Event, EventType};
 
 /// An event with its place in the stream.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Record {
+pub struct EventRecord {
     /// Counts from 1 in each run.
     pub seq: u64,
     /// When it was written.
@@ -22,7 +22,7 @@ pub struct Record {
     pub event: Event,
 }
 
-impl Serialize for Record {
+impl Serialize for EventRecord {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
         struct Line<'a> {
@@ -71,7 +71,7 @@ mod tests {
             ..ToolCall::default()
         };
         let request = PermissionRequested { id: "p".into(), cwd: "/".into(), call };
-        let record = Record {
+        let record = EventRecord {
             seq: 3,
             time: SystemTime::UNIX_EPOCH + Duration::from_millis(1500),
             turn: Some(1),

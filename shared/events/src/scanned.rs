@@ -85,11 +85,11 @@ impl<'a> Scanned<'a> {
         }
         parse(self.text)
             .or_else(|| parse(&json::mended(self.text)))
-            .or_else(|| parse(&self.essentials()))
+            .or_else(|| parse(&self.checked_members_as_text()))
     }
 
     /// The members that [`parse`](Scanned::parse) has vouched for, respelled as sound text.
-    fn essentials(&self) -> String {
+    fn checked_members_as_text(&self) -> String {
         let names = ["message", "text", "status", "error"];
         let members = names.iter().zip(self.members(names)).filter_map(|(name, value)| {
             let text = match value {

@@ -52,7 +52,7 @@ impl FifoLine {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub id: String,
-    pub decision: Answer,
+    pub decision: VerdictDecision,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -60,19 +60,19 @@ pub struct Verdict {
 /// A verdict's `decision`. Any other word makes the line malformed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", try_from = "String")]
-pub enum Answer {
+pub enum VerdictDecision {
     Allow,
     Deny,
 }
 
 /// Spelled out because a derived reader would also take `{"allow":null}`.
-impl TryFrom<String> for Answer {
+impl TryFrom<String> for VerdictDecision {
     type Error = &'static str;
 
     fn try_from(word: String) -> Result<Self, Self::Error> {
         match word.as_str() {
-            "allow" => Ok(Answer::Allow),
-            "deny" => Ok(Answer::Deny),
+            "allow" => Ok(VerdictDecision::Allow),
+            "deny" => Ok(VerdictDecision::Deny),
             _ => Err(r#"the decision must be "allow" or "deny""#),
         }
     }
@@ -92,7 +92,7 @@ mod tests {
     #[test]
     fn only_a_plain_allow_allows() {
         let verdict = Verdict::parse(br#"{"id":"a","decision":"allow","later":1}"#).unwrap();
-        assert_eq!(verdict.decision, Answer::Allow);
+        assert_eq!(verdict.decision, VerdictDecision::Allow);
         for line in [
             r#"["a","allow",null]"#,
             r#"{"id":"a","decision":"ALLOW"}"#,

@@ -20,13 +20,13 @@ use hf_policy::Policy;
 use tempfile::TempDir;
 
 use crate::words::{check_confined_words, check_words, with_channel};
-use crate::{Audit, Fifo, Format, Gate, GateFlags, Judge, Protocol};
+use crate::{AuditFile, FifoWriter, ForeignFormat, Gate, GateFlags, Judge, Protocol};
 
 /// The private log gives its disk space back in pieces of this size.
 const RELEASED_AT_ONCE: u64 = 1 << 20;
 
-/// What [`Agent::start`] needs.
-pub struct Start<'a> {
+/// What [`GatedAgent::start`] needs.
+pub struct GatedAgentSetup<'a> {
     /// AGENT, as it was typed.
     pub words: Vec<OsString>,
     /// From [`GateFlags::policy`].
@@ -35,7 +35,7 @@ pub struct Start<'a> {
     pub flags: &'a GateFlags,
     /// Where AGENT is started. `None` is the current directory.
     pub folder: Option<PathBuf>,
-    /// `None` is a pipe, fed through [`Agent::child`].
+    /// `None` is a pipe, fed through [`GatedAgent::child`].
     pub stdin: Option<Stdio>,
     /// Where the log is kept. `None` is a private one, which keeps nothing.
     pub log: Option<PathBuf>,
@@ -48,11 +48,11 @@ pub struct Start<'a> {
     /// Whether a denial makes the status 4.
     pub fail_on_deny: bool,
     /// The format of its lines, if they are not our events.
-    pub format: Option<Rc<dyn Format>>,
+    pub format: Option<Rc<dyn ForeignFormat>>,
 }
 
 /// A running agent and its gate. Dropping it ends the agent at once.
-pub struct Agent {
+pub struct GatedAgent {
     /// The process.
     pub child: Child,
     /// Its events, questions and warnings.
@@ -65,10 +65,10 @@ pub struct Agent {
     _folder: TempDir,
 }
 
-impl Agent {
+impl GatedAgent {
     /// Fails with status 2, 126 or 127 if nothing was started.
-    pub fn start(start: Start<'_>) -> Result<Self> {
-        let Start { words, mut policy, flags, .. } = start;
+    pub fn start(start: GatedAgentSetup<'_>) -> Result<Self> {
+        let GatedAgentSetup { words, mut policy, flags, .. } = start;
         check_words(&words)?;
         let folder = tempfile::Builder::new()
             .prefix("fifo-verdict.")
@@ -97,7 +97,8 @@ impl Agent {
         }
         let log_file = files::append_claimed(&log_path)?;
         let log = Follower::open_at_end(&log_path, start.max_record)?;
-        let (fifo, audit) = (Fifo::make(&fifo_path)?, Audit::open(flags.audit_file.as_deref())?);
+        let (fifo, audit) =
+            (FifoWriter::make(&fifo_path)?, AuditFile::open(flags.audit_file.as_deref())?);
         let gate = Gate::new(Protocol::new(start.format), judge, fifo, audit, start.fail_on_deny);
 
         let mut launch =
@@ -108,7 +109,7 @@ impl Agent {
         }
         let child = Launch { stdin: start.stdin, stdout: Some(Stdio::null()), ..launch }.spawn()?;
         let released = start.log.is_none().then_some(0);
-        Ok(Agent { child, gate, log, log_file, released, _folder: folder })
+        Ok(GatedAgent { child, gate, log, log_file, released, _folder: folder })
     }
 
     /// Reads the log if the host `wants_events`, judges, and sends the verdicts that are ready.
@@ -130,7 +131,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Returns when to [`advance`](Agent::advance) even if `poll` shows nothing.
+    /// Returns when to [`advance`](GatedAgent::advance) even if `poll` shows nothing.
     pub fn watch(&mut self, poll: &mut Poll, wants_events: bool) -> Option<Instant> {
         self.child.watch(poll, true);
         earliest([wants_events.then(|| self.log.watch(poll)), self.gate.watch(poll)])

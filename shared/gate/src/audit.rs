@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use hf_base::{Failure, Output, Result};
-use hf_events::Call;
-use hf_policy::Verdict;
+use hf_events::RequestedCall;
+use hf_policy::PolicyVerdict;
 use serde::Serialize;
 
 /// Who gave a verdict.
@@ -30,27 +30,27 @@ pub enum By {
 
 /// Where verdicts are recorded. The default records nothing.
 #[derive(Default)]
-pub struct Audit {
+pub struct AuditFile {
     file: Option<Output>,
     /// After one record is lost, the file no longer tells the whole story, so the failure stays.
     failure: Option<Failure>,
 }
 
-impl Audit {
+impl AuditFile {
     /// Appends to `path`, which is made with mode 0600 if it is missing.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        Ok(Audit { file: path.map(Output::append_private).transpose()?, failure: None })
+        Ok(AuditFile { file: path.map(Output::append_private).transpose()?, failure: None })
     }
 
     /// Returns once the line is written. If it fails, the call must not be allowed.
-    pub fn record(&mut self, call: &Call, verdict: &Verdict, by: By) -> Result<()> {
+    pub fn record(&mut self, call: &RequestedCall, verdict: &PolicyVerdict, by: By) -> Result<()> {
         #[derive(Serialize)]
         struct Line<'a> {
             time: std::fmt::Arguments<'a>,
             #[serde(flatten)]
-            call: &'a Call<'a>,
+            call: &'a RequestedCall<'a>,
             #[serde(flatten)]
-            verdict: &'a Verdict,
+            verdict: &'a PolicyVerdict,
             by: By,
         }
         if let (Some(file), None) = (&mut self.file, &self.failure) {

@@ -3,8 +3,8 @@
 use std::time::SystemTime;
 
 use hf_base::{Code, Failure, Json, Result, Status, json, text};
-use hf_events::{Call, Event, Record, SessionFinished};
-use hf_policy::Verdict;
+use hf_events::{Event, EventRecord, RequestedCall, SessionFinished};
+use hf_policy::PolicyVerdict;
 
 /// The failure of `--fail-on-deny`.
 pub fn denied(count: usize) -> Failure {
@@ -14,7 +14,7 @@ pub fn denied(count: usize) -> Failure {
 }
 
 /// The failure of a run in which `call` ran unasked, and `verdict` would have refused it.
-pub(crate) fn breach(call: &Call, verdict: &Verdict) -> Failure {
+pub(crate) fn breach(call: &RequestedCall, verdict: &PolicyVerdict) -> Failure {
     let tool = if call.tool.is_empty() { "a tool" } else { &call.tool };
     let cause = format_args!("the agent ran {} without being allowed to", text::excerpt(tool, 60));
     Failure::new(Status::Blocked, Code::Denied, cause).quoting(&verdict.reason)
@@ -25,7 +25,7 @@ pub(crate) fn session_finished(seq: u64, failure: &Failure) -> Result<String> {
     let finished =
         SessionFinished { exit_code: failure.status.code(), error: Some(failure.to_string()) };
     let (time, event) = (SystemTime::now(), Event::SessionFinished(finished));
-    let record = Record { seq, time, turn: None, control_id: None, event };
+    let record = EventRecord { seq, time, turn: None, control_id: None, event };
     serde_json::to_string(&record).map_err(Failure::bad_data)
 }
 

@@ -16,7 +16,7 @@ const FIRST_RETRY: Duration = Duration::from_millis(1);
 const SLOWEST_RETRY: Duration = Duration::from_millis(50);
 
 /// It never blocks: a verdict waits here until there is a reader with room for it.
-pub struct Fifo {
+pub struct FifoWriter {
     path: PathBuf,
     /// Kept after its reader has gone: what that reader left unread is then there for the next.
     file: Option<File>,
@@ -27,11 +27,11 @@ pub struct Fifo {
     retry: Duration,
 }
 
-impl Fifo {
+impl FifoWriter {
     /// Makes it if it is missing, since either side may start first.
     pub fn make(path: &Path) -> Result<Self> {
         hf_events::make_fifo(path)?;
-        let mut fifo = Fifo {
+        let mut fifo = FifoWriter {
             path: path.to_owned(),
             file: None,
             has_reader: false,
@@ -65,7 +65,7 @@ impl Fifo {
     }
 
     /// Since when there has been no reader, if there ever was one.
-    pub fn deserted_since(&self) -> Option<Instant> {
+    pub fn without_reader_since(&self) -> Option<Instant> {
         self.deserted
     }
 
@@ -119,7 +119,7 @@ impl Fifo {
         (self.has_reader, self.deserted) = (false, Some(Instant::now()));
     }
 
-    /// Returns when to [`flush`](Fifo::flush) even if `poll` shows nothing.
+    /// Returns when to [`flush`](FifoWriter::flush) even if `poll` shows nothing.
     pub(crate) fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
         let connected = if self.has_reader { self.file.as_ref() } else { None };
         match (connected, self.unsent.is_empty()) {

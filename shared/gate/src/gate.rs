@@ -11,7 +11,7 @@ use hf_base::{Code, Failure, Poll, Record, Result, Status, text};
 use hf_events::{Event, Follower, Scanned, TurnStatus};
 
 use crate::requests::Requests;
-use crate::{Answer, Audit, Fifo, Judge, Message, Protocol, Question, closing};
+use crate::{Answer, AuditFile, FifoWriter, Judge, LineMeaning, Protocol, Question, closing};
 
 /// Judges one agent's requests, over as many runs as its stream holds.
 pub struct Gate {
@@ -39,8 +39,8 @@ impl Gate {
     pub fn new(
         protocol: Protocol,
         judge: Judge,
-        fifo: Fifo,
-        audit: Audit,
+        fifo: FifoWriter,
+        audit: AuditFile,
         fail_on_deny: bool,
     ) -> Self {
         let (requests, (events, warnings, run)) =
@@ -76,22 +76,22 @@ impl Gate {
         }
         self.run.seq = line.seq.unwrap_or(self.run.seq);
         match line.message {
-            Message::Started(started) => {
+            LineMeaning::Started(started) => {
                 self.pass(line.text);
                 return self.start(&started);
             }
-            Message::Request(call) => {
+            LineMeaning::Request(call) => {
                 self.run.unresolved += 1;
                 self.requests.open(&call, line.text)?;
             }
-            Message::Resolved { id, denied } => {
+            LineMeaning::Resolved { id, denied } => {
                 let key = id.canonical()?;
                 self.run.unresolved = self.run.unresolved.saturating_sub(1);
                 self.run.logged_denials += usize::from(denied);
                 self.requests.close(|open| open == key);
             }
-            Message::Unasked(unasked) => self.requests.review(&self.protocol, &unasked)?,
-            Message::TurnEnd(turn) => {
+            LineMeaning::Unasked(unasked) => self.requests.review(&self.protocol, &unasked)?,
+            LineMeaning::TurnEnd(turn) => {
                 if let Some(breach) = &self.requests.breach
                     && turn.turn_status() == TurnStatus::Completed
                 {
@@ -99,13 +99,13 @@ impl Gate {
                     return Ok(());
                 }
             }
-            Message::End(failure) => {
+            LineMeaning::End(failure) => {
                 self.requests.close(|_| true);
                 let status = failure.map_or(Status::Success, |failure| failure.status);
                 self.run.end = Some((line.text.to_owned(), status));
                 return Ok(());
             }
-            Message::Audited(_) | Message::Event | Message::Other => {}
+            LineMeaning::Audited(_) | LineMeaning::Event | LineMeaning::Other => {}
         }
         self.pass(line.text);
         Ok(())
@@ -185,7 +185,7 @@ impl Gate {
     }
 
     /// The response FIFO.
-    pub fn fifo(&self) -> &Fifo {
+    pub fn fifo(&self) -> &FifoWriter {
         &self.requests.fifo
     }
 

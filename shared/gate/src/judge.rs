@@ -9,13 +9,13 @@ use std::path::Path;
 
 use hf_base::{Code, Failure, Result, Status};
 use hf_confine::{Needs, Plan, Surroundings};
-use hf_events::{Call, Confined};
-use hf_policy::{Action, Decision, Disk, Policy, Protect, Request, Verdict};
+use hf_events::{Confined, RequestedCall};
+use hf_policy::{Action, Disk, Policy, PolicyDecision, PolicyVerdict, Protect, Request};
 
 use crate::GateFlags;
 
 /// A call in the form that a policy judges.
-pub fn request<'a>(call: &'a Call<'_>) -> Request<'a> {
+pub fn request<'a>(call: &'a RequestedCall<'_>) -> Request<'a> {
     let action = Action::of(call.kind, call.command.as_deref(), &call.paths, call.url.as_deref());
     // An unknown folder must not read as the workspace, and no path holds a NUL.
     let cwd = call.cwd.as_deref().map(|cwd| if cwd.is_empty() { "\0" } else { cwd });
@@ -112,7 +112,7 @@ impl Judge {
     }
 
     /// The verdict on a request.
-    pub fn asked(&self, call: &Call, disk: &mut Disk) -> Verdict {
+    pub fn asked(&self, call: &RequestedCall, disk: &mut Disk) -> PolicyVerdict {
         match self.rules() {
             Some(rules) => rules.asked.judge_on(&request(call), disk),
             None => not_confined(),
@@ -120,22 +120,22 @@ impl Judge {
     }
 
     /// The verdict on a call that ran without a request. Nobody was asked, so an ask is a deny.
-    pub fn unasked(&self, call: &Call, disk: &mut Disk) -> Verdict {
+    pub fn unasked(&self, call: &RequestedCall, disk: &mut Disk) -> PolicyVerdict {
         let Some(rules) = self.rules() else { return not_confined() };
         let policy = rules.unasked.get_or_init(|| rules.asked.for_unasked_calls().ok());
         let verdict = policy.as_ref().unwrap_or(&rules.asked).judge_on(&request(call), disk);
         match verdict.decision {
-            Decision::Allow => verdict,
-            _ => Verdict { decision: Decision::Deny, ..verdict },
+            PolicyDecision::Allow => verdict,
+            _ => PolicyVerdict { decision: PolicyDecision::Deny, ..verdict },
         }
     }
 }
 
 /// A denial that no rule gave.
-pub(crate) fn refusal(reason: &str) -> Verdict {
-    Verdict { decision: Decision::Deny, reason: reason.into(), rule: None }
+pub(crate) fn refusal(reason: &str) -> PolicyVerdict {
+    PolicyVerdict { decision: PolicyDecision::Deny, reason: reason.into(), rule: None }
 }
 
-fn not_confined() -> Verdict {
+fn not_confined() -> PolicyVerdict {
     refusal("the agent has not said that it is confined, so nothing is allowed")
 }

@@ -1,9 +1,9 @@
 //! The gate: an agent's events go in, and one verdict for each permission request comes out.
 //!
 //! A [`Protocol`] says what each line means, a [`Judge`] holds a call against the policy, and the
-//! [`Audit`] records a verdict before it is sent. A [`Gate`] joins these to the response FIFO and
+//! [`AuditFile`] records a verdict before it is sent. A [`Gate`] joins these to the response FIFO and
 //! passes the events on. What the policy leaves open becomes a [`Question`], and how that is asked
-//! is up to the host. An [`Agent`] is a gate together with the process that it started.
+//! is up to the host. A [`GatedAgent`] is a gate together with the process that it started.
 //!
 //! Nothing here blocks, apart from the start and the end of an agent: a host calls `watch`, waits
 //! in its own `Poll`, and calls `pump`.
@@ -23,14 +23,14 @@ mod spelling;
 mod unasked;
 mod words;
 
-pub use agent::{Agent, Start};
-pub use audit::{Audit, By};
+pub use agent::{GatedAgent, GatedAgentSetup};
+pub use audit::{AuditFile, By};
 pub use closing::denied;
-pub use fifo::Fifo;
+pub use fifo::FifoWriter;
 pub use flags::GateFlags;
 pub use gate::Gate;
 pub use judge::{Judge, request};
-pub use protocol::{Format, Line, Message, Protocol};
+pub use protocol::{ForeignFormat, GateLine, LineMeaning, Protocol};
 pub use question::{Answer, PROMPT, Question, wording};
 pub use recorded::read_recorded;
 pub use unasked::Unasked;

@@ -2,20 +2,20 @@
 //!
 //! The live gate, `--dry-run` and `policy-draft` all read through a [`Protocol`], so none of them
 //! sees a request that another overlooks. Our own events go through the one [`Reader`]; another
-//! program's lines go through a [`Format`].
+//! program's lines go through a [`ForeignFormat`].
 
 use std::rc::Rc;
 
 use hf_base::{Code, Failure, Json, Record, Result};
-use hf_events::{Boundary, Call, EventType, Reader, Scanned};
+use hf_events::{Boundary, EventType, Reader, RequestedCall, Scanned};
 
 use crate::spelling;
-use crate::unasked::{OpenCalls, Unasked};
+use crate::unasked::{Unasked, WatchedCalls};
 
 /// The harness mode of a program that does not write our events.
-pub trait Format {
+pub trait ForeignFormat {
     /// One of `Request`, `Resolved`, `End` and `Other`.
-    fn read<'a>(&self, line: Json<'a>) -> Result<Message<'a>>;
+    fn read<'a>(&self, line: Json<'a>) -> Result<LineMeaning<'a>>;
 
     /// The verdict on the request in the line `request`, without a newline.
     fn verdict(&self, request: &str, id: Json, allows: bool, reason: &str) -> Result<String>;
@@ -25,7 +25,7 @@ pub trait Format {
 }
 
 /// A line that could be read.
-pub struct Line<'a> {
+pub struct GateLine<'a> {
     /// As it is passed on.
     pub text: &'a str,
     /// Its place in its run, if it is one of our events.
@@ -33,15 +33,15 @@ pub struct Line<'a> {
     /// Whether the requests before it belong to a run that is over.
     pub starts_run: bool,
     /// What it means.
-    pub message: Message<'a>,
+    pub message: LineMeaning<'a>,
 }
 
 /// What the gate has to do with a line.
-pub enum Message<'a> {
+pub enum LineMeaning<'a> {
     /// `session.started`.
     Started(Scanned<'a>),
     /// A call waits for a verdict.
-    Request(Call<'a>),
+    Request(RequestedCall<'a>),
     /// The request waits no longer.
     Resolved {
         /// The request's.
@@ -56,7 +56,7 @@ pub enum Message<'a> {
     /// The run's last line, with the failure that it reports.
     End(Option<Failure>),
     /// A line of an audit file, which only the readers of old runs have a use for.
-    Audited(Call<'a>),
+    Audited(RequestedCall<'a>),
     /// An event that decides nothing.
     Event,
     /// Any other object.
@@ -67,8 +67,8 @@ pub enum Message<'a> {
 pub struct Protocol(Dialect);
 
 enum Dialect {
-    Events { reader: Box<Reader>, calls: OpenCalls },
-    Foreign { format: Rc<dyn Format>, run: Box<ForeignRun> },
+    Events { reader: Box<Reader>, calls: WatchedCalls },
+    Foreign { format: Rc<dyn ForeignFormat>, run: Box<ForeignRun> },
 }
 
 #[derive(Default)]
@@ -80,10 +80,10 @@ struct ForeignRun {
 
 impl Protocol {
     /// For our events, or else for lines in `format`.
-    pub fn new(format: Option<Rc<dyn Format>>) -> Self {
+    pub fn new(format: Option<Rc<dyn ForeignFormat>>) -> Self {
         Protocol(match format {
             Some(format) => Dialect::Foreign { format, run: Box::default() },
-            None => Dialect::Events { reader: Box::default(), calls: OpenCalls::default() },
+            None => Dialect::Events { reader: Box::default(), calls: WatchedCalls::default() },
         })
     }
 
@@ -107,12 +107,12 @@ impl Protocol {
 
     /// Takes the next line. `None` is one that cannot be used, which counts against its run.
     #[inline]
-    pub fn read<'a>(&mut self, record: Result<Record<'a>>) -> Option<Line<'a>> {
+    pub fn read<'a>(&mut self, record: Result<Record<'a>>) -> Option<GateLine<'a>> {
         match &mut self.0 {
             Dialect::Events { reader, calls } => {
                 let line = reader.read(record)?;
                 let Scanned { text, seq, starts_run, .. } = line;
-                Some(Line { text, seq, starts_run, message: meaning(line, calls) })
+                Some(GateLine { text, seq, starts_run, message: meaning(line, calls) })
             }
             Dialect::Foreign { format, run } => {
                 run.has_line = true;
@@ -129,11 +129,11 @@ impl Protocol {
     }
 
     /// The call in a line that was read as a request.
-    pub fn call<'a>(&self, line: &'a str) -> Result<Call<'a>> {
+    pub fn call<'a>(&self, line: &'a str) -> Result<RequestedCall<'a>> {
         match &self.0 {
-            Dialect::Events { .. } => Call::requested(&Scanned::parse(line)?),
+            Dialect::Events { .. } => RequestedCall::requested(&Scanned::parse(line)?),
             Dialect::Foreign { format, .. } => match format.read(Json::parse(line)?)? {
-                Message::Request(call) => Ok(call),
+                LineMeaning::Request(call) => Ok(call),
                 _ => Err(Failure::bad_data("it is not a request")),
             },
         }
@@ -190,7 +190,7 @@ impl Protocol {
         let Dialect::Foreign { format, .. } = &self.0 else { return Boundary::of_event(line) };
         let line = std::str::from_utf8(line).ok().and_then(|line| Json::parse(line).ok());
         match line.map(|line| format.read(line)) {
-            Some(Ok(Message::End(_))) => Boundary::Last,
+            Some(Ok(LineMeaning::End(_))) => Boundary::Last,
             _ => Boundary::Neither,
         }
     }
@@ -211,68 +211,72 @@ impl Protocol {
 }
 
 #[inline]
-fn meaning<'a>(line: Scanned<'a>, calls: &mut OpenCalls) -> Message<'a> {
+fn meaning<'a>(line: Scanned<'a>, calls: &mut WatchedCalls) -> LineMeaning<'a> {
     if line.starts_run {
         calls.clear();
     }
     match line.event_type {
-        EventType::SessionStarted => Message::Started(line),
+        EventType::SessionStarted => LineMeaning::Started(line),
         EventType::ToolStarted => {
             calls.describe(&line);
-            Message::Event
+            LineMeaning::Event
         }
         EventType::PermissionRequested => {
             calls.describe(&line);
-            Call::requested(&line).map_or(Message::Event, Message::Request)
+            RequestedCall::requested(&line).map_or(LineMeaning::Event, LineMeaning::Request)
         }
         EventType::PermissionResolved => {
             let [Some(id), decision] = line.members(["id", "decision"]) else {
-                return Message::Event;
+                return LineMeaning::Event;
             };
             let denied = decision.is_some_and(|word| word.is("deny"));
             if denied {
                 calls.deny(id);
             }
-            Message::Resolved { id, denied }
+            LineMeaning::Resolved { id, denied }
         }
         EventType::ToolFinished => {
-            calls.finish(&line).map(Box::new).map_or(Message::Event, Message::Unasked)
+            calls.finish(&line).map(Box::new).map_or(LineMeaning::Event, LineMeaning::Unasked)
         }
         EventType::TurnFinished => {
             calls.clear();
-            Message::TurnEnd(line)
+            LineMeaning::TurnEnd(line)
         }
-        EventType::SessionFinished => Message::End(line.run_failure()),
+        EventType::SessionFinished => LineMeaning::End(line.run_failure()),
         EventType::Unknown => match line.members(["type", "kind", "decision", "by"]) {
             [None, Some(_), Some(_), Some(_)] => {
-                Call::requested(&line).map_or(Message::Other, Message::Audited)
+                RequestedCall::requested(&line).map_or(LineMeaning::Other, LineMeaning::Audited)
             }
-            _ => Message::Other,
+            _ => LineMeaning::Other,
         },
-        _ => Message::Event,
+        _ => LineMeaning::Event,
     }
 }
 
 impl ForeignRun {
-    fn read<'a>(&mut self, record: &Record<'a>, format: &dyn Format) -> Result<Line<'a>> {
+    fn read<'a>(
+        &mut self,
+        record: &Record<'a>,
+        format: &dyn ForeignFormat,
+    ) -> Result<GateLine<'a>> {
         let [name, error] = record.members(["type", "error"])?;
         let upstream =
             if name.is_none() { error.and_then(Failure::from_error_member) } else { None };
         let message = match upstream {
             Some(failure) => {
                 self.end = Some(Err(failure));
-                Message::Other
+                LineMeaning::Other
             }
             None => {
                 let message = Json::parse(record.text).and_then(|line| format.read(line));
                 let message = message.map_err(|failure| record.locate(failure))?;
                 self.end = match &message {
-                    Message::End(failure) => Some(failure.clone().map_or(Ok(()), Err)),
+                    LineMeaning::End(failure) => Some(failure.clone().map_or(Ok(()), Err)),
                     _ => None,
                 };
                 message
             }
         };
-        Ok(Line { text: record.text, seq: None, starts_run: false, message })
+        Ok(GateLine { text: record.text, seq: None, starts_run: false, message })
     }
 }

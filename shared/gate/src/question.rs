@@ -6,8 +6,8 @@
 use std::fmt::{Display, Write as _};
 
 use hf_base::{Json, Result, json, text};
-use hf_events::{Call, Scanned, ToolKind};
-use hf_policy::Verdict;
+use hf_events::{RequestedCall, Scanned, ToolKind};
+use hf_policy::PolicyVerdict;
 
 use crate::By;
 
@@ -33,7 +33,7 @@ pub struct Question {
     /// The line that asks.
     pub line: String,
     /// Why the policy asks.
-    pub verdict: Verdict,
+    pub verdict: PolicyVerdict,
     subject: String,
 }
 
@@ -60,12 +60,12 @@ impl Answer {
     }
 
     /// The refusal of a question that there is nobody to put to.
-    pub fn nobody() -> Self {
+    pub fn nobody_to_ask() -> Self {
         Answer::no(NOBODY, By::Policy)
     }
 
     /// The refusal of a question that has been open for `limit`.
-    pub fn too_late(limit: impl Display) -> Self {
+    pub fn timed_out_after(limit: impl Display) -> Self {
         Answer::no(format!("{TOO_LATE} {limit}"), By::Timeout)
     }
 
@@ -84,7 +84,12 @@ impl Answer {
 }
 
 impl Question {
-    pub(crate) fn new(key: String, call: &Call, line: &str, verdict: Verdict) -> Self {
+    pub(crate) fn new(
+        key: String,
+        call: &RequestedCall,
+        line: &str,
+        verdict: PolicyVerdict,
+    ) -> Self {
         let (id, subject) = (call.id.text().into_owned(), subject(call, line));
         Question { key, id, line: line.to_owned(), verdict, subject }
     }
@@ -97,7 +102,7 @@ impl Question {
 
 /// As [`Question::wording`], from the line of a `permission.requested`.
 pub fn wording(tool: &str, line: &str, reason: &str) -> Result<String> {
-    Ok(frame(tool, reason, &subject(&Call::requested(&Scanned::parse(line)?)?, line)))
+    Ok(frame(tool, reason, &subject(&RequestedCall::requested(&Scanned::parse(line)?)?, line)))
 }
 
 fn frame(tool: &str, reason: &str, subject: &str) -> String {
@@ -110,7 +115,7 @@ fn frame(tool: &str, reason: &str, subject: &str) -> String {
     question + PROMPT
 }
 
-fn subject(call: &Call, line: &str) -> String {
+fn subject(call: &RequestedCall, line: &str) -> String {
     let input = json::members(line, ["input"]).ok().and_then(|[input]| input);
     let (verb, object) = match (call.kind, &call.command, &call.url) {
         (ToolKind::Run, Some(command), _) => ("run", command.to_string()),

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use hf_base::{Code, Failure, Input, Output, Result, Status, exit};
 use rustix::fs::FileType;
 
-use crate::{Format, Line, Message, Protocol};
+use crate::{ForeignFormat, GateLine, LineMeaning, Protocol};
 
 /// Gives `each` every line of `input`, and returns whether there was one. It stops at a malformed
 /// line, but only warns, as `tool`, of one that was torn by its writer's death and that a later
@@ -20,36 +20,36 @@ use crate::{Format, Line, Message, Protocol};
 pub fn read_recorded(
     tool: &str,
     input: &mut Input,
-    format: Option<Rc<dyn Format>>,
+    format: Option<Rc<dyn ForeignFormat>>,
     out: &mut Output,
-    mut each: impl FnMut(Line<'_>, &mut Output) -> Result<bool>,
+    mut each: impl FnMut(GateLine<'_>, &mut Output) -> Result<bool>,
 ) -> Result<bool> {
     let mut protocol = Protocol::new(format);
     let (mut has_line, mut is_recognised) = (false, !protocol.has_events());
     let (is_stage, mut has_run) = (is_piped_stdin(input), false);
     let _ = input.for_each(out, None, |record, out| {
         has_line = true;
-        let torn = protocol.reader().and_then(|reader| reader.forgive_torn());
+        let torn = protocol.reader().and_then(|reader| reader.take_torn_line_failure());
         let line = protocol.read(record);
         match (torn, &line) {
             (None, _) => {}
-            (Some(torn), Some(Line { starts_run: true, .. }))
-            | (Some(torn), Some(Line { message: Message::Audited(_), .. })) => {
+            (Some(torn), Some(GateLine { starts_run: true, .. }))
+            | (Some(torn), Some(GateLine { message: LineMeaning::Audited(_), .. })) => {
                 exit::report(tool, &torn.advising("it was cut off, and is passed over"))
             }
             (Some(malformed), _) => return Err(malformed),
         }
         protocol.check()?;
         if let Some(line) = line {
-            has_run |= line.starts_run || matches!(line.message, Message::Started(_));
-            is_recognised |= !matches!(line.message, Message::Other);
+            has_run |= line.starts_run || matches!(line.message, LineMeaning::Started(_));
+            is_recognised |= !matches!(line.message, LineMeaning::Other);
             is_recognised |= each(line, out)?;
         }
         Ok(ControlFlow::Continue(()))
     })?;
     if let Some(reader) = protocol.reader() {
         reader.foreign().map_or(Ok(()), Err)?;
-        if let Some(torn) = reader.forgive_torn() {
+        if let Some(torn) = reader.take_torn_line_failure() {
             let cause = format_args!("the input ends inside a line ({torn})");
             return Err(Failure::new(Status::BadData, Code::CutShort, cause));
         }

@@ -1,12 +1,12 @@
 //! The open requests, from the line that asks to the verdict on the FIFO.
 
 use hf_base::{Failure, Result, Status};
-use hf_events::Call;
-use hf_policy::{Decision, Disk, Verdict};
+use hf_events::RequestedCall;
+use hf_policy::{Disk, PolicyDecision, PolicyVerdict};
 
 use crate::judge::refusal;
 use crate::spelling::stop_line;
-use crate::{Answer, Audit, By, Fifo, Judge, Protocol, Question, Unasked, closing};
+use crate::{Answer, AuditFile, By, FifoWriter, Judge, Protocol, Question, Unasked, closing};
 
 /// How many requests may be without a sent verdict. An agent has a handful.
 const MAX_OPEN: usize = 10_000;
@@ -20,8 +20,8 @@ struct Unjudged {
 
 pub(crate) struct Requests {
     pub(crate) judge: Judge,
-    pub(crate) fifo: Fifo,
-    audit: Audit,
+    pub(crate) fifo: FifoWriter,
+    audit: AuditFile,
     unjudged: Vec<Unjudged>,
     pub(crate) questions: Vec<Question>,
     /// The keys of the questions that the host has not seen.
@@ -34,7 +34,7 @@ pub(crate) struct Requests {
 }
 
 impl Requests {
-    pub(crate) fn new(judge: Judge, fifo: Fifo, audit: Audit) -> Self {
+    pub(crate) fn new(judge: Judge, fifo: FifoWriter, audit: AuditFile) -> Self {
         let (unjudged, questions, new_questions) = Default::default();
         let (denials, unrecorded, breach) = Default::default();
         Requests {
@@ -50,7 +50,7 @@ impl Requests {
         }
     }
 
-    pub(crate) fn open(&mut self, call: &Call, line: &str) -> Result<()> {
+    pub(crate) fn open(&mut self, call: &RequestedCall, line: &str) -> Result<()> {
         if self.count() >= MAX_OPEN {
             let cause = format_args!("more requests are open than the limit of {MAX_OPEN}");
             return Err(Failure::bad_data(cause));
@@ -75,7 +75,7 @@ impl Requests {
         for Unjudged { key, line } in std::mem::take(&mut self.unjudged) {
             let call = protocol.call(&line)?;
             let verdict = self.judge.asked(&call, &mut Disk::default());
-            if verdict.decision == Decision::Ask && self.breach.is_none() {
+            if verdict.decision == PolicyDecision::Ask && self.breach.is_none() {
                 self.new_questions.push(key.clone());
                 self.questions.push(Question::new(key, &call, &line, verdict));
             } else {
@@ -96,8 +96,8 @@ impl Requests {
             return Ok(false);
         };
         let Question { key, line, verdict, .. } = self.questions.remove(at);
-        let verdict = Verdict {
-            decision: if answer.allows { Decision::Allow } else { Decision::Deny },
+        let verdict = PolicyVerdict {
+            decision: if answer.allows { PolicyDecision::Allow } else { PolicyDecision::Deny },
             reason: format!("{} ({})", answer.why, verdict.reason),
             rule: verdict.rule,
         };
@@ -110,15 +110,15 @@ impl Requests {
         protocol: &Protocol,
         key: String,
         line: &str,
-        call: &Call,
-        mut verdict: Verdict,
+        call: &RequestedCall,
+        mut verdict: PolicyVerdict,
         by: By,
     ) -> Result<()> {
         if self.breach.is_some() {
             verdict = refusal("the run is being stopped, so nothing is allowed");
         }
-        let spell = |verdict: &Verdict| {
-            let allows = verdict.decision == Decision::Allow;
+        let spell = |verdict: &PolicyVerdict| {
+            let allows = verdict.decision == PolicyDecision::Allow;
             // The agent would wait for ever for a verdict that cannot be spelled.
             protocol.verdict_line(line, call.id, allows, &verdict.reason).map_err(|failure| {
                 failure.with_status(Status::BadData).at("cannot answer a request")
@@ -129,7 +129,7 @@ impl Requests {
             verdict = refusal("the audit record cannot be written, so nothing is allowed");
             spelled = spell(&verdict)?;
         }
-        self.denials += usize::from(verdict.decision != Decision::Allow);
+        self.denials += usize::from(verdict.decision != PolicyDecision::Allow);
         self.fifo.send(key, spelled);
         self.fifo.flush()
     }
@@ -139,7 +139,7 @@ impl Requests {
         let call = unasked.call()?;
         let verdict = unasked.verdict(&call, &self.judge, &mut Disk::default());
         let key = call.id.canonical()?;
-        if verdict.decision != Decision::Allow {
+        if verdict.decision != PolicyDecision::Allow {
             self.record(&call, &verdict, By::Unasked);
             let breach = closing::breach(&call, &verdict);
             self.fifo.send(key, stop_line(&breach.to_string())?);
@@ -151,7 +151,7 @@ impl Requests {
     }
 
     /// Returns whether the record was written.
-    fn record(&mut self, call: &Call, verdict: &Verdict, by: By) -> bool {
+    fn record(&mut self, call: &RequestedCall, verdict: &PolicyVerdict, by: By) -> bool {
         let Err(failure) = self.audit.record(call, verdict, by) else { return true };
         failure.at("denied everything that could not be audited").keep_worst(&mut self.unrecorded);
         false

@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 
 use hf_base::{Json, Result};
-use hf_events::{Call, Scanned};
-use hf_policy::{Disk, Verdict};
+use hf_events::{RequestedCall, Scanned};
+use hf_policy::{Disk, PolicyVerdict};
 
 use crate::Judge;
 use crate::judge::refusal;
@@ -14,7 +14,7 @@ use crate::judge::refusal;
 const MAX_OPEN_CALLS: usize = 10_000;
 
 #[derive(Default)]
-pub(crate) struct OpenCalls(HashMap<String, OpenCall>);
+pub(crate) struct WatchedCalls(HashMap<String, OpenCall>);
 
 #[derive(Default)]
 struct OpenCall {
@@ -34,7 +34,7 @@ pub struct Unasked<'a> {
     cwd: Option<Json<'a>>,
 }
 
-impl OpenCalls {
+impl WatchedCalls {
     /// Takes a `tool.started` or a `permission.requested`.
     pub(crate) fn describe(&mut self, line: &Scanned<'_>) {
         let [Some(call), id] = line.members(["call", "id"]) else { return };
@@ -65,15 +65,15 @@ impl OpenCalls {
 
 impl Unasked<'_> {
     /// What ran, as far as the agent told.
-    pub fn call(&self) -> Result<Call<'_>> {
+    pub fn call(&self) -> Result<RequestedCall<'_>> {
         let line = if self.described.line.is_empty() { "{}" } else { &self.described.line };
         let id = self.id.or(self.call).map_or_else(|| Json::parse("null"), Ok)?;
-        let call = Call::started(&Scanned::parse(line)?, id);
-        Ok(Call { cwd: Call::folder(self.cwd).or(call.cwd), ..call })
+        let call = RequestedCall::started(&Scanned::parse(line)?, id);
+        Ok(RequestedCall { cwd: RequestedCall::folder(self.cwd).or(call.cwd), ..call })
     }
 
     /// The verdict on `call`, which is what [`call`](Unasked::call) gave.
-    pub fn verdict(&self, call: &Call, judge: &Judge, disk: &mut Disk) -> Verdict {
+    pub fn verdict(&self, call: &RequestedCall, judge: &Judge, disk: &mut Disk) -> PolicyVerdict {
         if self.described.was_denied {
             return refusal("its request had been denied");
         }

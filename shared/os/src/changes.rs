@@ -6,29 +6,29 @@ use std::path::Path;
 
 /// What kind of thing is watched.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Subject {
+pub enum WatchedKind {
     /// Writes to a file, and its truncation or removal.
     File,
     /// New names in a directory, and its own removal.
     Directory,
 }
 
-/// Readable after a change, until it is drained. It watches one thing of each [`Subject`].
-pub struct Changes {
+/// Readable after a change, until it is drained. It watches one thing of each [`WatchedKind`].
+pub struct FileWatcher {
     queue: OwnedFd,
     file: Option<system::Watch>,
     directory: Option<system::Watch>,
 }
 
-impl Changes {
+impl FileWatcher {
     /// Watches nothing yet.
     pub fn new() -> io::Result<Self> {
-        Ok(Changes { queue: system::queue()?, file: None, directory: None })
+        Ok(FileWatcher { queue: system::queue()?, file: None, directory: None })
     }
 
     /// Watches what `path` names now, in place of the last thing of that subject.
-    pub fn watch(&mut self, path: &Path, subject: Subject) -> io::Result<()> {
-        let slot = if subject == Subject::File { &mut self.file } else { &mut self.directory };
+    pub fn watch(&mut self, path: &Path, subject: WatchedKind) -> io::Result<()> {
+        let slot = if subject == WatchedKind::File { &mut self.file } else { &mut self.directory };
         system::watch(&self.queue, path, subject, slot)
     }
 
@@ -38,7 +38,7 @@ impl Changes {
     }
 }
 
-impl AsFd for Changes {
+impl AsFd for FileWatcher {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.queue.as_fd()
     }
@@ -48,23 +48,26 @@ impl AsFd for Changes {
 mod system {
     use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
-    use super::{OwnedFd, Path, Subject, io};
+    use super::{OwnedFd, Path, WatchedKind, io};
 
+    /// A watch descriptor of inotify.
     pub type Watch = i32;
 
+    /// A descriptor that is readable once something that it watches has changed.
     pub fn queue() -> io::Result<OwnedFd> {
         Ok(inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?)
     }
 
+    /// Watches `path`, in place of what `slot` watched.
     pub fn watch(
         queue: &OwnedFd,
         path: &Path,
-        subject: Subject,
+        subject: WatchedKind,
         slot: &mut Option<Watch>,
     ) -> io::Result<()> {
         let events = match subject {
-            Subject::File => WatchFlags::MODIFY | WatchFlags::ATTRIB,
-            Subject::Directory => {
+            WatchedKind::File => WatchFlags::MODIFY | WatchFlags::ATTRIB,
+            WatchedKind::Directory => {
                 WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::DELETE_SELF
             }
         };
@@ -76,6 +79,7 @@ mod system {
         Ok(())
     }
 
+    /// Discards the changes that are waiting.
     pub fn drain(queue: &OwnedFd) {
         let _ = rustix::io::read(queue, &mut [0; 4096]);
     }
@@ -87,7 +91,7 @@ mod system {
     use std::os::unix::fs::OpenOptionsExt;
     use std::ptr;
 
-    use super::{OwnedFd, Path, Subject, io};
+    use super::{OwnedFd, Path, WatchedKind, io};
 
     /// Closing it ends the watch.
     pub type Watch = std::fs::File;
@@ -95,14 +99,16 @@ mod system {
     const NO_EVENT: libc::kevent =
         libc::kevent { ident: 0, filter: 0, flags: 0, fflags: 0, data: 0, udata: ptr::null_mut() };
 
+    /// A descriptor that is readable once something that it watches has changed.
     pub fn queue() -> io::Result<OwnedFd> {
         Ok(rustix::event::kqueue::kqueue()?)
     }
 
+    /// Watches `path`, in place of what `slot` watched.
     pub fn watch(
         queue: &OwnedFd,
         path: &Path,
-        _: Subject,
+        _: WatchedKind,
         slot: &mut Option<Watch>,
     ) -> io::Result<()> {
         let file = Watch::options().read(true).custom_flags(libc::O_EVTONLY).open(path)?;
@@ -127,6 +133,7 @@ mod system {
         Ok(())
     }
 
+    /// Discards the changes that are waiting.
     pub fn drain(queue: &OwnedFd) {
         let mut events = [NO_EVENT; 2];
         let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 use crate::disk::Disk;
 use crate::effect::{Access, Effect, Touch};
 use crate::request::{Action, Request};
@@ -41,7 +41,7 @@ fn named_paths(
 ) -> Vec<Effect> {
     let mut words = Vec::new();
     if paths.is_empty() || paths.iter().any(String::is_empty) {
-        words.push(Arg::new("a file that the request does not name", Form::Unknown));
+        words.push(Arg::new("a file that the request does not name", ArgForm::Unknown));
     }
     for path in paths.iter().filter(|path| !path.is_empty()) {
         words.push(Arg::of(path));
@@ -50,7 +50,7 @@ fn named_paths(
             && (rest.is_empty() || rest.starts_with('/'))
         {
             let expanded = workspace.home().map(|home| Arg::of(format!("{home}{rest}")));
-            words.push(expanded.unwrap_or(Arg::new(path, Form::Unknown)));
+            words.push(expanded.unwrap_or(Arg::new(path, ArgForm::Unknown)));
         }
     }
     let from = cwd.map(Rc::from);

@@ -6,7 +6,7 @@ use crate::pattern;
 
 /// How much is known about a word.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum ArgForm {
     Literal,
     /// The text is a shell pattern, with a backslash before each quoted special character.
     Glob,
@@ -27,23 +27,23 @@ pub enum Form {
 #[derive(Clone)]
 pub struct Arg<'a> {
     pub text: Cow<'a, str>,
-    pub form: Form,
+    pub form: ArgForm,
 }
 
 impl<'a> Arg<'a> {
     /// A word of the given form.
-    pub fn new(text: impl Into<Cow<'a, str>>, form: Form) -> Self {
+    pub fn new(text: impl Into<Cow<'a, str>>, form: ArgForm) -> Self {
         Self { text: text.into(), form }
     }
 
     /// A literal word.
     pub fn of(text: impl Into<Cow<'a, str>>) -> Self {
-        Self::new(text, Form::Literal)
+        Self::new(text, ArgForm::Literal)
     }
 
     /// The word's text, if that is all that it can be.
     pub fn literal(&self) -> Option<&str> {
-        (self.form == Form::Literal).then_some(&self.text)
+        (self.form == ArgForm::Literal).then_some(&self.text)
     }
 
     /// Whether this is surely the word `text`.
@@ -53,17 +53,17 @@ impl<'a> Arg<'a> {
 
     /// Whether nothing is known of its text.
     pub fn is_unknown(&self) -> bool {
-        matches!(self.form, Form::OneUnknown | Form::Unknown)
+        matches!(self.form, ArgForm::OneUnknown | ArgForm::Unknown)
     }
 
     /// Whether this stands for the names of files, however many there are.
     pub fn is_pattern(&self) -> bool {
-        matches!(self.form, Form::Glob | Form::Found { .. })
+        matches!(self.form, ArgForm::Glob | ArgForm::Found { .. })
     }
 
     /// Whether this may be several words.
     pub fn may_spread(&self) -> bool {
-        self.is_pattern() || self.form == Form::Unknown
+        self.is_pattern() || self.form == ArgForm::Unknown
     }
 
     /// Whether it is known to begin with a dash, and is not `-` alone.
@@ -74,10 +74,12 @@ impl<'a> Arg<'a> {
     /// Whether this might turn out to be the word `text`.
     pub fn may_be(&self, text: &str) -> bool {
         match self.form {
-            Form::Literal => self.text == text,
-            Form::Glob => pattern::Name::shell(&self.text).is_none_or(|name| name.matches(text)),
-            Form::Stream => false,
-            Form::Found { .. } | Form::OneUnknown | Form::Unknown => true,
+            ArgForm::Literal => self.text == text,
+            ArgForm::Glob => {
+                pattern::NamePattern::shell(&self.text).is_none_or(|name| name.matches(text))
+            }
+            ArgForm::Stream => false,
+            ArgForm::Found { .. } | ArgForm::OneUnknown | ArgForm::Unknown => true,
         }
     }
 
@@ -94,8 +96,8 @@ impl<'a> Arg<'a> {
     /// The variable that this word sets, if it is one `NAME=value` or one name.
     pub fn variable(&self) -> Option<&str> {
         let name = match self.form {
-            Form::Literal => self.text.split('=').next()?,
-            Form::OneUnknown => self.text.split_once('=')?.0,
+            ArgForm::Literal => self.text.split('=').next()?,
+            ArgForm::OneUnknown => self.text.split_once('=')?.0,
             _ => return None,
         };
         let name = name.strip_suffix('+').unwrap_or(name);
@@ -111,13 +113,13 @@ impl<'a> Arg<'a> {
 
 /// A simple command after expansion.
 #[derive(Clone, Copy)]
-pub struct Call<'a> {
+pub struct Invocation<'a> {
     /// The `NAME=value` prefixes, then the program and its arguments.
     pub words: &'a [Arg<'a>],
     pub assignments: usize,
 }
 
-impl<'a> Call<'a> {
+impl<'a> Invocation<'a> {
     /// The `NAME=value` words before the program.
     pub fn prefix(&self) -> &'a [Arg<'a>] {
         self.words.get(..self.assignments).unwrap_or_default()
@@ -145,8 +147,8 @@ pub fn show(args: &[Arg]) -> String {
             text.push(' ');
         }
         match arg.form {
-            Form::Literal => text.push_str(&quote(&arg.text)),
-            Form::Found { .. } => text.push_str("{}"),
+            ArgForm::Literal => text.push_str(&quote(&arg.text)),
+            ArgForm::Found { .. } => text.push_str("{}"),
             _ => text.push_str(&arg.text),
         }
     }

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::rc::Rc;
 
-use crate::pattern::{self, Name};
+use crate::pattern::{self, NamePattern};
 
 const MAX_LINKS: usize = 40;
 pub(crate) const MAX_PATH: usize = 4096;
@@ -179,8 +179,8 @@ impl Disk {
                 found.iter_mut().for_each(|path| path.push('/'));
             }
             self.look_at(found.len())?;
-            let name = Name::shell(part)?;
-            if let Name::Exact(exact) = &name {
+            let name = NamePattern::shell(part)?;
+            if let NamePattern::Exact(exact) = &name {
                 found.iter_mut().for_each(|path| path.push_str(exact));
                 continue;
             }
@@ -282,7 +282,7 @@ pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `path` without the `.` components that joining leaves in it.
-pub(crate) fn tidy(path: &str) -> String {
+pub(crate) fn without_dot_components(path: &str) -> String {
     let path = path.replace("/./", "/");
     path.strip_prefix("./").filter(|rest| !rest.starts_with('/')).unwrap_or(&path).to_owned()
 }

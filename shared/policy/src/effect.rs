@@ -13,10 +13,10 @@ pub type CommandId = usize;
 
 /// One thing that a request would do.
 pub enum Effect {
-    Run(Run),
+    Run(CommandRun),
     Touch(Touch),
     /// A copy, move or link. What it writes is added to the list once the whole list is known.
-    Place(Place),
+    Place(Placement),
     /// A fetch tool's address, if it gave one.
     Fetch(Option<String>),
     /// An address among a command's arguments, which can only be refused.
@@ -29,7 +29,7 @@ pub enum Effect {
 }
 
 /// One simple command.
-pub struct Run {
+pub struct CommandRun {
     /// The command that runs this one.
     pub by: Option<CommandId>,
     /// The `NAME=value` prefixes, then the program and its arguments.
@@ -134,7 +134,7 @@ pub enum When {
 }
 
 /// Puts `source` at `target`, or into it if that is a directory.
-pub struct Place {
+pub struct Placement {
     pub by: CommandId,
     pub source: Arg<'static>,
     pub target: Arg<'static>,

@@ -7,9 +7,9 @@ use hf_base::files;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::error::Error;
+use crate::error::PolicyError;
 use crate::policy::Policy;
-use crate::request::Decision;
+use crate::request::PolicyDecision;
 use crate::rules::{List, Rule};
 use crate::{pattern, presets};
 
@@ -29,7 +29,7 @@ type Value<'a> = Spanned<DeValue<'a>>;
 impl Policy {
     /// Reads and merges a policy file, where `-` is stdin. A file is merged only once, so files may
     /// include each other.
-    pub fn read_file(&mut self, path: &Path) -> Result<(), Error> {
+    pub fn read_file(&mut self, path: &Path) -> Result<(), PolicyError> {
         if !files::is_dash(path) {
             let real = path.canonicalize().or_else(|_| std::path::absolute(path));
             let real = real.unwrap_or_else(|_| path.to_owned());
@@ -38,20 +38,20 @@ impl Policy {
             }
             self.files.push(real);
         }
-        let text = files::read_text(path).map_err(|failure| Error(failure.to_string()))?;
+        let text = files::read_text(path).map_err(|failure| PolicyError(failure.to_string()))?;
         self.add_file(&path.display().to_string(), &text)
     }
 
     /// Merges a policy file's text. `name` is its path, which messages give and includes start at.
-    pub fn add_file(&mut self, name: &str, text: &str) -> Result<(), Error> {
+    pub fn add_file(&mut self, name: &str, text: &str) -> Result<(), PolicyError> {
         self.merge(name, text).map_err(|(offset, why)| {
             let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-            Error(format!("{name}: line {line}: {why}"))
+            PolicyError(format!("{name}: line {line}: {why}"))
         })
     }
 
     /// Checks a whole policy file, and merges only its `hard-stop` list and those that it includes.
-    pub fn add_hard_stop_file(&mut self, name: &str, text: &str) -> Result<(), Error> {
+    pub fn add_hard_stop_file(&mut self, name: &str, text: &str) -> Result<(), PolicyError> {
         let mut whole = Self::new(self.workspace().clone());
         whole.add_file(name, text)?;
         self.rules.hard_stop.append(&mut whole.rules.hard_stop);
@@ -60,9 +60,9 @@ impl Policy {
     }
 
     /// Merges one of [`crate::PRESETS`].
-    pub fn add_preset(&mut self, name: &str) -> Result<(), Error> {
+    pub fn add_preset(&mut self, name: &str) -> Result<(), PolicyError> {
         let text = presets::text(name).ok_or_else(|| {
-            Error(format!("no preset `{name}`; there are read-only, edit and work"))
+            PolicyError(format!("no preset `{name}`; there are read-only, edit and work"))
         })?;
         self.add_file(name, text)?;
         if name == "edit" { presets::guard_programs(&mut self.rules) } else { Ok(()) }
@@ -90,8 +90,8 @@ impl Policy {
                 "presets" | "include" => {}
                 "default" => {
                     let default = match value.get_ref().as_str() {
-                        Some("deny") => Decision::Deny,
-                        Some("ask") => Decision::Ask,
+                        Some("deny") => PolicyDecision::Deny,
+                        Some("ask") => PolicyDecision::Ask,
                         _ => return Err(fault(value, r#"default must be "deny" or "ask""#)),
                     };
                     self.rules.default = self.rules.default.max(Some(default));
@@ -142,7 +142,7 @@ impl Policy {
     pub fn to_toml(&self) -> String {
         let mut text = String::new();
         match self.rules.default {
-            Some(Decision::Ask) => text.push_str("default = \"ask\"\n"),
+            Some(PolicyDecision::Ask) => text.push_str("default = \"ask\"\n"),
             Some(_) => text.push_str("default = \"deny\"\n"),
             None => {}
         }
@@ -165,7 +165,7 @@ impl Policy {
 
     /// As [`Self::to_toml`], with a deny rule for each protected file. It is for handing the policy
     /// to another process, which could not otherwise know of those files.
-    pub fn to_toml_with_protected(&self) -> Result<String, Error> {
+    pub fn to_toml_with_protected(&self) -> Result<String, PolicyError> {
         let mut whole = self.clone();
         for file in &self.rules.protected {
             let rule = format!("write:{}", pattern::escape_path(&file.path));

@@ -1,13 +1,13 @@
 //! Rules over shell commands, paths, hosts and tools.
 //!
-//! A [`Policy`] judges a [`Request`] and gives a [`Verdict`]. Matching has three values: to be
+//! A [`Policy`] judges a [`Request`] and gives a [`PolicyVerdict`]. Matching has three values: to be
 //! allowed, every part of a request must surely match a rule; to be denied, one part that may
 //! match is enough. Nothing is run or written, and the file system is only looked at, to follow
 //! links and globs.
 //!
 //! A command goes through four stages, and each knows nothing of the next. `shell` parses it.
 //! `walk`, with what `programs` knows of arguments, turns it into a list of effects. `changes` looks
-//! at the whole list, and marks the paths that one effect could bend for another. `judge` holds the
+//! at the whole list, and marks the paths that one effect could redirect for another. `judge` holds the
 //! list against the `rules`.
 //!
 //! ```
@@ -45,16 +45,16 @@ mod warnings;
 mod workspace;
 
 pub use disk::Disk;
-pub use error::Error;
+pub use error::PolicyError;
 /// `--allow`, `--ask`, `--deny`, `--policy`, `--preset` and `-C`, to flatten into a tool's flags.
 pub use flags::RuleFlags;
-pub use pattern::{Name, escape_path, fold};
+pub use pattern::{NamePattern, escape_path, fold};
 pub use policy::Policy;
 pub use presets::PRESETS;
 pub use programs::system_program;
-pub use request::{Action, Decision, Judgement, Request, Verdict};
+pub use request::{Action, Judgement, PolicyDecision, PolicyVerdict, Request};
 pub use rules::host::{HostPattern, address_of, canonical_host};
 pub use rules::path::{Glob, Part};
-pub use rules::{List, Protect, Walls};
+pub use rules::{AssumedWalls, List, Protect};
 pub use view::{HostRule, PathRule};
 pub use workspace::Workspace;

@@ -138,14 +138,14 @@ pub fn expand_braces(text: &str) -> Option<Vec<String>> {
 
 /// A pattern for one component of a path.
 #[derive(Clone)]
-pub enum Name {
+pub enum NamePattern {
     /// That very name.
     Exact(String),
     /// A pattern with a wildcard.
     Wild { pattern: Pattern, hides_dot_files: bool },
 }
 
-impl Name {
+impl NamePattern {
     /// As a shell reads it: a wildcard does not match a leading dot.
     pub fn shell(text: &str) -> Option<Self> {
         Self::new(text, true)

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::disk::{self, Disk};
-use crate::error::Error;
+use crate::error::PolicyError;
 use crate::judge::{self, Findings};
-use crate::request::{Decision, Judgement, Request, Verdict};
-use crate::rules::{List, Protect, Protected, Rules, Walls};
+use crate::request::{Judgement, PolicyDecision, PolicyVerdict, Request};
+use crate::rules::{AssumedWalls, List, Protect, Protected, Rules};
 use crate::view::{HostRule, PathRule};
 use crate::workspace::Workspace;
 use crate::{analysis, warnings};
@@ -34,7 +34,7 @@ impl Policy {
     }
 
     /// Adds one rule, such as `run:make *`.
-    pub fn add(&mut self, list: List, rule: &str) -> Result<(), Error> {
+    pub fn add(&mut self, list: List, rule: &str) -> Result<(), PolicyError> {
         self.rules.add(list, rule, None, &[])
     }
 
@@ -53,7 +53,7 @@ impl Policy {
     }
 
     /// Sets `default`, unless a file has.
-    pub fn assume_default(&mut self, decision: Decision) {
+    pub fn assume_default(&mut self, decision: PolicyDecision) {
         self.rules.default.get_or_insert(decision);
     }
 
@@ -64,12 +64,12 @@ impl Policy {
     }
 
     /// From now on, judges requests as those of an agent inside `walls`.
-    pub fn judge_as_confined(&mut self, walls: Walls) {
+    pub fn judge_as_confined(&mut self, walls: AssumedWalls) {
         self.rules.walls = Some(walls);
     }
 
     /// The policy for calls that ran unasked: this one, with the allow rules of `read-only`.
-    pub fn for_unasked_calls(&self) -> Result<Self, Error> {
+    pub fn for_unasked_calls(&self) -> Result<Self, PolicyError> {
         let mut looking = Self::new(self.workspace().clone());
         looking.add_preset("read-only")?;
         let mut wider = self.clone();
@@ -93,7 +93,7 @@ impl Policy {
     }
 
     /// What `default` was set to, if it was.
-    pub fn default_decision(&self) -> Option<Decision> {
+    pub fn default_decision(&self) -> Option<PolicyDecision> {
         self.rules.default
     }
 
@@ -123,12 +123,12 @@ impl Policy {
     }
 
     /// The verdict on `request`, as the file system stands now.
-    pub fn judge(&self, request: &Request) -> Verdict {
+    pub fn judge(&self, request: &Request) -> PolicyVerdict {
         self.judge_on(request, &mut Disk::default())
     }
 
     /// As [`Self::judge`], reusing what `disk` has already seen.
-    pub fn judge_on(&self, request: &Request, disk: &mut Disk) -> Verdict {
+    pub fn judge_on(&self, request: &Request, disk: &mut Disk) -> PolicyVerdict {
         self.examine(request, disk, Findings::default()).judgement(self.fallback()).verdict
     }
 
@@ -139,7 +139,7 @@ impl Policy {
 
     /// The denial, if a hard stop, a deny rule or a protected file refuses `request`. The allow
     /// rules and the default play no part.
-    pub fn hard_stop(&self, request: &Request) -> Option<Verdict> {
+    pub fn hard_stop(&self, request: &Request) -> Option<PolicyVerdict> {
         self.examine(request, &mut Disk::default(), Findings::default()).denial()
     }
 
@@ -154,7 +154,7 @@ impl Policy {
     }
 
     /// What a part gets if no rule matches it.
-    fn fallback(&self) -> Decision {
-        self.rules.default.unwrap_or(Decision::Deny)
+    fn fallback(&self) -> PolicyDecision {
+        self.rules.default.unwrap_or(PolicyDecision::Deny)
     }
 }

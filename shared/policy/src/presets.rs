@@ -1,7 +1,7 @@
 //! The built-in policies, and the rules of `edit` that depend on the workspace.
 
 use crate::disk::{self, Disk};
-use crate::error::Error;
+use crate::error::PolicyError;
 use crate::rules::{List, Matcher, Rules};
 use crate::{pattern, repository};
 
@@ -24,7 +24,7 @@ pub fn text(name: &str) -> Option<&'static str> {
 
 /// Denies writing whatever in the workspace decides which programs run next. They are ordinary
 /// rules, so that they are printed, passed on and enforced by walls like any others.
-pub fn guard_programs(rules: &mut Rules) -> Result<(), Error> {
+pub fn guard_programs(rules: &mut Rules) -> Result<(), PolicyError> {
     let workspace = rules.workspace.clone();
     let (root, disk) = (workspace.root(), &mut Disk::default());
     let tree = |rest: &str| {

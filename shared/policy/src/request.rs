@@ -49,7 +49,7 @@ impl<'a> Action<'a> {
 /// Ordered from the most to the least permissive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Decision {
+pub enum PolicyDecision {
     /// It may run.
     Allow,
     /// A person or a decider must say.
@@ -60,9 +60,9 @@ pub enum Decision {
 
 /// The answer to a request.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Verdict {
+pub struct PolicyVerdict {
     /// The strictest answer that any part of the request got.
-    pub decision: Decision,
+    pub decision: PolicyDecision,
     /// Written for the model: which parts were refused, and which rule would allow it.
     pub reason: String,
     /// The rule that decided, if one did.
@@ -74,7 +74,7 @@ pub struct Verdict {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Judgement {
     /// What [`crate::Policy::judge`] gives.
-    pub verdict: Verdict,
+    pub verdict: PolicyVerdict,
     /// Whether no rule decided, so that the verdict is the default's.
     pub by_default: bool,
     /// The narrowest allow rules for the parts that lack one. None amounts to `run:*`.

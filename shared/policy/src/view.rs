@@ -1,7 +1,7 @@
 //! A read-only view of the path and host rules, for building walls from them.
 
 use crate::rules::host::{self, HostPattern};
-use crate::rules::path::{Glob, Paths};
+use crate::rules::path::{Glob, PathGlobs};
 use crate::rules::{List, Matcher, Rule};
 
 /// A `read:` or `write:` rule. Paths are absolute, with links resolved.
@@ -14,7 +14,7 @@ pub struct PathRule<'a> {
     /// The rule as it was written.
     pub text: &'a str,
     rule: &'a Rule,
-    paths: &'a Paths,
+    paths: &'a PathGlobs,
 }
 
 impl<'a> PathRule<'a> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::disk;
-use crate::error::Error;
+use crate::error::PolicyError;
 
 /// The directories that relative and `~` rules start from.
 #[derive(Clone)]
@@ -14,10 +14,10 @@ pub struct Workspace {
 
 impl Workspace {
     /// The workspace at `directory`, with this process's `HOME`.
-    pub fn new(directory: &Path) -> Result<Self, Error> {
+    pub fn new(directory: &Path) -> Result<Self, PolicyError> {
         let root = disk::locate(directory).filter(|root| Path::new(root).is_dir());
         let root = root.ok_or_else(|| {
-            Error(format!("{} is not a directory with a UTF-8 name", directory.display()))
+            PolicyError(format!("{} is not a directory with a UTF-8 name", directory.display()))
         })?;
         Ok(Self { root, home: std::env::var("HOME").ok().filter(|home| home.starts_with('/')) })
     }

@@ -1,7 +1,8 @@
 //! What only a caller of the library sees: judging inside walls, and the rules that a request wants.
 
 use hf_policy::{
-    Action, Decision, Disk, Judgement, List, Policy, Protect, Request, Walls, Workspace,
+    Action, AssumedWalls, Disk, Judgement, List, Policy, PolicyDecision, Protect, Request,
+    Workspace,
 };
 use tempfile::TempDir;
 
@@ -16,8 +17,8 @@ fn policy(text: &str) -> (TempDir, Policy) {
 }
 
 /// Walls that enforce every rule on paths exactly.
-fn whole_walls(policy: &Policy) -> Walls {
-    Walls {
+fn whole_walls(policy: &Policy) -> AssumedWalls {
+    AssumedWalls {
         exact: policy.path_rules().map(|rule| (rule.list, rule.text.to_owned())).collect(),
         bounds_writes: true,
         guards_protected: true,
@@ -32,7 +33,7 @@ fn judge(policy: &Policy, command: &str) -> Judgement {
 }
 
 #[track_caller]
-fn expect(policy: &Policy, walls: Walls, decision: Decision, commands: &[&str]) {
+fn expect(policy: &Policy, walls: AssumedWalls, decision: PolicyDecision, commands: &[&str]) {
     let mut policy = policy.clone();
     policy.judge_as_confined(walls);
     for command in commands {
@@ -54,37 +55,47 @@ const MAYBES: [&str; 7] = [
 #[test]
 fn a_maybe_about_a_path_is_left_to_walls_that_enforce_the_rule() {
     let (_folder, work) = policy("presets = ['work']\ndeny = ['read:**/.env']");
-    expect(&work, whole_walls(&work), Decision::Allow, &MAYBES);
+    expect(&work, whole_walls(&work), PolicyDecision::Allow, &MAYBES);
     expect(
         &work,
         whole_walls(&work),
-        Decision::Allow,
+        PolicyDecision::Allow,
         &["ls > /cache/a", "agent-session approve a b"],
     );
     let certain = ["cat .env", "touch .git/a", "ls > audit", "ls > /etc/a", "cat < /secrets/key"];
-    expect(&work, whole_walls(&work), Decision::Deny, &certain);
+    expect(&work, whole_walls(&work), PolicyDecision::Deny, &certain);
 
-    expect(&work, Walls { exact: Vec::new(), ..whole_walls(&work) }, Decision::Deny, &MAYBES);
-    let unbounded = Walls { bounds_writes: false, ..whole_walls(&work) };
-    expect(&work, unbounded, Decision::Deny, &["ls > $name", "eval ls"]);
-    let unguarded = Walls { guards_protected: false, ..whole_walls(&work) };
-    expect(&work, unguarded, Decision::Deny, &["rm $name", "agent-session approve a b"]);
+    expect(
+        &work,
+        AssumedWalls { exact: Vec::new(), ..whole_walls(&work) },
+        PolicyDecision::Deny,
+        &MAYBES,
+    );
+    let unbounded = AssumedWalls { bounds_writes: false, ..whole_walls(&work) };
+    expect(&work, unbounded, PolicyDecision::Deny, &["ls > $name", "eval ls"]);
+    let unguarded = AssumedWalls { guards_protected: false, ..whole_walls(&work) };
+    expect(&work, unguarded, PolicyDecision::Deny, &["rm $name", "agent-session approve a b"]);
 }
 
 #[test]
 fn walls_never_answer_for_an_ask_rule_a_command_or_a_narrow_read() {
     let (_folder, asking) = policy("presets = ['work']\nask = ['write:docs/**']");
-    expect(&asking, whole_walls(&asking), Decision::Ask, &["rm $name", "eval ls"]);
+    expect(&asking, whole_walls(&asking), PolicyDecision::Ask, &["rm $name", "eval ls"]);
     let (_folder, denying) = policy("presets = ['work']\ndeny = ['run:git push *']");
     expect(
         &denying,
         whole_walls(&denying),
-        Decision::Deny,
+        PolicyDecision::Deny,
         &["git $verb", "eval ls", "chronic git push"],
     );
     let (_folder, edit) = policy("presets = ['edit']");
-    expect(&edit, whole_walls(&edit), Decision::Deny, &["cat < $name", "eval ls", "ls > /cache/a"]);
-    expect(&edit, whole_walls(&edit), Decision::Allow, &["ls > $name"]);
+    expect(
+        &edit,
+        whole_walls(&edit),
+        PolicyDecision::Deny,
+        &["cat < $name", "eval ls", "ls > /cache/a"],
+    );
+    expect(&edit, whole_walls(&edit), PolicyDecision::Allow, &["ls > $name"]);
 }
 
 #[test]
@@ -103,7 +114,7 @@ fn the_wanted_rules_allow_the_request_and_spell_all_that_is_known() {
         assert!(judgement.by_default && judgement.wanted_suffice, "{command}");
         let mut wider = policy.clone();
         wanted.iter().for_each(|rule| wider.add(List::Allow, rule).unwrap());
-        assert_eq!(judge(&wider, command).verdict.decision, Decision::Allow, "{command}");
+        assert_eq!(judge(&wider, command).verdict.decision, PolicyDecision::Allow, "{command}");
     }
     for command in [
         "python3 $script",
@@ -126,12 +137,12 @@ fn a_verdict_is_by_default_only_if_no_rule_had_a_say() {
     let (_folder, mut policy) =
         policy("allow = ['run:ls']\nask = ['run:make *']\ndeny = ['run:rm *']");
     assert_eq!(policy.default_decision(), None);
-    policy.assume_default(Decision::Ask);
+    policy.assume_default(PolicyDecision::Ask);
     for (command, decision, by_default) in [
-        ("ls", Decision::Allow, false),
-        ("ls; pwd", Decision::Ask, true),
-        ("make; pwd", Decision::Ask, false),
-        ("rm a; pwd", Decision::Deny, false),
+        ("ls", PolicyDecision::Allow, false),
+        ("ls; pwd", PolicyDecision::Ask, true),
+        ("make; pwd", PolicyDecision::Ask, false),
+        ("rm a; pwd", PolicyDecision::Deny, false),
     ] {
         let judgement = judge(&policy, command);
         assert_eq!(
@@ -141,6 +152,6 @@ fn a_verdict_is_by_default_only_if_no_rule_had_a_say() {
         );
     }
     let unasked = policy.for_unasked_calls().unwrap();
-    assert_eq!(judge(&unasked, "pwd; cat a").verdict.decision, Decision::Allow);
-    assert_eq!(judge(&unasked, "pwd; rm a").verdict.decision, Decision::Deny);
+    assert_eq!(judge(&unasked, "pwd; cat a").verdict.decision, PolicyDecision::Allow);
+    assert_eq!(judge(&unasked, "pwd; rm a").verdict.decision, PolicyDecision::Deny);
 }

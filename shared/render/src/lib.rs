@@ -8,5 +8,5 @@ mod screen;
 mod summary;
 mod wording;
 
-pub use renderer::{Options, Renderer};
-pub use summary::{Form, Summary};
+pub use renderer::{RenderOptions, Renderer};
+pub use summary::{Summary, SummaryLayout};

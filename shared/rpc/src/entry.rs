@@ -2,7 +2,7 @@
 
 use hf_base::{Code, Failure, Json, Record, Result, Status, json, text};
 
-use crate::{Bare, Direction, Frame, Judge, Shape, unanswered};
+use crate::{Bare, Direction, Frame, ReplyReader, Shape, unanswered};
 
 /// The forms in which a stream carries frames.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +63,7 @@ impl<'a> Entry<'a> {
 
 impl<'a> Pair<'a> {
     /// The worse of what its response and its own `status` say.
-    pub fn read(&self, judge: &mut Judge) -> (Shape<'a>, Result<()>) {
+    pub fn read(&self, judge: &mut ReplyReader) -> (Shape<'a>, Result<()>) {
         let (shape, replied) = match Bare::of(self.response) {
             Some(response) => judge.bare(&response),
             None => (Shape::default(), Ok(())),

@@ -13,7 +13,7 @@ mod trace;
 pub use entry::{Entry, Pair};
 pub use frame::{Bare, Frame, Kind};
 pub use id::Id;
-pub use reading::{INSPECT, Judge, Receipts, Shape, unanswered};
+pub use reading::{INSPECT, Receipts, ReplyReader, Shape, unanswered};
 pub use recovery::{Recovered, is_logged, recover};
 pub use skim::Skim;
 pub use trace::{Direction, Trace};

@@ -3,7 +3,7 @@
 
 use hf_base::{Failure, Json};
 
-use crate::{Direction, Entry, Judge, Kind, Receipts};
+use crate::{Direction, Entry, Kind, Receipts, ReplyReader};
 
 /// The members of a reply, a pair and a trace record.
 const ENVELOPE: [&str; 12] = [
@@ -23,7 +23,7 @@ fn object_lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// The worst failure among the lines of any text: a failure record, or a reply that failed.
 pub fn failure_in_text(text: &str) -> Option<Failure> {
-    let (mut judge, mut worst) = (Judge::new(Receipts::Failures), failure_record(text));
+    let (mut judge, mut worst) = (ReplyReader::new(Receipts::Failures), failure_record(text));
     let values = object_lines(text).filter_map(|line| Json::parse(line).ok());
     let replies = values.filter(|&value| !may_be_data(value));
     for failed in replies.filter_map(|value| failed_reply(value, &mut judge)) {
@@ -44,7 +44,7 @@ pub fn failure_record(text: &str) -> Option<Failure> {
 
 /// The failure of a reply that stands bare, in a trace record or in a pair.
 #[inline]
-pub fn failed_reply(value: Json<'_>, judge: &mut Judge) -> Option<Failure> {
+pub fn failed_reply(value: Json<'_>, judge: &mut ReplyReader) -> Option<Failure> {
     if !value.is_object() {
         return None;
     }

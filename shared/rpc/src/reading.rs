@@ -36,7 +36,7 @@ pub struct Shape<'a> {
 
 /// Reads the replies of one run in order, since `stale` means less after an `executed`.
 #[derive(Clone, Debug)]
-pub struct Judge {
+pub struct ReplyReader {
     receipts: Receipts,
     has_executed: bool,
 }
@@ -88,10 +88,10 @@ fn is_set(json: &Json<'_>) -> bool {
     !json.is_null() && !json.is_false()
 }
 
-impl Judge {
+impl ReplyReader {
     /// For a run in which nothing has been executed yet.
     pub fn new(receipts: Receipts) -> Self {
-        Judge { receipts, has_executed: false }
+        ReplyReader { receipts, has_executed: false }
     }
 
     /// Whether a receipt so far was `executed`.
@@ -105,7 +105,7 @@ impl Judge {
         self.reply_with_shape(frame).1
     }
 
-    /// As [`reply`](Judge::reply), with what its result holds.
+    /// As [`reply`](ReplyReader::reply), with what its result holds.
     pub fn reply_with_shape<'a>(&mut self, frame: &Frame<'a>) -> (Shape<'a>, Result<()>) {
         let (shape, mut verdict) = match (frame.error, frame.result) {
             (Some(error), _) => (Shape::default(), Err(read_error(error).shown())),
@@ -347,7 +347,7 @@ mod tests {
     use super::*;
 
     fn statuses(receipts: Receipts, replies: &[&str]) -> Vec<u8> {
-        let mut judge = Judge::new(receipts);
+        let mut judge = ReplyReader::new(receipts);
         let read =
             |reply: &&str| judge.reply(&Frame::parse(&format!(r#"{{"id":1,{reply}}}"#)).unwrap());
         replies.iter().map(read).map(|r| r.map_or_else(|f| f.status.code(), |()| 0)).collect()
@@ -421,7 +421,8 @@ mod tests {
         ] {
             let reply = format!(r#"{{"id":1,"result":{result}}}"#);
             for (receipts, status) in [Failures, Mcp, Guarded, Nested].into_iter().zip(expected) {
-                let failure = Judge::new(receipts).reply(&Frame::parse(&reply).unwrap()).err();
+                let failure =
+                    ReplyReader::new(receipts).reply(&Frame::parse(&reply).unwrap()).err();
                 let found = failure.map_or((0, true), |f| (f.status.code(), f.shown));
                 assert_eq!(found, (status, status == expected[0]), "{receipts:?}: {result}");
             }

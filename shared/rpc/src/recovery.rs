@@ -38,7 +38,7 @@ const SIGNS: [&str; 5] = [r#""jsonrpc""#, r#""id""#, r#""method""#, r#""result""
 /// Reads a line that did not parse as a JSON object. It is slow, so try that first.
 pub fn recover(line: &[u8]) -> Recovered {
     let decoded = String::from_utf8_lossy(line);
-    let Some(body) = without_decoration(&decoded) else { return behind_words(&decoded) };
+    let Some(body) = without_decoration(&decoded) else { return recover_after_prefix(&decoded) };
     let is_frame_like = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
     let mended = with_nulls(body);
     let mut frames = Vec::new();
@@ -66,7 +66,7 @@ pub fn recover(line: &[u8]) -> Recovered {
 }
 
 /// For a line that starts with something other than JSON.
-fn behind_words(line: &str) -> Recovered {
+fn recover_after_prefix(line: &str) -> Recovered {
     let rest = line.find(r#"{""#).and_then(|start| Json::parse(&line[start..]).ok());
     match rest
         .filter(|rest| rest.members(["jsonrpc", "method", "type"]).iter().any(Option::is_some))

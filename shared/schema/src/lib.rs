@@ -106,7 +106,7 @@ impl Schema {
             })
         };
         let brief = Allowance { deadline: Some(Instant::now() + EXPLAINING_TIME), ..allowance };
-        match bounded::apart("the schema check", brief, explain) {
+        match bounded::in_forked_copy("the schema check", brief, explain) {
             Err(failure) if failure.code != Code::TooLarge => Err(failure),
             _ => Err(misfit("").advising("finding the place costs too much")),
         }

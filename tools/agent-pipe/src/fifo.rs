@@ -16,17 +16,17 @@ use crate::session::Session;
 const MAX_VERDICT: Size = Size(64 << 10);
 
 /// Whether `path` is the FIFO of a gate that started us.
-pub fn is_the_gates(path: &Path) -> bool {
+pub fn is_parent_gates_fifo(path: &Path) -> bool {
     std::env::var_os(GATE_VARIABLE).is_some_and(|gates| gates == path.as_os_str())
 }
 
 /// The reading end, which belongs to one run at a time.
-pub struct Fifo {
+pub struct FifoReader {
     file: File,
     records: Records,
 }
 
-impl Fifo {
+impl FifoReader {
     /// Makes it, with mode 0600, if it is missing.
     pub fn open(path: &Path) -> Result<Self> {
         hf_events::make_fifo(path)?;
@@ -40,7 +40,7 @@ impl Fifo {
         let mut records = Records::new(MAX_VERDICT, None);
         // Only jq's layout spans lines, so that half a verdict cannot swallow the next one.
         records.find_json_with(|line| (line == b"{").then_some(0));
-        Ok(Fifo { file, records })
+        Ok(FifoReader { file, records })
     }
 
     /// Reads once, and gives `session` the verdicts.
@@ -66,7 +66,7 @@ impl Fifo {
     }
 }
 
-impl AsFd for Fifo {
+impl AsFd for FifoReader {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.file.as_fd()
     }

@@ -19,7 +19,7 @@ const QUIET_WAIT: Duration = Duration::from_secs(3);
 
 /// What the run is to work on.
 #[derive(Default)]
-pub struct Input {
+pub struct RunInput {
     pub prompt: Option<String>,
     pub controls: Option<Controls>,
     /// Stdin was to be added to the prompt, and was a pipe with nothing in it.
@@ -34,9 +34,9 @@ pub struct Controls {
     records: Records,
 }
 
-impl Input {
+impl RunInput {
     /// Reads a prompt to its end, but control lines only as far as is needed to recognise them.
-    pub fn gather(flags: &Flags) -> Result<Input> {
+    pub fn gather(flags: &Flags) -> Result<RunInput> {
         let limit = flags.limit.max_record;
         let mut parts: Vec<String> = flags.prompt_text().into_iter().cloned().collect();
         for path in &flags.prompt_file {
@@ -45,7 +45,7 @@ impl Input {
                 false => files::read_text_within(path, limit)?,
             });
         }
-        let mut input = Input::default();
+        let mut input = RunInput::default();
         let mut stdin = Stdin::new(limit);
         let is_terminal = std::io::stdin().is_terminal();
         if flags.reads_controls() {
@@ -80,9 +80,12 @@ impl Input {
             input.had_empty_pipe = text.trim().is_empty() && is_pipe(stdin_type());
             parts.push(text);
         }
-        let parts: Vec<String> =
-            parts.iter().map(|part| tidy(part)).filter(|part| !part.trim().is_empty()).collect();
-        Ok(Input { prompt: (!parts.is_empty()).then(|| parts.join("\n\n")), ..input })
+        let parts: Vec<String> = parts
+            .iter()
+            .map(|part| without_final_newline(part))
+            .filter(|part| !part.trim().is_empty())
+            .collect();
+        Ok(RunInput { prompt: (!parts.is_empty()).then(|| parts.join("\n\n")), ..input })
     }
 }
 
@@ -101,7 +104,7 @@ pub fn stdin_has_data() -> bool {
 
 /// Without the newline at its end. Text in which only some lines end in CRLF, such as a diff,
 /// keeps them.
-fn tidy(text: &str) -> String {
+fn without_final_newline(text: &str) -> String {
     let text = text.trim_end_matches(['\r', '\n']);
     let is_all_crlf = text.matches("\r\n").count() == text.matches('\n').count();
     if is_all_crlf { text.replace("\r\n", "\n") } else { text.to_owned() }

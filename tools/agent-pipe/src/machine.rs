@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::adapter::{Host, Options};
 use crate::flags::Flags;
-use crate::program::Program;
+use crate::program::AgentProgram;
 use crate::walls::Walls;
 
 /// The files that are written for the agent. Dropping it removes them.
@@ -57,7 +57,7 @@ impl PrivateFiles {
 
 /// The [`Host`] of a real run.
 pub struct Machine {
-    pub program: RefCell<Program>,
+    pub program: RefCell<AgentProgram>,
     pub private: RefCell<PrivateFiles>,
     /// What `--version` printed, if it was asked.
     pub version: RefCell<Option<String>>,
@@ -65,7 +65,7 @@ pub struct Machine {
 
 impl Machine {
     /// A machine on which the agent is `program`.
-    pub fn new(program: Program) -> Self {
+    pub fn new(program: AgentProgram) -> Self {
         Machine {
             program: program.into(),
             private: RefCell::default(),

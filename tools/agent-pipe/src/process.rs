@@ -10,7 +10,7 @@ use hf_child::{Child, Ending};
 use hf_rpc::{Direction, Trace};
 
 use crate::adapter::{Exit, Launch, Order};
-use crate::program::Program;
+use crate::program::AgentProgram;
 use crate::secrets::Secrets;
 use crate::session::Session;
 use crate::walls::Walls;
@@ -55,13 +55,13 @@ impl Tracer {
 pub struct Process {
     /// First, so that it has ended before anything that it uses is dropped.
     running: Option<Running>,
-    program: Program,
+    program: AgentProgram,
     tracer: Tracer,
 }
 
 impl Process {
     /// Nothing is started until an order says so.
-    pub fn new(program: Program, tracer: Tracer) -> Self {
+    pub fn new(program: AgentProgram, tracer: Tracer) -> Self {
         Process { program, tracer, running: None }
     }
 

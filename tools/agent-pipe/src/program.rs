@@ -16,7 +16,7 @@ const VERSION_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_VERSION_TEXT: usize = 4096;
 
 /// What to run, and where.
-pub struct Program {
+pub struct AgentProgram {
     argv: Vec<OsString>,
     cwd: PathBuf,
     flags: ChildFlags,
@@ -24,10 +24,10 @@ pub struct Program {
     pub walls: Option<Walls>,
 }
 
-impl Program {
+impl AgentProgram {
     /// `argv` is not empty.
     pub fn new(argv: Vec<OsString>, cwd: PathBuf, flags: ChildFlags, max_record: Size) -> Self {
-        Program { argv, cwd, flags, max_record, walls: None }
+        AgentProgram { argv, cwd, flags, max_record, walls: None }
     }
 
     /// Its name, for a message.

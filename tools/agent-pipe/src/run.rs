@@ -8,10 +8,10 @@ use hf_child::Ending;
 use hf_rpc::Trace;
 
 use crate::adapter::Order;
-use crate::fifo::Fifo;
+use crate::fifo::FifoReader;
 use crate::flags::Flags;
 use crate::history::Recorder;
-use crate::input::{self, Controls, Input};
+use crate::input::{self, Controls, RunInput};
 use crate::machine::{Machine, PrivateFiles};
 use crate::process::{Process, Tracer};
 use crate::session::{Action, Session};
@@ -27,7 +27,7 @@ pub struct Run {
     process: Process,
     controls: Option<Controls>,
     leaves_stdin_unread: bool,
-    fifo: Option<Fifo>,
+    fifo: Option<FifoReader>,
     recorder: Option<Recorder>,
     /// After `process`, so that the files outlast the agent.
     _private_files: PrivateFiles,
@@ -47,11 +47,11 @@ impl Run {
             mut warnings,
             recorder,
         } = Settings::new(flags)?;
-        let fifo = flags.response_fifo.as_deref().map(Fifo::open).transpose()?;
+        let fifo = flags.response_fifo.as_deref().map(FifoReader::open).transpose()?;
         let mut trace = Trace::open(flags.trace.as_deref())?;
         trace.set_cwd(Path::new(&options.cwd));
-        let Input { prompt, mut controls, had_empty_pipe, leaves_stdin_unread } =
-            Input::gather(flags)?;
+        let RunInput { prompt, mut controls, had_empty_pipe, leaves_stdin_unread } =
+            RunInput::gather(flags)?;
         if prompt.is_none() && controls.is_none() {
             return if flags.allow_empty { Ok(None) } else { Err(Failure::empty_input()) };
         }
@@ -155,7 +155,7 @@ impl Run {
             let wants_output = !sink.is_backed_up();
             poll.clear();
             sink.watch(&mut poll);
-            let look_again = self.process.watch(&mut poll, wants_output);
+            let next_check = self.process.watch(&mut poll, wants_output);
             if wants_output
                 && self.session.wants_input()
                 && let Some(controls) = &self.controls
@@ -166,7 +166,7 @@ impl Run {
                 poll.read(fifo);
             }
             let (before, wake) =
-                (Instant::now(), earliest([self.session.deadline(), look_again, redraw]));
+                (Instant::now(), earliest([self.session.deadline(), next_check, redraw]));
             poll.wait(wake)?;
             sink.check_reader(&poll)?;
 

@@ -11,16 +11,16 @@ use crate::flags::Flags;
 use crate::hard_stop::HardStops;
 use crate::history::{self, Recorder};
 use crate::mcp_config::McpConfig;
-use crate::program::Program;
+use crate::program::AgentProgram;
 use crate::secrets::Secrets;
-use crate::session::{Approver, Budget, Lifetime, Rules};
+use crate::session::{Approver, Budget, Lifetime, RunRules};
 use crate::{combinations, image, schema, walls, workspace};
 
 /// All that the flags ask for, known to be usable.
 pub struct Settings {
-    pub program: Program,
+    pub program: AgentProgram,
     pub options: Options,
-    pub rules: Rules,
+    pub rules: RunRules,
     pub hard_stops: HardStops,
     pub confine_policy: Option<Policy>,
     /// For the first prompt.
@@ -81,8 +81,8 @@ impl Settings {
             session_mode: flags.session_mode.clone(),
             auth: flags.auth.clone(),
         };
-        let program = Program::new(argv, cwd.into(), flags.child, flags.limit.max_record);
-        let rules = Rules { schema: check, ..rules(flags) };
+        let program = AgentProgram::new(argv, cwd.into(), flags.child, flags.limit.max_record);
+        let rules = RunRules { schema: check, ..rules(flags) };
         Ok(Settings {
             program,
             options,
@@ -97,9 +97,9 @@ impl Settings {
     }
 }
 
-fn rules(flags: &Flags) -> Rules {
+fn rules(flags: &Flags) -> RunRules {
     let is_harness = flags.response_fifo.is_some();
-    Rules {
+    RunRules {
         lifetime: match (flags.persistent, is_harness) {
             (true, _) => Lifetime::Persistent,
             (false, true) => Lifetime::Harness,
@@ -112,7 +112,7 @@ fn rules(flags: &Flags) -> Rules {
             (false, false) => Approver::Nobody,
         },
         awaits_judgement: flags.await_judgement
-            || flags.response_fifo.as_deref().is_some_and(crate::fifo::is_the_gates),
+            || flags.response_fifo.as_deref().is_some_and(crate::fifo::is_parent_gates_fifo),
         schema_retries: flags.schema_retries,
         budget: Budget {
             max_steps: flags.max_steps,
@@ -127,7 +127,7 @@ fn rules(flags: &Flags) -> Rules {
         ask_timeout: flags.ask_timeout.unwrap_or_default(),
         grace: flags.child.grace,
         max_message: Some(flags.limit.max_record),
-        ..Rules::default()
+        ..RunRules::default()
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use hf_base::{Failure, Output, Poll, Result, deadline, files, has_passed};
-use hf_events::{Delta, Event, MessageFinished, MessageStatus, Record, TurnFinished};
+use hf_events::{Delta, Event, EventRecord, MessageFinished, MessageStatus, TurnFinished};
 use hf_render::Renderer;
 
 use crate::fifo;
@@ -87,11 +87,11 @@ impl Sink {
         match destination {
             Destination { print: true, has_schema, .. } => {
                 sink.shows_only_output = has_schema;
-                sink.renderer = Some(Renderer::new(hf_render::Options::default(), &sink.out));
+                sink.renderer = Some(Renderer::new(hf_render::RenderOptions::default(), &sink.out));
             }
             Destination { log: Some(log), fifo: Some(fifo), .. } if log != fifo => {
                 // A gate that started us holds the lock on the log.
-                let needs_lock = !files::is_dash(&log) && !fifo::is_the_gates(&fifo);
+                let needs_lock = !files::is_dash(&log) && !fifo::is_parent_gates_fifo(&fifo);
                 sink.out = if needs_lock { claimed(&log)? } else { Output::append_private(&log)? };
             }
             _ => {}
@@ -100,7 +100,7 @@ impl Sink {
     }
 
     /// Queues an event.
-    pub fn write(&mut self, record: &Record) {
+    pub fn write(&mut self, record: &EventRecord) {
         self.copy.iter_mut().for_each(|copy| write_line(copy, record));
         let Some(renderer) = &mut self.renderer else { return write_line(&mut self.out, record) };
         let mut show = |event: &Event| renderer.show(event, Some(record.time), &mut self.out);
@@ -164,7 +164,7 @@ impl Sink {
     /// Ends a stream that has had no event, so that the next stage sees why.
     pub fn close_unstarted(mut self, failure: Option<Failure>) -> Result<()> {
         let (time, event) = (SystemTime::now(), closing_event(failure.as_ref()));
-        let record = Record { seq: 1, time, turn: None, control_id: None, event };
+        let record = EventRecord { seq: 1, time, turn: None, control_id: None, event };
         if self.out.as_fd().is_terminal() {
             self.copy.iter_mut().for_each(|copy| write_line(copy, &record));
         } else {
@@ -178,7 +178,7 @@ fn claimed(path: &Path) -> Result<Output> {
     Ok(Output::owning(files::append_claimed(path)?, path.display().to_string()))
 }
 
-fn write_line(out: &mut Output, record: &Record) {
+fn write_line(out: &mut Output, record: &EventRecord) {
     // A record holds only strings and JSON values, so it always has a JSON form.
     out.line(&serde_json::to_string(record).unwrap_or_default());
 }

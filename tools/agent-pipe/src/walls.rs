@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hf_base::{Failure, Poll, Result};
-use hf_confine::{Confined, Coverage, Needs, Plan, Surroundings};
+use hf_confine::{Confinement, Coverage, Needs, Plan, Surroundings};
 use hf_policy::{Policy, Workspace};
 
 use crate::flags::Flags;
@@ -18,7 +18,7 @@ pub fn read_policy(path: &Path, cwd: &Path) -> Result<Policy> {
 
 /// The walls around each process of the agent.
 pub struct Walls {
-    confined: Confined,
+    confined: Confinement,
     pub coverage: hf_events::Confined,
     /// What `--partial` gave up, and the rules that open nothing.
     pub warnings: Vec<String>,
@@ -41,7 +41,7 @@ impl Walls {
         needs.guarded.extend(files.filter(|path| path.is_file()).map(Path::to_owned));
         needs.guarded.extend(flags.guard.iter().cloned().chain([private_folder]));
         let plan = Plan::new(policy, &needs, &flags.walls, &Surroundings::current())?;
-        let mut confined = Confined::prepare(plan)?;
+        let mut confined = Confinement::prepare(plan)?;
         let started = confined.rehearse()?;
         let coverage = match started.coverage {
             Coverage::Full => hf_events::Confined::Full,

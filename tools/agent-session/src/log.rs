@@ -16,15 +16,15 @@ use hf_held::{Folder, Name};
 const READ_SIZE: usize = 64 * 1024;
 
 /// Where the files of one name are.
-pub struct Paths {
+pub struct SessionPaths {
     pub log: PathBuf,
     pub count: PathBuf,
 }
 
-impl Paths {
+impl SessionPaths {
     /// They need not exist.
-    pub fn of(folder: &Folder, name: &Name) -> Paths {
-        Paths { log: folder.file(name, "log"), count: folder.file(name, "turns") }
+    pub fn of(folder: &Folder, name: &Name) -> SessionPaths {
+        SessionPaths { log: folder.file(name, "log"), count: folder.file(name, "turns") }
     }
 
     /// Removes both, if they are there.
@@ -53,7 +53,7 @@ pub struct LogWriter {
 
 impl LogWriter {
     /// Makes new files, so that whoever still reads the old log sees none of the new.
-    pub fn create(paths: &Paths) -> Result<LogWriter> {
+    pub fn create(paths: &SessionPaths) -> Result<LogWriter> {
         paths.remove();
         let create =
             |path| File::options().write(true).create_new(true).mode(files::PRIVATE).open(path);
@@ -121,7 +121,7 @@ pub struct LogReader {
 impl LogReader {
     /// `None` if the name has no log.
     pub fn open(folder: &Folder, name: &Name) -> Result<Option<LogReader>> {
-        let path = Paths::of(folder, name).log;
+        let path = SessionPaths::of(folder, name).log;
         match File::open(&path) {
             // A folder that has appeared since it was looked for has not been checked.
             Ok(file) if folder.exists() => {

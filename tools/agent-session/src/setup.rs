@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use hf_base::flags::Size;
 use hf_base::{Failure, Result};
-use hf_gate::{Agent, Start};
-use hf_policy::{Decision, Policy, Protect};
+use hf_gate::{GatedAgent, GatedAgentSetup};
+use hf_policy::{Policy, PolicyDecision, Protect};
 
 use crate::conversation::Conversation;
 use crate::flags::AgentFlags;
 
 /// What a conversation is started from.
-pub struct Setup {
+pub struct ConversationSetup {
     flags: AgentFlags,
 }
 
@@ -27,9 +27,9 @@ pub struct Particulars {
     pub own_files: Vec<PathBuf>,
 }
 
-impl Setup {
+impl ConversationSetup {
     /// Fails with status 2 on an AGENT that cannot be hosted.
-    pub fn check(mut flags: AgentFlags) -> Result<Setup> {
+    pub fn check(mut flags: AgentFlags) -> Result<ConversationSetup> {
         let Some(program) = flags.words.first_mut() else {
             return Err(Failure::usage("no AGENT was given")
                 .advising("end with, say, -- agent-pipe claude"));
@@ -39,7 +39,7 @@ impl Setup {
             *program = std::path::absolute(&*program).map_err(Failure::usage)?.into();
         }
         hf_gate::check_words(&flags.words)?;
-        let setup = Setup { flags };
+        let setup = ConversationSetup { flags };
         if let Some(flag) =
             ["--prompt", "--prompt-file"].into_iter().find(|flag| setup.has_flag(flag))
         {
@@ -70,7 +70,7 @@ impl Setup {
     pub fn policy(&self, folder: Option<&Path>) -> Result<Policy> {
         let gate = &self.flags.gate;
         let mut policy = folder.map_or_else(|| gate.policy(), |folder| gate.policy_in(folder))?;
-        policy.assume_default(Decision::Ask);
+        policy.assume_default(PolicyDecision::Ask);
         policy.judge_as_hosted();
         Ok(policy)
     }
@@ -87,7 +87,7 @@ impl Setup {
         for file in &own_files {
             policy.protect(file, "a file of agent-session", Protect::DefiniteWrites);
         }
-        let agent = Agent::start(Start {
+        let agent = GatedAgent::start(GatedAgentSetup {
             words,
             policy,
             flags: &self.flags.gate,

@@ -14,7 +14,7 @@ const HOST_DIED: &str = "its host process died, and the agent with it";
 /// The `state` of a status line.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum SessionState {
     Idle,
     Busy,
     Asking,
@@ -23,14 +23,14 @@ pub enum State {
 
 /// What only a living host knows.
 pub struct Activity {
-    pub state: State,
+    pub state: SessionState,
     pub queued: usize,
     pub requests: Vec<OpenRequest>,
 }
 
 /// What the events of one run add up to. It does not grow with them.
 #[derive(Default)]
-pub struct Summary {
+pub struct SessionSummary {
     started: Option<SessionStarted>,
     turns: u64,
     usage: Usage,
@@ -42,7 +42,7 @@ pub struct Summary {
 #[derive(Serialize)]
 struct StatusLine<'a> {
     name: &'a str,
-    state: State,
+    state: SessionState,
     agent: Option<&'a str>,
     session: Option<&'a str>,
     cwd: Option<&'a str>,
@@ -60,7 +60,7 @@ struct StatusLine<'a> {
     stderr: Option<&'a str>,
 }
 
-impl Summary {
+impl SessionSummary {
     /// Adds an event.
     pub fn take(&mut self, event: &Scanned<'_>) {
         let text = |key| Some(event.member(key)?.as_str()?.into_owned());
@@ -122,8 +122,11 @@ impl Summary {
     /// The line of `status`. Without an `activity` the agent has ended.
     pub fn status_line(&self, name: &Name, activity: Option<Activity>) -> String {
         let (started, is_alive) = (self.started.as_ref(), activity.is_some());
-        let Activity { state, queued, requests } =
-            activity.unwrap_or(Activity { state: State::Ended, queued: 0, requests: Vec::new() });
+        let Activity { state, queued, requests } = activity.unwrap_or(Activity {
+            state: SessionState::Ended,
+            queued: 0,
+            requests: Vec::new(),
+        });
         let line = StatusLine {
             name: name.as_str(),
             state,

@@ -1,4 +1,4 @@
-//! The lines that cross a host's socket: a client's [`Order`]s, and the host's [`Report`]s.
+//! The lines that cross a host's socket: a client's [`HostOrder`]s, and the host's [`HostReport`]s.
 //!
 //! Events do not cross it. The host says where in its log to read, and when the log has grown.
 
@@ -12,7 +12,7 @@ const VERSION: &str = "1 ";
 
 /// What a client wants. Each gets one report, and may then get `Grown` and `Asking`.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum HostOrder {
     /// Report `Ready` once the agent is, if it was started in this way.
     Start(Origin),
     /// Report the new `Turn`.
@@ -50,12 +50,12 @@ pub struct Origin {
 
 /// What a host says.
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+pub enum HostReport {
     Ready {
         warnings: Vec<String>,
     },
     /// From here on the client gets `Grown` and `Asking`.
-    Turn(Place),
+    Turn(TurnPlace),
     /// The log has more.
     Grown,
     /// These are now the open requests. The log has their events.
@@ -68,7 +68,7 @@ pub enum Report {
 
 /// Where to look for a turn.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Place {
+pub struct TurnPlace {
     pub turn: u64,
     /// None of its events comes before this offset in the log.
     pub offset: u64,

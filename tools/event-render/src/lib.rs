@@ -11,7 +11,7 @@ use clap::CommandFactory;
 use hf_base::flags::RecordLimit;
 use hf_base::{Output, Poll, Result, earliest, exit, signals};
 use hf_events::Reader;
-use hf_render::{Form, Options, Renderer, Summary};
+use hf_render::{RenderOptions, Renderer, Summary, SummaryLayout};
 
 use feed::Feed;
 use view::View;
@@ -87,12 +87,12 @@ pub fn main() -> ExitCode {
 
 fn view(flags: &Flags, out: &Output) -> View {
     let form = match flags.summary {
-        Some(SummaryForm::Text) => Form::Text,
-        Some(SummaryForm::Markdown) => Form::Markdown,
-        Some(SummaryForm::Json) => Form::Json,
+        Some(SummaryForm::Text) => SummaryLayout::Text,
+        Some(SummaryForm::Markdown) => SummaryLayout::Markdown,
+        Some(SummaryForm::Json) => SummaryLayout::Json,
         None => {
             let (verbose, thinking) = (flags.verbose, flags.thinking);
-            let options = Options { verbose, thinking, asked_elsewhere: flags.follow };
+            let options = RenderOptions { verbose, thinking, asked_elsewhere: flags.follow };
             return View::Live(Box::new(Renderer::new(options, out)));
         }
     };
@@ -127,8 +127,8 @@ fn read(
         out.watch(&mut poll);
         // A gate takes it that what we have read past is on the screen, and asks below it.
         let wants_more = if is_on_terminal { out.is_flushed() } else { !out.is_backed_up() };
-        let look_again = wants_more.then(|| feed.watch(&mut poll)).flatten();
-        poll.wait(earliest([redraw, look_again]))?;
+        let next_check = wants_more.then(|| feed.watch(&mut poll)).flatten();
+        poll.wait(earliest([redraw, next_check]))?;
         if !(wants_more && feed.fill(&poll)?) {
             out.check_reader(&poll)?;
         }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use hf_base::{Code, Failure, Input, Output, Poll, Result, Status, earliest, has_passed};
 use hf_events::Follower;
-use hf_gate::{Audit, Fifo, Gate, Judge, Protocol};
+use hf_gate::{AuditFile, FifoWriter, Gate, Judge, Protocol};
 use hf_policy::Policy;
 
 use crate::host::Host;
@@ -25,8 +25,8 @@ pub fn run(
     // The log first: once the FIFO is there, whoever waited for it may start a run.
     let log = log
         .map(|log| Follower::open_with(log, settings.max_record, |line| protocol.boundary(line)));
-    let (log, fifo) = (log.transpose()?, Fifo::make(fifo)?);
-    let audit = Audit::open(settings.gate.audit_file.as_deref())?;
+    let (log, fifo) = (log.transpose()?, FifoWriter::make(fifo)?);
+    let audit = AuditFile::open(settings.gate.audit_file.as_deref())?;
     let mut gate = Gate::new(protocol, judge, fifo, audit, settings.fail_on_deny);
     let mut host = Host::new(settings, out);
     let result = match log {
@@ -62,7 +62,7 @@ fn follow(mut log: Follower, settings: &Settings, gate: &mut Gate, host: &mut Ho
         holds_fifo |= (had_reader || gate.fifo().has_reader())
             && log.is_caught_up()
             && gate.is_between_requests();
-        let given_up = match gate.fifo().deserted_since() {
+        let given_up = match gate.fifo().without_reader_since() {
             Some(since) if holds_fifo || gate.open_count() > 0 => after_grace(since, settings),
             _ => None,
         };

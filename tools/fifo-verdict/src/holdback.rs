@@ -137,7 +137,7 @@ impl Holdback {
     }
 
     /// When to call [`pass`](Holdback::pass) even with no new events.
-    pub fn look_again(&self) -> Option<Instant> {
+    pub fn next_check(&self) -> Option<Instant> {
         match self.stage {
             Stage::Draining { .. } => Some(Instant::now() + LOOK_EVERY),
             Stage::Settling(until) => Some(until),

@@ -54,7 +54,7 @@ impl<'a> Host<'a> {
     /// Returns when to [`serve`](Host::serve) even if `poll` shows nothing.
     pub fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
         self.out.watch(poll);
-        earliest([self.asks.watch(poll), self.holdback.look_again()])
+        earliest([self.asks.watch(poll), self.holdback.next_check()])
     }
 
     /// After the wait. Fails if the reader of stdout has gone.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use hf_base::{Code, Failure, Json, Result, Status, files, json};
-use hf_events::{Call, ToolKind, request_id};
-use hf_gate::{Format, Message};
+use hf_events::{RequestedCall, ToolKind, request_id};
+use hf_gate::{ForeignFormat, LineMeaning};
 use hf_query::{Document, Query, fill_template};
 use serde::Deserialize;
 
@@ -107,7 +107,7 @@ impl Mapping {
         Ok(mapping)
     }
 
-    fn request<'a>(&self, line: &Document<'a>) -> Result<Call<'a>> {
+    fn request<'a>(&self, line: &Document<'a>) -> Result<RequestedCall<'a>> {
         let all = |selector: &Option<Selector>| select(selector.as_ref(), line);
         let (command, paths, url) = (all(&self.command)?, all(&self.paths)?, all(&self.url)?);
         let tool = only(&all(&self.tool)?).and_then(Json::as_str).unwrap_or_default();
@@ -117,36 +117,40 @@ impl Mapping {
             Some(Kind::Write) => ToolKind::Write,
             Some(Kind::Fetch) => ToolKind::Fetch,
             Some(Kind::Other) => ToolKind::Other,
-            None => Call::implied_kind(!command.is_empty(), !paths.is_empty(), !url.is_empty()),
+            None => {
+                RequestedCall::implied_kind(!command.is_empty(), !paths.is_empty(), !url.is_empty())
+            }
         };
-        Ok(Call {
+        Ok(RequestedCall {
             id: request_id(only(&select(Some(&self.id), line)?))?,
             tool,
             kind,
-            cwd: Call::folder(all(&self.cwd)?.first().copied()),
+            cwd: RequestedCall::folder(all(&self.cwd)?.first().copied()),
             command: only(&command).and_then(script),
-            paths: Call::path_list(paths),
+            paths: RequestedCall::path_list(paths),
             url: only(&url).and_then(Json::as_str),
         })
     }
 }
 
-impl Format for Mapping {
+impl ForeignFormat for Mapping {
     fn marks_end(&self) -> bool {
         self.end.is_some()
     }
 
-    fn read<'a>(&self, line: Json<'a>) -> Result<Message<'a>> {
+    fn read<'a>(&self, line: Json<'a>) -> Result<LineMeaning<'a>> {
         let line = Document::new(line);
         if holds(Some(&self.request), &line)? {
-            return self.request(&line).map(Message::Request);
+            return self.request(&line).map(LineMeaning::Request);
         }
         if holds(self.resolved.as_ref(), &line)? {
             let id = only(&select(Some(&self.id), &line)?);
-            return Ok(id.map_or(Message::Other, |id| Message::Resolved { id, denied: false }));
+            return Ok(
+                id.map_or(LineMeaning::Other, |id| LineMeaning::Resolved { id, denied: false })
+            );
         }
         if !holds(self.end.as_ref(), &line)? {
-            return Ok(Message::Other);
+            return Ok(LineMeaning::Other);
         }
         let status = match only(&select(self.exit_code.as_ref(), &line)?).and_then(Json::as_i64) {
             Some(code) => Status::from_code(code),
@@ -154,7 +158,7 @@ impl Format for Mapping {
             None => Status::Success,
         };
         let cause = format_args!("the run ended with status {}", status.code());
-        Ok(Message::End(
+        Ok(LineMeaning::End(
             (!status.is_success()).then(|| Failure::new(status, Code::AgentFailed, cause)),
         ))
     }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use hf_base::{Code, Failure, Input, Json, Output, Result, Status, json};
-use hf_events::{Call, ToolKind};
-use hf_gate::{By, Judge, Message};
-use hf_policy::{Decision, Disk, Policy, Verdict};
+use hf_events::{RequestedCall, ToolKind};
+use hf_gate::{By, Judge, LineMeaning};
+use hf_policy::{Disk, Policy, PolicyDecision, PolicyVerdict};
 use serde::Serialize;
 
 use crate::host::warn;
@@ -21,13 +21,14 @@ pub fn print_policy(policy: &Policy, out: &mut Output) {
 pub fn explain(policy: Policy, settings: &Settings, request: &str, out: &mut Output) -> Result<()> {
     let (tool, text) = request.split_once(':').unwrap_or_default();
     let (id, tool, kind) = (Json::parse("null")?, tool.into(), ToolKind::Other);
-    let blank = Call { id, tool, kind, cwd: None, command: None, paths: Vec::new(), url: None };
+    let blank =
+        RequestedCall { id, tool, kind, cwd: None, command: None, paths: Vec::new(), url: None };
     let call = match &*blank.tool {
-        "run" => Call { kind: ToolKind::Run, command: Some(text.into()), ..blank },
-        "read" => Call { kind: ToolKind::Read, paths: vec![text.into()], ..blank },
-        "write" => Call { kind: ToolKind::Write, paths: vec![text.into()], ..blank },
-        "fetch" => Call { kind: ToolKind::Fetch, url: Some(text.into()), ..blank },
-        "tool" => Call { tool: text.into(), ..blank },
+        "run" => RequestedCall { kind: ToolKind::Run, command: Some(text.into()), ..blank },
+        "read" => RequestedCall { kind: ToolKind::Read, paths: vec![text.into()], ..blank },
+        "write" => RequestedCall { kind: ToolKind::Write, paths: vec![text.into()], ..blank },
+        "fetch" => RequestedCall { kind: ToolKind::Fetch, url: Some(text.into()), ..blank },
+        "tool" => RequestedCall { tool: text.into(), ..blank },
         _ => {
             return Err(Failure::usage(
                 "--explain takes run:COMMAND, read:PATH, write:PATH, fetch:URL or tool:NAME",
@@ -39,7 +40,7 @@ pub fn explain(policy: Policy, settings: &Settings, request: &str, out: &mut Out
     let verdict = judge.asked(&call, &mut Disk::default());
     print(&verdict, out);
     match verdict.decision {
-        Decision::Allow => Ok(()),
+        PolicyDecision::Allow => Ok(()),
         _ => Err(Failure::new(Status::Blocked, Code::Denied, verdict.reason).shown()),
     }
 }
@@ -58,18 +59,18 @@ pub fn dry_run(
     for mut input in Input::open_all(files, settings.max_record)? {
         let format = settings.format.clone();
         has_line |= hf_gate::read_recorded(TOOL, &mut input, format, out, |line, out| {
-            let mut show = |call: &Call, verdict: Verdict, by| {
-                denials += usize::from(verdict.decision != Decision::Allow);
+            let mut show = |call: &RequestedCall, verdict: PolicyVerdict, by| {
+                denials += usize::from(verdict.decision != PolicyDecision::Allow);
                 print(&Replayed::new(call, &verdict, by), out);
             };
             match &line.message {
-                Message::Audited(call) if was_unasked(line.text) => {
+                LineMeaning::Audited(call) if was_unasked(line.text) => {
                     show(call, judge.unasked(call, &mut disk), Some(By::Unasked))
                 }
-                Message::Request(call) | Message::Audited(call) => {
+                LineMeaning::Request(call) | LineMeaning::Audited(call) => {
                     show(call, judge.asked(call, &mut disk), None)
                 }
-                Message::Unasked(unasked) => {
+                LineMeaning::Unasked(unasked) => {
                     let call = unasked.call()?;
                     show(&call, unasked.verdict(&call, &judge, &mut disk), Some(By::Unasked))
                 }
@@ -94,7 +95,7 @@ fn was_unasked(audit_record: &str) -> bool {
 struct Replayed<'a> {
     id: Json<'a>,
     #[serde(flatten)]
-    verdict: &'a Verdict,
+    verdict: &'a PolicyVerdict,
     #[serde(skip_serializing_if = "Option::is_none")]
     by: Option<By>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -108,7 +109,7 @@ struct Replayed<'a> {
 }
 
 impl<'a> Replayed<'a> {
-    fn new(call: &'a Call, verdict: &'a Verdict, by: Option<By>) -> Self {
+    fn new(call: &'a RequestedCall, verdict: &'a PolicyVerdict, by: Option<By>) -> Self {
         let (command, paths, url) = (call.command.as_deref(), &call.paths[..], call.url.as_deref());
         let has_no_subject = command.is_none() && paths.is_empty() && url.is_none();
         let tool = has_no_subject.then_some(&*call.tool);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use hf_base::{Output, Poll, Result, earliest};
-use hf_gate::{Agent, Start};
+use hf_gate::{GatedAgent, GatedAgentSetup};
 use hf_policy::Policy;
 
 use crate::host::Host;
@@ -27,7 +27,7 @@ pub fn run(
         } else {
             (None, Stdio::inherit())
         };
-    let mut agent = Agent::start(Start {
+    let mut agent = GatedAgent::start(GatedAgentSetup {
         words,
         policy,
         flags: &settings.gate,
@@ -50,7 +50,11 @@ pub fn run(
 }
 
 /// Returns when the agent has exited.
-fn serve(agent: &mut Agent, host: &mut Host, mut keyboard: Option<&mut Keyboard>) -> Result<()> {
+fn serve(
+    agent: &mut GatedAgent,
+    host: &mut Host,
+    mut keyboard: Option<&mut Keyboard>,
+) -> Result<()> {
     let mut poll = Poll::new();
     loop {
         agent.advance(host.wants_events())?;

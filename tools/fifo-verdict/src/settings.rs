@@ -7,7 +7,7 @@ use std::rc::Rc;
 use hf_base::flags::{Size, TimeLimit};
 use hf_base::{Failure, Result, files};
 use hf_child::ChildFlags;
-use hf_gate::{Format, GateFlags};
+use hf_gate::{ForeignFormat, GateFlags};
 use hf_policy::{Policy, Protect};
 
 use crate::flags::Flags;
@@ -29,7 +29,7 @@ pub enum Mode {
 pub struct Settings {
     pub gate: GateFlags,
     /// From `--mapping`.
-    pub format: Option<Rc<dyn Format>>,
+    pub format: Option<Rc<dyn ForeignFormat>>,
     pub decider: Option<String>,
     pub ask_timeout: TimeLimit,
     pub fail_on_deny: bool,
@@ -65,7 +65,7 @@ impl Settings {
                  `confine = true`",
             ));
         }
-        let mut format: Option<Rc<dyn Format>> = None;
+        let mut format: Option<Rc<dyn ForeignFormat>> = None;
         if let Some(path) = &flags.mapping {
             format = Some(Rc::new(Mapping::load(path)?));
             if !maps_stdin {

@@ -1,11 +1,11 @@
 //! `--audit`: did the caller of a recorded run keep to the guards?
 
 use hf_base::{Code, Failure, Json, Output, Record, Result, Status, json};
-use hf_rpc::{Entry, Frame, Id, Judge, Receipts};
+use hf_rpc::{Entry, Frame, Id, Receipts, ReplyReader};
 
 use crate::flags::Flags;
 use crate::open_acts::{OpenActs, check_limit, name};
-use crate::reading::{self, Answer};
+use crate::reading::{self, HarnessAnswer};
 
 /// The one observation whose handles can work.
 struct Live {
@@ -17,9 +17,9 @@ struct Live {
 }
 
 /// What a recorded run has done so far.
-pub struct Audit<'a> {
+pub struct RunAudit<'a> {
     flags: &'a Flags,
-    judge: Judge,
+    judge: ReplyReader,
     open_acts: OpenActs,
     live: Option<Live>,
     /// Ids, as JSON, of receipts that no observation has followed yet.
@@ -31,12 +31,12 @@ pub struct Audit<'a> {
     breaches: u64,
 }
 
-impl<'a> Audit<'a> {
+impl<'a> RunAudit<'a> {
     /// Nothing has been observed yet.
     pub fn new(flags: &'a Flags) -> Self {
-        Audit {
+        RunAudit {
             flags,
-            judge: Judge::new(Receipts::Nested),
+            judge: ReplyReader::new(Receipts::Nested),
             open_acts: OpenActs::default(),
             live: None,
             unknown: None,
@@ -100,8 +100,8 @@ impl<'a> Audit<'a> {
         }
     }
 
-    fn answer(&mut self, answer: Answer<'_>, entry: &Entry<'_>) -> Result<()> {
-        let Answer { id, shape, verdict } = answer;
+    fn answer(&mut self, answer: HarnessAnswer<'_>, entry: &Entry<'_>) -> Result<()> {
+        let HarnessAnswer { id, shape, verdict } = answer;
         self.has_answer = true;
         let answers_act = self.open_acts.close(id);
         let status = match verdict {

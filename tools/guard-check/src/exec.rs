@@ -16,8 +16,8 @@ use hf_child::{Child, Ending, Exit, Launch};
 use hf_query::Checks;
 
 use crate::flags::Flags;
-use crate::gate::{Finding, Gate};
-use crate::replay::Replay;
+use crate::gate::{Checkpoint, Finding};
+use crate::replay::ReplayedInput;
 
 /// The pause between two looks starts short, for a change that is all but there, and doubles.
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
@@ -28,7 +28,7 @@ pub fn run(flags: &Flags, checks: &Checks, out: &mut Output) -> Result<()> {
     let may_repeat = flags.retry_stale > 0 || flags.wait.is_some();
     // What is typed cannot be meant as the same input twice.
     let mut stdin = (may_repeat && !std::io::stdin().is_terminal())
-        .then(|| Replay::new(flags.limit.max_record));
+        .then(|| ReplayedInput::new(flags.limit.max_record));
     let deadline = flags.wait.and_then(|limit| limit.deadline());
     let (mut retries, mut pause, mut unmet) = (flags.retry_stale, FIRST_PAUSE, None);
     loop {
@@ -89,7 +89,7 @@ impl Attempt<'_> {
     fn run(
         &mut self,
         checks: &Checks,
-        mut stdin: Option<&mut Replay>,
+        mut stdin: Option<&mut ReplayedInput>,
         deadline: Option<Instant>,
     ) -> Result<Finding> {
         let launch = Launch::new(&self.flags.command, self.flags.child)?;
@@ -99,7 +99,7 @@ impl Attempt<'_> {
         if let Some(stdin) = &mut stdin {
             stdin.rewind();
         }
-        let mut gate = Gate::new(self.flags, checks);
+        let mut gate = Checkpoint::new(self.flags, checks);
         let read = self.read(&mut child, &mut gate, stdin, deadline);
         child.end(if read.is_ok() { Ending::Clean } else { Ending::Abrupt }, |_| {});
         let exit = read.map_err(|failure| match failure.status {
@@ -130,8 +130,8 @@ impl Attempt<'_> {
     fn read(
         &mut self,
         child: &mut Child,
-        gate: &mut Gate<'_>,
-        mut stdin: Option<&mut Replay>,
+        gate: &mut Checkpoint<'_>,
+        mut stdin: Option<&mut ReplayedInput>,
         deadline: Option<Instant>,
     ) -> Result<Exit> {
         let limit = self.flags.limit.max_record;

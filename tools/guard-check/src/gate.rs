@@ -2,11 +2,11 @@
 
 use hf_base::{Code, Failure, Json, Record, Result, Status};
 use hf_query::{Checks, Document};
-use hf_rpc::{Entry, Judge, Receipts};
+use hf_rpc::{Entry, Receipts, ReplyReader};
 
 use crate::flags::Flags;
 use crate::open_acts::{OpenActs, name};
-use crate::reading::{self, Answer};
+use crate::reading::{self, HarnessAnswer};
 
 /// What a run came to.
 pub enum Finding {
@@ -35,10 +35,10 @@ enum Evidence {
 }
 
 /// Judges the records of one run, in order.
-pub struct Gate<'a> {
+pub struct Checkpoint<'a> {
     flags: &'a Flags,
     checks: &'a Checks,
-    judge: Judge,
+    judge: ReplyReader,
     open_acts: OpenActs,
     evidence: Evidence,
     /// For `--wait`: whether a record shows the request for an `act`, whatever came back.
@@ -50,13 +50,13 @@ pub struct Gate<'a> {
     worst: Option<Failure>,
 }
 
-impl<'a> Gate<'a> {
+impl<'a> Checkpoint<'a> {
     /// `checks` are for the last observation.
     pub fn new(flags: &'a Flags, checks: &'a Checks) -> Self {
-        Gate {
+        Checkpoint {
             flags,
             checks,
-            judge: Judge::new(Receipts::Nested),
+            judge: ReplyReader::new(Receipts::Nested),
             open_acts: OpenActs::default(),
             evidence: Evidence::None,
             has_seen_act: false,
@@ -94,7 +94,8 @@ impl<'a> Gate<'a> {
         {
             return self.open_acts.open(id).map_err(|failure| record.locate(failure));
         }
-        let Some(Answer { id, shape, verdict }) = reading::answer(&entry, &mut self.judge) else {
+        let Some(HarnessAnswer { id, shape, verdict }) = reading::answer(&entry, &mut self.judge)
+        else {
             return Ok(());
         };
         let evidence = if shape.receipt.is_some() { Evidence::Receipt } else { Evidence::Answer };

@@ -14,9 +14,9 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use hf_base::{Failure, Input, Output, Record, Result, exit, signals};
 
-use audit::Audit;
+use audit::RunAudit;
 use flags::Flags;
-use gate::Gate;
+use gate::Checkpoint;
 
 const TOOL: &str = "guard-check";
 
@@ -55,11 +55,11 @@ fn run(flags: Flags, out: &mut Output) -> Result<()> {
         flags.files.iter().cloned().chain(flags.command.iter().map(Into::into)).collect();
     let inputs = Input::open_all(&files, flags.limit.max_record)?;
     if flags.audit {
-        let mut audit = Audit::new(&flags);
+        let mut audit = RunAudit::new(&flags);
         let read = read_all(inputs, out, |record, out| audit.take(record, out));
         read.and_then(|()| audit.finish(out))
     } else {
-        let mut gate = Gate::new(&flags, &checks);
+        let mut gate = Checkpoint::new(&flags, &checks);
         let read = read_all(inputs, out, |record, out| gate.take(record, |text| out.line(text)));
         gate.finish(read).into_result()
     }

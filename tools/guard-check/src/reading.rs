@@ -1,16 +1,16 @@
 //! What one record says, whichever form it has.
 
 use hf_base::{Code, Failure, Json, Result, Status};
-use hf_rpc::{Bare, Direction, Entry, Frame, Judge, Kind, Shape};
+use hf_rpc::{Bare, Direction, Entry, Frame, Kind, ReplyReader, Shape};
 
 /// A receipt, an observation or a reply.
-pub struct Answer<'a> {
+pub struct HarnessAnswer<'a> {
     pub id: Option<Json<'a>>,
     pub shape: Shape<'a>,
     pub verdict: Result<()>,
 }
 
-/// For input in which no record was an [`Answer`].
+/// For input in which no record was a [`HarnessAnswer`].
 pub fn no_evidence() -> Failure {
     let cause =
         "the input has no receipt, observation or reply, which is no proof that nothing happened";
@@ -37,7 +37,7 @@ pub fn request<'a>(entry: &Entry<'a>) -> Option<Frame<'a>> {
 
 /// `None` for a record that says nothing of an outcome. What we sent never does.
 #[inline]
-pub fn answer<'a>(entry: &Entry<'a>, judge: &mut Judge) -> Option<Answer<'a>> {
+pub fn answer<'a>(entry: &Entry<'a>, judge: &mut ReplyReader) -> Option<HarnessAnswer<'a>> {
     match entry {
         Entry::Bare(bare) => of_bare(bare, judge),
         Entry::Traced { direction: Direction::Recv, frame: Some(frame), .. } => {
@@ -45,7 +45,7 @@ pub fn answer<'a>(entry: &Entry<'a>, judge: &mut Judge) -> Option<Answer<'a>> {
                 Kind::Request | Kind::Notification => None,
                 Kind::Reply => {
                     let (shape, verdict) = judge.reply_with_shape(frame);
-                    Some(Answer { id: frame.id, shape, verdict })
+                    Some(HarnessAnswer { id: frame.id, shape, verdict })
                 }
                 Kind::Other => of_bare(&Bare::of(Json::parse(frame.text).ok()?)?, judge),
             }
@@ -57,16 +57,16 @@ pub fn answer<'a>(entry: &Entry<'a>, judge: &mut Judge) -> Option<Answer<'a>> {
                 // A later stage goes by the pair's own status.
                 failure.shown &= !pair.status.is("ok");
             }
-            Some(Answer { id: pair.id, shape, verdict })
+            Some(HarnessAnswer { id: pair.id, shape, verdict })
         }
     }
 }
 
 #[inline]
-fn of_bare<'a>(bare: &Bare<'a>, judge: &mut Judge) -> Option<Answer<'a>> {
+fn of_bare<'a>(bare: &Bare<'a>, judge: &mut ReplyReader) -> Option<HarnessAnswer<'a>> {
     let (shape, verdict) = judge.bare(bare);
     let is_evidence = bare.frame.kind() == Kind::Reply
         || shape.receipt.or(shape.observation).is_some()
         || verdict.is_err();
-    is_evidence.then_some(Answer { id: bare.frame.id, shape, verdict })
+    is_evidence.then_some(HarnessAnswer { id: bare.frame.id, shape, verdict })
 }

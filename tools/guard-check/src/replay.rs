@@ -8,7 +8,7 @@ use hf_base::{Code, Failure, Poll, Result, Source, Status};
 use hf_child::Child;
 
 /// Our stdin, and all that has come through it.
-pub struct Replay {
+pub struct ReplayedInput {
     source: Source,
     kept: Vec<u8>,
     /// How much of that the current run has been given.
@@ -16,10 +16,10 @@ pub struct Replay {
     limit: Size,
 }
 
-impl Replay {
+impl ReplayedInput {
     /// Keeps at most `limit` bytes.
     pub fn new(limit: Size) -> Self {
-        Replay { source: Source::stdin(), kept: Vec::new(), given: 0, limit }
+        ReplayedInput { source: Source::stdin(), kept: Vec::new(), given: 0, limit }
     }
 
     /// For a new run.

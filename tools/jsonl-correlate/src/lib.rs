@@ -16,7 +16,7 @@ use hf_base::{Input, Output, Result, exit, signals};
 
 pub use consumer::Consumer;
 use flags::Flags;
-pub use pages::Pages;
+pub use pages::PageJoiner;
 use pairing::Pairing;
 use wanted::Wanted;
 
@@ -38,7 +38,7 @@ fn run(flags: &Flags, out: &mut Output) -> Result<()> {
     signals::catch()?;
     let inputs = Input::open_all(&flags.files, flags.limit.max_record)?;
     let deadline = hf_base::deadline::start(flags.timeout, "--timeout");
-    let mut pages = flags.pages.then(|| Pages::new(flags.limit.max_record));
+    let mut pages = flags.pages.then(|| PageJoiner::new(flags.limit.max_record));
     if let Some(id) = &flags.id {
         let mut wanted = Wanted::new(id, flags);
         read(inputs, pages.as_mut(), &mut wanted, deadline, out).and_then(|()| wanted.finish(pages))
@@ -51,7 +51,7 @@ fn run(flags: &Flags, out: &mut Output) -> Result<()> {
 
 fn read(
     inputs: Vec<Input>,
-    mut pages: Option<&mut Pages>,
+    mut pages: Option<&mut PageJoiner>,
     consumer: &mut impl Consumer,
     deadline: Option<std::time::Instant>,
     out: &mut Output,

@@ -2,23 +2,25 @@
 
 use hf_base::{Code, Failure, Json, Record, Result, Status};
 use hf_query::{Document, Query};
-use hf_rpc::{Bare, Direction, Entry, Frame, Judge};
+use hf_rpc::{Bare, Direction, Entry, Frame, ReplyReader};
 
 /// A frame, and what its trace record says of it.
-pub struct Message<'a> {
+pub struct TracedFrame<'a> {
     pub frame: Frame<'a>,
     pub direction: Option<Direction>,
     pub ms: Option<Json<'a>>,
 }
 
-impl<'a> Message<'a> {
+impl<'a> TracedFrame<'a> {
     /// `None` for a record that holds no frame.
     #[inline]
     pub fn of(record: &Record<'a>) -> Result<Option<Self>> {
         Ok(match Entry::of(record)? {
-            Entry::Bare(Bare { frame, .. }) => Some(Message { frame, direction: None, ms: None }),
+            Entry::Bare(Bare { frame, .. }) => {
+                Some(TracedFrame { frame, direction: None, ms: None })
+            }
             Entry::Traced { direction, ms, frame } => {
-                frame.map(|frame| Message { frame, direction: Some(direction), ms })
+                frame.map(|frame| TracedFrame { frame, direction: Some(direction), ms })
             }
             Entry::Pair(_) => None,
         })
@@ -59,7 +61,7 @@ impl<'a> Keyed<'a> {
     }
 
     /// The reading of the record as a reply, and of the part that has the id.
-    pub fn verdict(&self, judge: &mut Judge) -> Result<()> {
+    pub fn verdict(&self, judge: &mut ReplyReader) -> Result<()> {
         for bare in [self.whole, self.enclosing].into_iter().filter_map(Bare::of) {
             judge.bare(&bare).1?;
         }

@@ -72,7 +72,7 @@ impl<'a> Page<'a> {
 }
 
 /// Joins the text of consecutive pages, and cuts it into records again.
-pub struct Pages {
+pub struct PageJoiner {
     limit: Size,
     lines: Lines,
     session: Option<Id>,
@@ -82,11 +82,11 @@ pub struct Pages {
     has_ended: bool,
 }
 
-impl Pages {
+impl PageJoiner {
     /// `limit` is that of one record.
     pub fn new(limit: Size) -> Self {
         let lines = Lines::new(limit);
-        Pages { limit, lines, session: None, read: None, gap: None, has_ended: false }
+        PageJoiner { limit, lines, session: None, read: None, gap: None, has_ended: false }
     }
 
     /// Hands `consumer` each line that this page completes.

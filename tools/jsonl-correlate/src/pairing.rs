@@ -5,20 +5,20 @@ use std::time::Instant;
 
 use hf_base::{Code, Failure, Json, Output, Record, Result, Status, text};
 use hf_query::Query;
-use hf_rpc::{Direction, Id, Judge, Kind, Receipts};
+use hf_rpc::{Direction, Id, Kind, Receipts, ReplyReader};
 
 use crate::Consumer;
 use crate::flags::Flags;
-use crate::message::{Keyed, Message};
-use crate::requests::Requests;
-use crate::table::{OpenRequest, Table};
+use crate::message::{Keyed, TracedFrame};
+use crate::requests::RequestFile;
+use crate::table::{Table, UnpairedRequest};
 
 /// The form that prints a line for every request.
 pub struct Pairing<'a> {
     flags: &'a Flags,
-    requests: Option<Requests<'a>>,
+    requests: Option<RequestFile<'a>>,
     table: Table,
-    judge: Judge,
+    judge: ReplyReader,
     worst: Option<Failure>,
 }
 
@@ -44,16 +44,16 @@ impl<'a> Pairing<'a> {
     pub fn new(flags: &'a Flags, deadline: Option<Instant>) -> Result<Self> {
         Ok(Pairing {
             flags,
-            requests: Requests::open(flags, deadline)?,
+            requests: RequestFile::open(flags, deadline)?,
             table: Table::new(flags),
-            judge: Judge::new(Receipts::Failures),
+            judge: ReplyReader::new(Receipts::Failures),
             worst: None,
         })
     }
 
     #[inline]
     fn pair(&mut self, record: &Record<'_>, out: &mut Output) -> Result<()> {
-        let Some(message) = Message::of(record)? else { return Ok(()) };
+        let Some(message) = TracedFrame::of(record)? else { return Ok(()) };
         if let Some(upstream) = message.upstream_failure() {
             return self.take_failure_record(&message, upstream, out);
         }
@@ -90,7 +90,7 @@ impl<'a> Pairing<'a> {
     fn pair_by_keys(
         &mut self,
         record: &Record<'_>,
-        message: &Message<'_>,
+        message: &TracedFrame<'_>,
         (request_key, response_key): (&Query, &Query),
         out: &mut Output,
     ) -> Result<()> {
@@ -119,7 +119,7 @@ impl<'a> Pairing<'a> {
     /// It answers its request if that is open. It is never an orphan, so that its status stands.
     fn take_failure_record(
         &mut self,
-        message: &Message<'_>,
+        message: &TracedFrame<'_>,
         failure: Failure,
         out: &mut Output,
     ) -> Result<()> {
@@ -136,7 +136,12 @@ impl<'a> Pairing<'a> {
         self.requests.as_mut().map_or(Ok(false), |file| file.read_one(&mut self.table, out))
     }
 
-    fn find(&mut self, side: Direction, id: &Id, out: &mut Output) -> Result<Option<OpenRequest>> {
+    fn find(
+        &mut self,
+        side: Direction,
+        id: &Id,
+        out: &mut Output,
+    ) -> Result<Option<UnpairedRequest>> {
         loop {
             let request = self.table.take(side, id);
             if request.is_some() || !self.read_request(out)? {
@@ -150,9 +155,9 @@ impl<'a> Pairing<'a> {
     fn find_unnamed(
         &mut self,
         side: Direction,
-        message: &Message<'_>,
+        message: &TracedFrame<'_>,
         out: &mut Output,
-    ) -> Result<Option<OpenRequest>> {
+    ) -> Result<Option<UnpairedRequest>> {
         let code = message.frame.error.and_then(|error| error.get("code"));
         let is_in_order = code.is_some_and(Json::is_string);
         let needed = if is_in_order { 1 } else { 2 };
@@ -164,9 +169,9 @@ impl<'a> Pairing<'a> {
     fn settle(
         &mut self,
         record: &Record<'_>,
-        request: Option<OpenRequest>,
+        request: Option<UnpairedRequest>,
         id: Json<'_>,
-        reply: &Message<'_>,
+        reply: &TracedFrame<'_>,
         verdict: Result<()>,
         out: &mut Output,
     ) -> Result<()> {

@@ -7,17 +7,17 @@ use hf_base::{Failure, Input, Output, Record, Result, files};
 use hf_rpc::{Direction, Kind};
 
 use crate::flags::Flags;
-use crate::message::{Keyed, Message};
+use crate::message::{Keyed, TracedFrame};
 use crate::table::Table;
 
 /// The unread rest of that file.
-pub struct Requests<'a> {
+pub struct RequestFile<'a> {
     flags: &'a Flags,
     input: Input,
     deadline: Option<Instant>,
 }
 
-impl<'a> Requests<'a> {
+impl<'a> RequestFile<'a> {
     /// `None` without `--requests`.
     pub fn open(flags: &'a Flags, deadline: Option<Instant>) -> Result<Option<Self>> {
         let Some(path) = &flags.requests else { return Ok(None) };
@@ -25,7 +25,7 @@ impl<'a> Requests<'a> {
         if is_stdin(path) && (flags.files.is_empty() || flags.files.iter().any(is_stdin)) {
             return Err(Failure::usage("--requests - needs the replies in a FILE"));
         }
-        Ok(Some(Requests { flags, input: Input::open(path, flags.limit.max_record)?, deadline }))
+        Ok(Some(RequestFile { flags, input: Input::open(path, flags.limit.max_record)?, deadline }))
     }
 
     /// Opens the requests of one more record. False at the end of the file.
@@ -46,7 +46,8 @@ impl<'a> Requests<'a> {
 }
 
 fn open(record: &Record<'_>, flags: &Flags, table: &mut Table) -> Result<()> {
-    let sent = Message::of(record)?.filter(|message| message.direction != Some(Direction::Recv));
+    let sent =
+        TracedFrame::of(record)?.filter(|message| message.direction != Some(Direction::Recv));
     let Some(message) = sent else { return Ok(()) };
     let opened = match (flags.keys(), message.frame.id) {
         (Some((key, _)), _) => Keyed::select(&message.document()?, key).and_then(|all| {

@@ -8,13 +8,13 @@ use hf_base::{Code, Failure, Json, Output, Result, Status};
 use hf_rpc::{Direction, Id};
 
 use crate::flags::Flags;
-use crate::message::Message;
+use crate::message::TracedFrame;
 
 /// The most bytes that are held, unless `--max-record` is raised past a quarter of it.
 const MAX_HELD: usize = 256 << 20;
 
 /// A request that has no reply yet.
-pub struct OpenRequest {
+pub struct UnpairedRequest {
     pub id: Id,
     /// The start of its line, which has the id and the method, and then its own text.
     text: String,
@@ -27,7 +27,7 @@ pub struct OpenRequest {
 /// The requests that went one way.
 #[derive(Default)]
 struct Side {
-    by_order: BTreeMap<u64, OpenRequest>,
+    by_order: BTreeMap<u64, UnpairedRequest>,
     /// Requests that share an id are answered oldest first.
     by_id: BTreeSet<(Id, u64)>,
 }
@@ -81,7 +81,7 @@ impl Table {
         direction: Direction,
         id: Json<'_>,
         method: Option<Json<'_>>,
-        message: &Message<'_>,
+        message: &TracedFrame<'_>,
     ) -> Result<()> {
         let mut text = String::with_capacity(message.frame.text.len() + 64);
         push_head(&mut text, Some(id), method);
@@ -92,7 +92,7 @@ impl Table {
         let (id, order, ms) = (Id::of(id), self.opened, message.ms.and_then(Json::as_f64));
         let side = self.side(direction);
         side.by_id.insert((id.clone(), order));
-        side.by_order.insert(order, OpenRequest { id, text, head_length, ms, order });
+        side.by_order.insert(order, UnpairedRequest { id, text, head_length, ms, order });
         self.check_limits()
     }
 
@@ -111,7 +111,7 @@ impl Table {
     }
 
     /// Closes the oldest open request with this id.
-    pub fn take(&mut self, direction: Direction, id: &Id) -> Option<OpenRequest> {
+    pub fn take(&mut self, direction: Direction, id: &Id) -> Option<UnpairedRequest> {
         let side = self.side(direction);
         let (_, order) = side.by_id.range((id.clone(), 0)..).next().filter(|(own, _)| own == id)?;
         let order = *order;
@@ -119,18 +119,18 @@ impl Table {
     }
 
     /// Closes the oldest request that went this way.
-    pub fn take_oldest(&mut self, direction: Direction) -> Option<OpenRequest> {
+    pub fn take_oldest(&mut self, direction: Direction) -> Option<UnpairedRequest> {
         let order = *self.side(direction).by_order.first_key_value()?.0;
         self.remove(direction, order)
     }
 
     /// Closes the oldest request, whichever way it went.
-    pub fn take_oldest_of_all(&mut self) -> Option<OpenRequest> {
+    pub fn take_oldest_of_all(&mut self) -> Option<UnpairedRequest> {
         let order = self.first_open_order()?;
         self.remove(Direction::Send, order).or_else(|| self.remove(Direction::Recv, order))
     }
 
-    fn remove(&mut self, direction: Direction, order: u64) -> Option<OpenRequest> {
+    fn remove(&mut self, direction: Direction, order: u64) -> Option<UnpairedRequest> {
         let side = self.side(direction);
         let request = side.by_order.remove(&order)?;
         side.by_id.remove(&(request.id.clone(), order));
@@ -145,9 +145,9 @@ impl Table {
     /// Prints a pair, or queues it under `--ordered`.
     pub fn print(
         &mut self,
-        request: &OpenRequest,
+        request: &UnpairedRequest,
         status: &str,
-        reply: Option<&Message<'_>>,
+        reply: Option<&TracedFrame<'_>>,
         out: &mut Output,
     ) {
         let (head, text) = request.text.split_at(request.head_length);
@@ -167,7 +167,12 @@ impl Table {
     }
 
     /// As [`print`](Table::print), for a reply that answers nothing.
-    pub fn print_orphan(&mut self, id: Option<Json<'_>>, reply: &Message<'_>, out: &mut Output) {
+    pub fn print_orphan(
+        &mut self,
+        id: Option<Json<'_>>,
+        reply: &TracedFrame<'_>,
+        out: &mut Output,
+    ) {
         let mut text = String::new();
         push_head(&mut text, id, None);
         text.extend([r#","status":"orphan","request":null,"response":"#, reply.frame.text]);

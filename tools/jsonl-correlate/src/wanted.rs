@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 
 use hf_base::{Code, Failure, Json, Output, Record, Records, Result};
 use hf_query::Query;
-use hf_rpc::{Direction, Id, Judge, Kind, Receipts};
+use hf_rpc::{Direction, Id, Kind, Receipts, ReplyReader};
 use memchr::memmem::Finder;
 
 use crate::Consumer;
 use crate::flags::Flags;
-use crate::message::{Keyed, Message};
-use crate::pages::Pages;
+use crate::message::{Keyed, TracedFrame};
+use crate::pages::PageJoiner;
 use crate::pairing::about;
 
 const ID_KEY: &str = r#""id""#;
@@ -45,14 +45,14 @@ impl<'a> Wanted<'a> {
     /// The first place in `bytes` that may be an `id` member that is ours or null, or a failure record.
     fn first_candidate(&self, bytes: &[u8]) -> Option<usize> {
         let mut keys = self.id_key.find_iter(bytes);
-        let key = keys.find(|at| !self.is_anothers(&bytes[at + ID_KEY.len()..]));
+        let key = keys.find(|at| !self.is_other_id(&bytes[at + ID_KEY.len()..]));
         [&self.escaped_letter, &self.exit_code_key].iter().fold(key, |first, finder| {
             finder.find(&bytes[..first.unwrap_or(bytes.len())]).or(first)
         })
     }
 
     /// Whether what follows a key is plainly some other id. Any doubt is left to the parser.
-    fn is_anothers(&self, after_key: &[u8]) -> bool {
+    fn is_other_id(&self, after_key: &[u8]) -> bool {
         let Some(value) = after_key.strip_prefix(b":") else { return false };
         let value = value.strip_prefix(b" ").unwrap_or(value);
         match (value.first(), &self.id) {
@@ -73,8 +73,8 @@ impl<'a> Wanted<'a> {
     }
 
     /// The reply's verdict, if `message` is the reply or ends the wait for it.
-    fn verdict_of(&self, message: &Message<'_>) -> Option<Result<()>> {
-        let (frame, judge) = (&message.frame, &mut Judge::new(Receipts::Failures));
+    fn verdict_of(&self, message: &TracedFrame<'_>) -> Option<Result<()>> {
+        let (frame, judge) = (&message.frame, &mut ReplyReader::new(Receipts::Failures));
         let is_ours = |id: Json<'_>| Id::of(id) == self.id;
         let is_received = message.direction != Some(Direction::Send);
         match self.response_key {
@@ -89,10 +89,10 @@ impl<'a> Wanted<'a> {
     }
 
     /// The status of the reply, or why there is none.
-    pub fn finish(self, pages: Option<Pages>) -> Result<()> {
+    pub fn finish(self, pages: Option<PageJoiner>) -> Result<()> {
         let missing = || {
             let ended = hf_rpc::unanswered("the input ended without its reply");
-            let cause = self.upstream.clone().or(pages.and_then(Pages::why_incomplete));
+            let cause = self.upstream.clone().or(pages.and_then(PageJoiner::why_incomplete));
             Err(about(&self.id, cause.unwrap_or(ended)))
         };
         self.verdict.clone().unwrap_or_else(missing)
@@ -108,7 +108,7 @@ impl Consumer for Wanted<'_> {
             Ok(record) => record,
         };
         if (self.response_key.is_some() || self.first_candidate(record.text.as_bytes()).is_some())
-            && let Ok(Some(message)) = Message::of(&record)
+            && let Ok(Some(message)) = TracedFrame::of(&record)
         {
             let Some(verdict) = self.verdict_of(&message) else {
                 message

@@ -17,8 +17,8 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use hf_base::{Code, Failure, Output, Result, Status, exit, json, signals};
 use hf_child::Launch;
-use hf_engine::held::{Held, Interests};
-use hf_engine::{Dialect, Engine, Link, Outcome, Replies, Server, Settings, StepFlags};
+use hf_engine::held::{HolderLink, Interests};
+use hf_engine::{Dialect, Link, Outcome, Replies, Server, Settings, StepFlags, StepRunner};
 use hf_held::Name;
 
 use arguments::Argument;
@@ -101,7 +101,7 @@ impl Task<'_> {
         };
         let mut server =
             Server::start(TOOL, launch, Dialect::Mcp, flags.protocol.clone(), &flags.wire)?;
-        let mut engine = Engine::new(settings, Dialect::Mcp, Replies::Kept(Vec::new()));
+        let mut engine = StepRunner::new(settings, Dialect::Mcp, Replies::Kept(Vec::new()));
         let (outcome, mut replies) = self.exchange(&mut engine, &mut server);
         let closed = engine.close(&mut server, outcome);
         // A server that has answered has said what is wrong, and its stderr is only its log.
@@ -115,13 +115,16 @@ impl Task<'_> {
 
     fn on_held(&self, name: &Name, settings: Settings) -> Result<Vec<String>> {
         let attempt = |settings: Settings, cached_tools| {
-            let mut link =
-                Held::call(name, &settings, Interests { cached_tools, ..settings.interests() })?;
+            let mut link = HolderLink::call(
+                name,
+                &settings,
+                Interests { cached_tools, ..settings.interests() },
+            )?;
             if let Some(other) = link.dialect().filter(|dialect| *dialect != Dialect::Mcp) {
                 let cause = format_args!("{name} is held with --dialect {other}, and not mcp");
                 return Err(Failure::usage(cause));
             }
-            let mut engine = Engine::new(settings, Dialect::Mcp, Replies::Kept(Vec::new()));
+            let mut engine = StepRunner::new(settings, Dialect::Mcp, Replies::Kept(Vec::new()));
             Ok(self.exchange(&mut engine, &mut link).1)
         };
         let takes_copy = self.flags.tool.is_some();
@@ -137,7 +140,7 @@ impl Task<'_> {
     /// Gives the reply to the call, or the pages of the list.
     fn exchange(
         &self,
-        engine: &mut Engine<'_>,
+        engine: &mut StepRunner<'_>,
         link: &mut impl Link,
     ) -> (Outcome, Result<Vec<String>>) {
         let outcome = engine.ask(link, "tools/list", None);

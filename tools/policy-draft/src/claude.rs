@@ -6,15 +6,15 @@
 use std::path::{Path, PathBuf};
 
 use hf_base::{Json, json};
-use hf_gate::Line;
-use hf_policy::{Decision, List, Workspace, escape_path};
+use hf_gate::GateLine;
+use hf_policy::{List, PolicyDecision, Workspace, escape_path};
 
 use crate::draft::Draft;
 
 type Rules = Result<Vec<String>, String>;
 
 /// The permissions, if `line` is a settings file.
-pub fn permissions<'a>(line: &Line<'a>) -> Option<Json<'a>> {
+pub fn permissions<'a>(line: &GateLine<'a>) -> Option<Json<'a>> {
     let [permissions] = json::members(line.text, ["permissions"]).ok()?;
     permissions.filter(|permissions| permissions.is_object())
 }
@@ -30,11 +30,11 @@ pub fn carry_over(permissions: Json<'_>, file: Option<&PathBuf>, draft: &mut Dra
             "ask" if value.is_array() => List::Ask,
             "deny" if value.is_array() => List::Deny,
             "defaultMode" if value.is("default") || value.is("manual") => {
-                draft.policy().assume_default(Decision::Ask);
+                draft.policy().assume_default(PolicyDecision::Ask);
                 continue;
             }
             "defaultMode" if value.is("dontAsk") => {
-                draft.policy().assume_default(Decision::Deny);
+                draft.policy().assume_default(PolicyDecision::Deny);
                 continue;
             }
             _ => {

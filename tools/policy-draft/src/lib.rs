@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use hf_base::flags::RecordLimit;
 use hf_base::{Failure, Input, Output, Result, exit, files, signals, text};
-use hf_gate::Message;
+use hf_gate::LineMeaning;
 use hf_policy::RuleFlags;
 
 use draft::Draft;
@@ -77,7 +77,8 @@ fn run(flags: &Flags, out: &mut Output) -> Result<()> {
         Input::open_all(&flags.files, flags.limit.max_record)?.into_iter().enumerate()
     {
         has_line |= hf_gate::read_recorded(TOOL, &mut input, None, out, |line, _| {
-            if let (Message::Other, Some(permissions)) = (&line.message, claude::permissions(&line))
+            if let (LineMeaning::Other, Some(permissions)) =
+                (&line.message, claude::permissions(&line))
             {
                 claude::carry_over(permissions, flags.files.get(at), &mut draft);
                 return Ok(true);

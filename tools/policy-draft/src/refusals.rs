@@ -7,9 +7,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use hf_base::{Json, Result, json, text};
-use hf_events::{Call, Scanned};
-use hf_gate::{Answer, Line, Message};
-use hf_policy::{Decision, Disk, List, Policy};
+use hf_events::{RequestedCall, Scanned};
+use hf_gate::{Answer, GateLine, LineMeaning};
+use hf_policy::{Disk, List, Policy, PolicyDecision};
 
 use crate::draft::Draft;
 
@@ -47,17 +47,17 @@ impl Refusals {
     }
 
     /// Takes one line of a log or an audit file.
-    pub fn take(&mut self, line: &Line<'_>) -> Result<()> {
+    pub fn take(&mut self, line: &GateLine<'_>) -> Result<()> {
         match &line.message {
-            Message::Audited(call) => self.count(call, audited_fate(line.text)?),
-            Message::Request(call) => {
+            LineMeaning::Audited(call) => self.count(call, audited_fate(line.text)?),
+            LineMeaning::Request(call) => {
                 drop(self.open.insert(call.id.canonical()?, line.text.into()))
             }
-            Message::Resolved { id, .. } => {
+            LineMeaning::Resolved { id, .. } => {
                 if let (Some(request), Some(fate)) =
                     (self.open.remove(&id.canonical()?), logged_fate(line.text)?)
                 {
-                    self.count(&Call::requested(&Scanned::parse(&request)?)?, fate);
+                    self.count(&RequestedCall::requested(&Scanned::parse(&request)?)?, fate);
                 }
             }
             _ => {}
@@ -68,19 +68,19 @@ impl Refusals {
     /// Nothing decided the requests that a log leaves open.
     pub fn end_input(&mut self) -> Result<()> {
         for request in std::mem::take(&mut self.open).into_values() {
-            self.count(&Call::requested(&Scanned::parse(&request)?)?, Fate::LackedRule);
+            self.count(&RequestedCall::requested(&Scanned::parse(&request)?)?, Fate::LackedRule);
         }
         Ok(())
     }
 
-    fn count(&mut self, call: &Call, fate: Fate) {
+    fn count(&mut self, call: &RequestedCall, fate: Fate) {
         if fate == Fate::Refused {
             self.refused += 1;
             return;
         }
         let judgement = self.policy.judgement(&hf_gate::request(call), &mut self.disk);
         match fate {
-            _ if judgement.verdict.decision == Decision::Allow => {}
+            _ if judgement.verdict.decision == PolicyDecision::Allow => {}
             Fate::AllowedByRule => self.uncovered += 1,
             _ if judgement.wanted_suffice => judgement
                 .wanted
@@ -121,7 +121,7 @@ fn requests(count: u64) -> String {
     format!("{count} request{}", if count == 1 { "" } else { "s" })
 }
 
-fn subject(call: &Call) -> String {
+fn subject(call: &RequestedCall) -> String {
     let paths = (!call.paths.is_empty()).then(|| call.paths.join(" ").into());
     let subject = call.command.clone().or(paths).or(call.url.clone()).unwrap_or(call.tool.clone());
     format!("`{}`", text::excerpt(&subject, WIDTH))

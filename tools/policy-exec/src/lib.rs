@@ -6,7 +6,7 @@ use std::process::{ExitCode, ExitStatus};
 
 use clap::CommandFactory;
 use hf_base::{Failure, Output, Result, Status, exit, text};
-use hf_confine::{Needs, Plan, Report, Surroundings, Survey};
+use hf_confine::{Needs, Plan, Surroundings, Survey, WallReport};
 
 use flags::Flags;
 
@@ -48,9 +48,9 @@ fn run(flags: Flags) -> Result<ExitStatus> {
     }
     survey.warnings().iter().for_each(|warning| say(warning));
     let ended = survey.run(&flags.command, |report| match report {
-        Report::Walled(started) => started.warnings.iter().for_each(|warning| say(warning)),
-        Report::Refused(refusal) => say(&refusal.to_string()),
-        Report::Running => {}
+        WallReport::Walled(started) => started.warnings.iter().for_each(|warning| say(warning)),
+        WallReport::Refused(refusal) => say(&refusal.to_string()),
+        WallReport::Running => {}
     });
     let swept = survey.sweep();
     if let (Err(failure), Err(_)) = (&ended, &swept) {

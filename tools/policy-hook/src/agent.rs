@@ -3,32 +3,32 @@
 use std::path::PathBuf;
 
 use hf_base::{Failure, Result};
-use hf_policy::{Decision, Verdict};
+use hf_policy::{PolicyDecision, PolicyVerdict};
 use serde_json::{Value, json};
 
 /// An agent that has hooks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Agent {
+pub enum HookedAgent {
     Claude,
     Codex,
     Gemini,
 }
 
-impl Agent {
+impl HookedAgent {
     /// The word for it on our command line.
     pub fn name(self) -> &'static str {
         match self {
-            Agent::Claude => "claude",
-            Agent::Codex => "codex",
-            Agent::Gemini => "gemini",
+            HookedAgent::Claude => "claude",
+            HookedAgent::Codex => "codex",
+            HookedAgent::Gemini => "gemini",
         }
     }
 
     /// Its name for the moment before a tool runs.
     pub fn event(self) -> &'static str {
         match self {
-            Agent::Claude | Agent::Codex => "PreToolUse",
-            Agent::Gemini => "BeforeTool",
+            HookedAgent::Claude | HookedAgent::Codex => "PreToolUse",
+            HookedAgent::Gemini => "BeforeTool",
         }
     }
 
@@ -36,9 +36,9 @@ impl Agent {
     /// since the model chooses that.
     pub fn project_root(self) -> Result<PathBuf> {
         let stated = match self {
-            Agent::Claude => std::env::var_os("CLAUDE_PROJECT_DIR"),
-            Agent::Gemini => std::env::var_os("GEMINI_PROJECT_DIR"),
-            Agent::Codex => None,
+            HookedAgent::Claude => std::env::var_os("CLAUDE_PROJECT_DIR"),
+            HookedAgent::Gemini => std::env::var_os("GEMINI_PROJECT_DIR"),
+            HookedAgent::Codex => None,
         };
         if let Some(root) = stated.filter(|root| !root.is_empty()) {
             return Ok(root.into());
@@ -55,33 +55,33 @@ impl Agent {
     }
 
     /// The verdict as this agent can carry it out.
-    pub fn enforceable(self, verdict: Verdict) -> Verdict {
-        if self != Agent::Codex || verdict.decision != Decision::Ask {
+    pub fn enforceable(self, verdict: PolicyVerdict) -> PolicyVerdict {
+        if self != HookedAgent::Codex || verdict.decision != PolicyDecision::Ask {
             return verdict;
         }
         let reason = format!(
             "{}. Codex lets no hook ask, so the call is denied: the user can make it themselves",
             verdict.reason.trim_end_matches('.')
         );
-        Verdict { decision: Decision::Deny, reason, ..verdict }
+        PolicyVerdict { decision: PolicyDecision::Deny, reason, ..verdict }
     }
 
     /// What to print for an enforceable verdict. `None` leaves the call to the agent.
-    pub fn answer(self, verdict: Option<&Verdict>) -> Value {
-        let Some(Verdict { decision, reason, .. }) = verdict else { return json!({}) };
+    pub fn answer(self, verdict: Option<&PolicyVerdict>) -> Value {
+        let Some(PolicyVerdict { decision, reason, .. }) = verdict else { return json!({}) };
         match (self, decision) {
             // Codex takes any word but "deny" for a fault of the hook.
-            (Agent::Codex, Decision::Allow) => json!({}),
-            (Agent::Claude | Agent::Codex, _) => json!({"hookSpecificOutput": {
+            (HookedAgent::Codex, PolicyDecision::Allow) => json!({}),
+            (HookedAgent::Claude | HookedAgent::Codex, _) => json!({"hookSpecificOutput": {
                 "hookEventName": self.event(),
                 "permissionDecision": decision,
                 "permissionDecisionReason": reason,
             }}),
             // Only `systemMessage` is shown beside the question.
-            (Agent::Gemini, Decision::Ask) => {
+            (HookedAgent::Gemini, PolicyDecision::Ask) => {
                 json!({"decision": decision, "reason": reason, "systemMessage": reason})
             }
-            (Agent::Gemini, _) => json!({"decision": decision, "reason": reason}),
+            (HookedAgent::Gemini, _) => json!({"decision": decision, "reason": reason}),
         }
     }
 }

@@ -5,14 +5,18 @@ use std::path::Path;
 
 use hf_base::{Failure, Json, Result};
 use hf_calls::Subject;
-use hf_events::Call;
+use hf_events::RequestedCall;
 
-use crate::agent::Agent;
+use crate::agent::HookedAgent;
 
 /// Reads `text` as `agent`'s description of a call that is about to run.
 ///
 /// `spare_id` stands for the call's id where the agent gives none, as Gemini CLI does not.
-pub fn read<'a>(agent: Agent, text: &'a str, spare_id: Json<'a>) -> Result<Call<'a>> {
+pub fn read<'a>(
+    agent: HookedAgent,
+    text: &'a str,
+    spare_id: Json<'a>,
+) -> Result<RequestedCall<'a>> {
     if text.trim().is_empty() {
         return Err(Failure::bad_data("stdin holds no call")
             .advising("an agent runs this command; --print-settings prints what installs it"));
@@ -32,10 +36,10 @@ pub fn read<'a>(agent: Agent, text: &'a str, spare_id: Json<'a>) -> Result<Call<
     let (tool, cwd) = (required(tool, "tool_name")?, required(cwd, "cwd")?);
     let input = input.unwrap_or(Json::parse("null")?);
     let (tool, subject) = match (agent, server.filter(|server| server.is_object())) {
-        (Agent::Gemini, Some(server)) => (server_tool(server)?.into(), Subject::default()),
-        (Agent::Gemini, None) => (tool.clone(), gemini_subject(&tool, input, &cwd)),
-        (Agent::Claude, _) => (tool.clone(), hf_calls::claude(&tool, input)),
-        (Agent::Codex, _) => (tool.clone(), hf_calls::codex(&tool, input)),
+        (HookedAgent::Gemini, Some(server)) => (server_tool(server)?.into(), Subject::default()),
+        (HookedAgent::Gemini, None) => (tool.clone(), gemini_subject(&tool, input, &cwd)),
+        (HookedAgent::Claude, _) => (tool.clone(), hf_calls::claude(&tool, input)),
+        (HookedAgent::Codex, _) => (tool.clone(), hf_calls::codex(&tool, input)),
     };
     let Subject { kind, command, folder, paths, url } = subject;
     let cwd = match folder {
@@ -44,7 +48,7 @@ pub fn read<'a>(agent: Agent, text: &'a str, spare_id: Json<'a>) -> Result<Call<
     };
     let (command, url) = (command.map(Cow::Owned), url.map(Cow::Owned));
     let id = id.filter(|id| id.is_string()).unwrap_or(spare_id);
-    Ok(Call { id, tool, kind, cwd: Some(cwd), command, url, paths })
+    Ok(RequestedCall { id, tool, kind, cwd: Some(cwd), command, url, paths })
 }
 
 fn required<'a>(member: Option<Json<'a>>, name: &str) -> Result<Cow<'a, str>> {

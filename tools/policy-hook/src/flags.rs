@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use hf_policy::RuleFlags;
 
-use crate::agent::Agent;
+use crate::agent::HookedAgent;
 
 const EXAMPLES: &str = r#"Where the output of --print-settings goes:
   claude   .claude/settings.json, in the project or the home folder
@@ -36,7 +36,7 @@ Examples:
 pub struct Flags {
     /// The agent that calls the hook
     #[arg(value_name = "AGENT")]
-    pub agent: Agent,
+    pub agent: HookedAgent,
 
     #[command(flatten)]
     pub rules: RuleFlags,

@@ -6,7 +6,7 @@ use hf_base::{Failure, Result};
 use hf_policy::RuleFlags;
 use serde_json::{Value, json};
 
-use crate::agent::Agent;
+use crate::agent::HookedAgent;
 use crate::flags::Flags;
 
 /// The agent's settings, with these flags in the hook's command.
@@ -14,7 +14,7 @@ pub fn of(flags: &Flags) -> Result<Value> {
     // The agents go on after any status but 2, such as the shell's 127 for a missing program.
     let command = format!("{} || exit 2", command_line(flags)?);
     let mut hook = json!({"type": "command", "command": command});
-    if flags.agent != Agent::Gemini {
+    if flags.agent != HookedAgent::Gemini {
         hook["onFailure"] = json!("block");
     }
     Ok(json!({"hooks": {flags.agent.event(): [{"matcher": ".*", "hooks": [hook]}]}}))

@@ -7,12 +7,12 @@ use hf_base::{Code, Decoding, Failure, Poll, Result, Source, Status, has_passed}
 use hf_child::{Child, Ending, Launch};
 
 use crate::settings::Settings;
-use crate::turn::Turns;
+use crate::turn::TurnReader;
 
 /// What is kept of the input.
 enum Kept {
     All(Vec<u8>),
-    LastAnswer(Box<Turns>),
+    LastAnswer(Box<TurnReader>),
 }
 
 impl Kept {
@@ -66,7 +66,7 @@ fn check_size(size: usize, settings: &Settings) -> Result<()> {
 pub fn gather(settings: &Settings) -> Result<(String, Option<Box<str>>)> {
     let deadline = hf_base::deadline::of_run();
     let kept = match settings.turn {
-        true => Kept::LastAnswer(Box::new(Turns::new(settings.max_record))),
+        true => Kept::LastAnswer(Box::new(TurnReader::new(settings.max_record))),
         false => Kept::All(Vec::new()),
     };
     if settings.command.is_empty() {

@@ -5,7 +5,7 @@ use hf_base::{Failure, Records, Result};
 use hf_events::{EventType, Reader};
 
 /// An event stream, of which only the last answer is kept.
-pub struct Turns {
+pub struct TurnReader {
     /// Where the stream's bytes go.
     pub records: Records,
     reader: Reader,
@@ -15,11 +15,11 @@ pub struct Turns {
     incomplete: Option<Failure>,
 }
 
-impl Turns {
+impl TurnReader {
     /// `limit` is that of one event.
     pub fn new(limit: Size) -> Self {
         let (records, reader) = (Records::new(limit, None), Reader::default());
-        Turns { records, reader, finished: 0, text: String::new(), incomplete: None }
+        TurnReader { records, reader, finished: 0, text: String::new(), incomplete: None }
     }
 
     /// Reads the events that have come.

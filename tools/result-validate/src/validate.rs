@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use hf_base::{Code, Failure, Json, Records, Result, Status, json};
 use hf_query::Document;
-use hf_rpc::{Bare, Judge, Receipts, printed};
+use hf_rpc::{Bare, Receipts, ReplyReader, printed};
 
 use crate::flags::Format;
 use crate::settings::{Print, Settings};
@@ -16,7 +16,7 @@ pub fn validate(text: String, settings: &Settings) -> Result<String> {
         return accept_empty(settings).map(|()| text);
     }
     let text = if settings.reply { without_notifications(text)? } else { text };
-    let mut validator = Validator { settings, judge: Judge::new(Receipts::Failures) };
+    let mut validator = Validator { settings, judge: ReplyReader::new(Receipts::Failures) };
     let is_fenced = settings.turn && settings.format != Format::Text;
     let body = if is_fenced { hf_schema::unfence(&text)? } else { &text };
     let changed = match settings.format {
@@ -70,7 +70,7 @@ fn accept_empty(settings: &Settings) -> Result<()> {
 
 struct Validator<'a> {
     settings: &'a Settings,
-    judge: Judge,
+    judge: ReplyReader,
 }
 
 /// Each method gives the text to print, or `None` if that is the input as it stands.

@@ -1,7 +1,7 @@
 //! The filter form: the engine over a child that lives as long as the run.
 
 use hf_base::{Failure, Output, Result, signals};
-use hf_engine::{Dialect, Engine, Replies, Settings};
+use hf_engine::{Dialect, Replies, Settings, StepRunner};
 
 use crate::flags::{FilterFlags, TOOL};
 
@@ -20,7 +20,7 @@ pub fn run(flags: FilterFlags, out: &mut Output) -> Result<()> {
     settings.check(server.dialect)?;
     settings.shows_handshake = server.show_handshake;
     let mut link = server.start(&settings.wire)?;
-    let mut engine = Engine::new(settings, server.dialect, Replies::Printed(out));
+    let mut engine = StepRunner::new(settings, server.dialect, Replies::Printed(out));
     let outcome = engine.run(&mut link, None);
     engine.close(&mut link, outcome)
 }

@@ -39,7 +39,7 @@ const EXAMPLES: &str = r#"Examples:
 #[command(subcommand_help_heading = "Held processes")]
 pub struct Flags {
     #[command(subcommand)]
-    pub verb: Option<Verb>,
+    pub verb: Option<HeldVerb>,
 
     #[command(flatten)]
     pub filter: FilterFlags,
@@ -83,7 +83,7 @@ pub struct ServerFlags {
 
 /// What to do with a held process.
 #[derive(Subcommand)]
-pub enum Verb {
+pub enum HeldVerb {
     /// Start COMMAND and hold it under NAME
     Open(OpenFlags),
     /// Send one step, or the steps on stdin, to a held process

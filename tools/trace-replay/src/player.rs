@@ -12,29 +12,29 @@ use hf_base::{Code, Failure, Json, Result, Status};
 use hf_rpc::Direction;
 
 use crate::protocol::{self, Sent, key};
-use crate::recording::Entry;
+use crate::recording::RecordedLine;
 use crate::rewriting::Rewriting;
 use crate::wire::{Received, Wire};
 
 /// A recording, and how far the live run has followed it.
 pub struct Player<'a> {
-    entries: &'a [Entry],
+    entries: &'a [RecordedLine],
     rewriting: Rewriting,
     timeout: TimeLimit,
     /// The recorded calls that the live run has yet to make.
-    calls: VecDeque<&'a Entry>,
+    calls: VecDeque<&'a RecordedLine>,
     /// The recorded answers that it has yet to give, by the request's id.
-    answers: HashMap<String, VecDeque<&'a Entry>>,
+    answers: HashMap<String, VecDeque<&'a RecordedLine>>,
     /// The lines of the trace whose like has come, and that have not been played past.
     matched: HashSet<u64>,
     /// The recorded calls that have been played past and have no reply yet, by id.
-    unanswered: BTreeMap<String, &'a Entry>,
+    unanswered: BTreeMap<String, &'a RecordedLine>,
     is_in_turn: bool,
 }
 
 impl<'a> Player<'a> {
     /// `timeout` bounds the wait for a call while the live run is itself waiting.
-    pub fn new(entries: &'a [Entry], rewriting: Rewriting, timeout: TimeLimit) -> Self {
+    pub fn new(entries: &'a [RecordedLine], rewriting: Rewriting, timeout: TimeLimit) -> Self {
         let (mut calls, mut answers) = (VecDeque::new(), HashMap::<_, VecDeque<_>>::new());
         for entry in entries.iter().filter(|entry| entry.direction == Direction::Send) {
             match Sent::read(&entry.line) {
@@ -70,7 +70,7 @@ impl<'a> Player<'a> {
             return Err(difference(call, cause));
         }
         if self.is_in_turn {
-            return Err(departure("the trace ends in the middle of a turn"));
+            return Err(mismatch("the trace ends in the middle of a turn"));
         }
         if self.entries.iter().any(|entry| entry.direction == Direction::Send) {
             while let Received::Frame(line) = wire.read(None)? {
@@ -80,7 +80,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    fn wait_for(&mut self, entry: &Entry, wire: &mut Wire<'_>) -> Result<()> {
+    fn wait_for(&mut self, entry: &RecordedLine, wire: &mut Wire<'_>) -> Result<()> {
         let awaited = Sent::read(&entry.line);
         // An answer may wait for a person, and the next call of an idle run for anything.
         let is_stuck = !matches!(awaited, Sent::Answer { .. })
@@ -130,17 +130,17 @@ impl<'a> Player<'a> {
                 entry,
                 format_args!("the trace has {recorded}, and the live run sent {live}"),
             ),
-            (None, Sent::Answer { to, .. }) => departure(format_args!(
+            (None, Sent::Answer { to, .. }) => mismatch(format_args!(
                 "the trace has no answer to request {to}, and the live run sent {live}"
             )),
             (None, _) => {
-                departure(format_args!("the trace has no more calls, and the live run sent {live}"))
+                mismatch(format_args!("the trace has no more calls, and the live run sent {live}"))
             }
         })
     }
 
     /// Keeps track of what the live run is waiting for.
-    fn pass(&mut self, entry: &'a Entry) {
+    fn pass(&mut self, entry: &'a RecordedLine) {
         let Ok(frame) = Json::parse(&entry.line) else { return };
         let settled = match entry.direction {
             Direction::Recv => {
@@ -161,11 +161,11 @@ impl<'a> Player<'a> {
 }
 
 /// The live run is not the one that was recorded.
-fn departure(cause: impl Display) -> Failure {
+fn mismatch(cause: impl Display) -> Failure {
     Failure::new(Status::No, Code::CheckFailed, cause)
 }
 
-/// A [`departure`] at one line of the trace.
-fn difference(entry: &Entry, cause: impl Display) -> Failure {
-    departure(cause).at(format_args!("line {}", entry.number))
+/// A [`mismatch`] at one line of the trace.
+fn difference(entry: &RecordedLine, cause: impl Display) -> Failure {
+    mismatch(cause).at(format_args!("line {}", entry.number))
 }

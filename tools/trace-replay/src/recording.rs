@@ -12,7 +12,7 @@ use hf_rpc::Direction;
 use crate::protocol::{Sent, call_id, is_note, key, replied_id, text_at};
 
 /// A line that crossed between the tool and its child.
-pub struct Entry {
+pub struct RecordedLine {
     /// Where it is in the trace.
     pub number: u64,
     pub direction: Direction,
@@ -22,7 +22,7 @@ pub struct Entry {
 /// What one start of a tool wrote to a trace.
 #[derive(Default)]
 pub struct Recording {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<RecordedLine>,
     /// The `cwd` of the first record. Early traces have none.
     stated_folder: Option<String>,
     /// The `version` of the first record.
@@ -64,12 +64,12 @@ impl Recording {
     }
 
     /// Whether `entry`, written at `ms`, cannot be part of this run.
-    fn is_over_before(&self, entry: &Entry, ms: u64) -> bool {
+    fn is_over_before(&self, entry: &RecordedLine, ms: u64) -> bool {
         ms < self.last_ms || (self.stated_folder.is_none() && self.repeats_first_call(entry))
     }
 
-    fn repeats_first_call(&self, entry: &Entry) -> bool {
-        let identity = |entry: &Entry| {
+    fn repeats_first_call(&self, entry: &RecordedLine) -> bool {
+        let identity = |entry: &RecordedLine| {
             let id = call_id(Json::parse(&entry.line).ok()?)?;
             match Sent::read(&entry.line) {
                 // Claude Code's has a fresh id each time.
@@ -109,8 +109,8 @@ impl Recording {
 
     /// What the process that was given `prompt` wrote. A replay is a new process for each turn
     /// too, and remembers nothing, so only the prompt can tell it which turn it is to play.
-    pub fn turn(&self, prompt: &str, is_resumed: bool) -> Result<&[Entry]> {
-        let turns: Vec<(&str, &[Entry])> = (self.entries)
+    pub fn turn(&self, prompt: &str, is_resumed: bool) -> Result<&[RecordedLine]> {
+        let turns: Vec<(&str, &[RecordedLine])> = (self.entries)
             .chunk_by(|_, next| next.direction == Direction::Recv)
             .map(|turn| match turn {
                 [sent, rest @ ..] if sent.direction == Direction::Send => (&*sent.line, rest),
@@ -134,12 +134,12 @@ impl Recording {
 }
 
 /// The session that the child was told to use, as its frames name it.
-pub fn session_id(entries: &[Entry]) -> Option<String> {
+pub fn session_id(entries: &[RecordedLine]) -> Option<String> {
     find(entries, &[&["session_id"], &["data", "sessionId"]])
 }
 
 /// The first string that a frame has in one of these places.
-fn find(entries: &[Entry], places: &[&[&str]]) -> Option<String> {
+fn find(entries: &[RecordedLine], places: &[&[&str]]) -> Option<String> {
     let mut frames = entries.iter().filter_map(|entry| Json::parse(&entry.line).ok());
     frames.find_map(|frame| places.iter().find_map(|place| text_at(frame, place)))
 }
@@ -154,7 +154,7 @@ fn add(runs: &mut Vec<Recording>, record: &Record<'_>) -> Result<()> {
             malformed.advising("a trace is what --trace writes, and a log of events is none")
         );
     };
-    let entry = Entry { number: record.line, direction, line: line.into_owned() };
+    let entry = RecordedLine { number: record.line, direction, line: line.into_owned() };
     let ms = ms.and_then(Json::as_u64).unwrap_or(0);
     let string = |member: Option<Json>| Some(member?.as_str()?.into_owned());
     match runs.last_mut() {

@@ -24,7 +24,7 @@ use crate::engine::{cannot, release_streams};
 use crate::environment;
 use crate::flags::Network;
 use crate::layout::Layout;
-use crate::link::{Link, Message};
+use crate::link::{WardenLink, WardenMessage};
 use crate::report::Started;
 
 /// What init starts from.
@@ -32,7 +32,7 @@ pub struct Init<'a> {
     pub layout: &'a Layout,
     pub command: &'a [OsString],
     pub means: &'a Means,
-    pub link: &'a Link,
+    pub link: &'a WardenLink,
     /// The warden's user and group, which stay the same inside.
     pub owner: (Uid, Gid),
 }
@@ -43,8 +43,8 @@ impl Init<'_> {
         // If the warden has ended already, its `Proceed` never comes.
         let _ = sys::set_parent_process_death_signal(Some(Signal::KILL));
         let last = match self.enter_namespaces() {
-            Err(error) => Message::NoNamespaces(error.to_string()),
-            Ok(()) => self.run_command().map_or_else(Message::from, Message::Ended),
+            Err(error) => WardenMessage::NoNamespaces(error.to_string()),
+            Ok(()) => self.run_command().map_or_else(WardenMessage::from, WardenMessage::Ended),
         };
         self.link.send(&last);
     }
@@ -76,19 +76,19 @@ impl Init<'_> {
         landlock::restrict(self.layout, self.means, proxy_port)
             .map_err(cannot("apply Landlock"))?;
         seccomp::restrict(self.layout, self.means).map_err(cannot("apply seccomp"))?;
-        self.link.send(&Message::Walled(Started::having_lost(&losses)));
+        self.link.send(&WardenMessage::Walled(Started::having_lost(&losses)));
         let command = self.command(proxy_port);
-        let Some(Message::Proceed) = self.link.receive() else {
-            return Err(Message::unexpected(None));
+        let Some(WardenMessage::Proceed) = self.link.receive() else {
+            return Err(WardenMessage::unexpected(None));
         };
         let Some(command) = command else {
-            self.link.send(&Message::Running);
+            self.link.send(&WardenMessage::Running);
             return Ok(0);
         };
         let pid = spawn(command)?;
         let process =
             sys::pidfd_open(pid, PidfdFlags::empty()).map_err(cannot("watch the command"))?;
-        self.link.send_with(&Message::Running, Some(process.as_fd()));
+        self.link.send_with(&WardenMessage::Running, Some(process.as_fd()));
         release_streams();
         let status = self.wait_for(pid);
         if !self.means.has_namespaces() {
@@ -125,13 +125,15 @@ impl Init<'_> {
                         Err(_) if address.is_ipv6() && addresses.len() > 1 => continue,
                         bound => bound?,
                     };
-                    self.link
-                        .send_with(&Message::Forward(addresses.clone()), Some(listener.as_fd()));
+                    self.link.send_with(
+                        &WardenMessage::Forward(addresses.clone()),
+                        Some(listener.as_fd()),
+                    );
                 }
             }
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        self.link.send_with(&Message::Proxy, Some(listener.as_fd()));
+        self.link.send_with(&WardenMessage::Proxy, Some(listener.as_fd()));
         Ok(listener.local_addr()?.port())
     }
 
@@ -156,7 +158,7 @@ impl Init<'_> {
         loop {
             match retry_on_intr(|| sys::wait(WaitOptions::UNTRACED)) {
                 Ok(Some((pid, status))) if pid == command => match status.stopping_signal() {
-                    Some(signal) => self.link.send(&Message::Stopped(signal)),
+                    Some(signal) => self.link.send(&WardenMessage::Stopped(signal)),
                     None => return status.as_raw(),
                 },
                 Ok(_) => {}

@@ -11,7 +11,7 @@ use landlock::{
 use rustix::fs::{OFlags, fcntl_getfl};
 
 use super::means::Means;
-use crate::layout::{Access, Layout};
+use crate::layout::{Layout, PathRights};
 
 /// Without a `/dev` of its own, these are all that the command may write there.
 const SHARED_DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty"];
@@ -40,10 +40,10 @@ pub fn restrict(
     let mut rules = ruleset.create()?;
 
     let mut open: Vec<_> =
-        layout.tree.paths(Access::Writable).map(|path| (path, changing)).collect();
+        layout.tree.paths(PathRights::Writable).map(|path| (path, changing)).collect();
     match means.temporary() {
         None => {
-            open.extend(layout.tree.paths(Access::Scratch).map(|path| (path, changing)));
+            open.extend(layout.tree.paths(PathRights::Scratch).map(|path| (path, changing)));
             open.extend([(Path::new("/dev"), writing), (Path::new("/dev/shm"), changing)]);
         }
         Some(folder) => {

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::engine::cannot;
 use crate::flags::Network;
-use crate::layout::{Access, Layout};
+use crate::layout::{Layout, PathRights};
 
 /// The first version of Landlock under which a file can be moved to another folder.
 const USABLE: i32 = 2;
@@ -106,10 +106,10 @@ impl Means {
             ),
             (is_shared && self.landlock == LIMITS_TRUNCATION - 1, "files outside can be emptied"),
             (
-                is_shared && self.has_landlock() && has(Access::Writable),
+                is_shared && self.has_landlock() && has(PathRights::Writable),
                 "in a writable folder, denied paths, FIFOs and the run's own files can be changed",
             ),
-            (is_shared && has(Access::Hidden), "denied files and secret stores can be read"),
+            (is_shared && has(PathRights::Hidden), "denied files and secret stores can be read"),
             (
                 is_shared,
                 "/tmp is not the run's own; TMPDIR names a new folder, which a KILL leaves behind",

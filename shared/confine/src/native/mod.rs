@@ -25,17 +25,17 @@ use hf_os::confine::fork_into_namespaces;
 use rustix::io::retry_on_intr;
 use rustix::process::{self as sys, Pid, Signal, WaitOptions};
 
-use crate::engine::{Inmate, Start, cannot};
+use crate::engine::{EngineSetup, Inmate, cannot};
 use crate::flags::Network;
-use crate::link::{Link, Message};
+use crate::link::{WardenLink, WardenMessage};
 use crate::proxy::Service;
-use crate::report::Report;
+use crate::report::WallReport;
 use init::Init;
 use means::{Means, Namespaces};
 
 /// A command under the native engine. Dropping it ends all that is inside.
 pub struct Native {
-    link: Link,
+    link: WardenLink,
     /// `None` once it has been collected.
     init: Option<Pid>,
     /// The command's process. A rehearsal has none.
@@ -51,7 +51,7 @@ enum Attempt {
 }
 
 /// Builds the walls and starts the command. Without namespaces it goes on only under `--partial`.
-pub fn start(mut start: Start<'_>) -> Result<Native> {
+pub fn start(mut start: EngineSetup<'_>) -> Result<Native> {
     let mut means = Means::of_this_system(start.layout)?;
     loop {
         match attempt(&mut start, means)? {
@@ -63,8 +63,8 @@ pub fn start(mut start: Start<'_>) -> Result<Native> {
     }
 }
 
-fn attempt(start: &mut Start<'_>, means: Means) -> Result<Attempt> {
-    let (link, theirs) = Link::pair().map_err(cannot("make a socket"))?;
+fn attempt(start: &mut EngineSetup<'_>, means: Means) -> Result<Attempt> {
+    let (link, theirs) = WardenLink::pair().map_err(cannot("make a socket"))?;
     let own_network = if start.layout.network == Network::Proxy { libc::CLONE_NEWNET } else { 0 };
     let namespaces = match means.namespaces {
         Namespaces::Own => {
@@ -90,31 +90,31 @@ fn attempt(start: &mut Start<'_>, means: Means) -> Result<Attempt> {
             return Ok(Attempt::NoNamespaces(error.to_string(), means));
         }
         (forked, _) => {
-            return Err(forked.map_or_else(cannot("fork"), |_| Message::unexpected(None)));
+            return Err(forked.map_or_else(cannot("fork"), |_| WardenMessage::unexpected(None)));
         }
     };
     let mut native = Native { link, init, process: None, means: None };
     loop {
         match native.link.receive_with() {
-            (Some(Message::Proxy), Some(fd)) => start.proxy.listen(fd.into(), Service::Http),
-            (Some(Message::Forward(to)), Some(fd)) => {
+            (Some(WardenMessage::Proxy), Some(fd)) => start.proxy.listen(fd.into(), Service::Http),
+            (Some(WardenMessage::Forward(to)), Some(fd)) => {
                 start.proxy.listen(fd.into(), Service::Forward(to))
             }
-            (Some(Message::NoNamespaces(error)), _) => {
+            (Some(WardenMessage::NoNamespaces(error)), _) => {
                 return Ok(Attempt::NoNamespaces(error, means));
             }
-            (Some(Message::Walled(started)), _) => {
-                (start.reporter)(Report::Walled(started));
+            (Some(WardenMessage::Walled(started)), _) => {
+                (start.reporter)(WallReport::Walled(started));
                 if let (Some(terminal), Some(init)) = (&mut start.terminal, init) {
                     terminal.set_apart(init);
                 }
-                native.link.send(&Message::Proceed);
+                native.link.send(&WardenMessage::Proceed);
             }
-            (Some(Message::Running), process) => {
+            (Some(WardenMessage::Running), process) => {
                 (native.process, native.means) = (process, Some(means));
                 return Ok(Attempt::Running(native));
             }
-            (other, _) => return Err(Message::unexpected(other)),
+            (other, _) => return Err(WardenMessage::unexpected(other)),
         }
     }
 }
@@ -130,7 +130,7 @@ impl Native {
 }
 
 impl Inmate for Native {
-    fn link(&self) -> &Link {
+    fn link(&self) -> &WardenLink {
         &self.link
     }
 

@@ -23,7 +23,7 @@ use rustix::mount::{
 };
 
 use crate::engine::cannot;
-use crate::layout::{Access, Tree};
+use crate::layout::{PathRights, Tree};
 
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 const DEVICE_LINKS: [(&str, &str); 5] = [
@@ -48,10 +48,10 @@ pub fn build(tree: &Tree) -> Result<()> {
     let mut sources = Vec::new();
     for (path, access) in &tree.access {
         sources.push(match access {
-            Access::Writable => Some(writable_copy(path).map_err(at(path))?),
-            Access::Scratch => Some(locate(path).map_err(at(path))?),
-            Access::Sealed if is_real_amid_scratch(tree, path) => sealed_copy(path).ok(),
-            Access::Sealed | Access::Hidden => None,
+            PathRights::Writable => Some(writable_copy(path).map_err(at(path))?),
+            PathRights::Scratch => Some(locate(path).map_err(at(path))?),
+            PathRights::Sealed if is_real_amid_scratch(tree, path) => sealed_copy(path).ok(),
+            PathRights::Sealed | PathRights::Hidden => None,
         });
     }
     let devices = real_devices();
@@ -61,7 +61,7 @@ pub fn build(tree: &Tree) -> Result<()> {
 
     let stage = Stage::new().map_err(cannot("mount a tmpfs"))?;
     for (number, ((path, access), source)) in tree.access.iter().zip(&mut sources).enumerate() {
-        if let (Access::Scratch, Some(lower)) = (access, &source) {
+        if let (PathRights::Scratch, Some(lower)) = (access, &source) {
             *source = Some(stage.scratch(number, lower).map_err(at(path))?);
         }
     }
@@ -73,11 +73,11 @@ pub fn build(tree: &Tree) -> Result<()> {
     for ((path, access), source) in tree.access.iter().zip(sources) {
         let mounted = match (source, access) {
             (Some(source), _) => attach_making_room(&source, path),
-            (None, Access::Hidden) => stage.hide(path),
+            (None, PathRights::Hidden) => stage.hide(path),
             (None, _) => sealed_copy(path).and_then(|copy| attach(&copy, path)),
         };
-        let is_harmless = *access == Access::Hidden
-            || (*access == Access::Sealed && is_real_amid_scratch(tree, path));
+        let is_harmless = *access == PathRights::Hidden
+            || (*access == PathRights::Sealed && is_real_amid_scratch(tree, path));
         match mounted {
             // It has gone since the survey, or lay in a scratch folder that starts empty.
             Err(error) if is_harmless && error.kind() == io::ErrorKind::NotFound => {}
@@ -95,7 +95,7 @@ pub fn replace_proc() -> io::Result<()> {
 
 /// Whether `path` lies in a scratch folder, whose overlay need not show it as it is.
 fn is_real_amid_scratch(tree: &Tree, path: &Path) -> bool {
-    path.parent().and_then(|parent| tree.access_at(parent)) == Some(Access::Scratch)
+    path.parent().and_then(|parent| tree.access_at(parent)) == Some(PathRights::Scratch)
 }
 
 /// Opens `path` itself. A link above it can only have come since the survey, and is refused.

@@ -5,7 +5,7 @@ use std::net::{Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::request::{self, Request};
+use super::request::{self, ProxyRequest};
 use crate::hosts::{self, HostTable, Refusal};
 
 /// For a client to send the head of its request.
@@ -58,7 +58,7 @@ pub fn forward(client: TcpStream, addresses: &[SocketAddr]) {
     }
 }
 
-fn read_request(mut client: &TcpStream) -> Result<Request, Rejection> {
+fn read_request(mut client: &TcpStream) -> Result<ProxyRequest, Rejection> {
     let deadline = Instant::now() + HEAD_TIME;
     let (mut received, mut piece) = (Vec::new(), [0; 8192]);
     loop {
@@ -76,7 +76,7 @@ fn read_request(mut client: &TcpStream) -> Result<Request, Rejection> {
 }
 
 /// Connects to the very addresses that were judged, so a name cannot change in between.
-fn open(request: &Request, table: &HostTable) -> Result<TcpStream, Rejection> {
+fn open(request: &ProxyRequest, table: &HostTable) -> Result<TcpStream, Rejection> {
     let (host, port) = (&*request.host, request.port);
     let unreachable =
         |error| Rejection::Unreachable(format!("cannot reach {host}:{port}: {error}"));

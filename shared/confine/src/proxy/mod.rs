@@ -18,7 +18,7 @@ use hf_base::Poll;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::hosts::{HostTable, Refusal};
-use crate::report::{Report, Reporter};
+use crate::report::{Reporter, WallReport};
 
 /// More clients than this wait in the listener's queue.
 const MAX_CONNECTIONS: usize = 1024;
@@ -46,7 +46,7 @@ impl Shared {
     fn tell(&self, refusal: &Refusal) {
         let Ok(mut told) = self.told.lock() else { return };
         if told.len() < MAX_TOLD && told.insert(refusal.host.clone()) {
-            (self.reporter)(Report::Refused(refusal.clone()));
+            (self.reporter)(WallReport::Refused(refusal.clone()));
         }
     }
 }

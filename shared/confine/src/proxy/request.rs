@@ -12,7 +12,7 @@ const REPLACED: [&str; 5] =
 
 /// A request for a connection.
 #[derive(Debug, PartialEq)]
-pub struct Request {
+pub struct ProxyRequest {
     /// In its canonical form.
     pub host: String,
     pub port: u16,
@@ -23,7 +23,7 @@ pub struct Request {
 }
 
 /// The request that `received` begins with, or `None` if its head is not whole yet.
-pub fn parse(received: &[u8]) -> Result<Option<Request>, &'static str> {
+pub fn parse(received: &[u8]) -> Result<Option<ProxyRequest>, &'static str> {
     let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut head = httparse::Request::new(&mut headers);
     let length =
@@ -58,7 +58,7 @@ pub fn parse(received: &[u8]) -> Result<Option<Request>, &'static str> {
         opening.extend(format!("Connection: {connection}\r\n\r\n").bytes());
     }
     opening.extend(received.iter().skip(length));
-    Ok(Some(Request { host, port, is_tunnel, opening }))
+    Ok(Some(ProxyRequest { host, port, is_tunnel, opening }))
 }
 
 #[cfg(test)]

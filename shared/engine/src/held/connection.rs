@@ -6,15 +6,17 @@ use std::time::Instant;
 use hf_base::{Code, Failure, Output, Poll, Result, Status, has_passed};
 use hf_held::{Folder, Name, Socket};
 
-use super::wire::{FIRST_VERSION, Message, Order, PAYLOAD, Report, VERSION, Welcome};
+use super::wire::{
+    FIRST_VERSION, HolderMessage, HolderOrder, HolderReport, PAYLOAD, VERSION, Welcome,
+};
 use crate::{Aside, lost, warn};
 
 /// One order, from the holder's welcome to its report.
-pub struct Connection {
+pub struct HolderConnection {
     /// For sending, and for waiting.
     pub socket: Socket,
     pub(super) welcome: Welcome,
-    pub(super) report: Option<Report>,
+    pub(super) report: Option<HolderReport>,
     tool: &'static str,
 }
 
@@ -34,18 +36,18 @@ pub(super) fn holder_died() -> Failure {
     lost("the holder has gone, and its child with it")
 }
 
-impl Connection {
+impl HolderConnection {
     /// `None` if nothing is held under `name`. Fails with 124 at `deadline`.
     pub fn open(
         tool: &'static str,
         folder: &Folder,
         name: &Name,
-        order: &Order,
+        order: &HolderOrder,
         deadline: Option<Instant>,
     ) -> Result<Option<Self>> {
         let attempt = |version| {
             let Some(stream) = folder.connect(name, deadline)? else { return Ok(None) };
-            Connection::speaking(version, tool, stream, order, deadline)
+            HolderConnection::open_with_version(version, tool, stream, order, deadline)
                 .map_err(|failure| failure.at(name))
         };
         match attempt(VERSION) {
@@ -61,17 +63,17 @@ impl Connection {
     pub fn over(
         tool: &'static str,
         stream: UnixStream,
-        order: &Order,
+        order: &HolderOrder,
         deadline: Option<Instant>,
     ) -> Result<Option<Self>> {
-        Connection::speaking(VERSION, tool, stream, order, deadline)
+        HolderConnection::open_with_version(VERSION, tool, stream, order, deadline)
     }
 
-    fn speaking(
+    fn open_with_version(
         version: u32,
         tool: &'static str,
         stream: UnixStream,
-        order: &Order,
+        order: &HolderOrder,
         deadline: Option<Instant>,
     ) -> Result<Option<Self>> {
         let mut socket = Socket::new(stream);
@@ -80,7 +82,7 @@ impl Connection {
             wait(&mut socket, deadline)?;
             if let Some(line) = socket.next_line() {
                 let welcome = Welcome::parse(line, version)?;
-                return Ok(Some(Connection { socket, welcome, report: None, tool }));
+                return Ok(Some(HolderConnection { socket, welcome, report: None, tool }));
             }
         }
         Ok(None)
@@ -96,10 +98,12 @@ impl Connection {
                 take(Delivery::Line(payload))?;
                 continue;
             }
-            match Message::parse(line) {
-                Some(Message::Warning(words)) => warn(self.tool, format_args!("warning: {words}")),
-                Some(Message::Aside(aside)) => take(Delivery::Aside(aside))?,
-                Some(Message::Report(report)) => self.report = Some(report),
+            match HolderMessage::parse(line) {
+                Some(HolderMessage::Warning(words)) => {
+                    warn(self.tool, format_args!("warning: {words}"))
+                }
+                Some(HolderMessage::Aside(aside)) => take(Delivery::Aside(aside))?,
+                Some(HolderMessage::Report(report)) => self.report = Some(report),
                 None => {}
             }
         }

@@ -7,8 +7,8 @@ use hf_base::{Failure, Poll, Result, has_passed};
 use hf_held::{Folder, Holding, Name};
 use hf_rpc::{Direction, Frame, Id, Skim, Trace};
 
-use super::connection::{Connection, Delivery, absent, holder_died};
-use super::wire::{FINISH, Interests, Order, PAYLOAD, Report};
+use super::connection::{Delivery, HolderConnection, absent, holder_died};
+use super::wire::{FINISH, HolderOrder, HolderReport, Interests, PAYLOAD};
 use crate::heard::{PARSE_ERROR, oversized};
 use crate::{Aside, Dialect, Heard, Link, Settings, lost};
 
@@ -16,9 +16,9 @@ use crate::{Aside, Dialect, Heard, Link, Settings, lost};
 const REPORT_TIME: Duration = Duration::from_millis(150);
 
 /// One call on a held process. If there is none, it is a link that is lost from the start.
-pub struct Held {
+pub struct HolderLink {
     name: Name,
-    connection: Option<Connection>,
+    connection: Option<HolderConnection>,
     trace: Trace,
     limit: Size,
     sent: u64,
@@ -26,17 +26,17 @@ pub struct Held {
     may_have_lines: bool,
 }
 
-impl Held {
+impl HolderLink {
     /// Connects to the holder of `name`, within the time for one reply.
     pub fn call(name: &Name, settings: &Settings, interests: Interests) -> Result<Self> {
         let folder = Folder::locate(Holding::Processes)?;
         let trace = Trace::open(settings.wire.trace.as_deref())?;
-        let (order, deadline) = (Order::Call(interests), settings.next_deadline());
-        let connection = Connection::open(settings.tool, &folder, name, &order, deadline)?;
+        let (order, deadline) = (HolderOrder::Call(interests), settings.next_deadline());
+        let connection = HolderConnection::open(settings.tool, &folder, name, &order, deadline)?;
         let limit = settings.wire.limit.max_record;
         let may_have_lines =
             interests.notifications || interests.skipped_lines || interests.requests;
-        Ok(Held { name: name.clone(), connection, trace, limit, sent: 0, may_have_lines })
+        Ok(HolderLink { name: name.clone(), connection, trace, limit, sent: 0, may_have_lines })
     }
 
     /// What the held process speaks, if there is one.
@@ -53,7 +53,7 @@ impl Held {
         self.cut(&[])
     }
 
-    fn report(&self) -> Option<&Report> {
+    fn report(&self) -> Option<&HolderReport> {
         self.connection.as_ref()?.report.as_ref()
     }
 
@@ -75,7 +75,7 @@ impl Held {
 }
 
 /// A mark is the number of frames before this one.
-impl Link for Held {
+impl Link for HolderLink {
     fn greet(&mut self, _: bool) -> Result<bool> {
         Ok(false)
     }
@@ -130,12 +130,12 @@ impl Link for Held {
     }
 
     fn is_lost(&self, _: Option<u64>) -> bool {
-        self.connection.as_ref().is_none_or(Connection::is_over)
+        self.connection.as_ref().is_none_or(HolderConnection::is_over)
     }
 
     fn cause_of_loss(&mut self) -> Failure {
         let cause = match self.report() {
-            Some(Report { outcome: Err(failure), .. }) => failure.clone(),
+            Some(HolderReport { outcome: Err(failure), .. }) => failure.clone(),
             _ if self.connection.is_none() => absent(&self.name),
             _ => holder_died(),
         };

@@ -4,8 +4,9 @@ mod connection;
 mod link;
 mod wire;
 
-pub use connection::{Connection, absent};
-pub use link::Held;
+pub use connection::{HolderConnection, absent};
+pub use link::HolderLink;
 pub use wire::{
-    FINISH, FINISH_EARLY, Interests, Message, Opening, Order, PAYLOAD, Report, Welcome,
+    FINISH, FINISH_EARLY, HolderMessage, HolderOrder, HolderReport, Interests, Opening, PAYLOAD,
+    Welcome,
 };

@@ -1,9 +1,9 @@
 //! The lines that cross a holder's socket.
 //!
-//! The holder speaks first, with a [`Welcome`]. The caller sends its version and an [`Order`],
+//! The holder speaks first, with a [`Welcome`]. The caller sends its version and a [`HolderOrder`],
 //! and after `Call` or `Write` the lines for the child, each behind [`PAYLOAD`]. The holder
 //! sends what the caller is to see behind [`PAYLOAD`] too. All else that it says is a
-//! [`Message`], and the last of those a [`Report`]. A caller that shuts its side withdraws what
+//! [`HolderMessage`], and the last of those a [`HolderReport`]. A caller that shuts its side withdraws what
 //! is unsent.
 
 use std::ffi::OsString;
@@ -61,7 +61,7 @@ impl Welcome {
 
 /// What a caller has come for. Each is a verb of `rpc-pipe`.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum HolderOrder {
     Open(Opening),
     Call(Interests),
     Write {
@@ -104,15 +104,15 @@ pub struct Interests {
     pub cached_tools: bool,
 }
 
-impl Order {
+impl HolderOrder {
     pub(super) fn line(&self, version: u32) -> String {
         format!("{version} {}", serde_json::to_string(self).unwrap_or_default())
     }
 
-    /// Whether a holder of [`FIRST_VERSION`] can be given it. These two need no [`Report`], whose
+    /// Whether a holder of [`FIRST_VERSION`] can be given it. These two need no [`HolderReport`], whose
     /// form has changed: to their callers, a holder that hangs up is done.
     pub(super) fn suits_first_version(&self) -> bool {
-        matches!(self, Order::Status | Order::Stop)
+        matches!(self, HolderOrder::Status | HolderOrder::Stop)
     }
 
     /// `None` for a caller of another version.
@@ -125,24 +125,24 @@ impl Order {
 
 /// What a holder says for itself.
 #[derive(Serialize, Deserialize)]
-pub enum Message {
+pub enum HolderMessage {
     /// For the caller's stderr.
     Warning(String),
     /// About the child's output, under the caller's own ids.
     Aside(Aside),
     /// Its last word.
-    Report(Report),
+    Report(HolderReport),
 }
 
 /// How an order ended.
 #[derive(Serialize, Deserialize)]
-pub struct Report {
+pub struct HolderReport {
     /// How many of the caller's lines reached the child.
     pub(super) sent: u64,
     pub(super) outcome: Result<()>,
 }
 
-impl Report {
+impl HolderReport {
     /// Makes `outcome` the caller's: its output does not show the failure yet, it has had no
     /// signal, and what went wrong on this side has the one code `held_process`.
     pub fn new(sent: u64, outcome: Result<()>) -> Self {
@@ -151,11 +151,11 @@ impl Report {
             let code = if is_own { failure.code } else { Code::HeldProcess };
             Failure { code, id: None, shown: false, signal: None, ..failure }
         });
-        Report { sent, outcome }
+        HolderReport { sent, outcome }
     }
 }
 
-impl Message {
+impl HolderMessage {
     /// As it is sent.
     pub fn line(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hf_rpc::{Frame, Id};
 
-use super::paging::Pages;
+use super::paging::PagedList;
 
 /// Replies that came early are held until their turn. Past this, nothing new is sent.
 const MOST_BYTES_HELD: usize = 4 << 20;
@@ -24,7 +24,7 @@ pub fn place(id: Option<&Id>, line: u64) -> String {
 }
 
 /// A request that has been sent.
-pub struct Pending {
+pub struct SentRequest {
     pub id: Id,
     /// The id as it was spelled, where that is not how it prints.
     pub spelling: Option<Box<str>>,
@@ -38,12 +38,12 @@ pub struct Pending {
     pub early_reply: Option<Box<str>>,
     pub follows_notification: bool,
     pub progress_token: Option<Id>,
-    pub pages: Option<Box<Pages>>,
+    pub pages: Option<Box<PagedList>>,
     /// Whether it asks for a page after the first.
     pub follows_page: bool,
 }
 
-impl Pending {
+impl SentRequest {
     /// The id for its failure record.
     pub fn spelled_id(&self) -> Box<str> {
         self.spelling.clone().unwrap_or_else(|| self.id.to_string().into())
@@ -52,9 +52,9 @@ impl Pending {
 
 /// The open requests, and the ids that are still free.
 #[derive(Default)]
-pub struct Ledger {
+pub struct RequestLedger {
     /// The first one is always unanswered.
-    queue: VecDeque<Pending>,
+    queue: VecDeque<SentRequest>,
     /// The serial number of the first.
     first: u64,
     open: HashMap<Id, u64>,
@@ -64,7 +64,7 @@ pub struct Ledger {
     taken: BTreeSet<i64>,
 }
 
-impl Ledger {
+impl RequestLedger {
     /// Whether every request has been printed.
     pub fn is_empty(&self) -> bool {
         self.queue.is_empty()
@@ -81,7 +81,7 @@ impl Ledger {
     }
 
     /// The next to be printed.
-    pub fn oldest(&self) -> Option<&Pending> {
+    pub fn oldest(&self) -> Option<&SentRequest> {
         self.queue.front()
     }
 
@@ -90,7 +90,7 @@ impl Ledger {
         self.first + self.queue.len() as u64
     }
 
-    fn unanswered(&self) -> impl Iterator<Item = &Pending> {
+    fn unanswered(&self) -> impl Iterator<Item = &SentRequest> {
         self.queue.iter().filter(|request| request.early_reply.is_none())
     }
 
@@ -107,7 +107,7 @@ impl Ledger {
     }
 
     /// The open request whose progress goes by `token`.
-    pub fn with_progress_token(&mut self, token: &Id) -> Option<&mut Pending> {
+    pub fn with_progress_token(&mut self, token: &Id) -> Option<&mut SentRequest> {
         let mut open = self.queue.iter_mut().filter(|request| request.early_reply.is_none());
         open.find(|request| request.progress_token.as_ref() == Some(token))
     }
@@ -124,13 +124,13 @@ impl Ledger {
     }
 
     /// Enters a request that has just been sent.
-    pub fn add(&mut self, request: Pending) {
+    pub fn add(&mut self, request: SentRequest) {
         self.take_id(&request.id);
         self.open.insert(request.id.clone(), self.serial());
         self.queue.push_back(request);
     }
 
-    /// Keeps [`free_id`](Ledger::free_id) from giving `id`.
+    /// Keeps [`free_id`](RequestLedger::free_id) from giving `id`.
     pub fn take_id(&mut self, id: &Id) {
         // Counting never gets as far as the larger ones.
         let Id::Integer(id @ 1..=0xffff_ffff_ffff) = *id else { return };
@@ -163,13 +163,13 @@ impl Ledger {
         usize::try_from(self.open.get(id)? - self.first).ok()
     }
 
-    /// As [`get`](Ledger::get), to change it.
-    pub fn get_mut(&mut self, place: usize) -> Option<&mut Pending> {
+    /// As [`get`](RequestLedger::get), to change it.
+    pub fn get_mut(&mut self, place: usize) -> Option<&mut SentRequest> {
         self.queue.get_mut(place)
     }
 
     /// The request this far from the front.
-    pub fn get(&self, place: usize) -> Option<&Pending> {
+    pub fn get(&self, place: usize) -> Option<&SentRequest> {
         self.queue.get(place)
     }
 
@@ -177,23 +177,23 @@ impl Ledger {
     pub fn hold(&mut self, place: usize, reply: &str) {
         let Some(request) = self.queue.get_mut(place) else { return };
         self.open.remove(&request.id);
-        self.bytes_held += reply.len() + size_of::<Pending>();
+        self.bytes_held += reply.len() + size_of::<SentRequest>();
         request.early_reply = Some(reply.into());
     }
 
     /// Takes out the first request, answered or not.
-    pub fn pop_oldest(&mut self) -> Option<Pending> {
+    pub fn pop_oldest(&mut self) -> Option<SentRequest> {
         let request = self.queue.pop_front()?;
         self.first += 1;
         match &request.early_reply {
-            Some(reply) => self.bytes_held -= reply.len() + size_of::<Pending>(),
+            Some(reply) => self.bytes_held -= reply.len() + size_of::<SentRequest>(),
             None => drop(self.open.remove(&request.id)),
         }
         Some(request)
     }
 
     /// Takes out the first request, if its reply came early.
-    pub fn pop_answered(&mut self) -> Option<Pending> {
+    pub fn pop_answered(&mut self) -> Option<SentRequest> {
         self.oldest()?.early_reply.as_ref()?;
         self.pop_oldest()
     }
@@ -205,7 +205,7 @@ mod tests {
 
     #[test]
     fn the_free_id_steps_over_those_that_were_used() {
-        let mut ledger = Ledger::default();
+        let mut ledger = RequestLedger::default();
         let mut free_after = |id| {
             ledger.take_id(&Id::Integer(id));
             ledger.free_id()

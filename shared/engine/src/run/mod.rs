@@ -18,12 +18,12 @@ use std::time::{Duration, Instant};
 use hf_base::{Code, Failure, Input, Output, Poll, Result, Status};
 use hf_base::{earliest, files, has_passed, signals};
 use hf_child::Ending;
-use hf_rpc::Judge;
+use hf_rpc::ReplyReader;
 
 use crate::{Answerer, Dialect, Link, Server};
 use hints::Hints;
-use ledger::Ledger;
-use paging::Pages;
+use ledger::RequestLedger;
+use paging::PagedList;
 pub use settings::{Replies, Settings};
 use step::Step;
 
@@ -53,7 +53,7 @@ enum Until {
     Met,
 }
 
-/// How [`Engine::run`] ended.
+/// How [`StepRunner::run`] ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     /// Nothing was left to send or to wait for.
@@ -68,16 +68,16 @@ struct Errand {
     name: Option<String>,
     method: String,
     params: Option<String>,
-    pages: Option<Box<Pages>>,
+    pages: Option<Box<PagedList>>,
 }
 
 /// One run of steps against one link.
-pub struct Engine<'out> {
+pub struct StepRunner<'out> {
     settings: Settings,
     dialect: Dialect,
     out: Replies<'out>,
-    ledger: Ledger,
-    judge: Judge,
+    ledger: RequestLedger,
+    judge: ReplyReader,
     answerer: Answerer,
     hints: Hints,
     phase: Phase,
@@ -97,21 +97,21 @@ pub struct Engine<'out> {
     epoch: Instant,
 }
 
-impl<'out> Engine<'out> {
+impl<'out> StepRunner<'out> {
     /// Sends nothing yet.
     pub fn new(settings: Settings, dialect: Dialect, out: Replies<'out>) -> Self {
         let until = match settings.steps.until {
             Some(_) => Until::Awaited { last_heard: Duration::ZERO },
             None => Until::Unwanted,
         };
-        Engine {
+        StepRunner {
             answerer: Answerer::new(settings.tool, dialect, &settings.wire),
             hints: Hints::new(settings.tool, dialect),
             settings,
             dialect,
             out,
-            ledger: Ledger::default(),
-            judge: Judge::new(dialect.receipts()),
+            ledger: RequestLedger::default(),
+            judge: ReplyReader::new(dialect.receipts()),
             phase: Phase::Fresh,
             until,
             errand: None,
@@ -314,7 +314,7 @@ impl<'out> Engine<'out> {
             return Err(failure.shown());
         }
         let ending = if outcome == Outcome::Finished { Ending::Clean } else { Ending::Abrupt };
-        let exit = server.end(ending, |heard| self.receive_last_words(heard));
+        let exit = server.end(ending, |heard| self.receive_while_ending(heard));
         let child = server.child();
         self.confirm(child.written());
         if self.settings.steps.strict && !exit.is_success() && !child.was_terminated() {

@@ -11,21 +11,21 @@ use crate::object::{params, with_member};
 const MOST_PAGES: usize = 10_000;
 
 /// One list that is being paged through.
-pub struct Pages {
+pub struct PagedList {
     pub method: String,
     params: String,
     cursors: HashSet<Id>,
 }
 
-impl Pages {
+impl PagedList {
     /// `None` unless `request` asks for a list. Nothing else is safe to send again.
-    pub fn of(request: &str) -> Option<Box<Pages>> {
+    pub fn of(request: &str) -> Option<Box<PagedList>> {
         let method = Frame::parse(request).ok()?.method?.as_str()?.into_owned();
         let params = params(request).filter(|params| params.is_object());
         let cursors =
             params.and_then(|params| params.get("cursor")).map(Id::of).into_iter().collect();
         let params = params.map_or("{}", Json::raw).to_owned();
-        method.ends_with("/list").then(|| Box::new(Pages { method, params, cursors }))
+        method.ends_with("/list").then(|| Box::new(PagedList { method, params, cursors }))
     }
 
     /// The `params` for the page after `reply`, if there is one.

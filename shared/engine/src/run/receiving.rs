@@ -3,19 +3,19 @@
 use hf_base::{Code, Failure, Json, Output, Result, Status, text};
 use hf_rpc::{Frame, INSPECT, Id};
 
-use super::ledger::{Pending, place};
-use super::{Engine, Errand, Phase, Replies, Until, paging};
+use super::ledger::{SentRequest, place};
+use super::{Errand, Phase, Replies, StepRunner, Until, paging};
 use crate::object::params;
-use crate::{Aside, Heard, Link, Subject, broken_protocol, describe_stray, warn};
+use crate::{Aside, Heard, Link, UnusableKind, broken_protocol, describe_stray, warn};
 
-impl Engine<'_> {
+impl StepRunner<'_> {
     /// As [`place`], unless the user never sees an id.
     pub(super) fn place(&self, id: Option<&Id>, line: u64) -> String {
         if let Replies::Kept(_) = self.out { String::new() } else { place(id, line) }
     }
 
     /// For what the child says while it ends.
-    pub(super) fn receive_last_words(&mut self, heard: Result<Heard<'_>>) {
+    pub(super) fn receive_while_ending(&mut self, heard: Result<Heard<'_>>) {
         if self.loss.is_some() {
             return;
         }
@@ -97,7 +97,7 @@ impl Engine<'_> {
     }
 
     #[inline]
-    fn print(&mut self, request: Pending, reply: &str) {
+    fn print(&mut self, request: SentRequest, reply: &str) {
         self.out.line(reply);
         if let Some(name) = request.name {
             let bindings = &mut self.settings.bindings;
@@ -143,19 +143,21 @@ impl Engine<'_> {
     }
 
     /// Fails whatever waits for a frame that will never be heard.
-    fn take_missing(&mut self, subject: Subject, failure: Failure) {
+    fn take_missing(&mut self, subject: UnusableKind, failure: Failure) {
         let steps = &self.settings.steps;
         let mut waiting = self.ledger.open_ids();
         match &subject {
-            Subject::Reply(id) => waiting.retain(|open| open == id),
-            Subject::Unknown if !waiting.is_empty() => {}
-            Subject::Notification(method) if steps.until.as_ref() == Some(method) => {
+            UnusableKind::Reply(id) => waiting.retain(|open| open == id),
+            UnusableKind::Unknown if !waiting.is_empty() => {}
+            UnusableKind::Notification(method) if steps.until.as_ref() == Some(method) => {
                 return self.stop(failure);
             }
-            Subject::Notification(_) if steps.notifications => return self.fail_step(failure),
-            Subject::Notification(_) => waiting.clear(),
-            Subject::Unknown if self.awaited_notification().is_some() => return self.stop(failure),
-            Subject::Unknown => {}
+            UnusableKind::Notification(_) if steps.notifications => return self.fail_step(failure),
+            UnusableKind::Notification(_) => waiting.clear(),
+            UnusableKind::Unknown if self.awaited_notification().is_some() => {
+                return self.stop(failure);
+            }
+            UnusableKind::Unknown => {}
         }
         if waiting.is_empty() && (steps.strict || self.dialect.is_lockstep()) {
             return self.fail_step(Failure::bad_data(failure.without_advice()));

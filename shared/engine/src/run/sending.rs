@@ -6,9 +6,9 @@ use hf_base::{Code, Failure, Input, Json, Result, Status};
 use hf_query::fill_template_with;
 use hf_rpc::{Id, Kind};
 
-use super::ledger::{Pending, place};
-use super::paging::Pages;
-use super::{Engine, Errand, Phase, Step, Until};
+use super::ledger::{SentRequest, place};
+use super::paging::PagedList;
+use super::{Errand, Phase, Step, StepRunner, Until};
 use crate::object::params;
 use crate::{Dialect, Link, mcp};
 
@@ -23,7 +23,7 @@ struct Outgoing<'a> {
     spelling: Option<Json<'a>>,
     name: Option<&'a str>,
     /// The list that it goes on with.
-    pages: Option<Box<Pages>>,
+    pages: Option<Box<PagedList>>,
 }
 
 impl<'a> Outgoing<'a> {
@@ -39,7 +39,7 @@ enum Progress {
     Later,
 }
 
-impl Engine<'_> {
+impl StepRunner<'_> {
     #[inline]
     pub(super) fn can_send(&self, link: &impl Link) -> bool {
         matches!(self.phase, Phase::Fresh | Phase::Sending)
@@ -236,7 +236,7 @@ impl Engine<'_> {
         }
         let follows_page = pages.is_some();
         if self.settings.steps.all_pages && !follows_page {
-            pages = Pages::of(&frame);
+            pages = PagedList::of(&frame);
         }
         let mut progress_token = None;
         if self.settings.steps.progress && id.is_some() {
@@ -250,7 +250,7 @@ impl Engine<'_> {
         let follows_notification = self.unconfirmed.is_some();
         self.unconfirmed = id.is_none().then_some((mark, line));
         if let Some(id) = id {
-            self.ledger.add(Pending {
+            self.ledger.add(SentRequest {
                 id,
                 spelling: spelling.filter(|id| id.as_i64().is_none()).map(|id| id.raw().into()),
                 name: name.map(str::to_owned),

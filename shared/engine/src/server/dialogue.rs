@@ -7,13 +7,13 @@ use std::time::Instant;
 use hf_base::{Failure, Json, Result, has_passed, json};
 use hf_rpc::{Frame, Id, Kind, Recovered, Skim, is_logged, recover};
 
-use super::handshake::{Handshake, Next};
+use super::handshake::{AfterReply, Handshake};
 use super::rounds::{Rounds, Routing};
-use super::setup::Setup;
+use super::setup::ServerSetup;
 use crate::heard::{PARSE_ERROR, oversized};
 use crate::mcp::{self, Revision};
 use crate::object::{params, with_member};
-use crate::{Aside, Dialect, Heard, Subject, describe_stray};
+use crate::{Aside, Dialect, Heard, UnusableKind, describe_stray};
 
 /// How many cancelled requests to remember, so that their late replies are no stray output.
 const MOST_CANCELLED: usize = 1024;
@@ -38,7 +38,7 @@ enum Stage {
 
 /// What the two sides have said so far, as far as it matters to what comes next.
 pub struct Dialogue {
-    pub setup: Setup,
+    pub setup: ServerSetup,
     stage: Stage,
     rounds: Rounds,
     cancelled: VecDeque<Id>,
@@ -51,7 +51,7 @@ pub struct Dialogue {
 
 impl Dialogue {
     /// Nothing has been said yet.
-    pub fn new(setup: Setup) -> Self {
+    pub fn new(setup: ServerSetup) -> Self {
         Dialogue {
             setup,
             stage: Stage::Unopened,
@@ -140,7 +140,7 @@ impl Dialogue {
     }
 
     /// Asks a language server to shut down.
-    pub fn begin_farewell(&mut self) {
+    pub fn begin_shutdown(&mut self) {
         if self.setup.dialect == Dialect::Lsp && matches!(self.stage, Stage::Open(_)) {
             self.outbox.push(Dialect::Lsp.request(SHUTDOWN_ID, "shutdown", None));
             self.stage = Stage::ShuttingDown;
@@ -148,12 +148,12 @@ impl Dialogue {
     }
 
     /// Whether our `shutdown` is still unanswered.
-    pub fn awaits_farewell(&self) -> bool {
+    pub fn awaits_shutdown(&self) -> bool {
         matches!(self.stage, Stage::ShuttingDown)
     }
 
     /// Tells a language server that was asked to shut down to exit.
-    pub fn end_farewell(&mut self) {
+    pub fn finish_shutdown(&mut self) {
         if matches!(self.stage, Stage::ShuttingDown | Stage::ShutDown) {
             self.outbox.push(Dialect::Lsp.notification("exit", None));
             self.stage = Stage::Closed;
@@ -172,13 +172,13 @@ impl Dialogue {
     /// Hands over what has happened without a word from the child.
     pub fn tick(&mut self, has_ended: bool, take: &mut Take<'_>) -> Result<()> {
         for (id, failure) in std::mem::take(&mut self.failed) {
-            take(Heard::Aside(Aside::Missing(Subject::Reply(id), failure)))?;
+            take(Heard::Aside(Aside::Missing(UnusableKind::Reply(id), failure)))?;
         }
         if let Stage::Greeting(handshake) = &mut self.stage
             && (has_ended || has_passed(handshake.deadline()))
             && let Some(next) = handshake.give_up()
         {
-            return self.go_on(next, "", take);
+            return self.continue_handshake(next, "", take);
         }
         Ok(())
     }
@@ -242,11 +242,11 @@ impl Dialogue {
         }
         let mut aside = Aside::unusable(skim, cause);
         match &mut aside {
-            Aside::Missing(Subject::Reply(id), _) => {
+            Aside::Missing(UnusableKind::Reply(id), _) => {
                 *id = self.rounds.first_id(id);
                 self.rounds.close(id);
             }
-            Aside::Missing(Subject::Unknown, _) => self.rounds.close_all(),
+            Aside::Missing(UnusableKind::Unknown, _) => self.rounds.close_all(),
             _ => {}
         }
         take(Heard::Aside(aside))
@@ -278,12 +278,12 @@ impl Dialogue {
                 if reply.is_anonymous_error() || id().as_ref() == Some(handshake.id()) =>
             {
                 let next = handshake.take(&reply, &self.setup);
-                return self.go_on(next, reply.text, take);
+                return self.continue_handshake(next, reply.text, take);
             }
             Stage::ShuttingDown | Stage::Closed
                 if reply.id.is_some_and(|id| id.raw() == SHUTDOWN_ID) =>
             {
-                self.end_farewell();
+                self.finish_shutdown();
                 return Ok(());
             }
             _ if self.cancelled.iter().any(|cancelled| id().as_ref() == Some(cancelled)) => {
@@ -303,24 +303,29 @@ impl Dialogue {
                 Ok(())
             }
             Routing::Fail(id, failure) => {
-                take(Heard::Aside(Aside::Missing(Subject::Reply(id), failure)))
+                take(Heard::Aside(Aside::Missing(UnusableKind::Reply(id), failure)))
             }
         }
     }
 
-    fn go_on(&mut self, next: Next, reply: &str, take: &mut Take<'_>) -> Result<()> {
+    fn continue_handshake(
+        &mut self,
+        next: AfterReply,
+        reply: &str,
+        take: &mut Take<'_>,
+    ) -> Result<()> {
         match next {
-            Next::Ask(request, handshake) => {
+            AfterReply::Ask(request, handshake) => {
                 self.outbox.push(request);
                 self.stage = Stage::Greeting(handshake);
                 Ok(())
             }
-            Next::Done { revision, notification } => {
+            AfterReply::Done { revision, notification } => {
                 self.outbox.extend(notification);
                 self.stage = Stage::Open(revision);
                 take(Heard::Greeted { reply, verdict: Ok(()) })
             }
-            Next::Failed(reply, failure) => {
+            AfterReply::Failed(reply, failure) => {
                 self.stage = Stage::Unopened;
                 take(Heard::Greeted {
                     reply: &reply,

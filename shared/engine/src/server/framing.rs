@@ -16,7 +16,7 @@ const MOST_HEADER_FIELDS: usize = 16;
 const USUAL_CAPACITY: usize = 256 * 1024;
 
 /// What the output holds next.
-pub enum Piece<'a> {
+pub enum OutputPiece<'a> {
     /// A line without its ending, or the body behind a header.
     Whole(&'a [u8]),
     /// What could be made out of one that is past the limit.
@@ -48,7 +48,7 @@ enum State {
     },
 }
 
-type Take<'a> = dyn FnMut(Piece<'_>) -> Result<()> + 'a;
+type Take<'a> = dyn FnMut(OutputPiece<'_>) -> Result<()> + 'a;
 
 impl Framing {
     /// `limit` is for one frame, without its header or its newline.
@@ -122,7 +122,7 @@ impl Framing {
                 }
                 *searched = 0;
                 if !line.trim_ascii_start().is_empty() {
-                    take(Piece::Whole(line))?;
+                    take(OutputPiece::Whole(line))?;
                 }
                 Ok(Some(newline.map_or(rest.len(), |at| at + 1)))
             }
@@ -139,7 +139,7 @@ impl Framing {
             &mut State::Body { length } => {
                 let Some(body) = rest.get(..length) else { return Ok(None) };
                 self.state = between_frames;
-                take(Piece::Whole(body))?;
+                take(OutputPiece::Whole(body))?;
                 Ok(Some(length))
             }
             State::Dropping { left, dropped, unreported } => {
@@ -158,7 +158,7 @@ impl Framing {
                     let size = dropped.saturating_add(left.unwrap_or(0));
                     let is_endless = size > self.limit.0.saturating_add(Size::MAX_RECORD.0);
                     if is_reply || is_no_object || is_endless || end.is_some() || has_ended {
-                        take(Piece::Oversized(skim))?;
+                        take(OutputPiece::Oversized(skim))?;
                         *unreported = None;
                     }
                 }
@@ -200,10 +200,10 @@ mod tests {
     /// What comes of `output` when it arrives `step` bytes at a time.
     fn pieces(dialect: Dialect, output: &str, step: usize) -> Result<Vec<String>> {
         let (mut framing, mut pieces) = (Framing::new(dialect, Size(20)), Vec::new());
-        let mut take = |piece: Piece<'_>| {
+        let mut take = |piece: OutputPiece<'_>| {
             pieces.push(match piece {
-                Piece::Whole(bytes) => String::from_utf8_lossy(bytes).into_owned(),
-                Piece::Oversized(skim) => format!("too long: {}", skim.id().unwrap()),
+                OutputPiece::Whole(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+                OutputPiece::Oversized(skim) => format!("too long: {}", skim.id().unwrap()),
             });
             Ok(())
         };

@@ -7,9 +7,9 @@
 use std::time::{Duration, Instant};
 
 use hf_base::{Code, Failure, Json, Result, Status, text};
-use hf_rpc::{Frame, Id, Judge};
+use hf_rpc::{Frame, Id, ReplyReader};
 
-use super::setup::Setup;
+use super::setup::ServerSetup;
 use crate::mcp::{self, Revision};
 use crate::{Dialect, lsp};
 
@@ -28,7 +28,7 @@ pub struct Handshake {
 }
 
 /// What follows from a reply.
-pub enum Next {
+pub enum AfterReply {
     /// Send this request, and go on with this state.
     Ask(String, Handshake),
     /// It succeeded.
@@ -37,7 +37,7 @@ pub enum Next {
     Failed(String, Failure),
 }
 
-fn request(id: &Id, revision: Option<&Revision>, setup: &Setup) -> String {
+fn request(id: &Id, revision: Option<&Revision>, setup: &ServerSetup) -> String {
     let client = mcp::client_info(setup.tool);
     let params = match (setup.dialect, revision) {
         (_, Some(revision)) if revision.is_stateless() => {
@@ -58,7 +58,7 @@ fn request(id: &Id, revision: Option<&Revision>, setup: &Setup) -> String {
 
 impl Handshake {
     /// The first request, whose id of 0 leaves 1 for the first step.
-    pub fn start(setup: &Setup) -> (String, Handshake) {
+    pub fn start(setup: &ServerSetup) -> (String, Handshake) {
         let revision = (setup.dialect == Dialect::Mcp)
             .then(|| setup.protocol.clone().unwrap_or_else(Revision::offered));
         let id = Id::Integer(0);
@@ -79,21 +79,21 @@ impl Handshake {
     }
 
     /// For when the second request gets no reply: the first one's refusal.
-    pub fn give_up(&mut self) -> Option<Next> {
-        self.refusal.take().map(|(reply, failure)| Next::Failed(reply, failure))
+    pub fn give_up(&mut self) -> Option<AfterReply> {
+        self.refusal.take().map(|(reply, failure)| AfterReply::Failed(reply, failure))
     }
 
     /// Reads the reply that it waited for.
-    pub fn take(&mut self, reply: &Frame<'_>, setup: &Setup) -> Next {
-        if let Err(failure) = Judge::new(setup.dialect.receipts()).reply(reply) {
+    pub fn take(&mut self, reply: &Frame<'_>, setup: &ServerSetup) -> AfterReply {
+        if let Err(failure) = ReplyReader::new(setup.dialect.receipts()).reply(reply) {
             return self.give_up().unwrap_or_else(|| self.try_again(reply, failure, setup));
         }
-        let revision = match self.revision.as_ref().map(|asked| agreed(asked, reply.result, setup))
-        {
-            Some(Err(failure)) => return Next::Failed(reply.text.to_owned(), failure),
-            Some(Ok(revision)) => Some(revision),
-            None => None,
-        };
+        let revision =
+            match self.revision.as_ref().map(|asked| agreed_revision(asked, reply.result, setup)) {
+                Some(Err(failure)) => return AfterReply::Failed(reply.text.to_owned(), failure),
+                Some(Ok(revision)) => Some(revision),
+                None => None,
+            };
         let (method, params) = match setup.dialect {
             Dialect::Mcp => ("notifications/initialized", None),
             Dialect::Lsp => ("initialized", Some("{}")),
@@ -101,10 +101,10 @@ impl Handshake {
         };
         let has_session = !self.revision.as_ref().is_some_and(Revision::is_stateless);
         let notification = has_session.then(|| setup.dialect.notification(method, params));
-        Next::Done { revision, notification }
+        AfterReply::Done { revision, notification }
     }
 
-    fn try_again(&self, reply: &Frame<'_>, failure: Failure, setup: &Setup) -> Next {
+    fn try_again(&self, reply: &Frame<'_>, failure: Failure, setup: &ServerSetup) -> AfterReply {
         let offer = reply.error.and_then(|error| error.get("data")?.get("supported"));
         let failure = match offer {
             Some(offer) => {
@@ -118,11 +118,11 @@ impl Handshake {
             None => (Some(Revision::stateless()), Some(Instant::now() + PROBE_TIME)),
         };
         if revision.is_none() {
-            return Next::Failed(reply.text.to_owned(), failure);
+            return AfterReply::Failed(reply.text.to_owned(), failure);
         }
         let (id, refusal) =
             (Id::from_argument("handshake"), Some((reply.text.to_owned(), failure)));
-        Next::Ask(
+        AfterReply::Ask(
             request(&id, revision.as_ref(), setup),
             Handshake { id, revision, refusal, deadline },
         )
@@ -130,7 +130,11 @@ impl Handshake {
 }
 
 /// The revision to speak, by the result of a request that `asked` for one.
-fn agreed(asked: &Revision, result: Option<Json<'_>>, setup: &Setup) -> Result<Revision> {
+fn agreed_revision(
+    asked: &Revision,
+    result: Option<Json<'_>>,
+    setup: &ServerSetup,
+) -> Result<Revision> {
     let refuse = |cause: String, named: Option<Json<'_>>| {
         Failure::new(Status::No, Code::NotSent, cause)
             .quoting(text::excerpt(named.map_or("none", Json::raw), 200))

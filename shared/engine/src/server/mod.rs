@@ -19,8 +19,8 @@ use hf_rpc::{Direction, Id, Trace};
 use crate::mcp::Revision;
 use crate::{Dialect, Heard, Link, WireFlags, is_url, lost, needs_bridge};
 use dialogue::{Dialogue, Take};
-use framing::{Framing, Piece};
-use setup::Setup;
+use framing::{Framing, OutputPiece};
+use setup::ServerSetup;
 
 /// How long a child has between a cancellation and TERM, to pass it on or to clear up.
 const CANCEL_TIME: Duration = Duration::from_millis(200);
@@ -53,10 +53,12 @@ impl Reader {
         let Reader { framing, trace, dialogue } = self;
         let dialect = dialogue.setup.dialect;
         framing.drain(has_ended, &mut |piece| match piece {
-            Piece::Whole(line) if dialect == Dialect::None => trace.record(Direction::Recv, line),
-            Piece::Oversized(_) if dialect == Dialect::None => Ok(()),
-            Piece::Oversized(skim) => dialogue.take_oversized(skim, take),
-            Piece::Whole(bytes) => {
+            OutputPiece::Whole(line) if dialect == Dialect::None => {
+                trace.record(Direction::Recv, line)
+            }
+            OutputPiece::Oversized(_) if dialect == Dialect::None => Ok(()),
+            OutputPiece::Oversized(skim) => dialogue.take_oversized(skim, take),
+            OutputPiece::Whole(bytes) => {
                 let line = if dialect == Dialect::Lsp { on_one_line(bytes) } else { bytes.into() };
                 // Even if the trace cannot be written, a reply that we have is not lost.
                 let traced = trace.record(Direction::Recv, &line);
@@ -89,7 +91,7 @@ impl Server {
             return Err(needs_bridge(url));
         }
         let (can_answer, limit) = (wire.on_request.is_some(), wire.limit.max_record);
-        let setup = Setup { tool, dialect, protocol, can_answer, limit };
+        let setup = ServerSetup { tool, dialect, protocol, can_answer, limit };
         let trace = Trace::open(wire.trace.as_deref())?;
         let framing = Framing::new(setup.dialect, setup.limit);
         let reader = Reader { framing, trace, dialogue: Dialogue::new(setup) };
@@ -156,7 +158,7 @@ impl Server {
     pub fn begin_end(&mut self, ending: Ending) {
         match self.life {
             Life::Serving if ending == Ending::Clean => {
-                self.reader.dialogue.begin_farewell();
+                self.reader.dialogue.begin_shutdown();
                 self.life = Life::Parting(ending, self.child.half_grace().deadline());
                 self.advance_end();
             }
@@ -170,9 +172,9 @@ impl Server {
 
     fn advance_end(&mut self) {
         let Life::Parting(ending, deadline) = self.life else { return };
-        let is_done = ending == Ending::Clean && !self.reader.dialogue.awaits_farewell();
+        let is_done = ending == Ending::Clean && !self.reader.dialogue.awaits_shutdown();
         if is_done || has_passed(deadline) || self.child.output_has_ended() {
-            self.reader.dialogue.end_farewell();
+            self.reader.dialogue.finish_shutdown();
             self.life = Life::Ending;
         }
         // A child that is not told to exit still sees its stdin close.

@@ -6,7 +6,7 @@ use crate::Dialect;
 use crate::mcp::Revision;
 
 /// What a [`Server`](crate::Server) has to know, besides its command.
-pub struct Setup {
+pub struct ServerSetup {
     /// Our name, for the handshake.
     pub tool: &'static str,
     /// The child's protocol.

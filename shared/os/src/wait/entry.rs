@@ -4,13 +4,15 @@ use std::os::fd::RawFd;
 
 /// What is waited for, and what was found, in `poll`'s own layout.
 #[repr(transparent)]
-pub(super) struct Entry(pub libc::pollfd);
+pub(super) struct PollEntry(pub libc::pollfd);
 
-impl Entry {
+impl PollEntry {
+    /// Waits for nothing yet.
     pub fn new(fd: RawFd) -> Self {
-        Entry(libc::pollfd { fd, events: 0, revents: 0 })
+        PollEntry(libc::pollfd { fd, events: 0, revents: 0 })
     }
 
+    /// Whether `event` is waited for.
     pub fn wants(&self, event: libc::c_short) -> bool {
         self.0.events & event != 0
     }

@@ -13,7 +13,7 @@ use std::io;
 use std::os::fd::RawFd;
 use std::time::Duration;
 
-use entry::Entry;
+use entry::PollEntry;
 
 /// Whether this build waits and writes as it must on macOS.
 pub(crate) const AS_ON_MACOS: bool = cfg!(any(target_os = "macos", feature = "macos-wait"));
@@ -32,7 +32,7 @@ pub enum Interest {
 #[derive(Default)]
 pub struct WaitSet {
     /// One for each descriptor: `poll` refuses more entries than the limit of open files.
-    entries: Vec<Entry>,
+    entries: Vec<PollEntry>,
     /// By descriptor, its place in `entries`. A stale place is harmless, as it is checked.
     places: Vec<usize>,
 }
@@ -49,7 +49,7 @@ impl WaitSet {
         let place = self.place(fd).unwrap_or_else(|| {
             self.places.resize(self.places.len().max(number + 1), 0);
             self.places[number] = self.entries.len();
-            self.entries.push(Entry::new(fd));
+            self.entries.push(PollEntry::new(fd));
             self.places[number]
         });
         self.entries[place].0.events |= match interest {

@@ -13,7 +13,7 @@ use rustix::fs::{FileType, Mode, OFlags};
 use rustix::io::Errno;
 use rustix::net::{SendFlags, SocketType, sockopt};
 
-use super::entry::Entry;
+use super::entry::PollEntry;
 use super::with_poll;
 
 /// How long a hang-up can go unseen.
@@ -21,7 +21,7 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(100);
 /// macOS refuses a timeout of years.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
-pub(super) fn wait(entries: &mut [Entry], timeout: Option<Duration>) -> io::Result<()> {
+pub(super) fn wait(entries: &mut [PollEntry], timeout: Option<Duration>) -> io::Result<()> {
     let mut timeout = timeout.unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
     for entry in entries.iter_mut().filter(|entry| entry.wants(libc::POLLHUP)) {
         let has_hung_up = has_hung_up(descriptor(entry));
@@ -46,7 +46,7 @@ pub(super) fn wait(entries: &mut [Entry], timeout: Option<Duration>) -> io::Resu
             }
         }
         Err(Errno::BADF) => {
-            let is_closed = |entry: &Entry| rustix::io::fcntl_getfd(descriptor(entry)).is_err();
+            let is_closed = |entry: &PollEntry| rustix::io::fcntl_getfd(descriptor(entry)).is_err();
             let closed = entries.iter_mut().filter(|entry| is_closed(entry));
             closed.for_each(|entry| entry.0.revents = libc::POLLNVAL);
         }
@@ -55,7 +55,7 @@ pub(super) fn wait(entries: &mut [Entry], timeout: Option<Duration>) -> io::Resu
     Ok(())
 }
 
-fn descriptor(entry: &Entry) -> BorrowedFd<'_> {
+fn descriptor(entry: &PollEntry) -> BorrowedFd<'_> {
     // SAFETY: the number is not negative, and the calls made on it fail cleanly if it is closed.
     unsafe { BorrowedFd::borrow_raw(entry.0.fd) }
 }
@@ -70,7 +70,7 @@ fn has_hung_up(fd: BorrowedFd<'_>) -> bool {
         }
         Ok(FileType::Fifo) if has_no_reader(fd) => true,
         _ => {
-            let mut probe = [Entry::new(fd.as_raw_fd())];
+            let mut probe = [PollEntry::new(fd.as_raw_fd())];
             probe[0].0.events = libc::POLLHUP;
             with_poll::wait(&mut probe, Some(Duration::ZERO)).is_ok()
                 && probe[0].0.revents & (libc::POLLHUP | libc::POLLERR) != 0

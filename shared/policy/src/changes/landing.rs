@@ -1,33 +1,33 @@
 //! Where a copy, a move or a link writes.
 
-use super::{Changes, is_plant, values};
-use crate::arg::{Arg, Form, base_name};
+use super::{Changes, is_hazardous_name, values};
+use crate::arg::{Arg, ArgForm, base_name};
 use crate::disk::{self, Disk};
-use crate::effect::{Access, Place, Placing, Touch, start};
+use crate::effect::{Access, Placement, Placing, Touch, start};
 
-/// One [`Place`] with a known target.
+/// One [`Placement`] with a known target.
 #[derive(Clone, Copy)]
 struct Landing<'a> {
     at: usize,
-    place: &'a Place,
+    place: &'a Placement,
     /// The directory that the target is resolved from.
     from: &'a str,
 }
 
 impl Changes {
-    pub(super) fn land(&mut self, at: usize, place: &Place, disk: &mut Disk) {
+    pub(super) fn add_landing(&mut self, at: usize, place: &Placement, disk: &mut Disk) {
         if self.land_known(at, place, disk).is_none() {
             self.land_anywhere(at, place);
         }
     }
 
-    pub(super) fn land_anywhere(&mut self, at: usize, place: &Place) {
+    pub(super) fn land_anywhere(&mut self, at: usize, place: &Placement) {
         self.places_unknown |= place.how != Placing::Copy;
         let target = Touch::new(Some(place.by), &place.target, place.from.clone(), Access::Write);
         self.landings.push((at, Touch { in_doubt: true, ..target }));
     }
 
-    fn land_known(&mut self, at: usize, place: &Place, disk: &mut Disk) -> Option<()> {
+    fn land_known(&mut self, at: usize, place: &Placement, disk: &mut Disk) -> Option<()> {
         let others = &|other| other != at;
         let target = place.target.literal()?;
         let landing = Landing { at, place, from: start(place.from.as_deref(), target)? };
@@ -80,12 +80,12 @@ impl Changes {
     fn sources<'a>(
         &self,
         at: usize,
-        place: &'a Place,
+        place: &'a Placement,
         disk: &mut Disk,
     ) -> Option<(&'a str, Vec<String>)> {
         let from = start(place.from.as_deref(), &place.source.text)?;
         let mut sources = values(&place.source, from, disk)?;
-        if place.source.form == Form::Glob {
+        if place.source.form == ArgForm::Glob {
             sources.extend(self.new_matches(
                 from,
                 &place.source.text,
@@ -140,7 +140,7 @@ impl Changes {
         }
         if entries.is_none()
             || self.links.overlaps(source, others)
-            || self.plants.under(source, others).next().is_some()
+            || self.hazardous_names.under(source, others).next().is_some()
         {
             self.links.add(&real, at);
         }
@@ -149,8 +149,8 @@ impl Changes {
             if entry.is_link {
                 self.links.add(&disk.entry_of(from, &path)?, at);
             }
-            if is_plant(&path) {
-                self.plant(at, &disk.entry_of(from, &path)?);
+            if is_hazardous_name(&path) {
+                self.add_hazardous_name(at, &disk.entry_of(from, &path)?);
             }
             if merges {
                 self.write(landing, &path, Access::Write);
@@ -173,7 +173,7 @@ impl Changes {
     }
 
     fn write(&mut self, Landing { at, place, .. }: Landing, path: &str, access: Access) {
-        let path = Arg::of(disk::tidy(path));
+        let path = Arg::of(disk::without_dot_components(path));
         self.landings.push((at, Touch::new(Some(place.by), &path, place.from.clone(), access)));
     }
 }

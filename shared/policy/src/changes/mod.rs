@@ -3,7 +3,7 @@
 //! Paths are resolved against the disk as it is before the request runs. A move, a removal or a new
 //! link can make one of them lead elsewhere, and pipelines, loops and `&` let the parts run in any
 //! order. So order is never used: all changes are gathered first, and then each path that one of
-//! them could bend is marked as in doubt, which the judge takes for a path that cannot be known.
+//! them could redirect is marked as in doubt, which the judge takes for a path that cannot be known.
 
 mod doubt;
 mod landing;
@@ -13,10 +13,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::arg::{Arg, Form, base_name};
+use crate::arg::{Arg, ArgForm, base_name};
 use crate::disk::{self, Disk, TreeEntry};
 use crate::effect::{Access, Effect, Touch, When};
-use crate::pattern::{self, Name};
+use crate::pattern::{self, NamePattern};
 use paths::{ALL, Counts, PathSet};
 
 /// How many copies and moves may feed one another.
@@ -35,7 +35,7 @@ pub struct Changes {
     /// Where a link may appear, or a tree that could hold one anywhere.
     links: PathSet,
     /// Where a name appears that steers programs: git's `HEAD`, or one that looks like an option.
-    plants: PathSet,
+    hazardous_names: PathSet,
     /// The directories in which a `HEAD` appears.
     repositories: PathSet,
     removes_unknown: bool,
@@ -64,7 +64,7 @@ impl Changes {
         for _ in 0..MAX_ROUNDS {
             let before = changes.size();
             changes.landings.clear();
-            places.iter().for_each(|(at, place)| changes.land(*at, place, disk));
+            places.iter().for_each(|(at, place)| changes.add_landing(*at, place, disk));
             if places.len() < 2 || changes.size() == before {
                 return changes;
             }
@@ -74,7 +74,7 @@ impl Changes {
     }
 
     fn size(&self) -> usize {
-        [&self.created, &self.removed, &self.trees, &self.links, &self.plants]
+        [&self.created, &self.removed, &self.trees, &self.links, &self.hazardous_names]
             .map(PathSet::size)
             .iter()
             .sum()
@@ -97,15 +97,15 @@ impl Changes {
     fn create(&mut self, at: usize, mut path: &str, disk: &mut Disk) {
         while !path.is_empty() && !disk.exists("/", path) {
             self.created.add(path, at);
-            if is_plant(path) {
-                self.plant(at, path);
+            if is_hazardous_name(path) {
+                self.add_hazardous_name(at, path);
             }
             path = path.rsplit_once('/').map_or("", |(parent, _)| parent);
         }
     }
 
-    fn plant(&mut self, at: usize, path: &str) {
-        self.plants.add(path, at);
+    fn add_hazardous_name(&mut self, at: usize, path: &str) {
+        self.hazardous_names.add(path, at);
         if !base_name(path).starts_with('-') {
             self.repositories.add(&disk::join(path, ".."), at);
         }
@@ -122,7 +122,7 @@ impl Changes {
     ) -> Option<Vec<String>> {
         let trimmed = glob.trim_end_matches('/');
         let (folder, last) = trimmed.split_at_checked(trimmed.rfind('/').map_or(0, |at| at + 1))?;
-        let name = Name::shell(last)?;
+        let name = NamePattern::shell(last)?;
         disk.look_at(self.created.len() / 64)?;
         if pattern::is_glob(folder) {
             let is_quiet = !self.trees.overlaps("/", counts)
@@ -153,7 +153,7 @@ impl Changes {
 
     /// Whether the request makes a file whose name looks like an option.
     pub fn makes_option_name(&self) -> bool {
-        self.plants.under("/", ALL).any(|path| base_name(path).starts_with('-'))
+        self.hazardous_names.under("/", ALL).any(|path| base_name(path).starts_with('-'))
     }
 
     /// Whether the request could make git take `directory`, or one above it, for a bare repository.
@@ -162,7 +162,8 @@ impl Changes {
     }
 }
 
-fn is_plant(path: &str) -> bool {
+/// Whether a glob could turn the name into an option, or git take its folder for a repository.
+fn is_hazardous_name(path: &str) -> bool {
     let name = base_name(path);
     name.starts_with('-') || name.eq_ignore_ascii_case("HEAD")
 }
@@ -170,8 +171,8 @@ fn is_plant(path: &str) -> bool {
 /// The paths that a word stands for now, if they can be told.
 fn values(word: &Arg, from: &str, disk: &mut Disk) -> Option<Vec<String>> {
     match word.form {
-        Form::Literal => Some(vec![word.text.to_string()]),
-        Form::Glob => disk.expand(from, &word.text),
+        ArgForm::Literal => Some(vec![word.text.to_string()]),
+        ArgForm::Glob => disk.expand(from, &word.text),
         _ => None,
     }
 }

@@ -3,10 +3,10 @@
 //! A denial offers the rule that a person would write, such as `run:git push *`. A drafted policy
 //! gets the narrowest one, which spells every word. Neither ever amounts to `run:*`.
 
-use crate::arg::{Call, quote};
+use crate::arg::{Invocation, quote};
 use crate::disk::{self, Resolved};
 use crate::effect::Access;
-use crate::rules::words::Words;
+use crate::rules::words::WordPatterns;
 use crate::{pattern, programs};
 
 /// A longer rule would crowd the rest out of a reason.
@@ -30,8 +30,8 @@ const HARMLESS_VARIABLES: [&str; 14] = [
 ];
 
 /// What to tell the reader of a denial of `call`. With `whole`, only its own words will do.
-pub fn for_command(call: Call, whole: bool) -> String {
-    let telling = if whole { None } else { programs::telling_words(call.argv()) };
+pub fn for_command(call: Invocation, whole: bool) -> String {
+    let telling = if whole { None } else { programs::words_a_rule_must_spell(call.argv()) };
     let rule = telling.and_then(|count| spelling(call, call.assignments + count, true));
     match rule.or_else(|| narrowest_run_rule(call)) {
         Some(rule) if rule.len() <= MAX_OFFERED => format!("the rule `{rule}` would allow it"),
@@ -46,19 +46,22 @@ pub fn is_harmless_variable(name: &str) -> bool {
 }
 
 /// The rule that spells as much of `call` as is known, if that is enough to be safe.
-pub fn narrowest_run_rule(call: Call) -> Option<String> {
+pub fn narrowest_run_rule(call: Invocation) -> Option<String> {
     let known = call.words.iter().take_while(|word| word.literal().is_some()).count();
     let is_open = known < call.words.len();
-    if is_open && known < call.assignments + programs::telling_words(call.argv())? {
+    if is_open && known < call.assignments + programs::words_a_rule_must_spell(call.argv())? {
         return None;
     }
     let rule = spelling(call, known, is_open)?;
     // A rule cannot spell every command: not one of 64 words, nor a program called `if`.
-    Words::parse(rule.strip_prefix("run:")?, None).ok()?.spells(call).then_some(rule)
+    WordPatterns::parse(rule.strip_prefix("run:")?, None)
+        .ok()?
+        .matches_strictly(call)
+        .then_some(rule)
 }
 
 /// The rule made of the first `count` words, if they are known.
-fn spelling(call: Call, count: usize, open: bool) -> Option<String> {
+fn spelling(call: Invocation, count: usize, open: bool) -> Option<String> {
     let mut rule = String::with_capacity(MAX_OFFERED) + "run:";
     for (at, word) in call.words.get(..count)?.iter().enumerate() {
         let word = word.literal()?;

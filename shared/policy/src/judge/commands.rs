@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use super::findings::Lack;
 use super::{Cover, Judge, Part, Screened, advice};
-use crate::arg::{Arg, Call, shorten, show};
-use crate::effect::{Role, Run};
-use crate::rules::words::Words;
+use crate::arg::{Arg, Invocation, shorten, show};
+use crate::effect::{CommandRun, Role};
+use crate::rules::words::WordPatterns;
 use crate::rules::{Matcher, Rule};
 use crate::truth::Truth;
 
@@ -15,15 +15,15 @@ const MAX_STARTS: usize = 64;
 const WRITE_PLAINLY: &str = "write the command out plainly";
 
 /// An agent that could run these would answer its own requests.
-static APPROVAL: LazyLock<Option<Words>> =
-    LazyLock::new(|| Words::parse("agent-session {approve,chat} *", None).ok());
+static APPROVAL: LazyLock<Option<WordPatterns>> =
+    LazyLock::new(|| WordPatterns::parse("agent-session {approve,chat} *", None).ok());
 
 impl Judge<'_, '_> {
-    pub(super) fn command(&mut self, run: &Run) -> Cover {
+    pub(super) fn command(&mut self, run: &CommandRun) -> Cover {
         if run.by.and_then(|by| self.covers.get(by)) == Some(&Cover::Denied) {
             return Cover::Denied;
         }
-        let call = Call { words: &run.words, assignments: run.assignments };
+        let call = Invocation { words: &run.words, assignments: run.assignments };
         let describe = || ["`", &show(call.words), "`"].concat();
         match self.screen(Part::new(&describe), |rule, _| refuses(rule, run, call)) {
             Screened::Denied(Truth::Yes) => return Cover::Denied,
@@ -47,22 +47,31 @@ impl Judge<'_, '_> {
         self.rules.walls.as_ref().is_some_and(|walls| walls.guards_protected)
     }
 
-    fn allow_command(&mut self, run: &Run, call: Call, describe: &dyn Fn() -> String) -> Cover {
+    fn allow_command(
+        &mut self,
+        run: &CommandRun,
+        call: Invocation,
+        describe: &dyn Fn() -> String,
+    ) -> Cover {
         if is_bare_shell(run) {
             return Cover::Program;
         }
-        if self.allow(|matcher| matches!(matcher, Matcher::Run(words) if words.spells(call))) {
+        if self
+            .allow(|matcher| matches!(matcher, Matcher::Run(words) if words.matches_strictly(call)))
+        {
             return Cover::Whole;
         }
         // The settings that `env:` rules allow are passed over, and the rest is matched again.
         let shortened = self.without_allowed_settings(run, call);
         let rest = shortened
             .as_ref()
-            .map_or(call, |(words, assignments)| Call { words, assignments: *assignments });
+            .map_or(call, |(words, assignments)| Invocation { words, assignments: *assignments });
         if shortened.is_some() {
             let only_sets = rest.words.is_empty()
                 || (run.role == Role::Export && matches!(rest.words, [name] if name.is("export")));
-            if only_sets || self.allow(|it| matches!(it, Matcher::Run(words) if words.spells(rest)))
+            if only_sets
+                || self
+                    .allow(|it| matches!(it, Matcher::Run(words) if words.matches_strictly(rest)))
             {
                 return Cover::Whole;
             }
@@ -91,16 +100,16 @@ impl Judge<'_, '_> {
         Cover::Whole
     }
 
-    fn is_checked(&mut self, run: &Run, call: Call) -> bool {
-        let mut spelled = |call: Call| {
-            self.allow(|matcher| matches!(matcher, Matcher::Checked(words) if words.spells(call)))
+    fn is_checked(&mut self, run: &CommandRun, call: Invocation) -> bool {
+        let mut spelled = |call: Invocation| {
+            self.allow(|matcher| matches!(matcher, Matcher::Checked(words) if words.matches_strictly(call)))
         };
         spelled(call)
             || match (run.role, call.words.split_first()) {
                 // `checked:git log *` is enough for `git -C src log`.
                 (Role::Prefaced(options), Some((program, args))) if call.assignments == 0 => {
                     let plain = std::iter::once(program).chain(args.iter().skip(options));
-                    spelled(Call {
+                    spelled(Invocation {
                         words: &plain.map(Arg::borrowed).collect::<Vec<_>>(),
                         assignments: 0,
                     })
@@ -112,8 +121,8 @@ impl Judge<'_, '_> {
     /// The words that are left, and how many are still prefixes. `None` if no setting is allowed.
     fn without_allowed_settings<'c>(
         &mut self,
-        run: &Run,
-        call: Call<'c>,
+        run: &CommandRun,
+        call: Invocation<'c>,
     ) -> Option<(Vec<Arg<'c>>, usize)> {
         if call.assignments == 0 && run.role != Role::Export {
             return None;
@@ -164,16 +173,18 @@ impl Judge<'_, '_> {
 }
 
 /// A shell with no prefix needs no rule: it is judged by its script.
-fn is_bare_shell(run: &Run) -> bool {
+fn is_bare_shell(run: &CommandRun) -> bool {
     run.role == Role::Shell && run.assignments == 0
 }
 
 /// Whether a rule that denies or asks matches a command.
-fn refuses(rule: &Rule, run: &Run, call: Call) -> Truth {
+fn refuses(rule: &Rule, run: &CommandRun, call: Invocation) -> Truth {
     let truth = match &rule.matcher {
-        Matcher::Run(words) => finds(words, run, call, |call| {
-            rule.excepts(|matcher| matches!(matcher, Matcher::Run(words) if words.spells(call)))
-        }),
+        Matcher::Run(words) => {
+            matches_widely(words, run, call, |call| {
+                rule.excepts(|matcher| matches!(matcher, Matcher::Run(words) if words.matches_strictly(call)))
+            })
+        }
         Matcher::Env(_) => {
             let exported = if run.role == Role::Export { call.argv().get(1..) } else { None };
             let settings = call.prefix().iter().chain(exported.unwrap_or_default());
@@ -192,8 +203,13 @@ fn refuses(rule: &Rule, run: &Run, call: Call) -> Truth {
 }
 
 /// Whether `words` match the command, or may match one that stands among its arguments.
-fn finds(words: &Words, run: &Run, call: Call, is_excepted: impl Fn(Call) -> bool) -> Truth {
-    let matches = |call: Call| match words.finds(call) {
+fn matches_widely(
+    words: &WordPatterns,
+    run: &CommandRun,
+    call: Invocation,
+    is_excepted: impl Fn(Invocation) -> bool,
+) -> Truth {
+    let matches = |call: Invocation| match words.matches_widely(call) {
         Truth::No => Truth::No,
         _ if is_excepted(call) => Truth::No,
         truth => truth,
@@ -205,23 +221,24 @@ fn finds(words: &Words, run: &Run, call: Call, is_excepted: impl Fn(Call) -> boo
     let mut starts = tails.filter(|tail| {
         tail.first().and_then(Arg::program).is_some_and(|name| words.names_program(name))
     });
-    let is_found = |words| matches(Call { words, assignments: 0 }) != Truth::No;
+    let is_found = |words| matches(Invocation { words, assignments: 0 }) != Truth::No;
     Truth::maybe(starts.by_ref().take(MAX_STARTS).any(is_found) || starts.next().is_some())
 }
 
-fn approves(run: &Run, call: Call) -> bool {
+fn approves(run: &CommandRun, call: Invocation) -> bool {
     run.words.iter().any(|word| word.text.len() >= "agent-session".len())
-        && APPROVAL.as_ref().is_none_or(|words| finds(words, run, call, |_| false) != Truth::No)
+        && APPROVAL
+            .as_ref()
+            .is_none_or(|words| matches_widely(words, run, call, |_| false) != Truth::No)
 }
 
 /// The name of a harmless variable, if setting it is all that keeps `call` from being allowed.
-fn lone_setting<'c>(allow: &[Rule], run: &Run, call: Call<'c>) -> Option<&'c str> {
+fn lone_setting<'c>(allow: &[Rule], run: &CommandRun, call: Invocation<'c>) -> Option<&'c str> {
     let setting = match (call.prefix(), call.argv()) {
         ([], [export, setting]) if export.is("export") => setting,
         ([setting], words) => {
-            let bare = Call { words, assignments: 0 };
-            let spells =
-                |rule: &Rule| matches!(&rule.matcher, Matcher::Run(words) if words.spells(bare));
+            let bare = Invocation { words, assignments: 0 };
+            let spells = |rule: &Rule| matches!(&rule.matcher, Matcher::Run(words) if words.matches_strictly(bare));
             (words.is_empty() || run.role == Role::Shell || allow.iter().any(spells))
                 .then_some(setting)?
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::arg::shorten;
-use crate::request::{Decision, Judgement, Verdict};
+use crate::request::{Judgement, PolicyDecision, PolicyVerdict};
 use crate::rules::Rule;
 use crate::truth::Truth;
 
@@ -44,7 +44,7 @@ pub struct Findings<'a> {
     denials: Vec<Denial<'a>>,
     lacks: Vec<Lack>,
     has_more: bool,
-    question: Option<Verdict>,
+    question: Option<PolicyVerdict>,
     allowed_by: Vec<&'a Rule>,
     /// The narrowest rules for the parts that lack one; `None` if nobody asked for them.
     wanted: Option<BTreeSet<String>>,
@@ -75,7 +75,7 @@ impl<'a> Findings<'a> {
         self.question.get_or_insert_with(|| {
             let mut reason = format!("{} needs approval under `{}`", part(), shorten(&rule.text));
             reason.extend(rule.reason.iter().flat_map(|why| [": ", why]));
-            Verdict { decision: Decision::Ask, reason, rule: Some(rule.text.clone()) }
+            PolicyVerdict { decision: PolicyDecision::Ask, reason, rule: Some(rule.text.clone()) }
         });
     }
 
@@ -114,13 +114,13 @@ impl<'a> Findings<'a> {
     }
 
     /// The verdict, if a rule or a protected file refuses a part.
-    pub fn denial(mut self) -> Option<Verdict> {
+    pub fn denial(mut self) -> Option<PolicyVerdict> {
         self.lacks.clear();
-        (!self.denials.is_empty()).then(|| self.refusal(Decision::Deny))
+        (!self.denials.is_empty()).then(|| self.refusal(PolicyDecision::Deny))
     }
 
     /// Adds the parts up. Those that lack a rule get `default`.
-    pub fn judgement(mut self, default: Decision) -> Judgement {
+    pub fn judgement(mut self, default: PolicyDecision) -> Judgement {
         let is_denied = !self.denials.is_empty();
         let is_lacking = !self.lacks.is_empty();
         let wanted = Vec::from_iter(self.wanted.take().unwrap_or_default());
@@ -129,23 +129,29 @@ impl<'a> Findings<'a> {
         let (verdict, by_default) = match (self.question.take(), self.allowed_by.as_slice()) {
             _ if is_denied => {
                 // Those parts would only be asked about.
-                if default != Decision::Deny {
+                if default != PolicyDecision::Deny {
                     self.lacks.clear();
                 }
-                (self.refusal(Decision::Deny), false)
+                (self.refusal(PolicyDecision::Deny), false)
             }
-            (Some(question), _) if !is_lacking || default != Decision::Deny => (question, false),
+            (Some(question), _) if !is_lacking || default != PolicyDecision::Deny => {
+                (question, false)
+            }
             _ if is_lacking => (self.refusal(default), true),
             (_, []) => {
                 let reason = "the request does nothing that a rule allows".into();
-                (Verdict { decision: default, reason, rule: None }, true)
+                (PolicyVerdict { decision: default, reason, rule: None }, true)
             }
             (_, [first, others @ ..]) => {
                 let mut reason = ["allowed by `", &first.text, "`"].concat();
                 reason.extend(others.iter().flat_map(|rule| [", `", &rule.text, "`"]));
                 reason.extend(first.reason.iter().flat_map(|why| [": ", why]));
                 (
-                    Verdict { decision: Decision::Allow, reason, rule: Some(first.text.clone()) },
+                    PolicyVerdict {
+                        decision: PolicyDecision::Allow,
+                        reason,
+                        rule: Some(first.text.clone()),
+                    },
                     false,
                 )
             }
@@ -154,7 +160,7 @@ impl<'a> Findings<'a> {
     }
 
     /// Names every refused part. Beside a denial no rule is advised, since none would help.
-    fn refusal(self, decision: Decision) -> Verdict {
+    fn refusal(self, decision: PolicyDecision) -> PolicyVerdict {
         let rule =
             self.denials.first().and_then(|denial| denial.rule).map(|rule| rule.text.clone());
         let advises = self.denials.is_empty();
@@ -169,6 +175,6 @@ impl<'a> Findings<'a> {
             let stop = if all.ends_with(['.', '!', '?']) { " Also, " } else { ". Also, " };
             all + stop + &next
         });
-        Verdict { decision, reason: reason.unwrap_or_default(), rule }
+        PolicyVerdict { decision, reason: reason.unwrap_or_default(), rule }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::findings::{Denial, Lack};
 use super::{Judge, Part, Screened, advice};
-use crate::arg::{Form, base_name, shorten};
+use crate::arg::{ArgForm, base_name, shorten};
 use crate::disk::{self, Resolved};
 use crate::effect::{Access, Touch, When};
-use crate::rules::path::Paths;
+use crate::rules::path::PathGlobs;
 use crate::rules::{List, Matcher, Protect, Protected, Rule};
 use crate::truth::Truth;
 use crate::{pattern, repository};
@@ -23,7 +23,7 @@ struct Use {
 
 impl Use {
     /// The patterns of a rule that is about this kind of access.
-    fn paths(self, matcher: &Matcher) -> Option<&Paths> {
+    fn paths(self, matcher: &Matcher) -> Option<&PathGlobs> {
         match matcher {
             Matcher::Read(paths) if !self.access.writes() => Some(paths),
             Matcher::Write(paths) if self.access.writes() || self.access == Access::Mention => {
@@ -59,16 +59,16 @@ impl Judge<'_, '_> {
             return;
         }
         match (touch.path.form, touch.start()) {
-            (Form::Stream, _) => return,
-            (Form::Literal, _) if is_free(text, access) => return,
+            (ArgForm::Stream, _) => return,
+            (ArgForm::Literal, _) if is_free(text, access) => return,
             _ if text.len() >= disk::MAX_PATH => return self.unknown_path(text, used),
-            (Form::Literal, Some(from)) => self.literal_path(text, from, used),
-            (Form::Glob, Some(from)) => self.glob(text, from, used),
-            (Form::Found { links }, Some(from)) if !access.writes() => {
+            (ArgForm::Literal, Some(from)) => self.literal_path(text, from, used),
+            (ArgForm::Glob, Some(from)) => self.glob(text, from, used),
+            (ArgForm::Found { links }, Some(from)) if !access.writes() => {
                 self.found_under(text, from, links, used)
             }
-            (Form::Found { .. }, _) => return self.unknown_path("{}", used),
-            (Form::Literal | Form::Glob, None) if access.is_mention() => {
+            (ArgForm::Found { .. }, _) => return self.unknown_path("{}", used),
+            (ArgForm::Literal | ArgForm::Glob, None) if access.is_mention() => {
                 return self.mentioned_name(text, used);
             }
             _ => return self.unknown_path(text, used),
@@ -165,8 +165,9 @@ impl Judge<'_, '_> {
         };
         let is_hidden = !access.writes() && walls.is_some_and(|walls| is_among(&walls.hidden));
         let is_scratch = access.writes() && walls.is_some_and(|walls| is_among(&walls.scratch));
-        let opens =
-            |paths: &Paths| paths.matches(&real.path) || (is_scratch && paths.matches_tree("/tmp"));
+        let opens = |paths: &PathGlobs| {
+            paths.matches(&real.path) || (is_scratch && paths.matches_tree("/tmp"))
+        };
         if !is_hidden && self.allow(|matcher| used.paths(matcher).is_some_and(opens)) {
             return;
         }
@@ -207,7 +208,7 @@ impl Judge<'_, '_> {
         if screened != Screened::Passed || !used.needs_rule {
             return;
         }
-        let covers = |paths: &Paths| match real.is_directory {
+        let covers = |paths: &PathGlobs| match real.is_directory {
             true => paths.matches_tree(&real.path),
             false => paths.matches(&real.path),
         };
@@ -324,7 +325,7 @@ impl Judge<'_, '_> {
 /// Whether an access to a whole tree could reach something under it that `rule` names.
 fn reaches_under(
     rule: &Rule,
-    paths: &Paths,
+    paths: &PathGlobs,
     real: &Resolved,
     access: Access,
     disk: &mut disk::Disk,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::arg::{Arg, show};
 use crate::effect::{Access, Placing, Role, When};
-use crate::shell::Dialect;
+use crate::shell::ShellKind;
 
 /// One thing that a command does.
 pub enum Act<'a> {
@@ -31,7 +31,7 @@ pub enum Act<'a> {
         words: Cow<'a, [Arg<'a>]>,
         assignments: usize,
     },
-    Script(Cow<'a, str>, Dialect),
+    Script(Cow<'a, str>, ShellKind),
     /// A script that the program may hand to a shell. Only deny and ask rules look into it.
     GuessedScript(&'a str),
     /// A script that this same shell runs, at some later time.

@@ -35,14 +35,14 @@ pub fn begins_with_own_verb(name: &str) -> bool {
 
 /// How many of a command's words a rule must spell before its last `*`. `None` if it must spell
 /// them all, and have no `*`.
-pub fn telling_words(argv: &[Arg]) -> Option<usize> {
+pub fn words_a_rule_must_spell(argv: &[Arg]) -> Option<usize> {
     let (mut rest, mut spelled) = (argv, 0);
     // Each round passes over one wrapper.
     for _ in 0..8 {
         let (program, args) = rest.split_first()?;
         let name = program.program()?;
         let Some(inner) = wrapped_length(name, args) else {
-            return Some(spelled + own_telling_words(name, args)?);
+            return Some(spelled + own_words_a_rule_must_spell(name, args)?);
         };
         let own = rest.len().checked_sub(inner)?;
         (rest, spelled) = (rest.get(own..)?, spelled + own);
@@ -67,7 +67,7 @@ fn wrapped_length(name: &str, args: &[Arg]) -> Option<usize> {
     })
 }
 
-fn own_telling_words(name: &str, args: &[Arg]) -> Option<usize> {
+fn own_words_a_rule_must_spell(name: &str, args: &[Arg]) -> Option<usize> {
     let operand = |at: usize| args.get(at).filter(|arg| !arg.is_option()).and_then(Arg::literal);
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     if unversioned == "python" {

@@ -2,7 +2,7 @@
 
 use super::act::{Act, Acts, mention, unchecked};
 use super::options::listed;
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 use crate::effect::{Access, Role};
 use crate::shell;
 
@@ -33,7 +33,7 @@ pub fn is_understood(name: &str) -> bool {
 pub fn acts<'a>(name: &str, args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> bool {
     match name {
         "echo" | "pwd" | "true" | "false" | ":" | "exit" | "type" => {
-            let globs = args.iter().filter(|arg| arg.form == Form::Glob);
+            let globs = args.iter().filter(|arg| arg.form == ArgForm::Glob);
             acts.extend(globs.map(|glob| Act::Touch(glob.borrowed(), Access::Read)));
             acts.extend((name == "exit").then_some(Act::Evaluate));
         }
@@ -132,10 +132,10 @@ fn test<'a>(is_keyword: bool, args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
         let is_number = || arg.literal().is_some_and(|text| text.parse::<i64>().is_ok());
         let may_be_operator = match arg.form {
             _ if is_keyword => false,
-            Form::OneUnknown => {
+            ArgForm::OneUnknown => {
                 !is(at.wrapping_sub(1), "-n -z") && !beside("= == != -eq -ne -lt -le -gt -ge")
             }
-            form => form == Form::Unknown,
+            form => form == ArgForm::Unknown,
         };
         if is(at, "-v -R")
             || may_be_operator

@@ -5,7 +5,7 @@ use super::options::{Item, Scanner, listed};
 use super::table::Operands::{self, *};
 use super::table::Program;
 use super::{scripts, sed};
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 use crate::effect::{Access, Placing, When};
 
 /// What the options of one command say.
@@ -235,13 +235,13 @@ fn backup<'a>(file: &Arg, suffix: &Arg) -> Act<'a> {
     // GNU sed puts the file's name in place of a `*`, which can lead to another directory.
     let path = match suffix.literal() {
         Some(text) if text.len() < 32 && !text.contains(['/', '*', '?', '[', '\\']) => {
-            if file.form == Form::Glob {
+            if file.form == ArgForm::Glob {
                 let (glob, suffix) = (file.owned(), text.to_owned());
                 return Act::BackUp { glob, suffix, when: When::Always };
             }
             Arg::new(format!("{}{text}", file.text), file.form)
         }
-        _ => Arg::new("the backup", Form::Unknown),
+        _ => Arg::new("the backup", ArgForm::Unknown),
     };
     Act::Touch(path, Access::Write)
 }

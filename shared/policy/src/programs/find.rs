@@ -3,7 +3,7 @@
 use super::act::{Act, Acts, unchecked};
 use super::options::listed;
 use super::wrappers::substituted;
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 use crate::effect::Access;
 
 const PLAIN: &str = "( ) ! , -a -and -o -or -not -print -print0 -ls -prune -quit -empty -true -false -depth -xdev \
@@ -52,7 +52,7 @@ pub fn acts<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
         if listed(WITH_TEXT, name) {
             // Further words from a glob are a syntax error, unless they look like options.
             let spreads = |value: &&Arg| {
-                value.form == Form::Unknown || (value.form == Form::Glob && value.is_option())
+                value.form == ArgForm::Unknown || (value.form == ArgForm::Glob && value.is_option())
             };
             acts.extend(expression.split_off_first().filter(spreads).map(unchecked));
             continue;
@@ -81,7 +81,7 @@ pub fn acts<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
                 acts.push(unchecked(word));
                 let command = command(&mut expression, acts);
                 if name.ends_with("dir") {
-                    acts.push(Act::Enter(Arg::new("", Form::Unknown)));
+                    acts.push(Act::Enter(Arg::new("", ArgForm::Unknown)));
                 }
                 execute(command, &[], true, acts);
             }
@@ -103,7 +103,7 @@ fn command<'a>(expression: &mut &'a [Arg<'a>], acts: &mut Acts<'a>) -> &'a [Arg<
     *expression = rest.get(1..).unwrap_or_default();
     // Such a word could end the command, and what follows would be `find`'s own.
     acts.extend(
-        command.iter().filter(|arg| arg.may_be(";") || arg.form == Form::Glob).map(unchecked),
+        command.iter().filter(|arg| arg.may_be(";") || arg.form == ArgForm::Glob).map(unchecked),
     );
     command
 }
@@ -116,8 +116,8 @@ fn execute<'a>(command: &'a [Arg<'a>], roots: &[Arg<'a>], links: bool, acts: &mu
         acts.push(Act::Run { words: command.iter().map(word).collect(), assignments: 0 });
     };
     if (1..=MAX_ROOTS).contains(&roots.len()) && roots.iter().all(|root| root.literal().is_some()) {
-        roots.iter().for_each(|root| run(Arg::new(root.text.clone(), Form::Found { links })));
+        roots.iter().for_each(|root| run(Arg::new(root.text.clone(), ArgForm::Found { links })));
     } else {
-        run(Arg::new("{}", Form::Unknown));
+        run(Arg::new("{}", ArgForm::Unknown));
     }
 }

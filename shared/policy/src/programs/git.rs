@@ -1,9 +1,9 @@
 //! The forms of git that only look.
 
 use super::act::{Act, Acts, mention, unchecked};
-use super::options::{Item, Options, Scanner, listed};
+use super::options::{Item, ProgramOptions, Scanner, listed};
 use super::wrappers;
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 use crate::effect::{Access, Role};
 
 const HARMLESS: &str = "--no-pager -P --no-optional-locks --literal-pathspecs";
@@ -18,19 +18,19 @@ const HARMFUL: &str = "output ext-diff textconv filters open-files-in-pager cont
 const COMPLETE: &str = "text exclude filter";
 const WITH_TEXT: &str = "-S -G -L --grep --author --since --until";
 
-const BRANCH: Options = Options {
+const BRANCH: ProgramOptions = ProgramOptions {
     short: "alrv",
     long: "all color contains format= list merged no-color no-merged points-at remotes show-current sort= verbose",
 };
-const TAG: Options =
-    Options { short: "ln::", long: "contains format= list merged points-at sort=" };
+const TAG: ProgramOptions =
+    ProgramOptions { short: "ln::", long: "contains format= list merged points-at sort=" };
 
 /// The arguments after the options that leave it the same command, in whatever directory.
 fn skip_harmless<'a>(mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> &'a [Arg<'a>] {
     loop {
         args = match args {
             [option, directory, rest @ ..]
-                if option.is("-C") && directory.form == Form::Literal =>
+                if option.is("-C") && directory.form == ArgForm::Literal =>
             {
                 acts.extend([
                     Act::Enter(directory.borrowed()),
@@ -145,7 +145,7 @@ fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> O
                 }
                 None => arg.text.contains(|letter| harmful_letters.contains(letter)),
             };
-            if harmful || (arg.form == Form::Glob && !arg.text.contains('=')) {
+            if harmful || (arg.form == ArgForm::Glob && !arg.text.contains('=')) {
                 return Some(arg);
             }
             // Not for `git diff`, which compares any two files.
@@ -159,7 +159,7 @@ fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> O
                 acts.push(Act::Touch(arg.borrowed(), Access::Read));
             }
             has_pattern |= arg.text.contains('e') && !arg.text.starts_with("--");
-        } else if !follows_text_option && (has_pattern || arg.form != Form::Literal) {
+        } else if !follows_text_option && (has_pattern || arg.form != ArgForm::Literal) {
             acts.push(Act::Touch(arg.borrowed(), Access::Read));
             acts.extend(from_top(arg).map(|path| Act::TouchFromTop(path, Access::Read)));
             let in_revision =
@@ -197,7 +197,7 @@ fn from_top<'a>(arg: &'a Arg) -> Option<Arg<'a>> {
 }
 
 /// `git branch` and `git tag` create whatever they are given, unless they were asked for a list.
-fn list<'a>(options: Options, args: &'a [Arg<'a>]) -> Option<&'a Arg<'a>> {
+fn list<'a>(options: ProgramOptions, args: &'a [Arg<'a>]) -> Option<&'a Arg<'a>> {
     let (mut listing, mut operand) = (false, None);
     for item in Scanner::new(options, args) {
         match item {

@@ -17,7 +17,7 @@ mod table;
 mod wrappers;
 
 pub use act::Act;
-pub use breadth::telling_words;
+pub use breadth::words_a_rule_must_spell;
 pub use sed::bsd_script;
 pub use wrappers::{any_shell_script, is_shell, plain_shell_script, system_program};
 

@@ -1,6 +1,6 @@
 //! Splits arguments into options and operands, as `getopt_long` does.
 
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 
 /// Whether `word` is in a list of words with spaces between them.
 pub fn listed(list: &str, word: &str) -> bool {
@@ -9,7 +9,7 @@ pub fn listed(list: &str, word: &str) -> bool {
 
 /// The options of one program.
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct ProgramOptions {
     /// Short options in getopt's notation: `:` after a letter that takes a value, `::` if the value
     /// is optional, and so attached.
     pub short: &'static str,
@@ -32,7 +32,7 @@ pub enum Item<'a> {
 
 /// An iterator over the options and operands of one command.
 pub struct Scanner<'a> {
-    options: Options,
+    options: ProgramOptions,
     rest: &'a [Arg<'a>],
     /// The word and the letters left of a cluster such as `-rni`.
     cluster: Option<(&'a Arg<'a>, &'a str)>,
@@ -42,7 +42,7 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     /// A scanner at the first of `args`.
-    pub fn new(options: Options, args: &'a [Arg<'a>]) -> Self {
+    pub fn new(options: ProgramOptions, args: &'a [Arg<'a>]) -> Self {
         Self { options, rest: args, cluster: None, only_operands: false, last_length: 0 }
     }
 
@@ -65,7 +65,7 @@ impl<'a> Scanner<'a> {
 
     fn with_next_word(&mut self, name: &'a str) -> Item<'a> {
         match self.next_word() {
-            Some(word) if word.form == Form::Unknown => Item::Strange(word),
+            Some(word) if word.form == ArgForm::Unknown => Item::Strange(word),
             word => Item::Option { name, value: word.map(Arg::borrowed) },
         }
     }
@@ -108,7 +108,7 @@ impl<'a> Scanner<'a> {
 /// A glob inside an option's own word matches only names that begin with that option, so it is
 /// one value of unknown text.
 fn attached<'a>(word: &Arg, value: &'a str) -> Arg<'a> {
-    Arg::new(value, if word.form == Form::Glob { Form::OneUnknown } else { word.form })
+    Arg::new(value, if word.form == ArgForm::Glob { ArgForm::OneUnknown } else { word.form })
 }
 
 impl<'a> Iterator for Scanner<'a> {

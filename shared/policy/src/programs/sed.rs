@@ -4,12 +4,12 @@
 //! has the script `''` to GNU, and in `sed -i s/a/b/ f` the name `f` is the script to BSD.
 
 use super::act::{Act, Acts, unchecked};
-use super::options::{Item, Options, Scanner};
+use super::options::{Item, ProgramOptions, Scanner};
 use super::scripts::{after_delimiter, sed_only_filters};
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 use crate::effect::{Access, When};
 
-const OPTIONS: Options = Options { short: "e:Ei:nru", long: "" };
+const OPTIONS: ProgramOptions = ProgramOptions { short: "e:Ei:nru", long: "" };
 
 /// Adds what BSD's `sed` does, given `args`.
 pub fn bsd_acts<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
@@ -38,8 +38,8 @@ pub fn bsd_acts<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
     }
     for script in scripts {
         acts.extend(match script.form {
-            Form::Literal => bsd_script(&script.text),
-            Form::Glob => Some(Act::SedScript(script)),
+            ArgForm::Literal => bsd_script(&script.text),
+            ArgForm::Glob => Some(Act::SedScript(script)),
             _ => Some(unchecked(&script)),
         });
     }
@@ -49,17 +49,17 @@ pub fn bsd_acts<'a>(args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
         acts.push(Act::TouchIf(file.borrowed(), Access::Write, When::ItExists));
         let backup = match (file.form, suffix.literal()) {
             (_, Some("")) => continue,
-            (Form::Literal, Some(suffix)) => Arg::of(format!("{}{suffix}", file.text)),
+            (ArgForm::Literal, Some(suffix)) => Arg::of(format!("{}{suffix}", file.text)),
             // No name that the glob matches is a directory once part of a script is added to it.
-            (Form::Glob, Some(suffix)) if suffix.contains('/') && !suffix.contains("/../") => {
+            (ArgForm::Glob, Some(suffix)) if suffix.contains('/') && !suffix.contains("/../") => {
                 continue;
             }
-            (Form::Glob, Some(suffix)) => {
+            (ArgForm::Glob, Some(suffix)) => {
                 let (glob, suffix) = (file.borrowed(), suffix.to_owned());
                 acts.push(Act::BackUp { glob, suffix, when: When::ItsFolderExists });
                 continue;
             }
-            _ => Arg::new("the backup", Form::Unknown),
+            _ => Arg::new("the backup", ArgForm::Unknown),
         };
         acts.push(Act::TouchIf(backup, Access::Write, When::ItsFolderExists));
     }

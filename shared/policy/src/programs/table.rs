@@ -3,7 +3,7 @@
 //! Where GNU and BSD differ on whether a letter takes a value, it is listed without one: the value
 //! is then checked as a file, which is the safe mistake.
 
-use super::options::Options;
+use super::options::ProgramOptions;
 
 /// What a program takes its operands for.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +41,7 @@ impl Operands {
 /// How one program reads its arguments.
 #[derive(Clone, Copy)]
 pub struct Program {
-    pub options: Options,
+    pub options: ProgramOptions,
     pub operands: Operands,
     /// Options whose value is a file to read, or to write.
     pub reads: &'static str,
@@ -54,7 +54,7 @@ pub struct Program {
 
 const fn plain(operands: Operands, short: &'static str, long: &'static str) -> Program {
     Program {
-        options: Options { short, long },
+        options: ProgramOptions { short, long },
         operands,
         reads: "",
         writes: "",

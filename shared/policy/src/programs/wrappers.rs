@@ -1,10 +1,10 @@
 //! Programs that run another: `env`, `sudo`, `xargs`, the shells and their like.
 
 use super::act::{Act, Acts, mention};
-use super::options::{Item, Options, Scanner, listed};
-use crate::arg::{Arg, Form, base_name};
+use super::options::{Item, ProgramOptions, Scanner, listed};
+use crate::arg::{Arg, ArgForm, base_name};
 use crate::effect::{Access, Role};
-use crate::shell::{self, Dialect};
+use crate::shell::{self, ShellKind};
 
 const SYSTEM_DIRECTORIES: [&str; 5] =
     ["", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"];
@@ -12,7 +12,7 @@ const UNKNOWN_SCRIPT: &str = "its script is not known before it runs";
 const UNCLEAR: &str = "it is not clear which command it runs";
 
 /// A wrapper's options, and how many operands of its own come before the command.
-fn wrapper(name: &str) -> Option<(Options, usize)> {
+fn wrapper(name: &str) -> Option<(ProgramOptions, usize)> {
     let (short, long, operands) = match name {
         "env" => ("0iC:u:v", "chdir= ignore-environment null unset=", 0),
         "sudo" => (
@@ -47,13 +47,13 @@ fn wrapper(name: &str) -> Option<(Options, usize)> {
         | "unshare" | "nsenter" | "pkexec" | "fakeroot" => ("", "", 0),
         _ => return None,
     };
-    Some((Options { short, long }, operands))
+    Some((ProgramOptions { short, long }, operands))
 }
 
-fn dialect(shell: &str) -> Option<Dialect> {
+fn dialect(shell: &str) -> Option<ShellKind> {
     match shell {
-        "bash" | "zsh" => Some(Dialect::Bash),
-        "sh" | "dash" | "ash" | "ksh" | "mksh" => Some(Dialect::Posix),
+        "bash" | "zsh" => Some(ShellKind::Bash),
+        "sh" | "dash" | "ash" | "ksh" | "mksh" => Some(ShellKind::Posix),
         _ => None,
     }
 }
@@ -75,7 +75,7 @@ pub fn system_program(path: &str) -> Option<&str> {
 }
 
 /// The script of a system shell that is given nothing else of consequence.
-pub fn plain_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, Dialect)> {
+pub fn plain_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, ShellKind)> {
     let (program, args) = argv.split_first()?;
     let dialect = dialect(system_program(program.literal()?)?)?;
     let start = ShellStart::read(args);
@@ -84,7 +84,7 @@ pub fn plain_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, Dialect)>
 }
 
 /// The script of any shell that is given one with `-c`.
-pub fn any_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, Dialect)> {
+pub fn any_shell_script<'a>(argv: &'a [Arg<'a>]) -> Option<(&'a str, ShellKind)> {
     let (program, args) = argv.split_first()?;
     let dialect = dialect(program.program()?)?;
     let start = ShellStart::read(args);
@@ -194,7 +194,7 @@ pub fn delegated<'a>(name: &str, args: &'a [Arg<'a>]) -> Option<Act<'a>> {
     given.iter().zip(verb).all(|(arg, word)| arg.is(word)).then_some(())?;
     let skipped = rest.iter().take_while(|arg| arg.is("--") || arg.is("--recursive")).count();
     match rest.get(skipped..)? {
-        [script] if name == "git" => Some(Act::Script(script.literal()?.into(), Dialect::Posix)),
+        [script] if name == "git" => Some(Act::Script(script.literal()?.into(), ShellKind::Posix)),
         words if words.first()?.literal()?.starts_with('-') => None,
         words => Some(Act::Run { words: words.into(), assignments: 0 }),
     }
@@ -207,7 +207,7 @@ fn is_stored(file: &str) -> bool {
 
 fn wrap<'a>(
     name: &str,
-    options: Options,
+    options: ProgramOptions,
     own: usize,
     args: &'a [Arg<'a>],
     acts: &mut Acts<'a>,
@@ -267,7 +267,7 @@ fn wrap<'a>(
     }
     mention(own, Access::Mention, acts);
     let is_setting = |arg: &&Arg| {
-        arg.form != Form::Unknown
+        arg.form != ArgForm::Unknown
             && arg.text.contains('=')
             && (arg.literal().is_some() || shell::assigned_name(&arg.text).is_some())
     };
@@ -285,7 +285,7 @@ fn wrap<'a>(
     let run = match name {
         _ if through_shell => {
             let words = command.iter().map(Arg::literal).collect::<Option<Vec<_>>>()?;
-            acts.push(Act::Script(words.join(" ").into(), Dialect::Posix));
+            acts.push(Act::Script(words.join(" ").into(), ShellKind::Posix));
             Act::Run { words: command.into(), assignments }
         }
         "xargs" => {
@@ -293,7 +293,7 @@ fn wrap<'a>(
                 .iter()
                 .map(|arg| substituted(arg, placeholder.as_deref().unwrap_or("\0")))
                 .collect();
-            words.push(Arg::new("...", Form::Unknown));
+            words.push(Arg::new("...", ArgForm::Unknown));
             Act::Run { words: words.into(), assignments: 0 }
         }
         _ => Act::Run { words: command.into(), assignments },
@@ -305,7 +305,7 @@ fn wrap<'a>(
 /// An argument of `xargs` or `find -exec`, in which `placeholder` stands for a name found later.
 pub fn substituted<'a>(arg: &'a Arg, placeholder: &str) -> Arg<'a> {
     if arg.text.contains(placeholder) {
-        Arg::new(&*arg.text, Form::Unknown)
+        Arg::new(&*arg.text, ArgForm::Unknown)
     } else {
         arg.borrowed()
     }

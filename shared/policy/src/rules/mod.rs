@@ -7,10 +7,10 @@ pub mod words;
 
 use std::path::PathBuf;
 
-use crate::error::Error;
-use crate::pattern::{self, Name};
+use crate::error::PolicyError;
+use crate::pattern::{self, NamePattern};
 use crate::programs;
-use crate::request::Decision;
+use crate::request::PolicyDecision;
 use crate::workspace::Workspace;
 
 /// What a rule does to a request that it matches.
@@ -45,7 +45,7 @@ pub struct Protected {
 
 /// What the kernel enforces on a confined agent. A *maybe* about a path is left to it there.
 #[derive(Clone, Default)]
-pub struct Walls {
+pub struct AssumedWalls {
     /// The list and text of each `read:` and `write:` rule that is enforced exactly.
     pub exact: Vec<(List, String)>,
     /// Whether nothing can be written but what the allow rules name, and the run's scratch folders.
@@ -63,14 +63,14 @@ pub struct Walls {
 pub struct Rules {
     pub workspace: Workspace,
     /// `None` until a file sets it.
-    pub default: Option<Decision>,
+    pub default: Option<PolicyDecision>,
     pub allow: Vec<Rule>,
     pub ask: Vec<Rule>,
     pub deny: Vec<Rule>,
     pub hard_stop: Vec<Rule>,
     pub protected: Vec<Protected>,
     /// `None` where the agent is not confined.
-    pub walls: Option<Walls>,
+    pub walls: Option<AssumedWalls>,
     /// Whether the agent is one whose requests `agent-session approve` answers.
     pub is_hosted: bool,
 }
@@ -114,11 +114,11 @@ impl Rules {
         text: &str,
         reason: Option<&str>,
         except: &[&str],
-    ) -> Result<(), Error> {
+    ) -> Result<(), PolicyError> {
         let mut rule = Rule::parse(text, list == List::Allow, &self.workspace)?;
         rule.reason = reason.map(String::from);
         for exception in except {
-            let bad = |why: &str| Error(format!("bad exception `{exception}`: {why}"));
+            let bad = |why: &str| PolicyError(format!("bad exception `{exception}`: {why}"));
             if !matches!(list, List::Ask | List::Deny | List::HardStop) {
                 return Err(bad("only a rule that denies or asks can have one"));
             }
@@ -157,9 +157,9 @@ pub struct Rule {
 }
 
 impl Rule {
-    fn parse(text: &str, allows: bool, workspace: &Workspace) -> Result<Self, Error> {
+    fn parse(text: &str, allows: bool, workspace: &Workspace) -> Result<Self, PolicyError> {
         let matcher = Matcher::parse(text, allows, workspace)
-            .map_err(|why| Error(format!("bad rule `{text}`: {why}")))?;
+            .map_err(|why| PolicyError(format!("bad rule `{text}`: {why}")))?;
         Ok(Self { text: text.to_owned(), reason: None, matcher, exceptions: Vec::new() })
     }
 
@@ -189,15 +189,15 @@ impl Rule {
 /// A rule's kind, with its pattern.
 #[derive(Clone)]
 pub enum Matcher {
-    Run(words::Words),
+    Run(words::WordPatterns),
     /// As `Run`, but it allows a command only together with what its arguments touch and run.
-    Checked(words::Words),
-    Env(Vec<Name>),
-    Read(path::Paths),
-    Write(path::Paths),
+    Checked(words::WordPatterns),
+    Env(Vec<NamePattern>),
+    Read(path::PathGlobs),
+    Write(path::PathGlobs),
     Fetch(host::Hosts),
     Tool {
-        names: Vec<Name>,
+        names: Vec<NamePattern>,
         /// It is one name, with no wildcard and no braces.
         is_exact: bool,
     },
@@ -215,12 +215,12 @@ impl Matcher {
             {
                 return Err("nothing follows the colon".into());
             }
-            "run" => Self::Run(words::Words::parse(pattern, workspace.home())?),
+            "run" => Self::Run(words::WordPatterns::parse(pattern, workspace.home())?),
             "checked" if !allows => {
                 return Err("checked: can only allow; use run: to deny or ask".into());
             }
             "checked" => Self::Checked(
-                words::Words::parse(pattern, workspace.home())?
+                words::WordPatterns::parse(pattern, workspace.home())?
                     .of_programs(programs::is_understood)
                     .ok_or("the arguments of that program cannot be checked; use run:")?,
             ),
@@ -232,12 +232,12 @@ impl Matcher {
                 return Err("env: takes the name of a variable or a glob, with no value".into());
             }
             "env" => Self::Env(names(pattern)?),
-            "read" => Self::Read(path::Paths::parse(pattern, allows, workspace)?),
-            "write" => Self::Write(path::Paths::parse(pattern, allows, workspace)?),
+            "read" => Self::Read(path::PathGlobs::parse(pattern, allows, workspace)?),
+            "write" => Self::Write(path::PathGlobs::parse(pattern, allows, workspace)?),
             "fetch" => Self::Fetch(host::Hosts::parse(pattern)?),
             "tool" => {
                 let names = names(pattern)?;
-                Self::Tool { is_exact: matches!(*names, [Name::Exact(_)]), names }
+                Self::Tool { is_exact: matches!(*names, [NamePattern::Exact(_)]), names }
             }
             _ => return Err(format!("unknown kind `{kind}`; {KINDS}")),
         })
@@ -249,7 +249,7 @@ impl Matcher {
     }
 
     /// The pattern of a `read:` or `write:` rule.
-    pub fn paths(&self) -> Option<&path::Paths> {
+    pub fn paths(&self) -> Option<&path::PathGlobs> {
         match self {
             Self::Read(paths) | Self::Write(paths) => Some(paths),
             _ => None,
@@ -257,7 +257,7 @@ impl Matcher {
     }
 }
 
-fn names(glob: &str) -> Result<Vec<Name>, &'static str> {
+fn names(glob: &str) -> Result<Vec<NamePattern>, &'static str> {
     let texts = pattern::expand_braces(glob).unwrap_or_else(|| vec![glob.to_owned()]);
-    texts.iter().map(|text| Name::rule(text).ok_or("it is not a valid glob")).collect()
+    texts.iter().map(|text| NamePattern::rule(text).ok_or("it is not a valid glob")).collect()
 }

@@ -7,14 +7,14 @@ use std::borrow::Cow;
 
 use crate::arg::base_name;
 use crate::disk::{self, Disk};
-use crate::pattern::{self, Name};
+use crate::pattern::{self, NamePattern};
 use crate::workspace::Workspace;
 
 const MAX_PARTS: usize = 63;
 
 /// One glob for each alternative of its braces.
 #[derive(Clone)]
-pub struct Paths(Vec<Glob>);
+pub struct PathGlobs(Vec<Glob>);
 
 /// One alternative of a path rule.
 #[derive(Clone)]
@@ -33,13 +33,13 @@ pub enum Part {
     /// `**`: any number of components, or none.
     Deep,
     /// Exactly one component.
-    Name(Name),
+    Name(NamePattern),
 }
 
 /// The positions in `Glob::parts` that a path can have reached, one bit each.
 type States = u64;
 
-impl Paths {
+impl PathGlobs {
     /// Reads what follows `read:` or `write:`. A rule that `allows` is read more strictly.
     pub fn parse(text: &str, allows: bool, workspace: &Workspace) -> Result<Self, &'static str> {
         // macOS opens `.GIT` for `.git`, so there a refusal covers every such spelling.
@@ -130,26 +130,26 @@ impl Paths {
     pub fn ends_in_a_name(&self) -> bool {
         self.0
             .iter()
-            .any(|glob| matches!(glob.parts.last(), None | Some(Part::Name(Name::Exact(_)))))
+            .any(|glob| matches!(glob.parts.last(), None | Some(Part::Name(NamePattern::Exact(_)))))
     }
 
     /// Whether an absolute shell glob could produce a name that the pattern spells out. Without
     /// `loosely`, a name after `**` is not taken for what a leading `*` would match.
     pub fn may_match_glob(&self, shell_glob: &str, loosely: bool) -> bool {
         self.0.iter().any(|glob| {
-            let names = glob.form(shell_glob).split('/').skip(1).map(Name::shell).collect();
+            let names = glob.form(shell_glob).split('/').skip(1).map(NamePattern::shell).collect();
             let Some(names): Option<Vec<_>> = names else { return true };
             let mut names = names.iter();
             let mut root = glob.root.split('/').filter(|name| !name.is_empty());
             root.all(|fixed| names.next().is_some_and(|name| name.matches(fixed)))
                 && glob.accepts(names.fold(glob.close(1), |states, name| {
                     glob.step(states, |at, part| match (part, name) {
-                        (_, Name::Exact(exact)) => part.matches(exact),
-                        (Name::Exact(fixed), Name::Wild { pattern, .. }) => {
+                        (_, NamePattern::Exact(exact)) => part.matches(exact),
+                        (NamePattern::Exact(fixed), NamePattern::Wild { pattern, .. }) => {
                             (loosely || !glob.floats(at) || !pattern.as_str().starts_with('*'))
                                 && name.matches(fixed)
                         }
-                        (_, Name::Wild { pattern, .. }) => part.matches(pattern.as_str()),
+                        (_, NamePattern::Wild { pattern, .. }) => part.matches(pattern.as_str()),
                     })
                 }))
         })
@@ -170,8 +170,10 @@ impl Paths {
             }
             for (_, part) in glob.next(directory) {
                 match part {
-                    Part::Name(Name::Exact(name)) if disk.exists(directory, name) => return true,
-                    Part::Name(Name::Wild { .. }) => needs_search = true,
+                    Part::Name(NamePattern::Exact(name)) if disk.exists(directory, name) => {
+                        return true;
+                    }
+                    Part::Name(NamePattern::Wild { .. }) => needs_search = true,
                     _ => {}
                 }
             }
@@ -197,8 +199,8 @@ impl Glob {
                 glob.parts.push(Part::Deep);
                 continue;
             }
-            match Name::rule(name).ok_or("it is not a valid glob")? {
-                Name::Exact(name) if glob.parts.is_empty() => {
+            match NamePattern::rule(name).ok_or("it is not a valid glob")? {
+                NamePattern::Exact(name) if glob.parts.is_empty() => {
                     glob.root = disk::join(&glob.root, &name)
                 }
                 _ if name == ".." => return Err("`..` cannot follow a wildcard"),
@@ -242,7 +244,7 @@ impl Glob {
             .fold(self.close(1), |states, name| self.step(states, |_, part| part.matches(name)))
     }
 
-    fn step(&self, states: States, matches: impl Fn(usize, &Name) -> bool) -> States {
+    fn step(&self, states: States, matches: impl Fn(usize, &NamePattern) -> bool) -> States {
         let live = self.parts.iter().enumerate().filter(|(at, _)| states >> at & 1 == 1);
         self.close(live.fold(0, |next, (at, part)| match part {
             Part::Deep => next | 1 << at,
@@ -279,11 +281,11 @@ mod tests {
             ("**/.kimi/**", "/Wörk/.\u{212a}imi"),
             ("ΟΔΟΣ", "/Wörk/οδος"),
         ] {
-            let parse = |folds| Paths::parse_folding(glob, false, folds, &workspace).unwrap();
+            let parse = |folds| PathGlobs::parse_folding(glob, false, folds, &workspace).unwrap();
             assert!(parse(true).matches(path), "{glob} misses {path}");
             assert!(!parse(false).matches(path), "{glob} matches {path} without folding");
         }
-        let folded = Paths::parse_folding("Été/key", false, true, &workspace).unwrap();
+        let folded = PathGlobs::parse_folding("Été/key", false, true, &workspace).unwrap();
         assert!(!folded.matches("/Wörk/ete/key"));
         assert!(folded.depends_on("/wörk/ÉTÉ") && folded.may_match_glob("/Wörk/ÉTÉ/k*", true));
     }

@@ -2,13 +2,13 @@
 
 use glob::{MatchOptions, Pattern};
 
-use crate::arg::{Arg, Form, base_name};
+use crate::arg::{Arg, ArgForm, base_name};
 use crate::pattern;
 use crate::shell::{self, Piece};
 
 /// What one word of a rule matches.
 #[derive(Clone)]
-pub enum Word {
+pub enum WordPattern {
     /// A `*` by itself: any one word.
     Any,
     Exact(String),
@@ -16,7 +16,7 @@ pub enum Word {
     Wild(Pattern),
 }
 
-impl Word {
+impl WordPattern {
     /// What a word of a rule may stand for: each alternative of its braces, and last, if it has
     /// any, the word as it is written.
     pub fn choices(word: &shell::Word, home: Option<&str>) -> Result<Vec<Self>, &'static str> {
@@ -77,7 +77,7 @@ impl Word {
 
     /// The strict match that allowing needs. A `*` in a word stays within one component of a path,
     /// and makes neither an option nor a `..`.
-    pub fn spells(&self, arg: &Arg) -> bool {
+    pub fn matches_strictly(&self, arg: &Arg) -> bool {
         match self {
             Self::Any => !arg.may_spread(),
             Self::Exact(text) => arg.is(text),
@@ -105,7 +105,7 @@ impl Word {
     pub fn may_be(&self, arg: &Arg) -> bool {
         match self {
             Self::Exact(text) => arg.may_be(text),
-            _ => arg.form != Form::Stream,
+            _ => arg.form != ArgForm::Stream,
         }
     }
 

@@ -1,8 +1,8 @@
 //! `run:` and `checked:` patterns, which match a command word by word.
 
-use super::word::Word;
-use crate::arg::{Arg, Call, Form};
-use crate::shell::{self, Command, Dialect, Link, Step};
+use super::word::WordPattern;
+use crate::arg::{Arg, ArgForm, Invocation};
+use crate::shell::{self, Command, Connector, ScriptStep, ShellKind};
 use crate::truth::Truth;
 
 const MAX_WORDS: usize = 63;
@@ -16,28 +16,28 @@ const SYNONYMS: [(&[&str], &[&str]); 3] = [
 
 /// One spelling for each way to read the rule's braces.
 #[derive(Clone)]
-pub struct Words(Vec<Spelling>);
+pub struct WordPatterns(Vec<Spelling>);
 
 #[derive(Clone)]
 struct Spelling {
-    words: Vec<Word>,
+    words: Vec<WordPattern>,
     assignments: usize,
     /// Whether a last `*` lets further words follow.
     open: bool,
 }
 
-impl Words {
+impl WordPatterns {
     /// Reads what follows `run:` or `checked:`.
     pub fn parse(text: &str, home: Option<&str>) -> Result<Self, &'static str> {
         const ONE_COMMAND: &str =
             "it must be the words of one command, with no list, pipe or redirection";
-        let script = shell::parse(text, Dialect::Bash, 0).map_err(|_| ONE_COMMAND)?;
+        let script = shell::parse(text, ShellKind::Bash, 0).map_err(|_| ONE_COMMAND)?;
         let [
-            Step {
+            ScriptStep {
                 command: Command::Simple { words, assignments },
                 redirects,
                 negated: false,
-                link: Link::Then,
+                link: Connector::Then,
             },
         ] = script.steps.as_slice()
         else {
@@ -54,7 +54,7 @@ impl Words {
         }
         let mut spellings = vec![Spelling { words: Vec::new(), assignments: *assignments, open }];
         for word in words {
-            let mut choices = Word::choices(word, home)?;
+            let mut choices = WordPattern::choices(word, home)?;
             if spellings.len() * choices.len() > MAX_SPELLINGS {
                 return Err("its braces make more than 1024 commands");
             }
@@ -75,7 +75,7 @@ impl Words {
     /// The rule, if `is_fit` holds for every program that it can name.
     pub fn of_programs(mut self, is_fit: impl Fn(&str) -> bool) -> Option<Self> {
         fn program(spelling: &Spelling) -> &str {
-            spelling.words.get(spelling.assignments).map_or("", Word::text)
+            spelling.words.get(spelling.assignments).map_or("", WordPattern::text)
         }
         // No program has braces in its name.
         self.0.retain(|spelling| !program(spelling).contains('{'));
@@ -94,36 +94,36 @@ impl Words {
     }
 
     /// The strict match that allowing needs: each word in its place.
-    pub fn spells(&self, call: Call) -> bool {
-        self.0.iter().any(|spelling| spelling.spells(call))
+    pub fn matches_strictly(&self, call: Invocation) -> bool {
+        self.0.iter().any(|spelling| spelling.matches_strictly(call))
     }
 
     /// The wide match that refusing takes: any path to the program, any prefixes, options before the
     /// subcommand, and the rule's own options in any order or cluster.
-    pub fn finds(&self, call: Call) -> Truth {
-        self.0.iter().map(|spelling| spelling.finds(call)).max().unwrap_or(Truth::No)
+    pub fn matches_widely(&self, call: Invocation) -> Truth {
+        self.0.iter().map(|spelling| spelling.matches_widely(call)).max().unwrap_or(Truth::No)
     }
 
     /// Whether the rule spells out a program, and `name` is it.
     pub fn names_program(&self, name: &str) -> bool {
         let mut programs = self.0.iter().filter_map(|it| it.words.get(it.assignments));
-        programs.any(|program| !matches!(program, Word::Any) && program.names_program(name))
+        programs.any(|program| !matches!(program, WordPattern::Any) && program.names_program(name))
     }
 }
 
 impl Spelling {
-    fn spells(&self, call: Call) -> bool {
+    fn matches_strictly(&self, call: Invocation) -> bool {
         let counts = if self.open {
             call.words.len() >= self.words.len()
         } else {
             call.words.len() == self.words.len()
         };
         counts
-            && self.words.iter().zip(call.words).all(|(word, arg)| word.spells(arg))
+            && self.words.iter().zip(call.words).all(|(word, arg)| word.matches_strictly(arg))
             && (self.words.is_empty() || self.assignments == call.assignments)
     }
 
-    fn finds(&self, call: Call) -> Truth {
+    fn matches_widely(&self, call: Invocation) -> Truth {
         let (prefix, argv) = self.words.split_at_checked(self.assignments).unwrap_or_default();
         let prefixes = prefix.iter().map(|word| has_prefix(call, word));
         let Some((program, wanted)) = argv.split_first() else {
@@ -132,7 +132,7 @@ impl Spelling {
         let Some((name, args)) = call.argv().split_first() else { return Truth::No };
         match name.program() {
             Some(name) if !program.names_program(name) => return Truth::No,
-            None if !matches!(program, Word::Any) => return Truth::Maybe,
+            None if !matches!(program, WordPattern::Any) => return Truth::Maybe,
             _ => {}
         }
         let (options, operands): (Vec<_>, Vec<_>) =
@@ -150,7 +150,7 @@ impl Spelling {
     /// be its value. With `guess`, an unknown word is whatever would make them.
     fn has_operands(
         &self,
-        operands: &[&Word],
+        operands: &[&WordPattern],
         has_options: bool,
         args: &[Arg],
         guess: bool,
@@ -158,12 +158,12 @@ impl Spelling {
         let done = 1_u64 << operands.len();
         let (mut states, mut after_option) = (1_u64, 0_u64);
         for arg in args {
-            let guessed = guess && arg.form != Form::Literal;
+            let guessed = guess && arg.form != ArgForm::Literal;
             let mut next = after_option;
             for (at, operand) in operands.iter().enumerate() {
                 let fits = operand.is(arg) || (guessed && operand.may_be(arg));
                 let reached =
-                    if guessed && arg.form != Form::OneUnknown { states | next } else { states };
+                    if guessed && arg.form != ArgForm::OneUnknown { states | next } else { states };
                 next |= (reached >> at & 1 & u64::from(fits)) << (at + 1);
             }
             let option =
@@ -182,7 +182,7 @@ impl Spelling {
     }
 }
 
-fn has_prefix(call: Call, assignment: &Word) -> Truth {
+fn has_prefix(call: Invocation, assignment: &WordPattern) -> Truth {
     let name = shell::assigned_name(assignment.text());
     let same_name = call.prefix().iter().filter(|arg| shell::assigned_name(&arg.text) == name);
     same_name
@@ -192,7 +192,7 @@ fn has_prefix(call: Call, assignment: &Word) -> Truth {
 }
 
 /// Whether `args` hold the option `word`. A cluster needs each of its letters, in any spelling.
-fn has_option(program: &str, args: &[Arg], word: &Word) -> Truth {
+fn has_option(program: &str, args: &[Arg], word: &WordPattern) -> Truth {
     let given = || args.iter().filter(|arg| arg.is_option()).map(|arg| &*arg.text);
     if given().any(|text| word.is(&Arg::of(text))) {
         return Truth::Yes;
@@ -203,7 +203,7 @@ fn has_option(program: &str, args: &[Arg], word: &Word) -> Truth {
             .filter(|(programs, options)| programs.contains(&program) && options.contains(&option))
             .flat_map(|(_, options)| options.iter().copied());
         let pairs =
-            synonyms.chain([option]).flat_map(|it| given().map(move |text| gives(text, it)));
+            synonyms.chain([option]).flat_map(|it| given().map(move |text| gives_option(text, it)));
         pairs.max().unwrap_or(Truth::No)
     };
     let found = match word.text() {
@@ -217,7 +217,7 @@ fn has_option(program: &str, args: &[Arg], word: &Word) -> Truth {
 }
 
 /// Whether the argument `text` gives `option`, which is one letter or one long option.
-fn gives(text: &str, option: &str) -> Truth {
+fn gives_option(text: &str, option: &str) -> Truth {
     match (text.starts_with("--"), option.starts_with("--")) {
         (true, true) if text.split('=').next() == Some(option) => Truth::Yes,
         // Most programs take any unambiguous beginning of a long option.

@@ -1,7 +1,9 @@
 //! Groups, conditionals, loops and functions.
 
 use super::SYNTAX;
-use super::{Command, Link, MAX_DEPTH, Parse, Parser, Piece, Step, TOO_DEEP, Word, is_name};
+use super::{
+    Command, Connector, MAX_DEPTH, Parse, Parser, Piece, ScriptStep, TOO_DEEP, Word, is_name,
+};
 
 impl<'a> Parser<'a> {
     pub(super) fn compound(&mut self) -> Parse<Option<Command<'a>>> {
@@ -34,7 +36,7 @@ impl<'a> Parser<'a> {
         parse(self).map(Some)
     }
 
-    fn list_until(&mut self, closer: &str) -> Parse<Vec<Step<'a>>> {
+    fn list_until(&mut self, closer: &str) -> Parse<Vec<ScriptStep<'a>>> {
         let steps = self.list()?;
         if self.keyword(closer) && !steps.is_empty() { Ok(steps) } else { Err(SYNTAX) }
     }
@@ -67,8 +69,12 @@ impl<'a> Parser<'a> {
     fn for_loop(&mut self) -> Parse<Command<'a>> {
         if self.eat("((") {
             let command = Command::Arithmetic(self.arithmetic()?);
-            let mut steps =
-                vec![Step { negated: false, command, redirects: Vec::new(), link: Link::Then }];
+            let mut steps = vec![ScriptStep {
+                negated: false,
+                command,
+                redirects: Vec::new(),
+                link: Connector::Then,
+            }];
             steps.append(&mut self.loop_body()?);
             return Ok(Command::Loop(steps));
         }
@@ -90,7 +96,7 @@ impl<'a> Parser<'a> {
         Ok(Command::For { name, values, body: self.loop_body()? })
     }
 
-    fn loop_body(&mut self) -> Parse<Vec<Step<'a>>> {
+    fn loop_body(&mut self) -> Parse<Vec<ScriptStep<'a>>> {
         self.skip_blanks();
         self.eat(";");
         self.skip_lines()?;

@@ -3,7 +3,7 @@
 use super::SYNTAX;
 use super::UNENDED;
 use super::words::{Quoting, UNCLOSED};
-use super::{Parse, Parser, Piece, Step, name_length};
+use super::{Parse, Parser, Piece, ScriptStep, name_length};
 
 /// Whether the text after a `$` is plain to bash and a variable to zsh, where `$~name` takes its
 /// value for a glob, and a glob can run commands.
@@ -54,7 +54,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The commands of `$(...)` or `<(...)`, whose opener has been read.
-    pub(super) fn substitution(&mut self) -> Parse<Vec<Step<'a>>> {
+    pub(super) fn substitution(&mut self) -> Parse<Vec<ScriptStep<'a>>> {
         let start = self.rest;
         let outer = std::mem::take(&mut self.pending);
         let steps = self.list()?;

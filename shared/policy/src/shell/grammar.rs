@@ -1,11 +1,13 @@
 //! Lists, pipelines and simple commands.
 
 use super::words::ends_word;
-use super::{Command, Link, MAX_DEPTH, Parse, Parser, SYNTAX, Step, TOO_DEEP, assigned_name};
+use super::{
+    Command, Connector, MAX_DEPTH, Parse, Parser, SYNTAX, ScriptStep, TOO_DEEP, assigned_name,
+};
 
 impl<'a> Parser<'a> {
     /// Steps up to, and not including, whatever closes the list.
-    pub(super) fn list(&mut self) -> Parse<Vec<Step<'a>>> {
+    pub(super) fn list(&mut self) -> Parse<Vec<ScriptStep<'a>>> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(TOO_DEEP);
@@ -19,7 +21,7 @@ impl<'a> Parser<'a> {
             }
             let mut step = self.step()?;
             step.link = self.link()?;
-            needs_more = matches!(step.link, Link::And | Link::Or | Link::Pipe);
+            needs_more = matches!(step.link, Connector::And | Connector::Or | Connector::Pipe);
             steps.push(step);
         }
         self.depth -= 1;
@@ -34,24 +36,24 @@ impl<'a> Parser<'a> {
             )
     }
 
-    fn link(&mut self) -> Parse<Link> {
+    fn link(&mut self) -> Parse<Connector> {
         self.skip_blanks();
         let (length, link) = match self.rest.as_bytes() {
-            [b'&', b'&', ..] => (2, Link::And),
-            [b'|', b'|', ..] => (2, Link::Or),
-            [b'|', b'&', ..] => (2, Link::Pipe),
-            [b'|', ..] => (1, Link::Pipe),
-            [b'&', ..] => (1, Link::Background),
-            [b'\n', ..] => (0, Link::Then),
-            _ if self.at_list_end() => (0, Link::Then),
-            [b';', ..] => (1, Link::Then),
+            [b'&', b'&', ..] => (2, Connector::And),
+            [b'|', b'|', ..] => (2, Connector::Or),
+            [b'|', b'&', ..] => (2, Connector::Pipe),
+            [b'|', ..] => (1, Connector::Pipe),
+            [b'&', ..] => (1, Connector::Background),
+            [b'\n', ..] => (0, Connector::Then),
+            _ if self.at_list_end() => (0, Connector::Then),
+            [b';', ..] => (1, Connector::Then),
             _ => return Err(SYNTAX),
         };
         self.take(length);
         Ok(link)
     }
 
-    pub(super) fn step(&mut self) -> Parse<Step<'a>> {
+    pub(super) fn step(&mut self) -> Parse<ScriptStep<'a>> {
         self.count_token()?;
         let mut negated = false;
         // `!(...)` is a glob where extglob is on.
@@ -63,7 +65,7 @@ impl<'a> Parser<'a> {
         let mut redirects = Vec::new();
         if let Some(command) = self.compound()? {
             while self.redirect(&mut redirects)? {}
-            return Ok(Step { negated, command, redirects, link: Link::Then });
+            return Ok(ScriptStep { negated, command, redirects, link: Connector::Then });
         }
         let mut words = Vec::new();
         let mut assignments = 0;
@@ -87,7 +89,7 @@ impl<'a> Parser<'a> {
             }
             _ => Command::Simple { words, assignments },
         };
-        Ok(Step { negated, command, redirects, link: Link::Then })
+        Ok(ScriptStep { negated, command, redirects, link: Connector::Then })
     }
 
     /// Skips spaces, line continuations and a comment, but not a newline.

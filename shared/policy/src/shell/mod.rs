@@ -25,29 +25,29 @@ type Parse<T> = Result<T, Unreadable>;
 
 /// The shell that will run a script. `sh` may be one that gives `[[` and `((` other meanings.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
+pub enum ShellKind {
     Bash,
     Posix,
 }
 
 /// A parsed script.
 pub struct Script<'a> {
-    pub steps: Vec<Step<'a>>,
+    pub steps: Vec<ScriptStep<'a>>,
     /// Bodies come after the line that asks for them, so redirections refer to them by index.
     pub heredocs: Vec<Word<'a>>,
 }
 
 /// One command, with its redirections and the operator after it.
-pub struct Step<'a> {
+pub struct ScriptStep<'a> {
     pub negated: bool,
     pub command: Command<'a>,
     pub redirects: Vec<Redirect<'a>>,
-    pub link: Link,
+    pub link: Connector,
 }
 
 /// The operator after a step.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Link {
+pub enum Connector {
     Then,
     Background,
     And,
@@ -62,23 +62,23 @@ pub enum Command<'a> {
         words: Vec<Word<'a>>,
         assignments: usize,
     },
-    Group(Vec<Step<'a>>),
-    Subshell(Vec<Step<'a>>),
+    Group(Vec<ScriptStep<'a>>),
+    Subshell(Vec<ScriptStep<'a>>),
     /// `if` and `case`: the words are expanded, then any of the lists may run, in order.
     Branches {
         words: Vec<Word<'a>>,
-        lists: Vec<Vec<Step<'a>>>,
+        lists: Vec<Vec<ScriptStep<'a>>>,
     },
     /// `while` and `until`: the condition, then the body.
-    Loop(Vec<Step<'a>>),
+    Loop(Vec<ScriptStep<'a>>),
     For {
         name: &'a str,
         values: Vec<Word<'a>>,
-        body: Vec<Step<'a>>,
+        body: Vec<ScriptStep<'a>>,
     },
     Function {
         name: &'a str,
-        body: Vec<Step<'a>>,
+        body: Vec<ScriptStep<'a>>,
     },
     Arithmetic(&'a str),
 }
@@ -116,7 +116,7 @@ pub enum Piece<'a> {
     },
     Arithmetic(&'a str),
     Output {
-        steps: Vec<Step<'a>>,
+        steps: Vec<ScriptStep<'a>>,
         quoted: bool,
     },
     Backquoted {
@@ -124,11 +124,11 @@ pub enum Piece<'a> {
         quoted: bool,
     },
     /// `<(...)` or `>(...)`.
-    Stream(Vec<Step<'a>>),
+    Stream(Vec<ScriptStep<'a>>),
 }
 
 /// Parses `text`, which already lies `depth` levels inside another command.
-pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Parse<Script<'_>> {
+pub fn parse(text: &str, dialect: ShellKind, depth: usize) -> Parse<Script<'_>> {
     if text.contains('\0') {
         return Err("it holds a NUL byte");
     }
@@ -175,7 +175,7 @@ struct Pending {
 
 struct Parser<'a> {
     rest: &'a str,
-    dialect: Dialect,
+    dialect: ShellKind,
     depth: usize,
     tokens: usize,
     heredocs: Vec<Word<'a>>,
@@ -216,7 +216,7 @@ impl<'a> Parser<'a> {
     }
 
     fn bash_only(&self) -> Parse<()> {
-        if self.dialect == Dialect::Bash {
+        if self.dialect == ShellKind::Bash {
             Ok(())
         } else {
             Err("it gives `sh` syntax that only bash has")

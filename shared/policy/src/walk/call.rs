@@ -2,10 +2,10 @@
 
 use super::directories::Directories;
 use super::{BYTES_PER_UNIT, Flow, Heredocs, Walker};
-use crate::arg::{Arg, Call, Form, show};
-use crate::effect::{Access, CommandId, Effect, Role, Run, When};
+use crate::arg::{Arg, ArgForm, Invocation, show};
+use crate::effect::{Access, CommandId, CommandRun, Effect, Role, When};
 use crate::programs::{self, Act};
-use crate::shell::{self, Dialect, MAX_DEPTH, TOO_DEEP, Word};
+use crate::shell::{self, MAX_DEPTH, ShellKind, TOO_DEEP, Word};
 
 impl Walker<'_> {
     pub(super) fn simple(
@@ -26,11 +26,11 @@ impl Walker<'_> {
         if args.is_empty() {
             return Flow::either_way(at.clone());
         }
-        self.call(Call { words: &args, assignments }, at)
+        self.call(Invocation { words: &args, assignments }, at)
     }
 
-    pub(super) fn list_command(&mut self, call: Call) -> CommandId {
-        self.effects.push(Effect::Run(Run {
+    pub(super) fn list_command(&mut self, call: Invocation) -> CommandId {
+        self.effects.push(Effect::Run(CommandRun {
             by: self.runner,
             words: call.words.iter().map(Arg::owned).collect(),
             assignments: call.assignments,
@@ -42,7 +42,7 @@ impl Walker<'_> {
     }
 
     /// Records that the list may not hold all that `command` does. The first reason is kept.
-    pub(super) fn go_beyond(&mut self, command: CommandId, why: &str) {
+    pub(super) fn mark_incomplete(&mut self, command: CommandId, why: &str) {
         if let Some(Effect::Run(run)) = self.effects.get_mut(command) {
             run.beyond.get_or_insert_with(|| why.to_owned());
         }
@@ -54,7 +54,7 @@ impl Walker<'_> {
         }
     }
 
-    fn call(&mut self, call: Call, at: &Directories) -> Flow {
+    fn call(&mut self, call: Invocation, at: &Directories) -> Flow {
         let argv = call.argv();
         for assignment in call.prefix() {
             self.mention(assignment, Access::Mention, at);
@@ -70,7 +70,7 @@ impl Walker<'_> {
         let Some(name) = program.literal().filter(|name| !matches!(*name, "!" | "{" | "coproc"))
         else {
             self.unknown(&format!("`{}`", show(argv)), "its program is not known before it runs");
-            return self.lose_the_way();
+            return self.move_to_unknown_directory();
         };
         let command = self.list_command(call);
         if let Some((script, dialect)) = programs::plain_shell_script(argv) {
@@ -100,11 +100,11 @@ impl Walker<'_> {
         }
         self.check_globs(command, name, args, at);
         match name {
-            _ if moved => self.lose_the_way(),
+            _ if moved => self.move_to_unknown_directory(),
             "cd" | "pushd" if !args.first().is_some_and(|arg| arg.text.starts_with('+')) => {
                 self.change_directory(args, at)
             }
-            "pushd" | "popd" | "chdir" => self.lose_the_way(),
+            "pushd" | "popd" | "chdir" => self.move_to_unknown_directory(),
             "exit" if !self.unsettled && args.len() <= 1 => {
                 Flow::either_way(Directories::Unreached)
             }
@@ -112,13 +112,19 @@ impl Walker<'_> {
         }
     }
 
-    fn lose_the_way(&mut self) -> Flow {
+    fn move_to_unknown_directory(&mut self) -> Flow {
         self.moves += 1;
         Flow::either_way(Directories::Unknown)
     }
 
     /// Returns whether the shell itself may have changed directory.
-    fn apply(&mut self, act: Act, command: CommandId, call: Call, here: &mut Directories) -> bool {
+    fn apply(
+        &mut self,
+        act: Act,
+        command: CommandId,
+        call: Invocation,
+        here: &mut Directories,
+    ) -> bool {
         let (moves, by) = (self.moves, Some(command));
         match act {
             Act::Touch(path, access) | Act::TouchIf(path, access, _) if access.is_mention() => {
@@ -136,13 +142,15 @@ impl Walker<'_> {
             Act::Run { words, assignments } => self.run_by(command, |walker| {
                 let bytes: usize = words.iter().map(|word| word.text.len()).sum();
                 if walker.spend(words.len() + bytes / BYTES_PER_UNIT) {
-                    walker.call(Call { words: &words, assignments }, here);
+                    walker.call(Invocation { words: &words, assignments }, here);
                 }
             }),
             Act::Script(script, dialect) => {
                 self.run_by(command, |walker| walker.child_shell(&script, dialect, here))
             }
-            Act::GuessedScript(script) => self.guess_script(command, script, Dialect::Posix, here),
+            Act::GuessedScript(script) => {
+                self.guess_script(command, script, ShellKind::Posix, here)
+            }
             Act::Trap(script) => {
                 self.unsettled = true;
                 self.run_by(command, |walker| {
@@ -162,7 +170,7 @@ impl Walker<'_> {
                 }
             }
             Act::TrustRepository => self.trust_repository(command, here),
-            Act::Unchecked(why) => self.go_beyond(command, &why),
+            Act::Unchecked(why) => self.mark_incomplete(command, &why),
             Act::Unknown(why) => self.unknown(&format!("`{}`", show(call.words)), why),
         }
         self.moves != moves
@@ -182,7 +190,7 @@ impl Walker<'_> {
         self.runner = runner;
     }
 
-    fn child_shell(&mut self, script: &str, dialect: Dialect, at: &Directories) {
+    fn child_shell(&mut self, script: &str, dialect: ShellKind, at: &Directories) {
         let variables = std::mem::take(&mut self.variables);
         self.script(script, dialect, at);
         self.variables = variables;
@@ -203,7 +211,7 @@ impl Walker<'_> {
         }
     }
 
-    fn guess_script(&mut self, by: CommandId, script: &str, dialect: Dialect, at: &Directories) {
+    fn guess_script(&mut self, by: CommandId, script: &str, dialect: ShellKind, at: &Directories) {
         let outer = (self.is_guessing, self.unsettled);
         self.is_guessing = true;
         self.run_by(by, |walker| walker.child_shell(script, dialect, at));
@@ -218,9 +226,9 @@ impl Walker<'_> {
             let backups = match (&glob, suffix) {
                 // BSD takes these options of GNU's for a suffix, which no preset's denied name ends in.
                 ([glob], "-e" | "-E" | "-r") => {
-                    Arg::new(format!("{}{suffix}", glob.text), Form::Glob)
+                    Arg::new(format!("{}{suffix}", glob.text), ArgForm::Glob)
                 }
-                _ => Arg::new("the backup", Form::Unknown),
+                _ => Arg::new("the backup", ArgForm::Unknown),
             };
             return self.touch(Some(by), &backups, Access::Write, when, at);
         };
@@ -230,11 +238,17 @@ impl Walker<'_> {
         self.assume_listed(&glob, at, by..self.effects.len());
     }
 
-    fn sed_script(&mut self, glob: Arg, command: CommandId, call: Call, here: &mut Directories) {
+    fn sed_script(
+        &mut self,
+        glob: Arg,
+        command: CommandId,
+        call: Invocation,
+        here: &mut Directories,
+    ) {
         let glob = [glob];
         let names = if self.may_list(&glob) { self.values_of(&glob, here) } else { None };
         let Some(names) = names else {
-            return self.go_beyond(
+            return self.mark_incomplete(
                 command,
                 "BSD sed takes the first match of its glob for a script, and that cannot be known",
             );
@@ -249,7 +263,7 @@ impl Walker<'_> {
     /// An argument of a program that is not understood may name a file in several ways.
     fn mention(&mut self, arg: &Arg, access: Access, at: &Directories) {
         let text = &*arg.text;
-        if !matches!(arg.form, Form::Literal | Form::Glob) || text.contains('\n') {
+        if !matches!(arg.form, ArgForm::Literal | ArgForm::Glob) || text.contains('\n') {
             return;
         }
         let after = |mark: char| text.split_once(mark).map(|(_, rest)| rest);
@@ -271,7 +285,8 @@ impl Walker<'_> {
 
     /// A glob can put a file called `-delete` where an option would stand.
     fn check_globs(&mut self, command: CommandId, program: &str, args: &[Arg], at: &Directories) {
-        let is_open = |arg: &&Arg| arg.form == Form::Glob && arg.text.starts_with(['*', '?', '[']);
+        let is_open =
+            |arg: &&Arg| arg.form == ArgForm::Glob && arg.text.starts_with(['*', '?', '[']);
         for glob in args.iter().filter(is_open) {
             // Only a `checked:` rule asks, and only these can have one.
             if !programs::is_understood(program) {
@@ -280,7 +295,10 @@ impl Walker<'_> {
             self.hazards.open_globs.push(command);
             let names = self.values_of(std::slice::from_ref(glob), at);
             if names.is_none_or(|names| names.iter().any(|name| name.starts_with('-'))) {
-                self.go_beyond(command, "its glob may match a name that looks like an option");
+                self.mark_incomplete(
+                    command,
+                    "its glob may match a name that looks like an option",
+                );
             }
         }
     }

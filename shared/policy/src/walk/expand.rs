@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::directories::Directories;
 use super::{BYTES_PER_UNIT, DENSE_BYTES_PER_UNIT, Heredocs, Listing, Walker};
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 use crate::pattern;
-use crate::shell::{self, Command, Piece, Redirect, Step, Word};
+use crate::shell::{self, Command, Piece, Redirect, ScriptStep, Word};
 
 impl Walker<'_> {
     pub(super) fn expand_all<'s>(
@@ -29,12 +29,12 @@ impl Walker<'_> {
         at: &Directories,
     ) -> Arg<'s> {
         if !self.spend_on(word) {
-            return Arg::new(word.source, Form::OneUnknown);
+            return Arg::new(word.source, ArgForm::OneUnknown);
         }
         match self.escaped_text(word, heredocs, at) {
             _ if word.pieces.is_empty() => Arg::of(word.source),
             Ok(text) if !word.source.contains('~') => Arg::of(pattern::unescape(&text)),
-            _ => Arg::new(word.source, Form::OneUnknown),
+            _ => Arg::new(word.source, ArgForm::OneUnknown),
         }
     }
 
@@ -46,11 +46,11 @@ impl Walker<'_> {
         args: &mut Vec<Arg<'s>>,
     ) {
         if !self.spend_on(word) {
-            return args.push(Arg::new(word.source, Form::Unknown));
+            return args.push(Arg::new(word.source, ArgForm::Unknown));
         }
         match word.pieces.as_slice() {
             [] if names_a_program(word.source) => {
-                return args.push(Arg::new(word.source, Form::OneUnknown));
+                return args.push(Arg::new(word.source, ArgForm::OneUnknown));
             }
             [] => return args.push(Arg::of(word.source)),
             [Piece::Quoted(text)] => {
@@ -62,8 +62,10 @@ impl Walker<'_> {
         let alternatives = self.escaped_text(word, heredocs, at).and_then(|text| {
             match pattern::expand_braces(&text) {
                 // A POSIX shell leaves braces alone, and `sh` may be either kind.
-                Some(texts) if self.dialect == shell::Dialect::Bash || texts == [text] => Ok(texts),
-                _ => Err(Form::Unknown),
+                Some(texts) if self.dialect == shell::ShellKind::Bash || texts == [text] => {
+                    Ok(texts)
+                }
+                _ => Err(ArgForm::Unknown),
             }
         });
         match alternatives {
@@ -74,7 +76,7 @@ impl Walker<'_> {
                 let may_vanish = texts.len() > 1;
                 args.extend(texts.into_iter().map(|text| match self.finish(text) {
                     Some(arg) if !(may_vanish && arg.text.is_empty()) => arg,
-                    _ => Arg::new(word.source, Form::Unknown),
+                    _ => Arg::new(word.source, ArgForm::Unknown),
                 }));
             }
             Err(form) => args.push(Arg::new(word.source, form)),
@@ -101,7 +103,7 @@ impl Walker<'_> {
         match pattern::is_glob(&text) {
             // To zsh, `***/` goes down through every link.
             true if self.unsettled || text.contains("***/") => None,
-            true => Some(Arg::new(text, Form::Glob)),
+            true => Some(Arg::new(text, ArgForm::Glob)),
             false => Some(Arg::of(pattern::unescape(&text))),
         }
     }
@@ -112,7 +114,7 @@ impl Walker<'_> {
         word: &Word,
         heredocs: Heredocs,
         at: &Directories,
-    ) -> Result<String, Form> {
+    ) -> Result<String, ArgForm> {
         let mut text = String::new();
         let (mut unknown, mut splits) = (false, false);
         let has_late_tilde = word.source.contains("\"~") || word.source.contains("'~");
@@ -149,7 +151,7 @@ impl Walker<'_> {
                 Piece::Stream(steps) => {
                     self.subshell(steps, heredocs, at);
                     if word.pieces.len() == 1 {
-                        return Err(Form::Stream);
+                        return Err(ArgForm::Stream);
                     }
                     (None, true)
                 }
@@ -168,8 +170,8 @@ impl Walker<'_> {
         self.hazards.holds_subscript |= text.contains('[') && has_subscript(&text);
         match (unknown, splits) {
             (false, _) => Ok(text),
-            (true, false) => Err(Form::OneUnknown),
-            (true, true) => Err(Form::Unknown),
+            (true, false) => Err(ArgForm::OneUnknown),
+            (true, true) => Err(ArgForm::Unknown),
         }
     }
 
@@ -189,8 +191,13 @@ impl Walker<'_> {
     }
 
     /// The two substitutions that agents use for fixed text: `$(pwd)`, and `$(cat <<'EOF' ...)`.
-    fn known_output(&self, steps: &[Step], heredocs: Heredocs, at: &Directories) -> Option<String> {
-        let [Step { command: Command::Simple { words, .. }, redirects, .. }] = steps else {
+    fn known_output(
+        &self,
+        steps: &[ScriptStep],
+        heredocs: Heredocs,
+        at: &Directories,
+    ) -> Option<String> {
+        let [ScriptStep { command: Command::Simple { words, .. }, redirects, .. }] = steps else {
             return None;
         };
         match (words.as_slice(), redirects.as_slice()) {
@@ -210,8 +217,8 @@ impl Walker<'_> {
         let mut values = Vec::new();
         for arg in args {
             match arg.form {
-                Form::Literal => values.push(arg.text.to_string()),
-                Form::Glob => {
+                ArgForm::Literal => values.push(arg.text.to_string()),
+                ArgForm::Glob => {
                     for directory in at.known()? {
                         values.extend(self.disk.expand(&directory.real, &arg.text)?);
                     }
@@ -224,13 +231,13 @@ impl Walker<'_> {
 
     /// Whether the matches of the globs among `args` may be relied on.
     pub(super) fn may_list(&self, args: &[Arg]) -> bool {
-        self.assumptions.is_some() || args.iter().all(|arg| arg.form != Form::Glob)
+        self.assumptions.is_some() || args.iter().all(|arg| arg.form != ArgForm::Glob)
     }
 
     /// Records that they were, by the effects in `later`.
     pub(super) fn assume_listed(&mut self, args: &[Arg], at: &Directories, later: Range<usize>) {
         let Some(assumptions) = &mut self.assumptions else { return };
-        for glob in args.iter().filter(|arg| arg.form == Form::Glob) {
+        for glob in args.iter().filter(|arg| arg.form == ArgForm::Glob) {
             assumptions.listings.extend(at.known().unwrap_or_default().iter().map(|directory| {
                 Listing {
                     from: directory.real.clone(),

@@ -13,11 +13,11 @@ mod variables;
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::arg::{Arg, Form};
+use crate::arg::{Arg, ArgForm};
 use crate::changes::Changes;
 use crate::disk::Disk;
 use crate::effect::{Access, CommandId, Effect, When};
-use crate::shell::{self, Command, Dialect, Link, Redirect, Step, Word};
+use crate::shell::{self, Command, Connector, Redirect, ScriptStep, ShellKind, Word};
 use crate::workspace::Workspace;
 use directories::Directories;
 
@@ -54,7 +54,7 @@ struct Walker<'w> {
     effects: Vec<Effect>,
     fuel: usize,
     depth: usize,
-    dialect: Dialect,
+    dialect: ShellKind,
     /// The command that runs what is being walked.
     runner: Option<CommandId>,
     /// What is being walked may be mere text, so only its commands are listed.
@@ -137,7 +137,7 @@ impl<'w> Walker<'w> {
             effects: Vec::with_capacity(8),
             fuel: FUEL,
             depth: 0,
-            dialect: Dialect::Bash,
+            dialect: ShellKind::Bash,
             runner: None,
             is_guessing: false,
             variables: Vec::new(),
@@ -152,7 +152,7 @@ impl<'w> Walker<'w> {
     }
 
     fn whole_script(&mut self, script: &str, at: &Directories) -> Changes {
-        self.script(script, Dialect::Bash, at);
+        self.script(script, ShellKind::Bash, at);
         if self.fuel == 0 {
             self.unknown("the command", "it is past the limit of 262144 steps to follow");
         }
@@ -166,12 +166,18 @@ impl<'w> Walker<'w> {
         }
         if !hazards.open_globs.is_empty() && changes.makes_option_name() {
             for command in hazards.open_globs {
-                self.go_beyond(command, "a file that this command creates could become an option");
+                self.mark_incomplete(
+                    command,
+                    "a file that this command creates could become an option",
+                );
             }
         }
         for (command, directory) in hazards.repository_users {
             if changes.makes_repository_around(&directory) {
-                self.go_beyond(command, "this command could create the repository that git reads");
+                self.mark_incomplete(
+                    command,
+                    "this command could create the repository that git reads",
+                );
             }
         }
     }
@@ -193,7 +199,7 @@ impl<'w> Walker<'w> {
     }
 
     /// A script that runs in a shell of its own.
-    fn script(&mut self, text: &str, dialect: Dialect, at: &Directories) {
+    fn script(&mut self, text: &str, dialect: ShellKind, at: &Directories) {
         if !self.spend(1 + text.len() / BYTES_PER_UNIT) {
             return;
         }
@@ -207,19 +213,24 @@ impl<'w> Walker<'w> {
         }
     }
 
-    fn subshell(&mut self, steps: &[Step], heredocs: Heredocs, at: &Directories) {
+    fn subshell(&mut self, steps: &[ScriptStep], heredocs: Heredocs, at: &Directories) {
         let moves = self.moves;
         self.list(steps, heredocs, at.clone());
         self.moves = moves;
     }
 
-    fn list(&mut self, steps: &[Step], heredocs: Heredocs, mut at: Directories) -> Directories {
+    fn list(
+        &mut self,
+        steps: &[ScriptStep],
+        heredocs: Heredocs,
+        mut at: Directories,
+    ) -> Directories {
         self.depth += 1;
-        for chain in
-            steps.split_inclusive(|step| matches!(step.link, Link::Then | Link::Background))
+        for chain in steps
+            .split_inclusive(|step| matches!(step.link, Connector::Then | Connector::Background))
         {
             let after = self.chain(chain, heredocs, &at).merged();
-            if chain.last().is_some_and(|step| step.link != Link::Background) {
+            if chain.last().is_some_and(|step| step.link != Connector::Background) {
                 at = after;
             }
         }
@@ -228,11 +239,11 @@ impl<'w> Walker<'w> {
     }
 
     /// Pipelines joined by `&&` and `||`.
-    fn chain(&mut self, steps: &[Step], heredocs: Heredocs, at: &Directories) -> Flow {
+    fn chain(&mut self, steps: &[ScriptStep], heredocs: Heredocs, at: &Directories) -> Flow {
         let mut flow = Flow { ok: at.clone(), failed: Directories::Unreached };
-        let mut link = Link::And;
-        for pipeline in steps.split_inclusive(|step| step.link != Link::Pipe) {
-            flow = if link == Link::And {
+        let mut link = Connector::And;
+        for pipeline in steps.split_inclusive(|step| step.link != Connector::Pipe) {
+            flow = if link == Connector::And {
                 let next = self.pipeline(pipeline, heredocs, &flow.ok);
                 Flow { ok: next.ok, failed: next.failed.or(&flow.failed) }
             } else {
@@ -244,7 +255,7 @@ impl<'w> Walker<'w> {
         flow
     }
 
-    fn pipeline(&mut self, steps: &[Step], heredocs: Heredocs, at: &Directories) -> Flow {
+    fn pipeline(&mut self, steps: &[ScriptStep], heredocs: Heredocs, at: &Directories) -> Flow {
         let mut last = Flow::either_way(at.clone());
         for step in steps {
             last = self.step(step, heredocs, at);
@@ -257,7 +268,7 @@ impl<'w> Walker<'w> {
         }
     }
 
-    fn step(&mut self, step: &Step, heredocs: Heredocs, at: &Directories) -> Flow {
+    fn step(&mut self, step: &ScriptStep, heredocs: Heredocs, at: &Directories) -> Flow {
         if !self.spend(1) {
             return Flow::either_way(Directories::Unknown);
         }
@@ -301,7 +312,7 @@ impl<'w> Walker<'w> {
         }
     }
 
-    fn redirect(&mut self, step: &Step, heredocs: Heredocs, at: &Directories) {
+    fn redirect(&mut self, step: &ScriptStep, heredocs: Heredocs, at: &Directories) {
         for redirect in &step.redirects {
             let (word, accesses): (_, &[Access]) = match redirect {
                 Redirect::Read(word) => (Some(word), &[Access::Read]),
@@ -314,13 +325,15 @@ impl<'w> Walker<'w> {
             for target in
                 self.expand_all(word.map(std::slice::from_ref).unwrap_or_default(), heredocs, at)
             {
-                if let Some(url) = socket_address(&target).filter(|_| !accesses.is_empty()) {
+                if !accesses.is_empty()
+                    && let Some(url) = socket_address(&target)
+                {
                     self.list_effect(Effect::Fetch(Some(url)));
                 }
                 for access in accesses {
                     self.touch(None, &target, *access, When::Always, at);
                     // A POSIX shell takes the name of a redirection as it stands.
-                    if target.form == Form::Glob {
+                    if target.form == ArgForm::Glob {
                         let name = Arg::of(crate::pattern::unescape(&target.text));
                         self.touch(None, &name, *access, When::Always, at);
                     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::directories::{Directories, Directory};
 use super::{BYTES_PER_UNIT, Flow, Walker};
 use crate::arg::{Arg, base_name};
-use crate::effect::{Access, CommandId, Effect, Place, Placing, Touch, When};
+use crate::effect::{Access, CommandId, Effect, Placement, Placing, Touch, When};
 use crate::{disk, repository};
 
 impl Walker<'_> {
@@ -43,7 +43,7 @@ impl Walker<'_> {
         for from in at.starts() {
             if self.spend(cost(source) + cost(target)) {
                 let (source, target) = (source.owned(), target.owned());
-                self.list_effect(Effect::Place(Place {
+                self.list_effect(Effect::Place(Placement {
                     by,
                     source,
                     target,
@@ -82,7 +82,7 @@ impl Walker<'_> {
             return Flow { ok: Directories::Unknown, failed: at.clone() };
         };
         self.touch(None, &Arg::of(target), Access::Enter, When::Always, at);
-        // The shell takes `..` from the path by which it came, and that could be bent too.
+        // The shell takes `..` from the path by which it came, and that could be redirected too.
         if target.contains("..") {
             for arrival in arrivals.iter() {
                 self.touch(None, &Arg::of(&*arrival.logical), Access::Enter, When::Always, at);
@@ -134,7 +134,10 @@ impl Walker<'_> {
                     .any(|path| base_name(path) != ".git" && self.disk.exists(path, "HEAD"))
             });
             if may_be_bare {
-                self.go_beyond(command, "git may take its settings from outside `.git` there");
+                self.mark_incomplete(
+                    command,
+                    "git may take its settings from outside `.git` there",
+                );
             }
             self.hazards.repository_users.extend(start.map(|start| (command, start)));
         }

@@ -2,9 +2,9 @@
 
 use super::directories::Directories;
 use super::{DENSE_BYTES_PER_UNIT, Flow, Heredocs, Walker};
-use crate::arg::{Arg, Call, Form};
+use crate::arg::{Arg, ArgForm, Invocation};
 use crate::effect::{Access, When};
-use crate::shell::{Step, Word};
+use crate::shell::{ScriptStep, Word};
 
 const MAX_LOOP_VALUES: usize = 512;
 
@@ -29,7 +29,7 @@ impl Walker<'_> {
         &mut self,
         name: &str,
         words: &[Word],
-        body: &[Step],
+        body: &[ScriptStep],
         heredocs: Heredocs,
         at: &Directories,
     ) -> Flow {
@@ -38,8 +38,8 @@ impl Walker<'_> {
             .for_each(|arg| self.touch(None, arg, Access::MentionToReader, When::Always, at));
         self.assign(name);
         if is_inherited(name) {
-            let setting = [Arg::new(format!("{name}=..."), Form::OneUnknown)];
-            self.list_command(Call { words: &setting, assignments: 1 });
+            let setting = [Arg::new(format!("{name}=..."), ArgForm::OneUnknown)];
+            self.list_command(Invocation { words: &setting, assignments: 1 });
         }
         let values = if self.may_list(&args) { self.values_of(&args, at) } else { None };
         let Some(values) = values.filter(|values| (1..=MAX_LOOP_VALUES).contains(&values.len()))
@@ -68,11 +68,14 @@ impl Walker<'_> {
     pub(super) fn function(
         &mut self,
         name: &str,
-        body: &[Step],
+        body: &[ScriptStep],
         heredocs: Heredocs,
         at: &Directories,
     ) -> Flow {
-        self.list_command(Call { words: &[Arg::of("function"), Arg::of(name)], assignments: 0 });
+        self.list_command(Invocation {
+            words: &[Arg::of("function"), Arg::of(name)],
+            assignments: 0,
+        });
         self.unsettled = true;
         let moves = self.moves;
         self.list(body, heredocs, Directories::Unknown);
@@ -84,7 +87,7 @@ impl Walker<'_> {
         if self.spend(expression.len() / DENSE_BYTES_PER_UNIT)
             && expression.contains(|c: char| c.is_ascii_alphabetic() || matches!(c, '_' | '$'))
         {
-            self.list_command(Call {
+            self.list_command(Invocation {
                 words: &[Arg::of("let"), Arg::of(expression)],
                 assignments: 0,
             });

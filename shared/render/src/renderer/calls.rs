@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 use hf_base::Output;
 use hf_events::{Decision, PermissionResolved, ToolCall, ToolFinished, ToolStatus};
 
-use super::state::{Call, Renderer, between};
+use super::state::{Renderer, ShownCall, between};
 use crate::screen::Style::{self, Accent, Bad, Bold, Faint, Good, Plain, Warning};
 use crate::wording::{self, details};
 
@@ -42,7 +42,9 @@ impl Renderer {
         if self.turn.calls.get(&call.call).is_some_and(|known| known.object != object) {
             self.turn.heading = None;
         }
-        self.turn.calls.insert(call.call.clone(), Call { verb, object, began, was_refused: false });
+        self.turn
+            .calls
+            .insert(call.call.clone(), ShownCall { verb, object, began, was_refused: false });
         if !self.yields_to_questions {
             return self.head(&call.call, out);
         }

@@ -14,7 +14,7 @@ use crate::screen::Screen;
 use crate::screen::Style::{self, Accent, Bad, Bold, Faint, Good, Plain, Warning};
 use crate::wording::{self, brief, details};
 pub use state::Renderer;
-use state::{Turn, between};
+use state::{ShownTurn, between};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const FRAME: Duration = Duration::from_millis(100);
@@ -23,7 +23,7 @@ const STALL: Duration = Duration::from_secs(3);
 
 /// What is shown besides the answer.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
+pub struct RenderOptions {
     /// Show the notes even if stderr is not a terminal.
     pub verbose: bool,
     /// Show the reasoning.
@@ -34,23 +34,24 @@ pub struct Options {
 
 impl Renderer {
     /// `out` is stdout, here and in every other call. The caller flushes it.
-    pub fn new(options: Options, out: &Output) -> Self {
+    pub fn new(options: RenderOptions, out: &Output) -> Self {
         Renderer::on(Screen::new(out), options)
     }
 
     /// For a program that owns the terminal itself. The answer and the notes all go into the
     /// buffer of `out`, as they should look there, and no working line is drawn.
-    pub fn embedded(options: Options) -> Self {
+    pub fn embedded(options: RenderOptions) -> Self {
         Renderer::on(Screen::embedded(), options)
     }
 
-    fn on(screen: Screen, options: Options) -> Self {
+    fn on(screen: Screen, options: RenderOptions) -> Self {
         Renderer {
             shows_notes: options.verbose || screen.notes_on_terminal,
             shows_thinking: options.thinking,
+            is_in_turn: false,
             yields_to_questions: screen.can_redraw && !options.asked_elsewhere,
             screen,
-            turn: Turn::default(),
+            turn: ShownTurn::default(),
             last_drawn: Instant::now(),
             last_error: None,
         }
@@ -75,6 +76,13 @@ impl Renderer {
             Event::MessageFinished(message) => self.finish_message(message, out),
             Event::TextDelta(_) | Event::ThinkingDelta(_) => return,
             _ if self.shows_notes => return self.show_note(event, time, out),
+            Event::TurnStarted(_) | Event::TurnFinished(_) => {
+                self.is_in_turn = matches!(event, Event::TurnStarted(_));
+                return;
+            }
+            Event::Notice(notice) if notice.level == Level::Warning && !self.is_in_turn => {
+                return self.show_note(event, time, out);
+            }
             _ => return,
         }
         self.turn.heading = None;
@@ -163,7 +171,7 @@ impl Renderer {
             }
             Event::TurnStarted(turn) => {
                 let shown_since = Some(Instant::now());
-                self.turn = Turn { began: time, shown_since, ..Turn::default() };
+                self.turn = ShownTurn { began: time, shown_since, ..ShownTurn::default() };
                 self.last_error = None;
                 self.screen.gap(out);
                 self.note(&[(Accent, "❯ "), (Bold, &brief(&turn.prompt))], out);
@@ -221,6 +229,6 @@ impl Renderer {
             self.note(&[(Plain, "  "), (outcome.0, line)], out);
         }
         self.last_error = end.error.clone().filter(|error| !error.is_empty());
-        self.turn = Turn::default();
+        self.turn = ShownTurn::default();
     }
 }

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant, SystemTime};
 use crate::screen::Screen;
 
 #[derive(Default)]
-pub(super) struct Turn {
+pub(super) struct ShownTurn {
     /// By the events' clock, which may be a recording's.
     pub(super) began: Option<SystemTime>,
     pub(super) shown_since: Option<Instant>,
     pub(super) is_thinking: bool,
     /// The open messages whose deltas were shown.
     pub(super) streamed: HashSet<String>,
-    pub(super) calls: HashMap<String, Call>,
+    pub(super) calls: HashMap<String, ShownCall>,
     /// The call of each open permission request.
     pub(super) asks: HashMap<String, String>,
     /// Calls that are named only when the working line is next drawn.
@@ -27,9 +27,11 @@ pub struct Renderer {
     pub(super) screen: Screen,
     pub(super) shows_notes: bool,
     pub(super) shows_thinking: bool,
+    /// A warning between turns is about how the run is set up, and shows even where notes do not.
+    pub(super) is_in_turn: bool,
     /// The terminal may be asking the user about a call: writing at once would split the question.
     pub(super) yields_to_questions: bool,
-    pub(super) turn: Turn,
+    pub(super) turn: ShownTurn,
     pub(super) last_drawn: Instant,
     pub(super) last_error: Option<String>,
 }
@@ -38,7 +40,7 @@ pub(super) fn between(began: Option<SystemTime>, ended: Option<SystemTime>) -> O
     ended?.duration_since(began?).ok()
 }
 
-pub(super) struct Call {
+pub(super) struct ShownCall {
     pub(super) verb: String,
     pub(super) object: String,
     pub(super) began: Option<SystemTime>,

@@ -28,16 +28,16 @@ pub(super) struct Facts {
     pub(super) ms: Option<u64>,
     pub(super) turns: u64,
     pub(super) usage: Usage,
-    pub(super) commands: Vec<Command>,
+    pub(super) commands: Vec<CommandFact>,
     pub(super) files: Vec<String>,
-    pub(super) denials: Vec<Denial>,
+    pub(super) denials: Vec<DenialFact>,
     /// The last turn's.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) text: String,
 }
 
 #[derive(Serialize)]
-pub(super) struct Command {
+pub(super) struct CommandFact {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) command: Option<String>,
     pub(super) status: ToolStatus,
@@ -48,9 +48,9 @@ pub(super) struct Command {
 }
 
 #[derive(Serialize)]
-pub(super) struct Denial {
+pub(super) struct DenialFact {
     #[serde(flatten)]
-    pub(super) call: Subject,
+    pub(super) call: CallFact,
     pub(super) by: Decider,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
@@ -58,7 +58,7 @@ pub(super) struct Denial {
 
 /// A call without its input, which may be a whole file.
 #[derive(Clone, Default, Serialize)]
-pub(super) struct Subject {
+pub(super) struct CallFact {
     pub(super) tool: String,
     pub(super) kind: ToolKind,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,7 +71,7 @@ pub(super) struct Subject {
 
 struct OpenCall {
     id: String,
-    subject: Subject,
+    subject: CallFact,
     permission: Permission,
 }
 
@@ -131,21 +131,21 @@ impl Gathering {
         self.calls.retain(|open| open.id != id);
         self.calls.push(OpenCall {
             id,
-            subject: Subject { tool, kind, command, paths, url },
+            subject: CallFact { tool, kind, command, paths, url },
             permission,
         });
     }
 
     fn resolve(&mut self, resolved: PermissionResolved) {
         let awaited = Permission::Awaited(resolved.id);
-        let mut call = Subject::default();
+        let mut call = CallFact::default();
         if let Some(open) = self.calls.iter_mut().find(|open| open.permission == awaited) {
             let is_allowed = resolved.decision == Decision::Allow;
             open.permission = if is_allowed { Permission::Clear } else { Permission::Refused };
             call = open.subject.clone();
         }
         if resolved.decision == Decision::Deny {
-            self.facts.denials.push(Denial { call, by: resolved.by, reason: resolved.reason });
+            self.facts.denials.push(DenialFact { call, by: resolved.by, reason: resolved.reason });
         }
     }
 
@@ -155,12 +155,14 @@ impl Gathering {
         let has_run = end.status == ToolStatus::Ok || end.asked == Some(false);
         match (end.status, subject.kind) {
             _ if permission != Permission::Clear && !has_run => {}
-            (ToolStatus::Denied, _) => {
-                self.facts.denials.push(Denial { call: subject, by: Decider::Agent, reason: None })
-            }
+            (ToolStatus::Denied, _) => self.facts.denials.push(DenialFact {
+                call: subject,
+                by: Decider::Agent,
+                reason: None,
+            }),
             (status, ToolKind::Run) => {
                 let (command, exit_code, asked) = (subject.command, end.exit_code, end.asked);
-                self.facts.commands.push(Command { command, status, exit_code, asked })
+                self.facts.commands.push(CommandFact { command, status, exit_code, asked })
             }
             (ToolStatus::Ok, ToolKind::Write) => {
                 let new =

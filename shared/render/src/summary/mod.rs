@@ -12,14 +12,14 @@ use hf_base::{Result, Status, text};
 use hf_events::{Scanned, ToolKind, ToolStatus};
 
 use crate::wording;
-use facts::{Command, Denial, Facts, Gathering};
+use facts::{CommandFact, DenialFact, Facts, Gathering};
 
 /// The most characters of a command or a reason that text and Markdown show.
 const WIDTH: usize = 400;
 
 /// How a summary is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum SummaryLayout {
     /// For a terminal or a log.
     Text,
     /// For a CI job's page.
@@ -30,7 +30,7 @@ pub enum Form {
 
 /// Takes the events of one run after another.
 pub struct Summary {
-    form: Form,
+    form: SummaryLayout,
     run: Option<Gathering>,
     runs: u64,
     last_status: Option<Status>,
@@ -38,7 +38,7 @@ pub struct Summary {
 
 impl Summary {
     /// One that has seen no event.
-    pub fn new(form: Form) -> Self {
+    pub fn new(form: SummaryLayout) -> Self {
         Summary { form, run: None, runs: 0, last_status: None }
     }
 
@@ -64,14 +64,14 @@ impl Summary {
         self.last_status = Some(Status::from_code(facts.exit_code.into()));
         match self.form {
             // Strings and numbers always serialize.
-            Form::Json => serde_json::to_string(&facts).unwrap_or_default() + "\n",
+            SummaryLayout::Json => serde_json::to_string(&facts).unwrap_or_default() + "\n",
             form => Page { form, text: String::new() }.write(self.runs, &facts),
         }
     }
 }
 
 struct Page {
-    form: Form,
+    form: SummaryLayout,
     text: String,
 }
 
@@ -109,7 +109,7 @@ impl Page {
     }
 
     fn is_markdown(&self) -> bool {
-        self.form == Form::Markdown
+        self.form == SummaryLayout::Markdown
     }
 
     fn section(&mut self, title: &str, items: Vec<String>) {
@@ -130,7 +130,7 @@ impl Page {
         let _ = writeln!(self.text, "{} {item}", if self.is_markdown() { "-" } else { " " });
     }
 
-    fn command(&self, command: &Command) -> String {
+    fn command(&self, command: &CommandFact) -> String {
         let outcome = match (command.exit_code, command.status) {
             (Some(code), _) if code != 0 => Some(format!("exit {code}")),
             (_, ToolStatus::Ok) => None,
@@ -143,7 +143,7 @@ impl Page {
             + &wording::details([outcome, unasked])
     }
 
-    fn denial(&self, Denial { call, by, reason }: &Denial) -> String {
+    fn denial(&self, DenialFact { call, by, reason }: &DenialFact) -> String {
         let (verb, object) = match (call.kind, &call.command, &call.url) {
             (ToolKind::Run, Some(command), _) => ("run", command.clone()),
             (ToolKind::Fetch, _, Some(url)) => ("fetch", url.clone()),

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use hf_base::flags::Size;
 use hf_base::{Json, Output, Record, Result};
-use jsonl_correlate::{Consumer, Pages};
+use jsonl_correlate::{Consumer, PageJoiner};
 use serde_json::json;
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Consumer for Objects {
 
 /// The objects in the pages, and whether the pages were whole.
 fn read(records: impl Iterator<Item = String>) -> (Vec<String>, bool) {
-    let (mut pages, mut objects) = (Pages::new(Size(256)), Objects::default());
+    let (mut pages, mut objects) = (PageJoiner::new(Size(256)), Objects::default());
     let mut out = Output::stdout();
     for text in records {
         let _ = pages.take(&Record { line: 1, text: &text, file: None }, &mut objects, &mut out);

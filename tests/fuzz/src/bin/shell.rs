@@ -2,7 +2,7 @@
 //! a denied command hides it.
 #![no_main]
 
-use hf_policy::{Action, Decision, List, Policy, Request, Workspace};
+use hf_policy::{Action, List, Policy, PolicyDecision, Request, Workspace};
 
 fn policy(preset: &str, rules: &[(List, &str)]) -> Policy {
     let workspace = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
@@ -27,6 +27,6 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
     };
     POLICIES.with(|[strict, edit, all_but_rm]| {
         assert!(judge(strict, command) >= judge(edit, command));
-        assert_eq!(judge(all_but_rm, &format!("rm x\n{command}")), Decision::Deny);
+        assert_eq!(judge(all_but_rm, &format!("rm x\n{command}")), PolicyDecision::Deny);
     });
 });

@@ -9,7 +9,7 @@ use hf_base::{Failure, Result};
 use super::options::Options;
 
 /// Spellings of a flag, and what to do instead of giving it.
-pub type Refusal = (&'static [&'static str], &'static str);
+pub type RefusedFlag = (&'static [&'static str], &'static str);
 
 /// COMMAND after its program, split where the agent's own words begin.
 pub struct Words {
@@ -34,7 +34,7 @@ impl Words {
     }
 
     /// Fails if one of these flags is there.
-    pub fn refuse(&self, refusals: &[Refusal]) -> Result<()> {
+    pub fn refuse(&self, refusals: &[RefusedFlag]) -> Result<()> {
         if self.names_agent && self.own.iter().any(|word| word == "--") {
             return Err(self.refusal("--", "the protocol's flags would be taken for a prompt"));
         }

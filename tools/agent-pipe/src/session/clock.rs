@@ -7,7 +7,7 @@ use hf_base::{Code, Failure, Status, earliest};
 use hf_events::{Reason, TurnStatus};
 
 use super::rules::later;
-use super::state::{Stop, Waiting};
+use super::state::{StopCause, Waiting};
 use super::{Session, Stage};
 use crate::adapter::TurnEnd;
 
@@ -20,7 +20,7 @@ impl Session {
     /// When [`advance`](Session::advance) next has something to do.
     pub fn deadline(&self) -> Option<Instant> {
         let asks = self.turn.iter().flat_map(|turn| &turn.pending).map(|pending| pending.deadline);
-        let limits = [self.turn_limit(), self.idle_limit(), self.patience_limit()];
+        let limits = [self.turn_limit(), self.idle_limit(), self.stop_deadline()];
         earliest(asks.chain(limits).chain([
             self.judgement_limit(),
             self.rules.deadline,
@@ -48,7 +48,7 @@ impl Session {
         }
         if is_due(self.judgement_limit()) {
             self.stop_for_policy("a call ran unasked, and no verdict on it came (--ask-timeout)");
-        } else if is_due(self.patience_limit()) {
+        } else if is_due(self.stop_deadline()) {
             self.give_up();
         } else if is_due(self.rules.deadline) {
             self.pass_deadline();
@@ -89,10 +89,12 @@ impl Session {
         self.awaited.first()?.deadline
     }
 
-    fn patience_limit(&self) -> Option<Instant> {
+    fn stop_deadline(&self) -> Option<Instant> {
         match self.turn.as_ref()?.stopping.as_ref()? {
-            (Stop::Interrupt | Stop::Budget(..), since) => later(*since, INTERRUPT_PATIENCE),
-            (Stop::Timeout(_), since) => {
+            (StopCause::Interrupt | StopCause::Budget(..), since) => {
+                later(*since, INTERRUPT_PATIENCE)
+            }
+            (StopCause::Timeout(_), since) => {
                 later(*since, self.rules.grace).or_else(|| later(*since, INTERRUPT_PATIENCE))
             }
         }
@@ -102,7 +104,7 @@ impl Session {
         if self.stage == Stage::Starting {
             self.abort(Failure::timeout(format_args!("the agent did not get ready: {cause}")));
         } else {
-            self.stop_turn(Stop::Timeout(cause));
+            self.stop_turn(StopCause::Timeout(cause));
         }
     }
 
@@ -122,7 +124,7 @@ impl Session {
     }
 
     /// Interrupts the running turn. A turn that is stopping already keeps its first reason.
-    pub(super) fn stop_turn(&mut self, why: Stop) {
+    pub(super) fn stop_turn(&mut self, why: StopCause) {
         let Some(turn) = self.turn.as_mut().filter(|turn| turn.stopping.is_none()) else { return };
         turn.stopping = Some((why, self.now));
         if turn.awaits_agent() {

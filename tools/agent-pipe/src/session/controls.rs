@@ -6,7 +6,7 @@ use hf_events::{
 };
 use serde_json::Value;
 
-use super::state::{Queued, Said, Stop};
+use super::state::{Queued, StopCause, UserText};
 use super::{Session, emulation};
 use crate::adapter::{Feature, Image, Steering};
 
@@ -45,11 +45,11 @@ impl Session {
 
     /// Queues a prompt.
     pub fn prompt(&mut self, text: String) {
-        self.enqueue(Said { text, control_id: None }, Vec::new());
+        self.enqueue(UserText { text, control_id: None }, Vec::new());
         self.settle();
     }
 
-    fn enqueue(&mut self, prompt: Said, images: Vec<Image>) {
+    fn enqueue(&mut self, prompt: UserText, images: Vec<Image>) {
         let images: Vec<Image> = self.attached.drain(..).chain(images).collect();
         if !images.is_empty() {
             emulation::announce(Feature::Image, self.agent.offer().image, &mut self.stream);
@@ -69,13 +69,13 @@ impl Session {
         let control_id = line.id;
         match line.control {
             Control::Prompt { text, images } => match self.load_images(&images) {
-                Ok(images) => self.enqueue(Said { text, control_id }, images),
+                Ok(images) => self.enqueue(UserText { text, control_id }, images),
                 Err(failure) => {
                     let failure = failure.with_status(Status::BadData).at("a prompt was not sent");
                     self.reject(control_id, failure);
                 }
             },
-            Control::Steer { text } => self.steer(Said { text, control_id }),
+            Control::Steer { text } => self.steer(UserText { text, control_id }),
             Control::Interrupt => self.interrupt(control_id),
         }
         self.settle();
@@ -86,7 +86,7 @@ impl Session {
         self.input_ended = true;
     }
 
-    pub(super) fn steer(&mut self, steer: Said) {
+    pub(super) fn steer(&mut self, steer: UserText) {
         let Some(turn) = self.turn.as_mut().filter(|turn| turn.stopping.is_none()) else {
             return match self.queue.iter_mut().find(|queued| !queued.interrupted) {
                 Some(next) => next.steers.push(steer),
@@ -103,7 +103,7 @@ impl Session {
             Steering::Impossible => self.interject(steer, InterjectionStatus::Rejected),
             Steering::NextTurn => {
                 let prompt =
-                    Said { text: steer.text.clone(), control_id: steer.control_id.clone() };
+                    UserText { text: steer.text.clone(), control_id: steer.control_id.clone() };
                 let earlier_steers =
                     self.queue.iter().take_while(|queued| queued.was_steer).count();
                 self.queue.insert(earlier_steers, Queued::new(prompt, true));
@@ -121,7 +121,7 @@ impl Session {
         self.interject(steer, status);
     }
 
-    pub(super) fn interject(&mut self, steer: Said, status: InterjectionStatus) {
+    pub(super) fn interject(&mut self, steer: UserText, status: InterjectionStatus) {
         let event = Event::Interjection(Interjection { text: steer.text, status });
         self.stream.answer(steer.control_id, event);
     }
@@ -137,7 +137,7 @@ impl Session {
             self.stream.notice(control_id, Level::Info, message);
         }
         if running {
-            self.stop_turn(Stop::Interrupt);
+            self.stop_turn(StopCause::Interrupt);
         } else if let Some(waiting) = waiting {
             waiting.interrupted = true;
         }

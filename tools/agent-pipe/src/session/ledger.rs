@@ -22,7 +22,7 @@ pub enum Permission {
 }
 
 /// An open tool call.
-pub struct Call {
+pub struct RunningCall {
     /// As it was last described, under its id in the stream.
     pub described: ToolCall,
     pub folder: Folder,
@@ -31,16 +31,16 @@ pub struct Call {
 
 /// What one prompt has open, and its answer so far.
 #[derive(Default)]
-pub struct Ledger {
+pub struct TurnLedger {
     message: Option<Message>,
     /// By the agent's id.
-    calls: HashMap<String, Call>,
+    calls: HashMap<String, RunningCall>,
     had_call: bool,
     last_message: String,
     stated_answer: Option<String>,
 }
 
-impl Ledger {
+impl TurnLedger {
     fn message(&mut self, stream: &mut Stream) -> &mut Message {
         self.message
             .get_or_insert_with(|| Message { id: stream.new_message_id(), text: String::new() })
@@ -108,19 +108,20 @@ impl Ledger {
         let agents_id = described.call.clone();
         let described = ToolCall { call: stream.new_call_id(), ..described };
         stream.emit(Event::ToolStarted(described.clone()));
-        let call = Call { described, folder: Folder::Session, permission: Permission::NotAsked };
+        let call =
+            RunningCall { described, folder: Folder::Session, permission: Permission::NotAsked };
         self.calls.insert(agents_id, call);
         self.had_call = true;
         true
     }
 
     /// An open call.
-    pub fn call(&mut self, agents_id: &str) -> Option<&mut Call> {
+    pub fn call(&mut self, agents_id: &str) -> Option<&mut RunningCall> {
         self.calls.get_mut(agents_id)
     }
 
-    /// Takes a call out, for the caller to [`finish`](Call::finish).
-    pub fn take_call(&mut self, agents_id: &str) -> Option<Call> {
+    /// Takes a call out, for the caller to [`finish`](RunningCall::finish).
+    pub fn take_call(&mut self, agents_id: &str) -> Option<RunningCall> {
         self.calls.remove(agents_id)
     }
 
@@ -142,7 +143,7 @@ impl Ledger {
     }
 }
 
-impl Call {
+impl RunningCall {
     /// Whether `result` shows that it ran although nobody allowed it.
     pub fn ran_unasked(&self, result: &ToolFinished, may_not_have_begun: bool) -> bool {
         match (result.asked, self.permission, result.status) {

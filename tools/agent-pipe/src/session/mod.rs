@@ -30,8 +30,8 @@ use budget::Spent;
 pub use budget::{Budget, Price};
 use emulation::Emulation;
 pub(crate) use emulation::check_offered;
-pub use rules::{Approver, HardStop, ImageLoader, Lifetime, Rules, SchemaCheck};
-use state::{Awaited, Queued, Turn};
+pub use rules::{Approver, HardStop, ImageLoader, Lifetime, RunRules, SchemaCheck};
+use state::{Queued, Turn, UnaskedCall};
 pub use stream::Action;
 use stream::Stream;
 
@@ -49,7 +49,7 @@ pub struct Session {
     agent: Agent,
     adapter: Box<dyn Adapter>,
     reports: Reports,
-    rules: Rules,
+    rules: RunRules,
     emulation: Emulation,
     cwd: String,
     ask_always: bool,
@@ -65,7 +65,7 @@ pub struct Session {
     turns: u64,
     spent: Spent,
     /// The unasked calls that the gate has yet to judge.
-    awaited: Vec<Awaited>,
+    awaited: Vec<UnaskedCall>,
     /// The agent left while they waited, which matters only if the run goes on.
     exit_while_awaited: Option<Exit>,
     input_ended: bool,
@@ -85,7 +85,7 @@ impl Session {
     pub fn open(
         agent: Agent,
         mut options: Options,
-        rules: Rules,
+        rules: RunRules,
         host: &dyn Host,
         now: Instant,
     ) -> Result<Self> {

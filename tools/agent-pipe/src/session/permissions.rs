@@ -4,13 +4,14 @@ use std::path::Path;
 use std::time::Instant;
 
 use hf_events::{
-    Answer, Decider, Decision, Event, FifoLine, Level, PermissionRequested, PermissionResolved, Raw,
+    Decider, Decision, Event, FifoLine, Level, PermissionRequested, PermissionResolved, Raw,
+    VerdictDecision,
 };
 use hf_rpc::Id;
 
 use super::ledger::Permission;
 use super::rules::later;
-use super::state::Pending;
+use super::state::PendingPermission;
 use super::{Approver, Session};
 use crate::adapter::{Folder, NO_REASON, Reply, Request};
 use crate::ids;
@@ -39,7 +40,7 @@ impl Session {
         (open.permission, open.folder) = (Permission::NotAllowed, folder);
         let asked = PermissionRequested { id: ids::token(), cwd, call: open.described.clone() };
         let deadline = later(self.now, self.rules.ask_timeout);
-        let pending = Pending { id: asked.id.clone(), token, agents_call, deadline };
+        let pending = PendingPermission { id: asked.id.clone(), token, agents_call, deadline };
         let hard_stop =
             self.rules.hard_stop.as_ref().and_then(|check| check(&asked.call, &asked.cwd));
         self.stream.emit(Event::PermissionRequested(asked));
@@ -78,8 +79,8 @@ impl Session {
             return self.stream.notice(None, Level::Info, message);
         };
         let decision = match verdict.decision {
-            Answer::Allow => Decision::Allow,
-            Answer::Deny => Decision::Deny,
+            VerdictDecision::Allow => Decision::Allow,
+            VerdictDecision::Deny => Decision::Deny,
         };
         self.resolve(pending, decision, Decider::Fifo, verdict.reason);
         self.settle();
@@ -102,7 +103,7 @@ impl Session {
     /// The agent has stopped waiting for this request, and wants no answer.
     pub(super) fn withdrawn(&mut self, request_id: &Raw) {
         let request_id = Id::of(request_id.json());
-        for Pending { id, .. } in
+        for PendingPermission { id, .. } in
             self.take_pending(|pending| Id::of(pending.token.id.json()) == request_id)
         {
             let (decision, by) = (Decision::Withdrawn, Decider::Agent);
@@ -118,14 +119,17 @@ impl Session {
         }
     }
 
-    fn take_pending(&mut self, mut wanted: impl FnMut(&Pending) -> bool) -> Vec<Pending> {
+    fn take_pending(
+        &mut self,
+        mut wanted: impl FnMut(&PendingPermission) -> bool,
+    ) -> Vec<PendingPermission> {
         let Some(turn) = &mut self.turn else { return Vec::new() };
         turn.pending.extract_if(.., |pending| wanted(pending)).collect()
     }
 
     fn resolve(
         &mut self,
-        pending: Pending,
+        pending: PendingPermission,
         decision: Decision,
         by: Decider,
         reason: Option<String>,

@@ -41,7 +41,7 @@ pub type ImageLoader = fn(&ImageSource) -> Result<Image>;
 
 /// The limits and judges of a run.
 #[derive(Default)]
-pub struct Rules {
+pub struct RunRules {
     pub lifetime: Lifetime,
     /// A run with no turn is a success.
     pub allow_empty: bool,

@@ -6,34 +6,34 @@ use hf_events::{Raw, Reason, Usage};
 use serde_json::Value;
 
 use super::budget::sum;
-use super::ledger::Ledger;
+use super::ledger::TurnLedger;
 use crate::adapter::{Image, Token, TurnEnd};
 
 /// The text of a prompt or a steer, and the id of its control line.
-pub struct Said {
+pub struct UserText {
     pub text: String,
     pub control_id: Option<Value>,
 }
 
 /// A prompt that waits for its turn.
 pub struct Queued {
-    pub prompt: Said,
+    pub prompt: UserText,
     pub images: Vec<Image>,
     pub interrupted: bool,
     /// Steers that came for it before the agent was ready.
-    pub steers: Vec<Said>,
+    pub steers: Vec<UserText>,
     pub was_steer: bool,
 }
 
 impl Queued {
     /// A prompt with no images and no steers.
-    pub fn new(prompt: Said, was_steer: bool) -> Self {
+    pub fn new(prompt: UserText, was_steer: bool) -> Self {
         Queued { prompt, images: Vec::new(), interrupted: false, steers: Vec::new(), was_steer }
     }
 }
 
 /// Why a turn was told to stop.
-pub enum Stop {
+pub enum StopCause {
     Interrupt,
     Timeout(String),
     Budget(Reason, String),
@@ -51,11 +51,11 @@ pub enum Waiting {
 /// The running turn.
 pub struct Turn {
     pub control_id: Option<Value>,
-    pub ledger: Ledger,
-    pub pending: Vec<Pending>,
+    pub ledger: TurnLedger,
+    pub pending: Vec<PendingPermission>,
     /// Sent, and not yet seen to reach the model.
-    pub steers: Vec<Said>,
-    pub stopping: Option<(Stop, Instant)>,
+    pub steers: Vec<UserText>,
+    pub stopping: Option<(StopCause, Instant)>,
     pub waiting: Waiting,
     /// What the earlier prompts of this turn used.
     pub earlier_usage: Option<Usage>,
@@ -81,7 +81,7 @@ impl Turn {
 }
 
 /// A request that waits for its verdict.
-pub struct Pending {
+pub struct PendingPermission {
     pub id: String,
     pub token: Token,
     pub agents_call: String,
@@ -89,7 +89,7 @@ pub struct Pending {
 }
 
 /// An unasked call that waits for the gate's verdict.
-pub struct Awaited {
+pub struct UnaskedCall {
     pub id: String,
     pub deadline: Option<Instant>,
 }

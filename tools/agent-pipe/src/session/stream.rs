@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::SystemTime;
 
-use hf_events::{Event, Level, Notice, Record};
+use hf_events::{Event, EventRecord, Level, Notice};
 use serde_json::Value;
 
 use crate::adapter::Order;
@@ -11,7 +11,7 @@ use crate::adapter::Order;
 /// Something for the loop around a session to do.
 #[derive(Debug)]
 pub enum Action {
-    Emit(Record),
+    Emit(EventRecord),
     Order(Order),
 }
 
@@ -54,8 +54,13 @@ impl Stream {
 
     fn write(&mut self, control_id: Option<Value>, event: Event) {
         self.seq += 1;
-        let record =
-            Record { seq: self.seq, time: SystemTime::now(), turn: self.turn, control_id, event };
+        let record = EventRecord {
+            seq: self.seq,
+            time: SystemTime::now(),
+            turn: self.turn,
+            control_id,
+            event,
+        };
         self.actions.push_back(Action::Emit(record));
     }
 

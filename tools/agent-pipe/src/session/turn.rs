@@ -13,8 +13,8 @@ use hf_events::{
 };
 
 use super::budget::sum;
-use super::ledger::Ledger;
-use super::state::{Queued, Said, Stop, Turn, Waiting};
+use super::ledger::TurnLedger;
+use super::state::{Queued, StopCause, Turn, UserText, Waiting};
 use super::{Lifetime, Session};
 use crate::adapter::{Prompt, TurnEnd};
 
@@ -37,7 +37,7 @@ impl Session {
         steers.into_iter().for_each(|steer| self.steer(steer));
     }
 
-    pub(super) fn open_turn(&mut self, prompt: &Said, steers: Vec<Said>) {
+    pub(super) fn open_turn(&mut self, prompt: &UserText, steers: Vec<UserText>) {
         self.turns += 1;
         self.stream.turn = Some(self.turns);
         (self.began, self.last_heard) = (self.now, self.now);
@@ -46,7 +46,7 @@ impl Session {
         self.stream.answer(control_id.clone(), started);
         self.turn = Some(Turn {
             control_id,
-            ledger: Ledger::default(),
+            ledger: TurnLedger::default(),
             pending: Vec::new(),
             steers,
             stopping: None,
@@ -71,7 +71,7 @@ impl Session {
             && let Some((reason, cause)) = self.budget_reached()
         {
             self.exhausted = Some((reason, cause.clone()));
-            self.stop_turn(Stop::Budget(reason, cause));
+            self.stop_turn(StopCause::Budget(reason, cause));
         }
     }
 
@@ -169,7 +169,7 @@ impl Session {
     fn follow_up(&mut self, text: &str) {
         let Some(turn) = &mut self.turn else { return };
         turn.earlier_usage = turn.total_usage();
-        (turn.usage, turn.waiting, turn.ledger) = (None, Waiting::Agent, Ledger::default());
+        (turn.usage, turn.waiting, turn.ledger) = (None, Waiting::Agent, TurnLedger::default());
         self.last_heard = self.now;
         let text = self.emulation.around(text, false);
         self.adapter.prompt(Prompt { text: &text, images: &[] }, &mut self.reports);
@@ -193,14 +193,14 @@ impl Session {
         self.spent.usage = sum(self.spent.usage, usage);
         let end = match turn.stopping {
             _ if end.reason == Some(Reason::Policy) => end,
-            Some((Stop::Timeout(cause), _)) => {
+            Some((StopCause::Timeout(cause), _)) => {
                 let failure =
                     Failure::timeout(format_args!("turn {} timed out: {cause}", self.turns));
                 failure.keep_worst(&mut self.failure);
                 TurnEnd::new(TurnStatus::Timeout, Some(cause))
             }
-            Some((Stop::Budget(reason, cause), _)) => TurnEnd::failed(reason, cause),
-            Some((Stop::Interrupt, _)) | None => end,
+            Some((StopCause::Budget(reason, cause), _)) => TurnEnd::failed(reason, cause),
+            Some((StopCause::Interrupt, _)) | None => end,
         };
         for steer in turn.steers {
             self.interject(steer, InterjectionStatus::Rejected);

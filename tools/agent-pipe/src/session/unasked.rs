@@ -6,11 +6,11 @@
 //! had read the line.
 
 use hf_base::{Code, Failure, Status};
-use hf_events::{Answer, Reason, ToolFinished, Verdict};
+use hf_events::{Reason, ToolFinished, Verdict, VerdictDecision};
 
 use super::Session;
 use super::rules::later;
-use super::state::Awaited;
+use super::state::UnaskedCall;
 use crate::adapter::TurnEnd;
 use crate::ids;
 
@@ -30,7 +30,8 @@ impl Session {
             self.rules.hard_stop.as_ref().and_then(|check| check(&call.described, &cwd));
         let id = (self.rules.awaits_judgement && !self.was_aborted()).then(ids::token);
         if let Some(id) = id.clone() {
-            self.awaited.push(Awaited { id, deadline: later(self.now, self.rules.ask_timeout) });
+            self.awaited
+                .push(UnaskedCall { id, deadline: later(self.now, self.rules.ask_timeout) });
         }
         let result = ToolFinished { asked: Some(false), cwd: Some(cwd), id, ..result };
         call.finish(result, &mut self.stream);
@@ -47,9 +48,9 @@ impl Session {
         self.awaited.remove(at);
         self.last_heard = self.now;
         match verdict.decision {
-            Answer::Allow if self.awaited.is_empty() => self.resume_held_turn(),
-            Answer::Allow => {}
-            Answer::Deny => {
+            VerdictDecision::Allow if self.awaited.is_empty() => self.resume_held_turn(),
+            VerdictDecision::Allow => {}
+            VerdictDecision::Deny => {
                 let reason = verdict.reason.as_deref().unwrap_or("no reason was given");
                 self.stop_for_policy(&format!("a call ran unasked, and was denied: {reason}"));
             }

@@ -1,5 +1,5 @@
 use agent_pipe::adapter::{Agent, Options, Order};
-use agent_pipe::session::Rules;
+use agent_pipe::session::RunRules;
 use serde_json::{Value, json};
 
 use crate::recordings::played;
@@ -227,7 +227,7 @@ fn a_plans_rate_limit_says_when_it_lifts() {
 #[test]
 fn compaction_is_not_idleness() {
     for (status, end) in [("compacting", "completed"), ("requesting", "timeout")] {
-        let rules = Rules { idle_timeout: "5s".parse().unwrap(), ..rules() };
+        let rules = RunRules { idle_timeout: "5s".parse().unwrap(), ..rules() };
         let mut rig = Rig::new(Agent::Claude, options(), rules);
         answer(&mut rig, "initialize", json!({}));
         rig.prompt("go");

@@ -1,5 +1,5 @@
 use agent_pipe::adapter::{Agent, Options};
-use agent_pipe::session::Rules;
+use agent_pipe::session::RunRules;
 use serde_json::{Value, json};
 
 use crate::recordings::played;
@@ -245,7 +245,7 @@ fn a_turn_may_fail_without_having_started() {
 #[test]
 fn a_denial_waits_until_its_reason_is_in_the_thread_that_asked() {
     for outcome in ["result", "error"] {
-        let mut rig = Rig::new(Agent::Codex, options(), Rules::default());
+        let mut rig = Rig::new(Agent::Codex, options(), RunRules::default());
         rig.reply("initialize", json!({}));
         rig.reply("config/read", json!({}));
         rig.reply("thread/start", json!({"thread": {"id": "T"}}));

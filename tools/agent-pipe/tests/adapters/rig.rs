@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use agent_pipe::adapter::{Agent, Exit, Host, Launch, Options, Order};
-use agent_pipe::session::{Action, Approver, Lifetime, Rules, Session};
+use agent_pipe::session::{Action, Approver, Lifetime, RunRules, Session};
 use hf_tests::Events;
 use serde_json::{Value, json};
 
@@ -65,19 +65,19 @@ pub fn options() -> Options {
     Options { cwd: "/workspace".into(), ask_always: true, ..Options::default() }
 }
 
-pub fn rules() -> Rules {
-    Rules { lifetime: Lifetime::Persistent, approver: Approver::Fifo, ..Rules::default() }
+pub fn rules() -> RunRules {
+    RunRules { lifetime: Lifetime::Persistent, approver: Approver::Fifo, ..RunRules::default() }
 }
 
 impl Rig {
-    pub fn new(agent: Agent, options: Options, rules: Rules) -> Rig {
+    pub fn new(agent: Agent, options: Options, rules: RunRules) -> Rig {
         Rig::with_host(agent, options, rules, &FakeHost::default()).unwrap()
     }
 
     pub fn with_host(
         agent: Agent,
         options: Options,
-        rules: Rules,
+        rules: RunRules,
         host: &FakeHost,
     ) -> hf_base::Result<Rig> {
         let now = Instant::now();

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use agent_pipe::adapter::{Agent, Options};
-use agent_pipe::session::{Budget, Rules};
+use agent_pipe::session::{Budget, RunRules};
 use hf_base::flags::TimeLimit;
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, options, rules};
 
 /// A plain ACP agent, in its first turn.
-fn working(rules: Rules) -> Rig {
+fn working(rules: RunRules) -> Rig {
     let mut rig = Rig::new(Agent::Acp, options(), rules);
     rig.reply("initialize", json!({"protocolVersion": 1}));
     rig.reply("session/new", json!({"sessionId": "S"}));
@@ -66,7 +66,7 @@ fn a_call_that_is_left_running_is_unasked_unless_the_turn_was_cut_short() {
 
 #[test]
 fn an_interrupt_does_not_get_a_run_past_the_gate() {
-    let mut rig = working(Rules { awaits_judgement: true, ..rules() });
+    let mut rig = working(RunRules { awaits_judgement: true, ..rules() });
     update(&mut rig, command("completed"));
     rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
     rig.interrupt();
@@ -81,7 +81,7 @@ fn an_interrupt_does_not_get_a_run_past_the_gate() {
 #[test]
 fn waiting_for_a_judgement_is_not_idleness() {
     let idle_timeout = TimeLimit(Some(Duration::from_secs(1)));
-    let mut rig = working(Rules { awaits_judgement: true, idle_timeout, ..rules() });
+    let mut rig = working(RunRules { awaits_judgement: true, idle_timeout, ..rules() });
     update(&mut rig, command("completed"));
     rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
     rig.wait(60);
@@ -115,7 +115,7 @@ fn ids_and_input_keep_every_digit() {
 #[test]
 fn a_budget_that_is_reached_within_a_turn_interrupts_it() {
     let budget = Budget { max_steps: Some(0), ..Budget::default() };
-    let mut rig = working(Rules { budget, ..rules() });
+    let mut rig = working(RunRules { budget, ..rules() });
     rig.line(request(&command("pending")).as_bytes());
     assert_eq!(rig.requests("session/cancel").len(), 1);
     // Even if the agent then says that all went well.
@@ -128,7 +128,7 @@ fn a_budget_that_is_reached_within_a_turn_interrupts_it() {
 #[test]
 fn an_agent_may_leave_while_its_last_turn_waits_for_the_gate() {
     for (has_more, status) in [(false, 0), (true, 1)] {
-        let mut rig = working(Rules { awaits_judgement: true, ..rules() });
+        let mut rig = working(RunRules { awaits_judgement: true, ..rules() });
         update(&mut rig, command("completed"));
         rig.reply("session/prompt", json!({"stopReason": "end_turn"}));
         if has_more {

@@ -41,11 +41,11 @@ pub enum Key {
 
 /// Keeps the start of a key whose end has not come yet.
 #[derive(Default)]
-pub struct Keyboard {
+pub struct KeyDecoder {
     unread: Vec<u8>,
 }
 
-impl Keyboard {
+impl KeyDecoder {
     /// The keys that are whole once `bytes` have come.
     pub fn keys(&mut self, bytes: &[u8]) -> Vec<Key> {
         // A sequence comes in one piece, so this was the Escape key, which does nothing.
@@ -146,7 +146,7 @@ mod tests {
     fn a_key_may_be_cut_anywhere() {
         let bytes = "é\x1b[1;5D\x1b[200~a\r\nb\x03\x1b[201~\r".as_bytes();
         for cut in 0..bytes.len() {
-            let mut keyboard = Keyboard::default();
+            let mut keyboard = KeyDecoder::default();
             let keys: Vec<_> = [&bytes[..cut], &bytes[cut..]]
                 .iter()
                 .flat_map(|part| keyboard.keys(part))
@@ -159,7 +159,7 @@ mod tests {
     #[test]
     fn lines_that_come_together_are_one_prompt() {
         assert_eq!(
-            Keyboard::default().keys(b"a\rb\r"),
+            KeyDecoder::default().keys(b"a\rb\r"),
             [insert("a"), insert("\n"), insert("b"), Key::Enter]
         );
     }

@@ -21,23 +21,23 @@ use hf_held::{Folder, Holding, Name};
 use rustix::io::Errno;
 use rustix::stdio::stdin;
 
-use crate::client::{self, Connection, Held};
+use crate::client::{self, HostConnection, NamedSession};
 use crate::flags::ChatFlags;
 use crate::host::Tenure;
-use crate::wire::{OpenRequest, Order, Report};
+use crate::wire::{HostOrder, HostReport, OpenRequest};
 use editor::Editor;
-use keys::{Edit, Key, Keyboard, Motion};
-use question::Asking;
-use terminal::{Footer, Terminal, faint};
+use keys::{Edit, Key, KeyDecoder, Motion};
+use question::OpenQuestion;
+use terminal::{ChatTerminal, Footer, faint};
 use transcript::{Cue, Transcript};
 
 struct Chat {
-    host: Connection,
+    host: HostConnection,
     /// The orders that the host has yet to report on, the oldest first.
-    unreported: VecDeque<Order>,
+    unreported: VecDeque<HostOrder>,
     transcript: Transcript,
-    terminal: Terminal,
-    keyboard: Keyboard,
+    terminal: ChatTerminal,
+    keyboard: KeyDecoder,
     draft: Editor,
     /// Our steers whose fate the log has yet to show.
     steers: Vec<String>,
@@ -45,12 +45,12 @@ struct Chat {
     requests: VecDeque<OpenRequest>,
     /// The open requests that have.
     shown: Vec<String>,
-    asking: Option<Asking>,
+    asking: Option<OpenQuestion>,
 }
 
 /// Talks until Ctrl-D, or until the agent ends.
 pub fn run(flags: ChatFlags) -> Result<()> {
-    Terminal::check()?;
+    ChatTerminal::check()?;
     let (name, founded) = match flags.name {
         Some(name) => (name, None),
         None => {
@@ -62,9 +62,9 @@ pub fn run(flags: ChatFlags) -> Result<()> {
     };
     signals::catch()?;
     let folder = Folder::locate(Holding::Agents)?;
-    let held = Held { folder: &folder, name: &name };
-    let (host, Report::Turn(place)) =
-        held.order(&Order::Follow, None).map_err(|failure| failure.at(&name))?
+    let held = NamedSession { folder: &folder, name: &name };
+    let (host, HostReport::Turn(place)) =
+        held.order(&HostOrder::Follow, None).map_err(|failure| failure.at(&name))?
     else {
         return Err(Failure::new(Status::Unknown, Code::OutcomeUnknown, "its host named no turn"));
     };
@@ -72,8 +72,8 @@ pub fn run(flags: ChatFlags) -> Result<()> {
         host,
         unreported: VecDeque::new(),
         transcript: Transcript::new(held.log_of(place)?, place.turn),
-        terminal: Terminal::open()?,
-        keyboard: Keyboard::default(),
+        terminal: ChatTerminal::open()?,
+        keyboard: KeyDecoder::default(),
         draft: Editor::default(),
         steers: Vec::new(),
         requests: VecDeque::new(),
@@ -84,7 +84,7 @@ pub fn run(flags: ChatFlags) -> Result<()> {
     let parting = match founded {
         Some(mut host) => {
             chat.terminal.show(Footer { hint: "ending the agent".into(), ..Footer::default() })?;
-            host.ask(&Order::Stop, None)?;
+            host.ask(&HostOrder::Stop, None)?;
             while chat.show_more()? {}
             chat.transcript.summary().advice_to_resume()
         }
@@ -121,33 +121,33 @@ impl Chat {
             self.host.socket.watch(&mut poll, true);
             let next_second = (self.transcript.running_since())
                 .map(|since| since + Duration::from_secs(since.elapsed().as_secs() + 1));
-            let settled = self.asking.as_ref().and_then(Asking::deadline);
+            let settled = self.asking.as_ref().and_then(OpenQuestion::deadline);
             poll.wait(earliest([has_more.then(Instant::now), next_second, settled]))?;
             self.host.socket.pump(&poll);
             if !poll.is_readable(stdin()) {
-                self.asking.iter_mut().for_each(Asking::note_quiet);
+                self.asking.iter_mut().for_each(OpenQuestion::note_quiet);
             } else if self.read_keys()?.is_break() {
                 return Ok(());
             }
         }
     }
 
-    fn order(&mut self, order: Order) {
+    fn order(&mut self, order: HostOrder) {
         self.host.send(&order);
         self.unreported.push_back(order);
     }
 
-    fn take_report(&mut self, report: Report) {
+    fn take_report(&mut self, report: HostReport) {
         match report {
-            Report::Grown => {}
-            Report::Asking(requests) => self.take_requests(requests),
+            HostReport::Grown => {}
+            HostReport::Asking(requests) => self.take_requests(requests),
             report => match (self.unreported.pop_front(), report) {
                 // The turn had ended, and the steer went nowhere.
-                (Some(Order::Steer { text, .. }), Report::Failed(_)) => {
+                (Some(HostOrder::Steer { text, .. }), HostReport::Failed(_)) => {
                     self.steers.retain(|steer| *steer != text);
-                    self.order(Order::Prompt(text));
+                    self.order(HostOrder::Prompt(text));
                 }
-                (_, Report::Failed(failure)) => self.note(&failure.to_string()),
+                (_, HostReport::Failed(failure)) => self.note(&failure.to_string()),
                 _ => {}
             },
         }
@@ -165,7 +165,7 @@ impl Chat {
 
     fn ask_next(&mut self) -> Result<()> {
         let Some(request) = self.requests.pop_front() else { return Ok(()) };
-        let (mut asking, lines) = Asking::new(&request)?;
+        let (mut asking, lines) = OpenQuestion::new(&request)?;
         self.terminal.print_lines(&lines);
         self.terminal.show(asking.footer())?;
         asking.restart_quiet_time();
@@ -218,7 +218,7 @@ impl Chat {
     }
 
     fn is_interrupting(&self) -> bool {
-        self.unreported.iter().any(|order| matches!(order, Order::Interrupt))
+        self.unreported.iter().any(|order| matches!(order, HostOrder::Interrupt))
     }
 
     fn read_keys(&mut self) -> Result<ControlFlow<()>> {
@@ -228,7 +228,7 @@ impl Chat {
             Ok(0) | Err(_) => return Ok(Break(())),
             Ok(count) => count,
         };
-        self.asking.iter_mut().for_each(Asking::restart_quiet_time);
+        self.asking.iter_mut().for_each(OpenQuestion::restart_quiet_time);
         for key in self.keyboard.keys(&bytes[..count]) {
             if self.press(key)?.is_break() {
                 return Ok(Break(()));
@@ -240,7 +240,7 @@ impl Chat {
     fn press(&mut self, key: Key) -> Result<ControlFlow<()>> {
         let is_busy = self.transcript.running_since().is_some();
         let is_asking = self.asking.is_some();
-        let editor = self.asking.as_mut().and_then(Asking::answer).unwrap_or(&mut self.draft);
+        let editor = self.asking.as_mut().and_then(OpenQuestion::answer).unwrap_or(&mut self.draft);
         match key {
             Key::Edit(edit) => editor.apply(edit),
             Key::EndOfInput if editor.is_empty() => return Ok(Break(())),
@@ -250,7 +250,7 @@ impl Chat {
             Key::Interrupt if !is_busy => drop(editor.take()),
             // A second one would wait behind the first, and end the next turn.
             Key::Interrupt if self.is_interrupting() => {}
-            Key::Interrupt => self.order(Order::Interrupt),
+            Key::Interrupt => self.order(HostOrder::Interrupt),
             Key::Suspend => self.terminal.suspend()?,
             // It would wipe the question, and leave the prompt for its answer.
             Key::ClearScreen if is_asking => {}
@@ -267,19 +267,20 @@ impl Chat {
         self.draft.remember(&text);
         if is_busy {
             self.steers.push(text.clone());
-            self.order(Order::Steer { text, waits: false });
+            self.order(HostOrder::Steer { text, waits: false });
         } else {
-            self.order(Order::Prompt(text));
+            self.order(HostOrder::Prompt(text));
         }
     }
 
     fn answer(&mut self) {
-        let Some(typed) = self.asking.as_mut().and_then(Asking::answer).map(Editor::take) else {
+        let Some(typed) = self.asking.as_mut().and_then(OpenQuestion::answer).map(Editor::take)
+        else {
             return;
         };
-        let Some(Asking { id, .. }) = self.asking.take() else { return };
+        let Some(OpenQuestion { id, .. }) = self.asking.take() else { return };
         self.terminal.print_lines(&format!("{}{}\n", hf_gate::PROMPT, text::one_line(&typed)));
         let Answer { allows, why, .. } = Answer::typed(&typed);
-        self.order(Order::Answer { id, allows, why, at_terminal: true });
+        self.order(HostOrder::Answer { id, allows, why, at_terminal: true });
     }
 }

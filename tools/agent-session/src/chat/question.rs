@@ -14,7 +14,7 @@ use crate::wire::OpenRequest;
 const QUIET_TIME: Duration = Duration::from_millis(600);
 
 /// The open question.
-pub struct Asking {
+pub struct OpenQuestion {
     pub id: String,
     stage: Stage,
 }
@@ -26,13 +26,16 @@ enum Stage {
     Answering(Editor),
 }
 
-impl Asking {
+impl OpenQuestion {
     /// Also gives the question's lines, without the prompt for its answer.
-    pub fn new(request: &OpenRequest) -> Result<(Asking, String)> {
+    pub fn new(request: &OpenRequest) -> Result<(OpenQuestion, String)> {
         let wording = hf_gate::wording(TOOL, &request.event, &request.reason)?;
         let lines = wording.strip_suffix(hf_gate::PROMPT).unwrap_or(&wording).to_owned();
         Ok((
-            Asking { id: request.id.clone(), stage: Stage::Settling(Instant::now() + QUIET_TIME) },
+            OpenQuestion {
+                id: request.id.clone(),
+                stage: Stage::Settling(Instant::now() + QUIET_TIME),
+            },
             lines,
         ))
     }

@@ -24,7 +24,7 @@ pub struct Footer {
 }
 
 /// Dropping it gives the terminal back as it was.
-pub struct Terminal {
+pub struct ChatTerminal {
     out: Output,
     original: Termios,
     /// Where the conversation stopped in its last line.
@@ -35,7 +35,7 @@ pub struct Terminal {
     drawn: Option<(Footer, usize)>,
 }
 
-impl Terminal {
+impl ChatTerminal {
     /// Fails with status 2 where there is no terminal to talk at.
     pub fn check() -> Result<()> {
         let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
@@ -47,9 +47,9 @@ impl Terminal {
     }
 
     /// Takes the keyboard.
-    pub fn open() -> Result<Terminal> {
+    pub fn open() -> Result<ChatTerminal> {
         let original = termios::tcgetattr(stdin()).map_err(unusable)?;
-        let mut terminal = Terminal {
+        let mut terminal = ChatTerminal {
             out: Output::stdout(),
             original,
             column: 0,
@@ -150,7 +150,7 @@ impl Terminal {
     }
 }
 
-impl Drop for Terminal {
+impl Drop for ChatTerminal {
     fn drop(&mut self) {
         self.give_back();
     }

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use hf_base::{Output, Result};
 use hf_events::{Event, EventType, InterjectionStatus, Scanned};
-use hf_render::{Options, Renderer};
+use hf_render::{RenderOptions, Renderer};
 
 use crate::log::LogReader;
-use crate::summary::Summary;
+use crate::summary::SessionSummary;
 
 /// What the one who types must know of the events.
 pub enum Cue {
@@ -27,7 +27,7 @@ struct View {
     renderer: Renderer,
     /// Only its buffer is used.
     rendered: Output,
-    summary: Summary,
+    summary: SessionSummary,
     /// The turn that started last when the chat began. Until it comes, turns are not shown.
     first_turn: Option<u64>,
     running_since: Option<Instant>,
@@ -37,9 +37,9 @@ impl Transcript {
     /// Of the turns before `first_turn`, only the prompts are of use, as history.
     pub fn new(log: LogReader, first_turn: u64) -> Self {
         let view = View {
-            renderer: Renderer::embedded(Options::default()),
+            renderer: Renderer::embedded(RenderOptions::default()),
             rendered: Output::stdout(),
-            summary: Summary::default(),
+            summary: SessionSummary::default(),
             first_turn: (first_turn > 1).then_some(first_turn),
             running_since: None,
         };
@@ -47,7 +47,7 @@ impl Transcript {
     }
 
     /// What the events so far add up to.
-    pub fn summary(&self) -> &Summary {
+    pub fn summary(&self) -> &SessionSummary {
         &self.view.summary
     }
 

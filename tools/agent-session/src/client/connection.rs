@@ -6,43 +6,47 @@ use std::time::Instant;
 use hf_base::{Failure, Poll, Result, has_passed};
 use hf_held::{Folder, Name, Socket};
 
-use crate::wire::{self, Order, Report};
+use crate::wire::{self, HostOrder, HostReport};
 
 /// Orders out, and reports in.
-pub struct Connection {
+pub struct HostConnection {
     pub socket: Socket,
 }
 
-impl Connection {
+impl HostConnection {
     /// `None` if the name has no living host.
     pub fn open(folder: &Folder, name: &Name, deadline: Option<Instant>) -> Result<Option<Self>> {
-        Ok(folder.connect(name, deadline)?.map(Connection::over))
+        Ok(folder.connect(name, deadline)?.map(HostConnection::over))
     }
 
     /// Speaks over a stream that is connected already.
     pub fn over(stream: UnixStream) -> Self {
-        Connection { socket: Socket::new(stream) }
+        HostConnection { socket: Socket::new(stream) }
     }
 
     /// Queues an order.
-    pub fn send(&mut self, order: &Order) {
+    pub fn send(&mut self, order: &HostOrder) {
         self.socket.send(&wire::encode(order));
     }
 
     /// The next report among those read so far.
-    pub fn next_report(&mut self) -> Result<Option<Report>> {
+    pub fn next_report(&mut self) -> Result<Option<HostReport>> {
         self.socket.next_line().map(wire::decode).transpose()
     }
 
     /// Gives an order, and waits for its report. `None` if the host went without one, and so
     /// had not acted. Fails as the host says, or with 124 at `deadline`.
-    pub fn ask(&mut self, order: &Order, deadline: Option<Instant>) -> Result<Option<Report>> {
+    pub fn ask(
+        &mut self,
+        order: &HostOrder,
+        deadline: Option<Instant>,
+    ) -> Result<Option<HostReport>> {
         self.send(order);
         let mut poll = Poll::new();
         loop {
             match self.next_report()? {
-                Some(Report::Failed(failure)) => return Err(failure),
-                Some(Report::Grown | Report::Asking(_)) => continue,
+                Some(HostReport::Failed(failure)) => return Err(failure),
+                Some(HostReport::Grown | HostReport::Asking(_)) => continue,
                 Some(report) => return Ok(Some(report)),
                 None if self.socket.has_ended() => return Ok(None),
                 None => {}

@@ -3,11 +3,11 @@
 use std::time::SystemTime;
 
 use hf_base::{Code, Failure, Json, Output, Result, Status, json, text};
-use hf_events::{Event, EventType, Record, Scanned, SessionFinished};
+use hf_events::{Event, EventRecord, EventType, Scanned, SessionFinished};
 use hf_held::Name;
 
 use crate::log::LogReader;
-use crate::summary::Summary;
+use crate::summary::SessionSummary;
 use crate::wire::OpenRequest;
 
 /// Picks a turn's events out of a log, and numbers them from 1.
@@ -59,7 +59,7 @@ impl Excerpt {
     }
 
     /// The outcome of a turn that the log of an ended agent does not finish.
-    pub fn cut_off(&mut self, summary: &Summary, out: &mut Output) -> Result<()> {
+    pub fn cut_off(&mut self, summary: &SessionSummary, out: &mut Output) -> Result<()> {
         let turn = self.turn;
         if summary.was_never_sent(turn) {
             let unsent =
@@ -75,7 +75,7 @@ impl Excerpt {
     }
 
     /// Status 75, for a turn that cannot go on until `request` is answered.
-    pub fn held_up(&self, name: &Name, request: &OpenRequest) -> Failure {
+    pub fn awaiting_approval(&self, name: &Name, request: &OpenRequest) -> Failure {
         let (turn, OpenRequest { id, turn: asking, .. }) = (self.turn, request);
         let cause = if *asking == turn {
             format!("turn {turn} waits for an answer to request {id}")
@@ -104,7 +104,7 @@ impl Excerpt {
             exit_code: failure.as_ref().map_or(0, |failure| failure.status.code()),
             error: failure.as_ref().map(Failure::to_string),
         });
-        let record = Record {
+        let record = EventRecord {
             seq: self.seq + 1,
             time: SystemTime::now(),
             turn: None,

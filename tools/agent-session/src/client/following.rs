@@ -7,15 +7,15 @@ use hf_base::{Code, Failure, Output, Poll, Result, Status, has_passed};
 use hf_events::Scanned;
 use hf_held::{Folder, Name};
 
-use super::connection::Connection;
+use super::connection::HostConnection;
 use super::excerpt::Excerpt;
-use crate::log::{LogReader, Paths};
-use crate::summary::Summary;
-use crate::wire::{self, OpenRequest, Order, Place, Report};
+use crate::log::{LogReader, SessionPaths};
+use crate::summary::SessionSummary;
+use crate::wire::{self, HostOrder, HostReport, OpenRequest, TurnPlace};
 
 /// A name, whose agent may be running, may have ended, or may never have been.
 #[derive(Clone, Copy)]
-pub struct Held<'a> {
+pub struct NamedSession<'a> {
     pub folder: &'a Folder,
     pub name: &'a Name,
 }
@@ -44,28 +44,32 @@ pub fn absent() -> Failure {
         .advising("`agent-session start` starts one")
 }
 
-impl Held<'_> {
+impl NamedSession<'_> {
     /// The host's report on `order`. `None` if there is no host, or it went without acting.
     pub fn try_order(
         self,
-        order: &Order,
+        order: &HostOrder,
         deadline: Option<Instant>,
-    ) -> Result<Option<(Connection, Report)>> {
-        let Some(mut connection) = Connection::open(self.folder, self.name, deadline)? else {
+    ) -> Result<Option<(HostConnection, HostReport)>> {
+        let Some(mut connection) = HostConnection::open(self.folder, self.name, deadline)? else {
             return Ok(None);
         };
         Ok(connection.ask(order, deadline)?.map(|report| (connection, report)))
     }
 
-    /// As [`try_order`](Held::try_order), and without a host it fails with the cause.
-    pub fn order(self, order: &Order, deadline: Option<Instant>) -> Result<(Connection, Report)> {
-        let Some(mut connection) = Connection::open(self.folder, self.name, deadline)? else {
+    /// As [`try_order`](NamedSession::try_order), and without a host it fails with the cause.
+    pub fn order(
+        self,
+        order: &HostOrder,
+        deadline: Option<Instant>,
+    ) -> Result<(HostConnection, HostReport)> {
+        let Some(mut connection) = HostConnection::open(self.folder, self.name, deadline)? else {
             return Err(self.ended()?);
         };
         match connection.ask(order, deadline)? {
             Some(report) => Ok((connection, report)),
             // These are passed on before they are reported on.
-            None if matches!(order, Order::Steer { .. } | Order::Answer { .. }) => {
+            None if matches!(order, HostOrder::Steer { .. } | HostOrder::Answer { .. }) => {
                 let lost = Failure::new(
                     Status::Unknown,
                     Code::OutcomeUnknown,
@@ -86,12 +90,12 @@ impl Held<'_> {
     }
 
     /// What the log adds up to. `None` if there is none.
-    pub fn summary(self) -> Result<Option<Summary>> {
+    pub fn summary(self) -> Result<Option<SessionSummary>> {
         LogReader::open(self.folder, self.name)?.map(|mut log| summarize(&mut log)).transpose()
     }
 
     /// The log that `place` is in, from its start.
-    pub fn log_of(self, place: Place) -> Result<LogReader> {
+    pub fn log_of(self, place: TurnPlace) -> Result<LogReader> {
         LogReader::open(self.folder, self.name)?.filter(|log| log.is(place.log)).ok_or_else(|| {
             Failure::new(
                 Status::Unknown,
@@ -104,13 +108,13 @@ impl Held<'_> {
     /// `agent-session wait`.
     pub fn wait(self, turn: Option<u64>, limit: TimeLimit, out: &mut Output) -> Result<()> {
         let deadline = limit.deadline();
-        if let Some((connection, Report::Turn(place))) =
-            self.try_order(&Order::Find(turn), deadline)?
+        if let Some((connection, HostReport::Turn(place))) =
+            self.try_order(&HostOrder::Find(turn), deadline)?
         {
             return self.print_turn(connection, place, (limit, deadline), out);
         }
         let log = LogReader::open(self.folder, self.name)?.ok_or_else(absent)?;
-        let newest = Paths::of(self.folder, self.name).newest_turn()?;
+        let newest = SessionPaths::of(self.folder, self.name).newest_turn()?;
         let turn = turn.unwrap_or(newest);
         wire::check_turn(turn, newest)?;
         self.print_excerpt(log, None, (turn, 0), (limit, None), out)
@@ -119,8 +123,8 @@ impl Held<'_> {
     /// Prints the turn at `place` as its events come, and ends as it does.
     pub fn print_turn(
         self,
-        connection: Connection,
-        place: Place,
+        connection: HostConnection,
+        place: TurnPlace,
         time: (TimeLimit, Option<Instant>),
         out: &mut Output,
     ) -> Result<()> {
@@ -136,7 +140,7 @@ impl Held<'_> {
     fn print_excerpt(
         self,
         mut log: LogReader,
-        connection: Option<Connection>,
+        connection: Option<HostConnection>,
         (turn, offset): (u64, u64),
         (limit, deadline): (TimeLimit, Option<Instant>),
         out: &mut Output,
@@ -146,7 +150,7 @@ impl Held<'_> {
         let take = |event: &Scanned<'_>, out: &mut Output| excerpt.take(event, out);
         match read(&mut log, connection, Questions::Stop, deadline, out, take)? {
             Stop::Outcome(outcome) => outcome,
-            Stop::Asking(request) => Err(excerpt.held_up(self.name, &request)),
+            Stop::Asking(request) => Err(excerpt.awaiting_approval(self.name, &request)),
             Stop::End => excerpt.cut_off(&summarize(&mut log)?, out),
             Stop::Deadline => {
                 let late = Failure::timeout(format_args!(
@@ -162,12 +166,12 @@ impl Held<'_> {
 
     /// `agent-session log`.
     pub fn print_log(self, follows: bool, out: &mut Output) -> Result<()> {
-        let following = if follows { self.try_order(&Order::Follow, None)? } else { None };
+        let following = if follows { self.try_order(&HostOrder::Follow, None)? } else { None };
         let (mut log, connection) = match following {
-            Some((connection, Report::Turn(place))) => (self.log_of(place)?, Some(connection)),
+            Some((connection, HostReport::Turn(place))) => (self.log_of(place)?, Some(connection)),
             _ => (LogReader::open(self.folder, self.name)?.ok_or_else(absent)?, None),
         };
-        let mut summary = Summary::default();
+        let mut summary = SessionSummary::default();
         read(&mut log, connection, Questions::Ignore, None, out, |event, out| {
             summary.take(event);
             out.line(event.text);
@@ -180,8 +184,8 @@ impl Held<'_> {
     }
 }
 
-fn summarize(log: &mut LogReader) -> Result<Summary> {
-    let mut summary = Summary::default();
+fn summarize(log: &mut LogReader) -> Result<SessionSummary> {
+    let mut summary = SessionSummary::default();
     log.seek(0);
     log.find(|event| {
         summary.take(event);
@@ -193,7 +197,7 @@ fn summarize(log: &mut LogReader) -> Result<Summary> {
 /// Gives `take` each event of `log`, waiting for more while the host is there.
 fn read(
     log: &mut LogReader,
-    mut host: Option<Connection>,
+    mut host: Option<HostConnection>,
     questions: Questions,
     deadline: Option<Instant>,
     out: &mut Output,
@@ -202,8 +206,8 @@ fn read(
     let (mut poll, mut request) = (Poll::new(), None);
     loop {
         // The reports come first: what they tell of is in the log by then.
-        while let Some(report) = host.as_mut().map_or(Ok(None), Connection::next_report)? {
-            if let (Report::Asking(requests), Questions::Stop) = (report, questions) {
+        while let Some(report) = host.as_mut().map_or(Ok(None), HostConnection::next_report)? {
+            if let (HostReport::Asking(requests), Questions::Stop) = (report, questions) {
                 request = requests.into_iter().next();
             }
         }

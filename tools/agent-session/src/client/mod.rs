@@ -9,13 +9,13 @@ use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use hf_base::flags::{Size, TimeLimit};
-use hf_base::{Code, Failure, Output, Result, Source, Status, json};
+use hf_base::{Code, Failure, Output, Result, Source, Status, exit, json};
 use hf_held::{Folder, Name};
 
-use crate::flags::{NamedVerb, SendFlags};
-use crate::wire::{Order, Report};
-pub use connection::Connection;
-pub use following::Held;
+use crate::flags::{NamedVerb, SendFlags, TOOL};
+use crate::wire::{HostOrder, HostReport};
+pub use connection::HostConnection;
+pub use following::NamedSession;
 pub use starting::{found, start};
 
 /// So that one stuck host does not hide the others.
@@ -23,11 +23,21 @@ const STATUS_TIME: Duration = Duration::from_secs(5);
 
 /// Carries out a verb that names an agent.
 pub fn run(folder: &Folder, verb: NamedVerb, out: &mut Output) -> Result<()> {
-    let held = |name| Held { folder, name };
+    let held = |name| NamedSession { folder, name };
     let (name, result) = match &verb {
         NamedVerb::Status { name: None } => return status_of_all(folder, out),
         NamedVerb::Status { name: Some(name) } => (name, status(held(name), out)),
-        NamedVerb::Send(flags) => (&flags.name, send(held(&flags.name), flags, out)),
+        NamedVerb::Send(flags) => {
+            let sent = send(held(&flags.name), flags, out);
+            // Only now, since an earlier stage may be slow to write.
+            if flags.text.is_some() && Source::stdin().is_pipe_with_data() {
+                exit::warn(
+                    TOOL,
+                    "stdin was not read, since TEXT was given; pipe in the whole prompt",
+                );
+            }
+            (&flags.name, sent)
+        }
         NamedVerb::Wait { name, turn, timeout } => {
             (name, held(name).wait(turn.map(Into::into), timeout.unwrap_or_default(), out))
         }
@@ -40,23 +50,23 @@ pub fn run(folder: &Folder, verb: NamedVerb, out: &mut Output) -> Result<()> {
         }
         NamedVerb::Log { name, follow } => (name, held(name).print_log(*follow, out)),
         NamedVerb::Interrupt { name } => {
-            (name, held(name).order(&Order::Interrupt, None).map(drop))
+            (name, held(name).order(&HostOrder::Interrupt, None).map(drop))
         }
         NamedVerb::Stop { name } => (name, starting::stop(folder, name)),
     };
     result.map_err(|failure| failure.at(name))
 }
 
-fn send(held: Held<'_>, flags: &SendFlags, out: &mut Output) -> Result<()> {
+fn send(held: NamedSession<'_>, flags: &SendFlags, out: &mut Output) -> Result<()> {
     let text = prompt(flags.text.as_deref())?;
     let order = if flags.steer {
-        Order::Steer { text, waits: !flags.no_wait }
+        HostOrder::Steer { text, waits: !flags.no_wait }
     } else {
-        Order::Prompt(text)
+        HostOrder::Prompt(text)
     };
     let limit = flags.timeout.unwrap_or(TimeLimit(None));
     let deadline = limit.deadline();
-    let (connection, Report::Turn(place)) = held.order(&order, deadline)? else {
+    let (connection, HostReport::Turn(place)) = held.order(&order, deadline)? else {
         return Err(Failure::new(Status::Unknown, Code::OutcomeUnknown, "its host named no turn"));
     };
     if flags.no_wait {
@@ -90,12 +100,12 @@ fn prompt(text: Option<&str>) -> Result<String> {
     }
 }
 
-fn answer(held: Held<'_>, id: &str, allows: bool, why: &str) -> Result<()> {
-    let order = Order::Answer { id: id.into(), allows, why: why.into(), at_terminal: false };
+fn answer(held: NamedSession<'_>, id: &str, allows: bool, why: &str) -> Result<()> {
+    let order = HostOrder::Answer { id: id.into(), allows, why: why.into(), at_terminal: false };
     held.order(&order, None).map(drop)
 }
 
-fn status(held: Held<'_>, out: &mut Output) -> Result<()> {
+fn status(held: NamedSession<'_>, out: &mut Output) -> Result<()> {
     out.line(&status_line(held)?.ok_or_else(following::absent)?);
     Ok(())
 }
@@ -104,7 +114,7 @@ fn status_of_all(folder: &Folder, out: &mut Output) -> Result<()> {
     let mut worst = None;
     let names: Vec<Name> = if folder.exists() { folder.names() } else { Vec::new() };
     for name in &names {
-        match status_line(Held { folder, name }) {
+        match status_line(NamedSession { folder, name }) {
             Ok(line) => line.iter().for_each(|line| out.line(line)),
             Err(failure) if failure.signal.is_some() => return Err(failure),
             Err(failure) => failure.at(name).keep_worst(&mut worst),
@@ -114,9 +124,9 @@ fn status_of_all(folder: &Folder, out: &mut Output) -> Result<()> {
 }
 
 /// `None` if the name is free.
-fn status_line(held: Held<'_>) -> Result<Option<String>> {
-    match held.try_order(&Order::Status, Some(Instant::now() + STATUS_TIME))? {
-        Some((_, Report::Status(line))) => Ok(Some(line)),
+fn status_line(held: NamedSession<'_>) -> Result<Option<String>> {
+    match held.try_order(&HostOrder::Status, Some(Instant::now() + STATUS_TIME))? {
+        Some((_, HostReport::Status(line))) => Ok(Some(line)),
         _ if held.folder.names().contains(held.name) => {
             Ok(Some(held.summary()?.unwrap_or_default().status_line(held.name, None)))
         }

@@ -1,14 +1,14 @@
 //! Finding a name's host, or becoming it; and ending it.
 
-use hf_base::{Code, Failure, Output, Result, Status, text};
+use hf_base::{Code, Failure, Result, Status, exit};
 use hf_held::{Folder, Holding, Name};
 
-use super::connection::Connection;
+use super::connection::HostConnection;
 use crate::flags::{AgentFlags, StartFlags, TOOL};
 use crate::host::{self, Charter, Tenure};
-use crate::log::Paths;
-use crate::setup::Setup;
-use crate::wire::{Order, Origin, Report};
+use crate::log::SessionPaths;
+use crate::setup::ConversationSetup;
+use crate::wire::{HostOrder, HostReport, Origin};
 
 /// A host that is just leaving takes its waiting callers with it.
 const ATTEMPTS: usize = 8;
@@ -20,37 +20,38 @@ pub fn start(flags: StartFlags) -> Result<()> {
 
 /// Gives a connection to the host of `name` once its agent is ready, and starts both if need be.
 /// Signals must not have been caught yet.
-pub fn found(name: &Name, flags: AgentFlags, tenure: Tenure) -> Result<Connection> {
+pub fn found(name: &Name, flags: AgentFlags, tenure: Tenure) -> Result<HostConnection> {
     if flags.child.stderr == hf_child::StderrMode::Pass {
         return Err(Failure::usage(
             "a held agent has none of our streams, so --stderr pass cannot work",
         ));
     }
-    let (folder, setup) = (Folder::locate(Holding::Agents)?, Setup::check(flags)?);
+    let (folder, setup) = (Folder::locate(Holding::Agents)?, ConversationSetup::check(flags)?);
     let policy = setup.policy(None)?;
     let origin = Origin {
         arguments: std::env::args_os().skip(1).collect(),
         folder: std::env::current_dir().map_err(Failure::usage)?.into(),
         policy: policy.to_toml(),
     };
-    let charter =
-        Charter { name, paths: Paths::of(&folder, name), setup: &setup, policy, origin, tenure };
+    let charter = Charter {
+        name,
+        paths: SessionPaths::of(&folder, name),
+        setup: &setup,
+        policy,
+        origin,
+        tenure,
+    };
     for _ in 0..ATTEMPTS {
         let (stream, claim) = folder.connect_or_claim(name)?;
         let is_founder = claim.is_some();
         if let Some(claim) = claim {
             claim.detach(|claim, detached| host::run(&charter, claim, detached))?;
         }
-        let mut connection = Connection::over(stream);
-        let report = connection.ask(&Order::Start(charter.origin.clone()), None);
+        let mut connection = HostConnection::over(stream);
+        let report = connection.ask(&HostOrder::Start(charter.origin.clone()), None);
         match report.map_err(|failure| if is_founder { failure } else { failure.at(name) })? {
-            Some(Report::Ready { warnings }) => {
-                let mut stderr = Output::stderr();
-                for warning in warnings {
-                    stderr.line(&format!("{TOOL}: warning: {}", text::one_line(&warning)));
-                }
-                // A warning that cannot be shown is no reason to fail.
-                let _ = stderr.flush();
+            Some(HostReport::Ready { warnings }) => {
+                warnings.iter().for_each(|warning| exit::warn(TOOL, warning));
                 return Ok(connection);
             }
             // Another try would start the agent a second time.
@@ -74,7 +75,7 @@ pub fn stop(folder: &Folder, name: &Name) -> Result<()> {
                 return Ok(());
             }
             (stream, None) => {
-                if Connection::over(stream).ask(&Order::Stop, None)?.is_some() {
+                if HostConnection::over(stream).ask(&HostOrder::Stop, None)?.is_some() {
                     return Ok(());
                 }
             }

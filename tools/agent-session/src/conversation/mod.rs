@@ -8,7 +8,7 @@ use hf_base::flags::Size;
 use hf_base::{Code, Failure, Poll, Result, Status, earliest};
 use hf_child::Ending;
 use hf_events::{Control, EventType, Scanned};
-use hf_gate::{Agent, Answer, Question};
+use hf_gate::{Answer, GatedAgent, Question};
 
 pub use turns::{Settled, SteerId, Turns};
 
@@ -34,7 +34,7 @@ enum Phase {
 /// An event loop calls [`advance`](Conversation::advance), [`watch`](Conversation::watch), waits,
 /// and calls [`pump`](Conversation::pump), until [`is_over`](Conversation::is_over).
 pub struct Conversation {
-    agent: Agent,
+    agent: GatedAgent,
     turns: Turns,
     phase: Phase,
     /// The turn that was last told to end.
@@ -43,7 +43,7 @@ pub struct Conversation {
 
 impl Conversation {
     /// `agent` must have a pipe for its stdin, and take control lines of up to `limit`.
-    pub fn new(agent: Agent, limit: Size) -> Self {
+    pub fn new(agent: GatedAgent, limit: Size) -> Self {
         Conversation { agent, turns: Turns::new(limit), phase: Phase::Starting, interrupted: None }
     }
 

@@ -5,11 +5,11 @@ use std::os::unix::net::UnixStream;
 use hf_held::Socket;
 
 use crate::conversation::SteerId;
-use crate::wire::{self, OpenRequest, Report};
+use crate::wire::{self, HostReport, OpenRequest};
 
 /// What a caller's last order is waiting for. Its next is not read meanwhile.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Awaited {
+pub enum CallerWait {
     Nothing,
     Readiness,
     /// What becomes of its steer.
@@ -28,27 +28,32 @@ struct Told {
 }
 
 /// One connection.
-pub struct Caller {
+pub struct SessionCaller {
     pub socket: Socket,
-    pub awaited: Awaited,
+    pub awaited: CallerWait,
     /// It claimed the name, and a tied host ends when it leaves.
     pub is_founder: bool,
     told: Option<Told>,
 }
 
-impl Caller {
+impl SessionCaller {
     /// A caller that has given no order yet.
     pub fn new(stream: UnixStream, is_founder: bool) -> Self {
-        Caller { socket: Socket::new(stream), awaited: Awaited::Nothing, is_founder, told: None }
+        SessionCaller {
+            socket: Socket::new(stream),
+            awaited: CallerWait::Nothing,
+            is_founder,
+            told: None,
+        }
     }
 
     /// Answers its order. The report is written at once, so that it is on its way before the
     /// order has any effect: a client that got none knows that its prompt was not sent.
-    pub fn report(&mut self, report: &Report) {
-        if matches!(report, Report::Turn(_)) {
+    pub fn report(&mut self, report: &HostReport) {
+        if matches!(report, HostReport::Turn(_)) {
             self.told.get_or_insert_default();
         }
-        self.awaited = Awaited::Nothing;
+        self.awaited = CallerWait::Nothing;
         self.socket.send(&wire::encode(report));
         self.socket.flush();
     }
@@ -59,9 +64,9 @@ impl Caller {
         let (Some(told), 0) = (&mut self.told, self.socket.backlog()) else { return };
         if !told.requests.iter().eq(requests.iter().map(|request| &request.id)) {
             told.requests = requests.iter().map(|request| request.id.clone()).collect();
-            self.socket.send(&wire::encode(&Report::Asking(requests.to_vec())));
+            self.socket.send(&wire::encode(&HostReport::Asking(requests.to_vec())));
         } else if told.length != length {
-            self.socket.send(&wire::encode(&Report::Grown));
+            self.socket.send(&wire::encode(&HostReport::Grown));
         }
         told.length = length;
     }

@@ -4,13 +4,13 @@ use hf_base::Json;
 use hf_events::{EventType, Scanned};
 
 use crate::log::LogWriter;
-use crate::summary::Summary;
-use crate::wire::Place;
+use crate::summary::SessionSummary;
+use crate::wire::TurnPlace;
 
 /// The log, and the little that is kept in memory beside it.
 pub struct Journal {
     pub log: LogWriter,
-    pub summary: Summary,
+    pub summary: SessionSummary,
     /// The turn that started last, and the offset of its first event.
     latest: (u64, u64),
     /// The agent's `session.finished`, which is logged once the cause is known.
@@ -20,7 +20,7 @@ pub struct Journal {
 impl Journal {
     /// `log` must be empty.
     pub fn new(log: LogWriter) -> Self {
-        Journal { log, summary: Summary::default(), latest: (0, 0), finished: None }
+        Journal { log, summary: SessionSummary::default(), latest: (0, 0), finished: None }
     }
 
     /// Adds an event.
@@ -38,12 +38,12 @@ impl Journal {
     }
 
     /// The turn that started last, or turn 0.
-    pub fn latest(&self) -> Place {
+    pub fn latest(&self) -> TurnPlace {
         self.place(self.latest.0, self.latest.1)
     }
 
     /// Where to look for `turn`. An index would grow, so an old one is looked for from the start.
-    pub fn find(&self, turn: u64, is_waiting: bool) -> Place {
+    pub fn find(&self, turn: u64, is_waiting: bool) -> TurnPlace {
         match self.latest {
             _ if is_waiting => self.place(turn, self.log.length()),
             (latest, offset) if latest == turn => self.place(turn, offset),
@@ -51,7 +51,7 @@ impl Journal {
         }
     }
 
-    fn place(&self, turn: u64, offset: u64) -> Place {
-        Place { turn, offset, log: self.log.inode() }
+    fn place(&self, turn: u64, offset: u64) -> TurnPlace {
+        TurnPlace { turn, offset, log: self.log.inode() }
     }
 }

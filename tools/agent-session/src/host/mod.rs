@@ -11,20 +11,21 @@ use std::time::{Duration, Instant};
 
 use hf_base::flags::TimeLimit;
 use hf_base::{Code, Failure, Poll, Result, Status, earliest, has_passed, signals};
+use hf_events::{Event, EventType, Level};
 use hf_held::{Claim, Name};
 use hf_policy::Policy;
 
 use crate::conversation::{Conversation, News, Settled};
-use crate::log::{LogWriter, Paths};
-use crate::setup::{Particulars, Setup};
+use crate::log::{LogWriter, SessionPaths};
+use crate::setup::{ConversationSetup, Particulars};
 use crate::summary;
-use crate::wire::{OpenRequest, Origin, Report};
-use caller::{Awaited, Caller};
+use crate::wire::{HostReport, OpenRequest, Origin};
+use caller::{CallerWait, SessionCaller};
 use journal::Journal;
 
 /// How long a host that is leaving waits for its callers to take their reports.
 const FAREWELL_TIME: Duration = Duration::from_millis(500);
-/// A gate's warnings come as the agent starts. Any more than this are not kept.
+/// The warnings of the gate and of AGENT come as the agent starts. Any more than this are not kept.
 const MAX_WARNINGS: usize = 32;
 
 /// How long a host stays if nobody stops it.
@@ -39,8 +40,8 @@ pub enum Tenure {
 /// What a host is to do.
 pub struct Charter<'a> {
     pub name: &'a Name,
-    pub paths: Paths,
-    pub setup: &'a Setup,
+    pub paths: SessionPaths,
+    pub setup: &'a ConversationSetup,
     pub policy: Policy,
     pub origin: Origin,
     pub tenure: Tenure,
@@ -57,7 +58,7 @@ struct Host<'a> {
     charter: &'a Charter<'a>,
     conversation: Conversation,
     journal: Journal,
-    callers: Vec<Caller>,
+    callers: Vec<SessionCaller>,
     warnings: Vec<String>,
     dismissal: Option<Dismissal>,
     /// When the TTL runs out, while the agent is idle.
@@ -68,7 +69,7 @@ struct Host<'a> {
 pub fn run(charter: &Charter<'_>, mut claim: Claim, detached: Result<()>) {
     // The founder connected as it claimed the name, and so is the first in the queue.
     let mut callers =
-        Vec::from_iter(claim.listener.accept(0).map(|stream| Caller::new(stream, true)));
+        Vec::from_iter(claim.listener.accept(0).map(|stream| SessionCaller::new(stream, true)));
     let (keeps_name, cause) = match detached.and_then(|()| Host::start(charter)) {
         Ok(mut host) => {
             host.callers = callers;
@@ -88,7 +89,7 @@ pub fn run(charter: &Charter<'_>, mut claim: Claim, detached: Result<()>) {
         claim.release();
     }
     drop(claim);
-    bid_farewell(callers, &cause, !keeps_name);
+    report_end_to_callers(callers, &cause, !keeps_name);
 }
 
 impl<'a> Host<'a> {
@@ -123,7 +124,7 @@ impl<'a> Host<'a> {
                     break;
                 }
             }
-            self.part_with_callers(&poll);
+            self.drop_finished_callers(&poll);
             self.check_expiry();
 
             poll.clear();
@@ -143,7 +144,7 @@ impl<'a> Host<'a> {
             while poll.is_readable(&claim.listener)
                 && let Some(stream) = claim.listener.accept(self.callers.len())
             {
-                self.callers.push(Caller::new(stream, false));
+                self.callers.push(SessionCaller::new(stream, false));
             }
         }
     }
@@ -152,7 +153,16 @@ impl<'a> Host<'a> {
     fn listen(&mut self) -> Result<()> {
         let mut steers = Vec::new();
         self.conversation.advance(true, |news| match news {
-            News::Event(event) => self.journal.take(&event),
+            News::Event(event) => {
+                if event.event_type == EventType::Notice
+                    && self.warnings.len() < MAX_WARNINGS
+                    && let Some(Event::Notice(notice)) = event.event()
+                    && notice.level == Level::Warning
+                {
+                    self.warnings.push(notice.message);
+                }
+                self.journal.take(&event)
+            }
             News::Settled(Settled::Steer(id, turn)) => steers.push((id, turn)),
             News::Warning(warning) if self.warnings.len() < MAX_WARNINGS => {
                 self.warnings.push(warning)
@@ -163,7 +173,7 @@ impl<'a> Host<'a> {
         for (id, turn) in steers {
             let report = self.fate_of_steer(turn);
             let waiting =
-                self.callers.iter_mut().filter(|caller| caller.awaited == Awaited::Steer(id));
+                self.callers.iter_mut().filter(|caller| caller.awaited == CallerWait::Steer(id));
             waiting.for_each(|caller| caller.report(&report));
         }
         Ok(())
@@ -181,9 +191,9 @@ impl<'a> Host<'a> {
     }
 
     /// Forgets the callers that have gone. What they ordered stands.
-    fn part_with_callers(&mut self, poll: &Poll) {
+    fn drop_finished_callers(&mut self, poll: &Poll) {
         let has_gone =
-            |caller: &mut Caller| caller.socket.has_ended() || caller.socket.is_dead(poll);
+            |caller: &mut SessionCaller| caller.socket.has_ended() || caller.socket.is_dead(poll);
         let founders =
             self.callers.extract_if(.., has_gone).filter(|caller| caller.is_founder).count();
         if founders > 0 && self.charter.tenure == Tenure::Tied {
@@ -211,7 +221,7 @@ impl<'a> Host<'a> {
     }
 
     /// Ends the agent and the log. Gives the callers, and why the session has ended.
-    fn end(self, served: Result<()>) -> (Vec<Caller>, Failure) {
+    fn end(self, served: Result<()>) -> (Vec<SessionCaller>, Failure) {
         let Host { mut conversation, mut journal, callers, dismissal, .. } = self;
         let (newest, unsent) = (conversation.turns().newest(), conversation.withdraw_queue());
         let run = conversation.end(served, |news| {
@@ -242,27 +252,27 @@ impl<'a> Host<'a> {
 }
 
 /// Tells the callers that wait for the end. The others see the socket close, and turn to the log.
-fn bid_farewell(mut callers: Vec<Caller>, cause: &Failure, is_name_free: bool) {
+fn report_end_to_callers(mut callers: Vec<SessionCaller>, cause: &Failure, is_name_free: bool) {
     for caller in &mut callers {
         match caller.awaited {
-            Awaited::EndOfAgent if cause.status == Status::Blocked => {
-                caller.report(&Report::Failed(cause.clone()));
+            CallerWait::EndOfAgent if cause.status == Status::Blocked => {
+                caller.report(&HostReport::Failed(cause.clone()));
             }
-            Awaited::EndOfAgent | Awaited::EndOfTurn(_) => caller.report(&Report::Done),
-            Awaited::Readiness => caller.report(&Report::Failed(cause.clone())),
-            Awaited::Steer(_) => {
+            CallerWait::EndOfAgent | CallerWait::EndOfTurn(_) => caller.report(&HostReport::Done),
+            CallerWait::Readiness => caller.report(&HostReport::Failed(cause.clone())),
+            CallerWait::Steer(_) => {
                 let lost = Failure::new(
                     Status::Unknown,
                     Code::OutcomeUnknown,
                     "the agent ended with the steer sent",
                 );
-                caller.report(&Report::Failed(lost.quoting(cause)));
+                caller.report(&HostReport::Failed(lost.quoting(cause)));
             }
             // Its order to start may not have been read yet.
-            Awaited::Nothing if caller.is_founder && is_name_free => {
-                caller.report(&Report::Failed(cause.clone()));
+            CallerWait::Nothing if caller.is_founder && is_name_free => {
+                caller.report(&HostReport::Failed(cause.clone()));
             }
-            Awaited::Nothing | Awaited::NewestTurn => {}
+            CallerWait::Nothing | CallerWait::NewestTurn => {}
         }
     }
     let (mut poll, deadline) = (Poll::new(), Some(Instant::now() + FAREWELL_TIME));

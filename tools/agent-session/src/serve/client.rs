@@ -10,15 +10,15 @@ use hf_rpc::{Frame, Kind};
 use serde_json::Value;
 
 use super::params::{self, InSession, Prompt};
-use super::rpc::{Error, ErrorCode, Inbox, Outbox};
-use super::session::Session;
-use crate::setup::Setup;
+use super::rpc::{ErrorCode, Inbox, Outbox, RpcError};
+use super::session::ServedSession;
+use crate::setup::ConversationSetup;
 
 /// How many sessions that died are remembered, so that a later prompt is told the cause.
 const MAX_ENDED: usize = 64;
 
 /// Its sessions are its own: no other client can name them, and they end when it leaves.
-pub struct Client<'a> {
+pub struct AcpClient<'a> {
     inbox: Inbox,
     desk: Desk<'a>,
     /// It can no longer be written to.
@@ -27,22 +27,27 @@ pub struct Client<'a> {
 
 /// All that a frame can act on.
 struct Desk<'a> {
-    setup: &'a Setup,
+    setup: &'a ConversationSetup,
     socket: Option<&'a Path>,
     outbox: Outbox,
     is_initialized: bool,
-    sessions: Vec<Session>,
+    sessions: Vec<ServedSession>,
     opened: u64,
     ended: VecDeque<(String, Failure)>,
 }
 
-impl<'a> Client<'a> {
+impl<'a> AcpClient<'a> {
     /// `socket` is where the server listens, which no agent may replace.
-    pub fn new(inbox: Inbox, outbox: Outbox, setup: &'a Setup, socket: Option<&'a Path>) -> Self {
+    pub fn new(
+        inbox: Inbox,
+        outbox: Outbox,
+        setup: &'a ConversationSetup,
+        socket: Option<&'a Path>,
+    ) -> Self {
         let (sessions, ended) = Default::default();
         let desk =
             Desk { setup, socket, outbox, is_initialized: false, sessions, opened: 0, ended };
-        Client { inbox, desk, is_broken: false }
+        AcpClient { inbox, desk, is_broken: false }
     }
 
     /// Acts on the frames that have come, and on what the agents have done.
@@ -108,7 +113,10 @@ impl<'a> Client<'a> {
 
 impl Desk<'_> {
     /// Ends each session for which `step` fails, or whose agent has exited.
-    fn each_session(&mut self, mut step: impl FnMut(&mut Session, &mut Outbox) -> Result<()>) {
+    fn each_session(
+        &mut self,
+        mut step: impl FnMut(&mut ServedSession, &mut Outbox) -> Result<()>,
+    ) {
         for mut session in std::mem::take(&mut self.sessions) {
             let served = step(&mut session, &mut self.outbox);
             if served.is_ok() && !session.conversation.is_over() {
@@ -128,7 +136,7 @@ impl Desk<'_> {
             Err(failure) => {
                 return self
                     .outbox
-                    .reply(&Raw::default(), Err(Error::new(ErrorCode::Parse, failure)));
+                    .reply(&Raw::default(), Err(RpcError::new(ErrorCode::Parse, failure)));
             }
         };
         let frame = Frame::parse(json.raw()).ok();
@@ -159,7 +167,7 @@ impl Desk<'_> {
             }
             _ => self.outbox.reply(
                 &request,
-                Err(Error::new(ErrorCode::InvalidRequest, "not a JSON-RPC frame")),
+                Err(RpcError::new(ErrorCode::InvalidRequest, "not a JSON-RPC frame")),
             ),
         }
     }
@@ -170,19 +178,19 @@ impl Desk<'_> {
         method: &str,
         request: &Raw,
         params: Option<Json<'_>>,
-    ) -> Result<Option<Value>, Error> {
+    ) -> Result<Option<Value>, RpcError> {
         match method {
             "initialize" => {
                 self.is_initialized = true;
                 return Ok(Some(params::introduction()));
             }
             _ if !self.is_initialized => {
-                return Err(Error::new(ErrorCode::InvalidRequest, "initialize must come first"));
+                return Err(RpcError::new(ErrorCode::InvalidRequest, "initialize must come first"));
             }
             "session/new" => {
                 self.opened += 1;
                 let id = format!("{}-{}", std::process::id(), self.opened);
-                self.sessions.push(Session::start(
+                self.sessions.push(ServedSession::start(
                     id,
                     request.clone(),
                     params::read(params)?,
@@ -206,17 +214,17 @@ impl Desk<'_> {
             }
             _ => {
                 let message = format_args!("Method not found: {}", text::excerpt(method, 80));
-                return Err(Error::new(ErrorCode::MethodNotFound, message));
+                return Err(RpcError::new(ErrorCode::MethodNotFound, message));
             }
         }
         Ok(None)
     }
 
-    fn find(&self, id: &str) -> Result<usize, Error> {
+    fn find(&self, id: &str) -> Result<usize, RpcError> {
         self.sessions.iter().position(|session| session.id() == id).ok_or_else(|| {
             match self.ended.iter().find(|(ended, _)| ended == id) {
                 Some((_, cause)) => cause.clone().at("the session has ended").into(),
-                None => Error::new(ErrorCode::ResourceNotFound, "there is no such session"),
+                None => RpcError::new(ErrorCode::ResourceNotFound, "there is no such session"),
             }
         })
     }

@@ -16,8 +16,8 @@ use hf_held::Claim;
 use rustix::fs::Mode;
 
 use crate::flags::ServeFlags;
-use crate::setup::Setup;
-use client::Client;
+use crate::setup::ConversationSetup;
+use client::AcpClient;
 use rpc::{Inbox, Outbox};
 
 /// The socket of `--socket`. Dropping it removes the file.
@@ -30,7 +30,7 @@ pub fn run(flags: ServeFlags) -> Result<()> {
             "the policy is read for each session, so --policy must be a file",
         ));
     }
-    let setup = Setup::check(flags.agent)?;
+    let setup = ConversationSetup::check(flags.agent)?;
     // So that a bad rule is status 2 now, and not an error in every session.
     setup.policy(None)?;
     signals::catch()?;
@@ -40,11 +40,11 @@ pub fn run(flags: ServeFlags) -> Result<()> {
     if door.is_none() {
         let stdin = rustix::stdio::stdin().try_clone_to_owned().map_err(Failure::usage)?;
         let inbox = Inbox::new(stdin, setup.max_record());
-        clients.push(Client::new(inbox, Outbox::new(Output::stdout()), &setup, None));
+        clients.push(AcpClient::new(inbox, Outbox::new(Output::stdout()), &setup, None));
     }
     let mut poll = Poll::new();
     loop {
-        clients.iter_mut().for_each(Client::advance);
+        clients.iter_mut().for_each(AcpClient::advance);
         clients.retain(|client| !client.is_done());
         if door.is_none() && clients.is_empty() {
             return Ok(());
@@ -54,7 +54,7 @@ pub fn run(flags: ServeFlags) -> Result<()> {
             door.as_mut().and_then(|door| door.0.listener.watch(&mut poll, clients.len()));
         let serving = earliest(clients.iter_mut().map(|client| client.watch(&mut poll)));
         if let Err(cause) = poll.wait(earliest([accepting, serving])) {
-            clients.iter_mut().for_each(Client::terminate);
+            clients.iter_mut().for_each(AcpClient::terminate);
             clients.iter_mut().for_each(|client| client.abort(&cause));
             return Err(cause);
         }
@@ -67,7 +67,7 @@ pub fn run(flags: ServeFlags) -> Result<()> {
             if let Ok(reading) = stream.set_nonblocking(true).and_then(|()| stream.try_clone()) {
                 let inbox = Inbox::new(reading.into(), setup.max_record());
                 let outbox = Outbox::new(Output::owning(stream, "a client".into()));
-                clients.push(Client::new(inbox, outbox, &setup, socket.as_deref()));
+                clients.push(AcpClient::new(inbox, outbox, &setup, socket.as_deref()));
             }
         }
     }

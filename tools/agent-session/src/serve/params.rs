@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::rpc::Error;
+use super::rpc::RpcError;
 
 /// The version of ACP that is spoken.
 const PROTOCOL_VERSION: u32 = 1;
@@ -77,10 +77,10 @@ struct Resource {
 }
 
 /// Reads the `params` of a frame.
-pub fn read<T: DeserializeOwned>(params: Option<Json<'_>>) -> Result<T, Error> {
+pub fn read<T: DeserializeOwned>(params: Option<Json<'_>>) -> Result<T, RpcError> {
     let params = params.filter(|params| params.is_object());
-    let params = params.ok_or_else(|| Error::invalid("params must be an object"))?;
-    serde_json::from_str(&hf_base::json::mended(params.raw())).map_err(Error::invalid)
+    let params = params.ok_or_else(|| RpcError::invalid("params must be an object"))?;
+    serde_json::from_str(&hf_base::json::mended(params.raw())).map_err(RpcError::invalid)
 }
 
 /// The result of `initialize`.
@@ -100,20 +100,20 @@ pub fn introduction() -> Value {
 
 impl NewSession {
     /// Fails on what cannot be honoured.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<(), RpcError> {
         if !self.cwd.is_absolute() || !self.cwd.is_dir() {
-            return Err(Error::invalid(format_args!(
+            return Err(RpcError::invalid(format_args!(
                 "cwd is not the absolute path of a folder: {}",
                 self.cwd.display()
             )));
         }
         if self.additional_directories.as_ref().is_some_and(|folders| !folders.is_empty()) {
-            return Err(Error::invalid(
+            return Err(RpcError::invalid(
                 "additionalDirectories is not supported; give AGENT --add-dir",
             ));
         }
         if self.system_prompt.is_some() {
-            return Err(Error::invalid(
+            return Err(RpcError::invalid(
                 "systemPrompt is not supported; give AGENT --append-system-prompt",
             ));
         }
@@ -121,13 +121,13 @@ impl NewSession {
     }
 
     /// The client's MCP servers as a file for `--mcp-config`, if it has any.
-    pub fn mcp_config(&self) -> Result<Option<String>, Error> {
+    pub fn mcp_config(&self) -> Result<Option<String>, RpcError> {
         // In that file `${NAME}` would stand for a variable.
         let literal = |text: &String| Value::from(text.replace("${", "$${"));
         let mut servers = Map::new();
         for McpServer { name, command, args, env } in &self.mcp_servers {
             let command = command.as_ref().ok_or_else(|| {
-                Error::invalid(format_args!(
+                RpcError::invalid(format_args!(
                     "the MCP server {name} has no command, and only stdio is supported"
                 ))
             })?;
@@ -136,7 +136,7 @@ impl NewSession {
                 env.iter().map(|entry| (entry.name.clone(), literal(&entry.value))).collect();
             let server = json!({"command": literal(command), "args": args, "env": env});
             if servers.insert(name.clone(), server).is_some() {
-                return Err(Error::invalid(format_args!("two MCP servers are called {name}")));
+                return Err(RpcError::invalid(format_args!("two MCP servers are called {name}")));
             }
         }
         Ok((!servers.is_empty()).then(|| json!({"mcpServers": servers}).to_string()))
@@ -146,7 +146,7 @@ impl NewSession {
 impl Prompt {
     /// The prompt as one text with its images. A link stands where it was, as its URI, and the
     /// text of a resource follows at the end.
-    pub fn into_control(self) -> Result<Control, Error> {
+    pub fn into_control(self) -> Result<Control, RpcError> {
         let (mut text, mut attachments, mut images) = (String::new(), String::new(), Vec::new());
         for block in self.prompt {
             let piece = match block {
@@ -168,7 +168,7 @@ impl Prompt {
                     uri
                 }
                 Block::Resource { resource } => {
-                    return Err(Error::invalid(format_args!(
+                    return Err(RpcError::invalid(format_args!(
                         "{} is neither text nor an image",
                         resource.uri
                     )));
@@ -180,7 +180,7 @@ impl Prompt {
             text.extend([if is_apart { "" } else { "\n" }, &piece]);
         }
         match (text.trim().is_empty(), images.is_empty()) {
-            (true, true) => Err(Error::invalid("the prompt is empty")),
+            (true, true) => Err(RpcError::invalid("the prompt is empty")),
             // A control line needs text.
             (true, false) => Ok(Control::Prompt { text: "[image]".into(), images }),
             (false, _) => Ok(Control::Prompt { text: text + &attachments, images }),

@@ -22,33 +22,33 @@ pub enum ErrorCode {
 }
 
 /// The `error` of a reply.
-pub struct Error {
+pub struct RpcError {
     code: ErrorCode,
     message: String,
     data: Option<Value>,
 }
 
-impl Error {
+impl RpcError {
     /// An error with no `data`.
     pub fn new(code: ErrorCode, message: impl ToString) -> Self {
-        Error { code, message: message.to_string(), data: None }
+        RpcError { code, message: message.to_string(), data: None }
     }
 
     /// The request cannot be served as it stands.
     pub fn invalid(message: impl ToString) -> Self {
-        Error::new(ErrorCode::InvalidParams, message)
+        RpcError::new(ErrorCode::InvalidParams, message)
     }
 
     /// Adds what a program can branch on.
     pub fn with_data(self, data: Value) -> Self {
-        Error { data: Some(data), ..self }
+        RpcError { data: Some(data), ..self }
     }
 }
 
-impl From<Failure> for Error {
+impl From<Failure> for RpcError {
     fn from(failure: Failure) -> Self {
         let data = failure.child_stderr.as_ref().map(|tail| json!({"stderr": tail}));
-        Error { data, ..Error::new(ErrorCode::Internal, failure) }
+        RpcError { data, ..RpcError::new(ErrorCode::Internal, failure) }
     }
 }
 
@@ -95,10 +95,10 @@ impl Outbox {
     }
 
     /// Answers the client's request `id`.
-    pub fn reply(&mut self, id: &Raw, outcome: Result<Value, Error>) {
+    pub fn reply(&mut self, id: &Raw, outcome: Result<Value, RpcError>) {
         let (key, value) = match outcome {
             Ok(result) => ("result", result),
-            Err(Error { code, message, data }) => {
+            Err(RpcError { code, message, data }) => {
                 let mut error = json!({"code": code as i32, "message": message});
                 data.into_iter().for_each(|data| error["data"] = data);
                 ("error", error)

@@ -12,11 +12,11 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 use super::params::NewSession;
-use super::rpc::{Error, Outbox};
-use super::updates::{self, Call, Update};
+use super::rpc::{Outbox, RpcError};
+use super::updates::{self, ServedCall, Update};
 use crate::conversation::{Conversation, News, Settled};
 use crate::flags::TOOL;
-use crate::setup::{Particulars, Setup};
+use crate::setup::{ConversationSetup, Particulars};
 
 const ALLOW: &str = "allow";
 
@@ -27,7 +27,7 @@ struct Prompt {
 }
 
 /// An agent in the client's folder.
-pub struct Session {
+pub struct ServedSession {
     pub conversation: Conversation,
     books: Books,
 }
@@ -58,23 +58,23 @@ struct Notification<'a> {
 #[serde(rename_all = "camelCase")]
 struct PermissionRequest<'a> {
     session_id: &'a str,
-    tool_call: Call,
+    tool_call: ServedCall,
     options: serde_json::Value,
 }
 
-impl Session {
+impl ServedSession {
     /// Starts the agent. `request` is answered once that is ready.
     pub fn start(
         id: String,
         request: Raw,
         params: NewSession,
-        setup: &Setup,
+        setup: &ConversationSetup,
         socket: Option<&Path>,
-    ) -> Result<Session, Error> {
+    ) -> Result<ServedSession, RpcError> {
         params.check()?;
         let config = params.mcp_config()?.map(|config| private_file(&config)).transpose()?;
         if config.is_some() && !setup.takes_flags() {
-            return Err(Error::invalid(
+            return Err(RpcError::invalid(
                 "MCP servers cannot be passed to an AGENT that has {log} or {fifo}",
             ));
         }
@@ -96,7 +96,7 @@ impl Session {
             calls: HashMap::new(),
             asked: HashMap::new(),
         };
-        Ok(Session { conversation, books })
+        Ok(ServedSession { conversation, books })
     }
 
     /// Its `sessionId`.
@@ -152,7 +152,7 @@ impl Session {
 
     /// Ends the agent, and answers all that the client still waits for. Gives the cause.
     pub fn end(self, served: Result<()>, outbox: &mut Outbox) -> Failure {
-        let Session { conversation, mut books } = self;
+        let ServedSession { conversation, mut books } = self;
         let run = conversation.end(served, |news| books.tell(news, outbox));
         let cause = run
             .err()
@@ -183,7 +183,7 @@ impl Books {
             News::Question(question) => self.ask(&question, outbox),
             News::Settled(Settled::Refused(turn, why)) => {
                 if let Some(prompt) = self.prompts.remove(&turn) {
-                    outbox.reply(&prompt.request, Err(Error::invalid(why)));
+                    outbox.reply(&prompt.request, Err(RpcError::invalid(why)));
                 }
             }
             News::Settled(Settled::Steer(..)) => {}
@@ -229,9 +229,9 @@ impl Books {
         let event = Scanned::parse(&question.line).ok().and_then(|line| line.event());
         let call = match event {
             Some(Event::PermissionRequested(request)) => {
-                Call::pending(&request.call, Path::new(&request.cwd))
+                ServedCall::pending(&request.call, Path::new(&request.cwd))
             }
-            _ => Call::unknown(&question.id),
+            _ => ServedCall::unknown(&question.id),
         };
         let wording = text::without_colour(&question.wording(TOOL));
         let params = PermissionRequest {

@@ -9,7 +9,7 @@ use hf_events::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::rpc::{Error, ErrorCode};
+use super::rpc::{ErrorCode, RpcError};
 
 /// ACP has no way to take text back.
 const TAKEN_BACK: &str = "\n\n[The agent took back the text above.]\n\n";
@@ -18,17 +18,17 @@ const TAKEN_BACK: &str = "\n\n[The agent took back the text above.]\n\n";
 #[derive(Serialize)]
 #[serde(tag = "sessionUpdate", rename_all = "snake_case")]
 pub enum Update {
-    AgentMessageChunk(Chunk),
-    AgentThoughtChunk(Chunk),
-    ToolCall(Call),
+    AgentMessageChunk(ServedChunk),
+    AgentThoughtChunk(ServedChunk),
+    ToolCall(ServedCall),
     #[serde(rename = "tool_call_update")]
-    CallChange(Call),
+    CallChange(ServedCall),
 }
 
 /// A piece of a message or of a thought.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Chunk {
+pub struct ServedChunk {
     content: Value,
     message_id: String,
 }
@@ -36,7 +36,7 @@ pub struct Chunk {
 /// A tool call, or what has changed in one.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Call {
+pub struct ServedCall {
     tool_call_id: String,
     status: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,9 +51,9 @@ pub struct Call {
     content: Option<Vec<Value>>,
 }
 
-impl Call {
+impl ServedCall {
     /// A call that has not run yet. Its relative paths start from `folder`.
-    pub fn pending(call: &ToolCall, folder: &Path) -> Call {
+    pub fn pending(call: &ToolCall, folder: &Path) -> ServedCall {
         let paths = (!call.paths.is_empty()).then(|| call.paths.join(" "));
         let (kind, title) = match call.kind {
             ToolKind::Run => ("execute", call.command.clone()),
@@ -62,7 +62,7 @@ impl Call {
             ToolKind::Fetch => ("fetch", call.url.as_ref().map(|url| format!("Fetch {url}"))),
             ToolKind::Other => ("other", None),
         };
-        Call {
+        ServedCall {
             tool_call_id: call.call.clone(),
             status: "pending",
             title: Some(text::one_line(title.as_ref().unwrap_or(&call.tool)).into_owned()),
@@ -78,20 +78,20 @@ impl Call {
     }
 
     /// A call of which only an id could be read.
-    pub fn unknown(id: &str) -> Call {
-        Call { tool_call_id: id.into(), status: "pending", ..Call::default() }
+    pub fn unknown(id: &str) -> ServedCall {
+        ServedCall { tool_call_id: id.into(), status: "pending", ..ServedCall::default() }
     }
 
     /// Adds text that a client shows as it is, though it renders Markdown.
-    pub fn showing(self, words: &str) -> Call {
+    pub fn showing(self, words: &str) -> ServedCall {
         let longest_run =
             words.split(|character| character != '`').map(str::len).max().unwrap_or(0);
         let fence = "`".repeat(longest_run.max(2) + 1);
         self.with_text(&format!("{fence}\n{}\n{fence}", words.trim()))
     }
 
-    fn with_text(self, words: &str) -> Call {
-        Call {
+    fn with_text(self, words: &str) -> ServedCall {
+        ServedCall {
             content: Some(vec![json!({"type": "content", "content": text_block(words)})]),
             ..self
         }
@@ -124,11 +124,12 @@ pub fn update(
     folder: &Path,
     call_of: impl FnOnce(&str) -> Option<String>,
 ) -> Option<Update> {
-    let chunk = |words: &str, message: &str| Chunk {
+    let chunk = |words: &str, message: &str| ServedChunk {
         content: text_block(words),
         message_id: message.into(),
     };
-    let change = |call: String, status| Call { tool_call_id: call, status, ..Call::default() };
+    let change =
+        |call: String, status| ServedCall { tool_call_id: call, status, ..ServedCall::default() };
     Some(match event {
         Event::TextDelta(delta) => Update::AgentMessageChunk(chunk(&delta.text, &delta.message)),
         Event::ThinkingDelta(delta) => {
@@ -139,7 +140,7 @@ pub fn update(
         {
             Update::AgentMessageChunk(chunk(TAKEN_BACK, &end.message))
         }
-        Event::ToolStarted(call) => Update::ToolCall(Call::pending(call, folder)),
+        Event::ToolStarted(call) => Update::ToolCall(ServedCall::pending(call, folder)),
         Event::PermissionResolved(resolved) => {
             let call = call_of(&resolved.id)?;
             Update::CallChange(match (resolved.decision, &resolved.reason) {
@@ -165,7 +166,7 @@ pub fn update(
 }
 
 /// The reply to the prompt of a turn that has finished. Only a completed one is `end_turn`.
-pub fn outcome(turn: &TurnFinished, was_cancelled: bool) -> Result<Value, Error> {
+pub fn outcome(turn: &TurnFinished, was_cancelled: bool) -> Result<Value, RpcError> {
     let stop_reason = match turn.status {
         // The protocol demands it, even where the turn was quicker than the cancellation.
         TurnStatus::Completed | TurnStatus::Interrupted if was_cancelled => "cancelled",
@@ -173,7 +174,7 @@ pub fn outcome(turn: &TurnFinished, was_cancelled: bool) -> Result<Value, Error>
         status => {
             let message = turn.error.as_deref().unwrap_or("the turn did not complete");
             let data = json!({"status": status, "reason": turn.reason, "retry_at": turn.retry_at});
-            return Err(Error::new(ErrorCode::Internal, message).with_data(data));
+            return Err(RpcError::new(ErrorCode::Internal, message).with_data(data));
         }
     };
     let mut result = json!({"stopReason": stop_reason});

@@ -8,20 +8,20 @@ use hf_gate::{Answer, By};
 const KEPT: usize = 4096;
 
 /// The command, while it runs.
-pub struct Decider {
+pub struct DeciderProcess {
     pub child: Child,
     said: Vec<u8>,
 }
 
-impl Decider {
+impl DeciderProcess {
     /// Runs `script` under `sh`, with the line `request` as its stdin.
     pub fn start(script: &str, request: &str, flags: ChildFlags) -> Result<Self> {
-        Ok(Decider { child: Launch::hook(script, request, flags)?, said: Vec::new() })
+        Ok(DeciderProcess { child: Launch::hook(script, request, flags)?, said: Vec::new() })
     }
 
     /// Gives the answer once the command has exited.
     pub fn pump(&mut self, poll: &Poll) -> Option<Answer> {
-        let Decider { child, said } = self;
+        let DeciderProcess { child, said } = self;
         child.pump(poll, |bytes| said.extend(bytes.iter().take(KEPT - said.len())));
         let exit = child.exit()?;
         let (said, stderr) = (String::from_utf8_lossy(said), child.stderr_tail());

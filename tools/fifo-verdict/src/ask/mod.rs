@@ -10,8 +10,8 @@ use hf_child::{Departures, Ending};
 use hf_gate::{Answer, By, Gate, Question};
 
 use crate::settings::{Settings, TOOL};
-use decider::Decider;
-use terminal::Prompt;
+use decider::DeciderProcess;
+use terminal::ShownQuestion;
 
 const MAX_DECIDERS: usize = 32;
 
@@ -23,8 +23,8 @@ struct Ask {
 
 enum State {
     Queued,
-    Deciding(Box<Decider>),
-    Prompting(Box<Prompt>),
+    Deciding(Box<DeciderProcess>),
+    Prompting(Box<ShownQuestion>),
     Answered(Answer),
 }
 
@@ -65,12 +65,13 @@ impl<'a> Asks<'a> {
         }
         for question in new {
             let can_ask = self.settings.decider.is_some() || terminal::is_ours();
-            let state = if can_ask { State::Queued } else { State::Answered(Answer::nobody()) };
+            let state =
+                if can_ask { State::Queued } else { State::Answered(Answer::nobody_to_ask()) };
             self.asks.push(Ask { question, deadline: self.settings.ask_timeout.deadline(), state });
         }
         for ask in &mut self.asks {
             if has_passed(ask.deadline) && !matches!(ask.state, State::Answered(_)) {
-                let answer = Answer::too_late(self.settings.ask_timeout);
+                let answer = Answer::timed_out_after(self.settings.ask_timeout);
                 ask.enter(State::Answered(answer), &mut self.departures);
             }
         }
@@ -89,7 +90,8 @@ impl<'a> Asks<'a> {
             self.asks.iter().filter(|ask| matches!(ask.state, State::Deciding(_))).count();
         let queued = self.asks.iter_mut().filter(|ask| matches!(ask.state, State::Queued));
         for ask in queued.take(MAX_DECIDERS - running) {
-            ask.state = match Decider::start(script, &ask.question.line, self.settings.child) {
+            ask.state = match DeciderProcess::start(script, &ask.question.line, self.settings.child)
+            {
                 Ok(decider) => State::Deciding(Box::new(decider)),
                 Err(failure) => {
                     let why = failure.at("the decider failed").to_string();
@@ -110,9 +112,9 @@ impl<'a> Asks<'a> {
     /// Puts that question on the terminal, unless it is there.
     pub fn prompt(&mut self) {
         if let Some(ask @ Ask { state: State::Queued, .. }) = self.asks.first_mut() {
-            ask.state = match Prompt::show(ask.question.wording(TOOL)) {
+            ask.state = match ShownQuestion::show(ask.question.wording(TOOL)) {
                 Some(prompt) => State::Prompting(Box::new(prompt)),
-                None => State::Answered(Answer::nobody()),
+                None => State::Answered(Answer::nobody_to_ask()),
             };
         }
     }

@@ -13,7 +13,7 @@ use signal_hook::consts::SIGCONT;
 use signal_hook::{SigId, low_level};
 
 /// A question that is on the screen.
-pub struct Prompt {
+pub struct ShownQuestion {
     question: String,
     keyboard: File,
     screen: Output,
@@ -39,7 +39,7 @@ fn is_foreground(terminal: &File) -> bool {
     tcgetpgrp(terminal).is_ok_and(|group| group == rustix::process::getpgrp())
 }
 
-impl Prompt {
+impl ShownQuestion {
     /// `None` without a terminal, or in the background.
     pub fn show(question: String) -> Option<Self> {
         let keyboard = open().filter(is_foreground)?;
@@ -49,7 +49,7 @@ impl Prompt {
         let on_resume = low_level::pipe::register(SIGCONT, waker).ok()?;
         let (typed, is_answered) = (Vec::new(), false);
         let mut prompt =
-            Prompt { question, keyboard, screen, typed, is_answered, resumed, on_resume };
+            ShownQuestion { question, keyboard, screen, typed, is_answered, resumed, on_resume };
         prompt.screen.push(&prompt.question);
         prompt.draw().then_some(prompt)
     }
@@ -94,7 +94,7 @@ impl Prompt {
     }
 }
 
-impl Drop for Prompt {
+impl Drop for ShownQuestion {
     fn drop(&mut self) {
         low_level::unregister(self.on_resume);
         if !self.is_answered {

@@ -1,8 +1,8 @@
 //! `rpc-pipe call`: the engine over a holder, which stands for a child of the caller's own.
 
 use hf_base::{Failure, Json, Output, Result};
-use hf_engine::held::Held;
-use hf_engine::{Dialect, Engine, Outcome, Replies, Settings, Step, is_method};
+use hf_engine::held::HolderLink;
+use hf_engine::{Dialect, Outcome, Replies, Settings, Step, StepRunner, is_method};
 
 use crate::flags::{CallFlags, TOOL};
 
@@ -14,7 +14,7 @@ pub fn run(flags: CallFlags, out: &mut Output) -> Result<()> {
         steps.check_stdin()?;
     }
     let settings = Settings::new(TOOL, steps, wire)?;
-    let mut link = Held::call(&name, &settings, settings.interests())?;
+    let mut link = HolderLink::call(&name, &settings, settings.interests())?;
     // With nothing held, every step fails as unsent, under flags that any dialect may have.
     let dialect = link.dialect().unwrap_or(Dialect::Mcp);
     if dialect == Dialect::None {
@@ -22,7 +22,7 @@ pub fn run(flags: CallFlags, out: &mut Output) -> Result<()> {
             .advising("use write, read and watch"));
     }
     settings.check(dialect)?;
-    let mut engine = Engine::new(settings, dialect, Replies::Printed(out));
+    let mut engine = StepRunner::new(settings, dialect, Replies::Printed(out));
     if engine.run(&mut link, only_step) == Outcome::Finished && engine.needs_confirmation() {
         let first_unsent = link.finish(engine.settings().next_deadline());
         engine.confirm(first_unsent);

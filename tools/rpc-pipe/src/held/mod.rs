@@ -8,25 +8,25 @@ mod verbs;
 use hf_base::{Output, Result, signals};
 use hf_held::{Folder, Holding};
 
-use crate::flags::Verb;
+use crate::flags::HeldVerb;
 
 /// Carries out one verb.
-pub fn run(verb: Verb, out: &mut Output) -> Result<()> {
+pub fn run(verb: HeldVerb, out: &mut Output) -> Result<()> {
     // A holder would share its opener's signal pipe, and be woken by the opener's signals.
-    if !matches!(verb, Verb::Open(_)) {
+    if !matches!(verb, HeldVerb::Open(_)) {
         signals::catch()?;
     }
     let folder = || Folder::locate(Holding::Processes);
     match verb {
-        Verb::Open(flags) => open::run(&folder()?, flags, out),
-        Verb::Call(flags) => call::run(flags, out),
-        Verb::Write(flags) => verbs::write(&folder()?, &flags, out),
-        Verb::Read(flags) => verbs::read(&folder()?, &flags, out),
-        Verb::Watch(flags) => verbs::watch(&folder()?, flags, out),
-        Verb::Wait { name, timeout } => {
+        HeldVerb::Open(flags) => open::run(&folder()?, flags, out),
+        HeldVerb::Call(flags) => call::run(flags, out),
+        HeldVerb::Write(flags) => verbs::write(&folder()?, &flags, out),
+        HeldVerb::Read(flags) => verbs::read(&folder()?, &flags, out),
+        HeldVerb::Watch(flags) => verbs::watch(&folder()?, flags, out),
+        HeldVerb::Wait { name, timeout } => {
             verbs::wait(&folder()?, &name, timeout.unwrap_or_default(), out)
         }
-        Verb::Stop { name } => verbs::stop(&folder()?, &name, out),
-        Verb::List => verbs::list(&folder()?, out),
+        HeldVerb::Stop { name } => verbs::stop(&folder()?, &name, out),
+        HeldVerb::List => verbs::list(&folder()?, out),
     }
 }

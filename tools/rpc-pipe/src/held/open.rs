@@ -5,7 +5,7 @@ use std::time::Duration;
 use hf_base::flags::TimeLimit;
 use hf_base::{Code, Failure, Output, Result, Status, files};
 use hf_child::StderrMode;
-use hf_engine::held::{Connection, Opening, Order};
+use hf_engine::held::{HolderConnection, HolderOrder, Opening};
 use hf_held::Folder;
 
 use super::holder;
@@ -27,7 +27,7 @@ pub fn run(folder: &Folder, flags: OpenFlags, out: &mut Output) -> Result<()> {
             "a held process has none of our streams, so --stderr pass and --trace - cannot work",
         ));
     }
-    let order = Order::Open(Opening {
+    let order = HolderOrder::Open(Opening {
         command: server.command.clone(),
         dialect: server.dialect,
         protocol: server.protocol.clone(),
@@ -43,7 +43,7 @@ pub fn run(folder: &Folder, flags: OpenFlags, out: &mut Output) -> Result<()> {
             claim.detach(|claim, detached| holder::hold(claim, detached, &flags))?;
         }
         let welcome_time = if is_ours { whole_time } else { wire.timeout };
-        let connection = Connection::over(TOOL, stream, &order, welcome_time.deadline());
+        let connection = HolderConnection::over(TOOL, stream, &order, welcome_time.deadline());
         let Some(mut connection) = connection.map_err(|failure| failure.at(name))? else {
             continue;
         };

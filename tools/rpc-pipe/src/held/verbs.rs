@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use hf_base::flags::TimeLimit;
 use hf_base::{Code, Failure, Lines, Output, Poll, Result, Source, Status, json};
-use hf_engine::held::{Connection, FINISH, FINISH_EARLY, Order, PAYLOAD, absent};
+use hf_engine::held::{FINISH, FINISH_EARLY, HolderConnection, HolderOrder, PAYLOAD, absent};
 use hf_held::{Folder, Name};
 
 use crate::flags::{ReadFlags, TOOL, WatchFlags, WriteFlags};
@@ -20,16 +20,16 @@ const WRITE_BATCH: usize = 64 * 1024;
 fn connect(
     folder: &Folder,
     name: &Name,
-    order: &Order,
+    order: &HolderOrder,
     deadline: Option<Instant>,
-) -> Result<Connection> {
-    Connection::open(TOOL, folder, name, order, deadline)?.ok_or_else(|| absent(name))
+) -> Result<HolderConnection> {
+    HolderConnection::open(TOOL, folder, name, order, deadline)?.ok_or_else(|| absent(name))
 }
 
 fn ask(
     folder: &Folder,
     name: &Name,
-    order: &Order,
+    order: &HolderOrder,
     limit: TimeLimit,
     awaited: &str,
     out: &mut Output,
@@ -54,7 +54,7 @@ pub fn watch(folder: &Folder, flags: WatchFlags, out: &mut Output) -> Result<()>
     ask(
         folder,
         &name,
-        &Order::Watch { literal, offset },
+        &HolderOrder::Watch { literal, offset },
         timeout.unwrap_or_default(),
         &awaited,
         out,
@@ -63,12 +63,13 @@ pub fn watch(folder: &Folder, flags: WatchFlags, out: &mut Output) -> Result<()>
 
 /// Prints how the child ended, once it has.
 pub fn wait(folder: &Folder, name: &Name, timeout: TimeLimit, out: &mut Output) -> Result<()> {
-    ask(folder, name, &Order::Wait, timeout, "no exit", out)
+    ask(folder, name, &HolderOrder::Wait, timeout, "no exit", out)
 }
 
 /// Prints one page, which may be empty.
 pub fn read(folder: &Folder, flags: &ReadFlags, out: &mut Output) -> Result<()> {
-    let order = Order::Read { offset: flags.offset, max: flags.max.0, waits: flags.wait.is_some() };
+    let order =
+        HolderOrder::Read { offset: flags.offset, max: flags.max.0, waits: flags.wait.is_some() };
     let deadline = flags.wait.and_then(TimeLimit::deadline);
     let with_slack = deadline.and_then(|deadline| deadline.checked_add(WELCOME_TIME));
     let mut connection = connect(folder, &flags.name, &order, with_slack)?;
@@ -83,7 +84,7 @@ pub fn read(folder: &Folder, flags: &ReadFlags, out: &mut Output) -> Result<()> 
 
 /// Returns when the name is free.
 pub fn stop(folder: &Folder, name: &Name, out: &mut Output) -> Result<()> {
-    let connection = Connection::open(TOOL, folder, name, &Order::Stop, None)?;
+    let connection = HolderConnection::open(TOOL, folder, name, &HolderOrder::Stop, None)?;
     match connection.map(|mut connection| connection.relay(out, None)) {
         // A holder that went without a word has ended all the same.
         Some(Err(failure)) if failure.signal.is_some() => Err(failure),
@@ -96,7 +97,7 @@ pub fn list(folder: &Folder, out: &mut Output) -> Result<()> {
     let mut worst = None;
     for name in folder.names() {
         let deadline = Some(Instant::now() + ANSWER_TIME);
-        let listed = Connection::open(TOOL, folder, &name, &Order::Status, deadline)
+        let listed = HolderConnection::open(TOOL, folder, &name, &HolderOrder::Status, deadline)
             .and_then(|held| held.map_or(Ok(()), |mut held| held.relay(out, deadline).flatten()));
         match listed {
             // A holder that ended while we asked.
@@ -110,7 +111,8 @@ pub fn list(folder: &Folder, out: &mut Output) -> Result<()> {
 
 /// Passes the lines of stdin on, and returns when the child's pipe has them.
 pub fn write(folder: &Folder, flags: &WriteFlags, out: &mut Output) -> Result<()> {
-    let mut connection = connect(folder, &flags.name, &Order::Write { closes: flags.close }, None)?;
+    let mut connection =
+        connect(folder, &flags.name, &HolderOrder::Write { closes: flags.close }, None)?;
     let copied = copy_lines(&mut connection, flags);
     // After a bad line, those before it still go through, but the child's stdin stays open.
     connection.socket.send(if copied.is_ok() { FINISH } else { FINISH_EARLY });
@@ -118,7 +120,7 @@ pub fn write(folder: &Folder, flags: &WriteFlags, out: &mut Output) -> Result<()
     relayed.and(copied)
 }
 
-fn copy_lines(connection: &mut Connection, flags: &WriteFlags) -> Result<()> {
+fn copy_lines(connection: &mut HolderConnection, flags: &WriteFlags) -> Result<()> {
     let (mut stdin, mut lines) = (Source::stdin(), Lines::keeping_blank(flags.limit.max_record));
     let mut is_empty = true;
     while !stdin.has_ended() {

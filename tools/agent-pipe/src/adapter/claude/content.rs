@@ -29,7 +29,7 @@ enum Progress {
 
 /// What has been said and used in a turn so far.
 #[derive(Default)]
-pub struct Content {
+pub struct TurnContent {
     /// The id of the model's message that is streaming, or was last.
     message: Option<String>,
     progress: Progress,
@@ -52,7 +52,7 @@ pub struct Content {
     unknown: HashSet<String>,
 }
 
-impl Content {
+impl TurnContent {
     /// Whether any text of the answer has been reported.
     pub fn has_spoken(&self) -> bool {
         self.has_spoken

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::settings::Settings;
 use crate::adapter::reading::{is_older, object_of, version_in};
-use crate::adapter::words::{Refusal, Words};
+use crate::adapter::words::{RefusedFlag, Words};
 use crate::adapter::{Feature, Host, Launch, McpServer, Options, Report, Transport, dialect};
 use crate::ids;
 
@@ -22,7 +22,7 @@ const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 const MAX_SCHEMA: usize = 64 << 10;
 
 const NOT_FOR_A_GATE: &str = "the gate or a hard stop must see every call";
-const REFUSED: &[Refusal] = &[
+const REFUSED: &[RefusedFlag] = &[
     (&["--continue", "-c", "--from-pr", "--teleport"], "give agent-pipe --resume SESSION"),
     (&["--permission-prompt-tool"], "agent-pipe answers the requests; use fifo-verdict"),
     (
@@ -30,13 +30,13 @@ const REFUSED: &[Refusal] = &[
         "the session must run in this process",
     ),
 ];
-const REFUSED_WHEN_ASKING: &[Refusal] = &[
+const REFUSED_WHEN_ASKING: &[RefusedFlag] = &[
     (&["--dangerously-skip-permissions"], NOT_FOR_A_GATE),
     (&["--worktree", "-w"], "make the worktree first, and start there with -C"),
 ];
 
 /// All that is settled before Claude Code starts.
-pub struct Start {
+pub struct ClaudeSetup {
     pub launch: Launch,
     pub session: String,
     pub model: Option<String>,
@@ -53,7 +53,7 @@ pub fn is_old(version: Option<&str>) -> bool {
 }
 
 /// Merges our flags with the user's own, or refuses.
-pub fn prepare(options: &Options, host: &dyn Host) -> Result<Start> {
+pub fn prepare(options: &Options, host: &dyn Host) -> Result<ClaudeSetup> {
     let Options {
         cwd,
         model,
@@ -149,7 +149,7 @@ pub fn prepare(options: &Options, host: &dyn Host) -> Result<Start> {
         host.variable("CLAUDE_CODE_SIMPLE").is_some_and(|set| !matches!(&*set, "" | "0"));
     let is_bare = is_simple || words.has(&["--bare"]);
     launch.words = Some(words.rest());
-    Ok(Start { launch, session, model, is_resumed, is_bare, reports })
+    Ok(ClaudeSetup { launch, session, model, is_resumed, is_bare, reports })
 }
 
 fn make_it_ask(words: &mut Words, launch: &mut Launch) -> Result<()> {

@@ -20,12 +20,12 @@ use super::{
 };
 use crate::{history, ids};
 use approvals::Approvals;
-use content::Content;
+use content::TurnContent;
 use ending::{Signs, Totals};
 use frames::{Said, TurnResult};
-use launch::Start;
+use launch::ClaudeSetup;
 pub(super) use needs::needs;
-use news::News;
+use news::InitNews;
 
 const OLDEST_TESTED: &str = "2.1.87";
 
@@ -61,7 +61,7 @@ struct Turn {
     /// Claude Code is busy with a turn of its own, whose output is not ours.
     is_queued: bool,
     signs: Signs,
-    content: Content,
+    content: TurnContent,
 }
 
 enum Stage {
@@ -74,12 +74,12 @@ enum Stage {
 
 struct Claude {
     options: Options,
-    start: Start,
+    start: ClaudeSetup,
     version: Option<String>,
     stage: Stage,
     approvals: Approvals,
     totals: Totals,
-    news: News,
+    news: InitNews,
 }
 
 fn start(options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
@@ -91,7 +91,7 @@ fn start(options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
         version: None,
         stage: Stage::Starting,
         approvals: Approvals::default(),
-        news: News::default(),
+        news: InitNews::default(),
     }))
 }
 
@@ -139,7 +139,7 @@ impl Claude {
                     return out.push(Report::Unsupported(cause.into()));
                 }
                 self.stage = Stage::Idle(None);
-                let Start { session, model, .. } = &self.start;
+                let ClaudeSetup { session, model, .. } = &self.start;
                 out.push(Report::Ready { session: session.clone(), model: model.clone() });
             }
             (Some("get_usage"), _) => {

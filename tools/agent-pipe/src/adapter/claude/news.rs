@@ -11,12 +11,12 @@ use crate::adapter::{Report, Reports};
 
 /// `init` opens every turn, so this remembers what has been told.
 #[derive(Default)]
-pub struct News {
+pub struct InitNews {
     model: Option<String>,
     told: HashSet<String>,
 }
 
-impl News {
+impl InitNews {
     /// Takes a `system` frame.
     pub fn system(&mut self, frame: &Value, out: &mut Reports) {
         match frame["subtype"].text() {

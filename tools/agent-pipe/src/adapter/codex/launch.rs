@@ -8,13 +8,13 @@ use std::path::Path;
 use hf_base::{Failure, Result};
 use serde_json::json;
 
-use crate::adapter::words::{Refusal, Words};
+use crate::adapter::words::{RefusedFlag, Words};
 use crate::adapter::{Launch, Options, Transport};
 
 /// The sandbox mode that is no sandbox.
 pub const NO_SANDBOX: &str = "danger-full-access";
 
-const REFUSED: &[Refusal] = &[
+const REFUSED: &[RefusedFlag] = &[
     (&["--image", "-i"], "give agent-pipe --image FILE"),
     (&["--cd", "-C", "--worktree"], "give agent-pipe -C DIR"),
     (&["--profile", "-p"], "its server takes no profile; give each setting as -c KEY=VALUE"),

@@ -30,7 +30,7 @@ use super::{
 use frames::Tokens;
 pub(super) use needs::needs;
 use project::Project;
-use turn::Turn;
+use turn::CodexTurn;
 
 const OLDEST_TESTED: &str = "0.177.3";
 /// Releases up to 0.142.4, at least, run `cat` and its like unasked under every policy.
@@ -85,7 +85,7 @@ struct Codex {
     client: Client<Purpose>,
     thread: String,
     model: Option<String>,
-    turn: Option<Turn>,
+    turn: Option<CodexTurn>,
     /// The id of the latest turn that completed.
     completed_turn: Option<String>,
     /// Each thread's running total, as last reported.
@@ -195,8 +195,9 @@ impl Codex {
 
     /// Sends the steers and the interrupt that are waiting, once the turn has started.
     fn send_orders(&mut self, out: &mut Reports) {
-        let Some(Turn { id: Some(id), has_started: true, waiting_steers, is_interrupted, .. }) =
-            &mut self.turn
+        let Some(CodexTurn {
+            id: Some(id), has_started: true, waiting_steers, is_interrupted, ..
+        }) = &mut self.turn
         else {
             return;
         };
@@ -232,7 +233,7 @@ impl Adapter for Codex {
     }
 
     fn prompt(&mut self, prompt: Prompt<'_>, out: &mut Reports) {
-        self.turn = Some(Turn::default());
+        self.turn = Some(CodexTurn::default());
         let mut params = json!({"threadId": self.thread, "input": input(prompt)});
         if let Some(effort) = &self.options.effort {
             params["effort"] = json!(effort);

@@ -37,7 +37,7 @@ enum Answer {
 
 /// The turn that Codex is working on.
 #[derive(Default)]
-pub struct Turn {
+pub struct CodexTurn {
     pub id: Option<String>,
     /// Until `turn/started` Codex refuses an interrupt, so orders wait.
     pub has_started: bool,
@@ -54,7 +54,7 @@ pub struct Turn {
     unknown: HashSet<String>,
 }
 
-impl Turn {
+impl CodexTurn {
     /// Takes an item of the turn's own thread.
     pub fn item(&mut self, moment: Moment, item: Json<'_>, out: &mut Reports) {
         let item_type = item.get("type").map(Json::text).unwrap_or_default();

@@ -6,17 +6,17 @@ use hf_base::{Failure, Result};
 use serde_json::{Value, json};
 
 use crate::adapter::reading::Lenient;
-use crate::adapter::words::{Refusal, Words};
+use crate::adapter::words::{RefusedFlag, Words};
 use crate::adapter::{Host, Launch, Options};
 
-const REFUSED: &[Refusal] = &[
+const REFUSED: &[RefusedFlag] = &[
     (&["--prompt", "-p", "--prompt-interactive", "-i"], "give the prompt to agent-pipe"),
     (&["--acp", "--experimental-acp"], "run `agent-pipe acp -- gemini --acp`"),
     (&["--session-id", "--session-file"], "agent-pipe names the session; --resume takes one up"),
 ];
 
 /// All that is settled before the first turn.
-pub struct Start {
+pub struct GeminiSetup {
     pub launch: Launch,
     pub model: Option<String>,
     pub resume: Option<String>,
@@ -25,7 +25,7 @@ pub struct Start {
 }
 
 /// Merges our flags with the user's own, or refuses.
-pub fn prepare(options: &Options, host: &dyn Host) -> Result<Start> {
+pub fn prepare(options: &Options, host: &dyn Host) -> Result<GeminiSetup> {
     let Options {
         cwd,
         model,
@@ -86,7 +86,7 @@ pub fn prepare(options: &Options, host: &dyn Host) -> Result<Start> {
     launch.set("GEMINI_CLI_TRUST_WORKSPACE", trust_workspace.to_string());
     launch.set("GEMINI_CLI_NO_RELAUNCH", "true");
     launch.words = Some(words.rest());
-    Ok(Start { launch, model, resume, warnings })
+    Ok(GeminiSetup { launch, model, resume, warnings })
 }
 
 /// Distrusting a folder drops its `tools.exclude` along with its hooks, so that comes back as a

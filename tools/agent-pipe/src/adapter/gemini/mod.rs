@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{history, ids};
 use frames::{Message, ToolResult, ToolUse, TurnResult};
-use launch::Start;
+use launch::GeminiSetup;
 pub(super) use needs::needs;
 
 /// Gemini CLI cuts a longer prompt short, and goes on.
@@ -72,7 +72,7 @@ enum Stored {
 
 struct Gemini {
     options: Options,
-    start: Start,
+    start: GeminiSetup,
     session: String,
     stored: Stored,
     turn: Turn,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::os::unix::net::UnixStream;
 
 use hf_base::{Code, Failure, Poll, Result, Status};
-use hf_engine::held::{Interests, Message, Order, PAYLOAD, Report, Welcome};
+use hf_engine::held::{HolderMessage, HolderOrder, HolderReport, Interests, PAYLOAD, Welcome};
 use hf_held::Socket;
 
 use super::window::Search;
@@ -16,7 +16,7 @@ const MOST_QUEUED: usize = 1 << 20;
 const MOST_UNREAD: usize = 16 << 20;
 
 /// What a caller is waiting for.
-pub enum Role {
+pub enum CallerRole {
     /// It has given no order yet.
     New,
     Opening {
@@ -40,7 +40,7 @@ pub enum Role {
 /// A connected process, and its lines that the child has not got yet.
 pub struct Caller {
     pub socket: Socket,
-    pub role: Role,
+    pub role: CallerRole,
     /// Its lines for the child, as they came over the socket.
     queue: VecDeque<String>,
     queued_bytes: usize,
@@ -62,7 +62,7 @@ impl Caller {
         socket.send(&welcome.line());
         Caller {
             socket,
-            role: Role::New,
+            role: CallerRole::New,
             queue: VecDeque::new(),
             queued_bytes: 0,
             handed_over: 0,
@@ -80,14 +80,14 @@ impl Caller {
     }
 
     /// Reads what has come, and gives the order if that was among it.
-    pub fn receive(&mut self, poll: &Poll) -> Option<Order> {
+    pub fn receive(&mut self, poll: &Poll) -> Option<HolderOrder> {
         self.socket.pump(poll);
         let mut order = None;
-        if matches!(self.role, Role::New) {
-            order = Order::parse(self.socket.next_line()?);
+        if matches!(self.role, CallerRole::New) {
+            order = HolderOrder::parse(self.socket.next_line()?);
             if order.is_none() {
                 // Our welcome tells it which version we speak.
-                self.role = Role::Dismissed;
+                self.role = CallerRole::Dismissed;
             }
         }
         while let Some(line) = self.socket.next_line() {
@@ -99,7 +99,7 @@ impl Caller {
 
     /// Its next line for the child, if it is one that may send.
     pub fn next_queued(&self) -> Option<&str> {
-        let is_sender = matches!(self.role, Role::Calling(_) | Role::Writing { .. });
+        let is_sender = matches!(self.role, CallerRole::Calling(_) | CallerRole::Writing { .. });
         if is_sender { self.queue.front().map(String::as_str) } else { None }
     }
 
@@ -110,7 +110,7 @@ impl Caller {
 
     /// `None` unless it is a `call`.
     pub fn interests(&self) -> Option<Interests> {
-        if let Role::Calling(interests) = self.role { Some(interests) } else { None }
+        if let CallerRole::Calling(interests) = self.role { Some(interests) } else { None }
     }
 
     /// Sends a line that it is to see.
@@ -121,13 +121,13 @@ impl Caller {
     }
 
     /// Sends a word of the holder's own.
-    pub fn tell(&mut self, message: Message) {
+    pub fn tell(&mut self, message: HolderMessage) {
         if self.keeps_up() {
             self.socket.send(&message.line());
         }
     }
 
-    /// Dismisses it if it does not.
+    /// Whether the caller still reads its output. One that is too far behind is dismissed.
     fn keeps_up(&mut self) -> bool {
         if self.socket.backlog() > MOST_UNREAD {
             let cause = "the caller fell more than 16 MiB behind the child's output";
@@ -150,13 +150,15 @@ impl Caller {
     /// Sends the report, and drops whatever of the caller's is unsent.
     pub fn dismiss(&mut self, outcome: Result<()>) {
         if !self.is_dismissed() {
-            self.socket.send(&Message::Report(Report::new(self.handed_over, outcome)).line());
-            (self.role, self.queue, self.queued_bytes) = (Role::Dismissed, VecDeque::new(), 0);
+            self.socket
+                .send(&HolderMessage::Report(HolderReport::new(self.handed_over, outcome)).line());
+            (self.role, self.queue, self.queued_bytes) =
+                (CallerRole::Dismissed, VecDeque::new(), 0);
         }
     }
 
     /// Whether only its report is left to send.
     pub fn is_dismissed(&self) -> bool {
-        matches!(self.role, Role::Dismissed)
+        matches!(self.role, CallerRole::Dismissed)
     }
 }

@@ -8,7 +8,7 @@ use hf_engine::{Dialect, Link, Server, lost};
 use serde_json::{Value, json};
 
 use super::Holder;
-use super::phase::{Phase, Reason};
+use super::phase::{EndReason, Phase};
 
 /// Without a handshake, nothing says that a child has started. It counts as
 /// started once it has printed or has come to rest, which is looked at this often.
@@ -60,12 +60,12 @@ impl Holder<'_> {
             Phase::Greeting { deadline } if has_passed(*deadline) => {
                 let limit = self.flags.wire.timeout;
                 let cause = format_args!("no reply to the handshake within {limit} (--timeout)");
-                self.end_child(Reason::Failed(Failure::timeout(cause)));
+                self.end_child(EndReason::Failed(Failure::timeout(cause)));
             }
             _ => {}
         }
         if is_gone {
-            self.end_child(Reason::Gone);
+            self.end_child(EndReason::Gone);
         }
         if self.child().is_some_and(Child::has_ended) {
             self.note_end();
@@ -77,25 +77,25 @@ impl Holder<'_> {
     }
 
     /// Starts to end the child, unless that has been done.
-    pub(super) fn end_child(&mut self, reason: Reason) {
+    pub(super) fn end_child(&mut self, reason: EndReason) {
         let (Some(server), true) = (&mut self.server, self.phase.is_live()) else { return };
         let is_idle = self.has_started && !self.router.has_open_requests();
         server.begin_end(match &reason {
-            Reason::Gone
+            EndReason::Gone
                 if is_idle && server.child().exit().is_some_and(|exit| exit.is_success()) =>
             {
                 Ending::Clean
             }
-            Reason::Gone => Ending::Failed,
-            Reason::Stopped(cause) if is_idle && cause.signal.is_none() => Ending::Clean,
-            Reason::Stopped(_) | Reason::Failed(_) => Ending::Abrupt,
+            EndReason::Gone => Ending::Failed,
+            EndReason::Stopped(cause) if is_idle && cause.signal.is_none() => Ending::Clean,
+            EndReason::Stopped(_) | EndReason::Failed(_) => Ending::Abrupt,
         });
         self.phase = Phase::Ending(reason);
     }
 
     /// Ends the child and waits for that, and gives the cause that callers are told.
     pub(super) fn end_child_now(&mut self, cause: Failure) -> Failure {
-        self.end_child(Reason::Stopped(cause.clone()));
+        self.end_child(EndReason::Stopped(cause.clone()));
         if let Some(server) = &mut self.server {
             server.end(Ending::Abrupt, |_| {});
         }
@@ -106,11 +106,11 @@ impl Holder<'_> {
     fn note_end(&mut self) {
         let (Phase::Ending(reason), Some(server)) = (&self.phase, &self.server) else { return };
         let cause = match reason.clone() {
-            Reason::Gone if self.has_started => server.describe_loss("stdout"),
-            Reason::Gone => {
+            EndReason::Gone if self.has_started => server.describe_loss("stdout"),
+            EndReason::Gone => {
                 server.describe_loss("stdout").with_status(Status::No).at("it failed to start")
             }
-            Reason::Failed(cause) | Reason::Stopped(cause) => {
+            EndReason::Failed(cause) | EndReason::Stopped(cause) => {
                 server.child().explain(if self.has_started { lost(cause) } else { cause })
             }
         };

@@ -22,9 +22,9 @@ use hf_engine::{Answerer, Link, Server};
 use hf_held::Claim;
 
 use crate::flags::{OpenFlags, TOOL};
-use caller::{Caller, Role};
+use caller::{Caller, CallerRole};
 use catalog::Catalog;
-use phase::{Phase, Reason};
+use phase::{EndReason, Phase};
 use router::Router;
 use window::Window;
 
@@ -90,16 +90,17 @@ impl Holder<'_> {
         self.accept();
         loop {
             let sent = self.send_answers().and_then(|()| self.forward());
-            sent.unwrap_or_else(|cause| self.end_child(Reason::Failed(cause)));
+            sent.unwrap_or_else(|cause| self.end_child(EndReason::Failed(cause)));
             self.advance()?;
             self.serve_waiting();
             self.window.trim();
-            self.part_with_callers();
+            self.drop_finished_callers();
             let is_in_use = !self.callers.is_empty() || self.phase.is_stopping();
             let expiry = if is_in_use { None } else { self.expiry };
-            if has_passed(expiry) || self.callers.values().any(|c| matches!(c.role, Role::Stopping))
+            if has_passed(expiry)
+                || self.callers.values().any(|c| matches!(c.role, CallerRole::Stopping))
             {
-                self.end_child(Reason::Stopped(stopped()));
+                self.end_child(EndReason::Stopped(stopped()));
                 if matches!(self.phase, Phase::Ended { .. }) {
                     return Ok(());
                 }
@@ -121,7 +122,7 @@ impl Holder<'_> {
 
             self.take_orders(&poll);
             self.answerer.pump(&poll);
-            self.read_child(&poll).unwrap_or_else(|cause| self.end_child(Reason::Failed(cause)));
+            self.read_child(&poll).unwrap_or_else(|cause| self.end_child(EndReason::Failed(cause)));
             if poll.is_readable(&self.claim.listener) {
                 self.accept();
             }
@@ -139,7 +140,7 @@ impl Holder<'_> {
     }
 
     /// Drops the callers that have taken their reports. A dead one's is flushed into nothing.
-    fn part_with_callers(&mut self) {
+    fn drop_finished_callers(&mut self) {
         let is_gone = |_: &u64, caller: &mut Caller| {
             caller.socket.flush();
             caller.is_dismissed() && caller.socket.backlog() == 0
@@ -155,7 +156,7 @@ impl Holder<'_> {
         }
         if let (Some(server), Phase::Running) = (&mut self.server, &self.phase) {
             let cancelled = abandoned.iter().try_for_each(|id| server.cancel(id).map(drop));
-            cancelled.unwrap_or_else(|cause| self.end_child(Reason::Failed(cause)));
+            cancelled.unwrap_or_else(|cause| self.end_child(EndReason::Failed(cause)));
         }
     }
 
@@ -172,15 +173,15 @@ impl Holder<'_> {
         }
         for caller in self.callers.values_mut() {
             caller.dismiss(match caller.role {
-                Role::Stopping => Ok(()),
+                CallerRole::Stopping => Ok(()),
                 // This tells an opener to try again.
-                Role::New | Role::Opening { .. } if self.has_started => Err(stopped()),
+                CallerRole::New | CallerRole::Opening { .. } if self.has_started => Err(stopped()),
                 _ => Err(cause.clone()),
             });
         }
         let (mut poll, deadline) = (Poll::new(), Some(Instant::now() + FAREWELL_TIME));
         loop {
-            self.part_with_callers();
+            self.drop_finished_callers();
             poll.clear();
             self.callers.values_mut().for_each(|caller| caller.watch(&mut poll));
             if self.callers.is_empty()

@@ -3,9 +3,9 @@
 use hf_base::{Failure, Poll, Status};
 use hf_child::Child;
 use hf_engine::Dialect;
-use hf_engine::held::{Message, Order, PAYLOAD};
+use hf_engine::held::{HolderMessage, HolderOrder, PAYLOAD};
 
-use super::caller::{Caller, Role};
+use super::caller::{Caller, CallerRole};
 use super::phase::Phase;
 use super::{Holder, reopening};
 
@@ -18,10 +18,10 @@ impl Holder<'_> {
             }
             let has_left = caller.socket.has_ended() || caller.socket.is_dead(poll);
             match caller.role {
-                Role::Reading { offset, max } if has_left => {
+                CallerRole::Reading { offset, max } if has_left => {
                     caller.answer(Ok(self.window.page(offset, max).0))
                 }
-                Role::Stopping => {}
+                CallerRole::Stopping => {}
                 _ if has_left => caller.dismiss(Ok(())),
                 _ => {}
             }
@@ -29,37 +29,39 @@ impl Holder<'_> {
         self.callers = callers;
     }
 
-    fn take_order(&self, caller: &mut Caller, order: Order) {
+    fn take_order(&self, caller: &mut Caller, order: HolderOrder) {
         let server = &self.flags.server;
         let command =
             || server.command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>();
-        caller.renews_ttl = !matches!(order, Order::Status);
+        caller.renews_ttl = !matches!(order, HolderOrder::Status);
         caller.role = match order {
-            Order::Open(opening) => {
+            HolderOrder::Open(opening) => {
                 match reopening::compare(server, &self.cwd, &opening) {
                     Ok(Some(doubt)) => {
-                        caller.tell(Message::Warning(format!("{}: {doubt}", self.flags.name)))
+                        caller.tell(HolderMessage::Warning(format!("{}: {doubt}", self.flags.name)))
                     }
                     Ok(None) => {}
                     Err(taken) => return caller.dismiss(Err(taken)),
                 }
-                Role::Opening { shows_handshake: opening.shows_handshake }
+                CallerRole::Opening { shows_handshake: opening.shows_handshake }
             }
-            Order::Call(interests) => Role::Calling(interests),
-            Order::Write { .. } if server.dialect != Dialect::None => {
+            HolderOrder::Call(interests) => CallerRole::Calling(interests),
+            HolderOrder::Write { .. } if server.dialect != Dialect::None => {
                 let advice = format_args!("use call for {}", server.dialect);
                 return caller
                     .dismiss(Err(Failure::usage("write is for --dialect none").advising(advice)));
             }
-            Order::Write { closes } => Role::Writing { closes },
-            Order::Read { offset, max, waits: false } => {
+            HolderOrder::Write { closes } => CallerRole::Writing { closes },
+            HolderOrder::Read { offset, max, waits: false } => {
                 return caller.answer(Ok(self.window.page(offset, max).0));
             }
-            Order::Read { offset, max, waits: true } => Role::Reading { offset, max },
-            Order::Watch { literal, offset } => Role::Watching(self.window.search(literal, offset)),
-            Order::Wait => Role::Waiting,
-            Order::Stop => Role::Stopping,
-            Order::Status => {
+            HolderOrder::Read { offset, max, waits: true } => CallerRole::Reading { offset, max },
+            HolderOrder::Watch { literal, offset } => {
+                CallerRole::Watching(self.window.search(literal, offset))
+            }
+            HolderOrder::Wait => CallerRole::Waiting,
+            HolderOrder::Stop => CallerRole::Stopping,
+            HolderOrder::Status => {
                 let mut state = self.state();
                 state["dialect"] = server.dialect.to_string().into();
                 state["command"] = command().into();
@@ -81,26 +83,26 @@ impl Holder<'_> {
             };
             match (&mut caller.role, &ended) {
                 // It is told when the name is free, and then starts its own.
-                (Role::Opening { .. }, _) if self.phase.is_stopping() => {}
-                (Role::Opening { .. }, None) if !self.phase.is_live() => {}
-                (Role::Opening { .. }, Some(cause)) if !caller.saw_the_start => {
+                (CallerRole::Opening { .. }, _) if self.phase.is_stopping() => {}
+                (CallerRole::Opening { .. }, None) if !self.phase.is_live() => {}
+                (CallerRole::Opening { .. }, Some(cause)) if !caller.saw_the_start => {
                     caller.dismiss(refusal(
                         cause,
                         "it is never restarted; stop it, then open it again",
                     ));
                 }
-                (&mut Role::Opening { shows_handshake }, _) if self.has_started => {
+                (&mut CallerRole::Opening { shows_handshake }, _) if self.has_started => {
                     if shows_handshake && let Some(reply) = &self.handshake_reply {
                         caller.deliver(reply);
                     }
                     caller.dismiss(Ok(()));
                 }
-                (Role::Calling(_), Some(cause)) => {
+                (CallerRole::Calling(_), Some(cause)) => {
                     self.discount_unwritten(caller);
                     caller.dismiss(refusal(cause, ""));
                 }
                 // A child may well exit on a writer's last line.
-                (Role::Writing { .. }, Some(cause)) => match caller.next_queued() {
+                (CallerRole::Writing { .. }, Some(cause)) => match caller.next_queued() {
                     Some(line) if line.starts_with(PAYLOAD) || self.was_cut_off(caller) => {
                         let unsent = refusal(cause, "it did not get all of the lines");
                         caller.dismiss(unsent);
@@ -108,19 +110,19 @@ impl Holder<'_> {
                     Some(_) => caller.dismiss(Ok(())),
                     None => {}
                 },
-                (&mut Role::Reading { offset, max }, _) => {
+                (&mut CallerRole::Reading { offset, max }, _) => {
                     if let (page, true) = self.window.page(offset, max) {
                         caller.answer(Ok(page));
                     }
                 }
-                (Role::Watching(search), _) => match (self.window.find(search), &ended) {
+                (CallerRole::Watching(search), _) => match (self.window.find(search), &ended) {
                     (Some(found), _) => caller.answer(found),
                     (None, Some(cause)) => {
                         caller.dismiss(refusal(cause, "it printed no such line"))
                     }
                     (None, None) => {}
                 },
-                (Role::Waiting, Some(_)) => caller.answer(Ok(self.state().to_string())),
+                (CallerRole::Waiting, Some(_)) => caller.answer(Ok(self.state().to_string())),
                 _ => {}
             }
         }

@@ -9,13 +9,13 @@ pub enum Phase {
     Settling { next_look: Instant, at_rest: u8, limit: Instant },
     Greeting { deadline: Option<Instant> },
     Running,
-    Ending(Reason),
+    Ending(EndReason),
     Ended { cause: Failure, was_stopped: bool },
 }
 
 /// Why the child is being ended.
 #[derive(Clone)]
-pub enum Reason {
+pub enum EndReason {
     /// It has exited, or closed its stdout.
     Gone,
     /// It can no longer be believed, or its trace no longer kept.
@@ -41,6 +41,9 @@ impl Phase {
 
     /// Whether the holder leaves once the child has ended.
     pub fn is_stopping(&self) -> bool {
-        matches!(self, Phase::Ending(Reason::Stopped(_)) | Phase::Ended { was_stopped: true, .. })
+        matches!(
+            self,
+            Phase::Ending(EndReason::Stopped(_)) | Phase::Ended { was_stopped: true, .. }
+        )
     }
 }

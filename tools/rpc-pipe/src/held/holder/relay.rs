@@ -1,12 +1,14 @@
 //! Moving frames between the callers and the child.
 
 use hf_base::{Code, Failure, Poll, Result, Status};
-use hf_engine::held::{FINISH, Interests, Message, PAYLOAD};
-use hf_engine::{Aside, Dialect, Heard, Link, Server, Subject, broken_protocol, describe_stray};
+use hf_engine::held::{FINISH, HolderMessage, Interests, PAYLOAD};
+use hf_engine::{
+    Aside, Dialect, Heard, Link, Server, UnusableKind, broken_protocol, describe_stray,
+};
 use hf_rpc::{Frame, Id};
 
 use super::Holder;
-use super::caller::{Caller, Role};
+use super::caller::{Caller, CallerRole};
 use super::catalog::Catalog;
 use super::phase::Phase;
 
@@ -60,7 +62,7 @@ impl Holder<'_> {
             (Some(line), Some(wants)) => self.forward_frame(number, caller, line, wants),
             (Some(line), None) => self.hand_over(caller, line, false),
             (None, _) => {
-                if queued == FINISH && matches!(caller.role, Role::Writing { closes: true }) {
+                if queued == FINISH && matches!(caller.role, CallerRole::Writing { closes: true }) {
                     server.close_stdin();
                 }
                 caller.dismiss(Ok(()));
@@ -86,7 +88,7 @@ impl Holder<'_> {
             && !self.answerer.has_hook()
             && wants.requests
         {
-            caller.tell(Message::Warning(format!(
+            caller.tell(HolderMessage::Warning(format!(
                 "{} was opened without --on-request, so its server was told that nobody answers; \
                  stop it, and add --on-request false to open",
                 self.flags.name
@@ -217,18 +219,18 @@ impl Holder<'_> {
 
     fn take_aside(&mut self, aside: Aside) {
         let (id, failure) = match &aside {
-            Aside::Missing(Subject::Reply(id), failure) => (Some(id), failure),
-            Aside::Missing(Subject::Unknown, failure) if self.router.has_open_requests() => {
+            Aside::Missing(UnusableKind::Reply(id), failure) => (Some(id), failure),
+            Aside::Missing(UnusableKind::Unknown, failure) if self.router.has_open_requests() => {
                 (None, failure)
             }
             _ => {
                 let callers = self.callers_that(|_| true);
-                return callers.for_each(|caller| caller.tell(Message::Aside(aside.clone())));
+                return callers.for_each(|caller| caller.tell(HolderMessage::Aside(aside.clone())));
             }
         };
         for (number, id) in self.router.give_up(id) {
-            let missing = Aside::Missing(Subject::Reply(id), failure.clone());
-            self.with_caller(number, |caller| caller.tell(Message::Aside(missing)));
+            let missing = Aside::Missing(UnusableKind::Reply(id), failure.clone());
+            self.with_caller(number, |caller| caller.tell(HolderMessage::Aside(missing)));
         }
     }
 
