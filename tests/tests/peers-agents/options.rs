@@ -44,7 +44,7 @@ pub fn each_reaches_the_model(site: &Site) {
          WORD='!hush$hush' fifo-verdict --allow 'tool:*' -- {} || exit
          {} </dev/null >../shaped || exit; {SETTINGS} >../after; :",
         site.command(&options),
-        site.command(r#"--schema ../schema.json --prompt 'say {"n":1}'"#)
+        site.command("--schema ../schema.json --prompt 'see @secret.txt\nsay {\"n\":1}'")
     );
     let mut live = site.live(&script);
     if !call.is_empty() {

@@ -32,7 +32,7 @@ pub static PROFILE: Profile = Profile {
         refusals: &["Permission to use ", "<tool_use_error>"],
         ..CallWays::PLAIN_SHELL
     },
-    turns: TurnWays::ORDERLY,
+    turns: TurnWays { reads_mentions: true, ..TurnWays::ORDERLY },
     usage: UsageWays { by_model: Some("/_meta/quota/model_usage"), ..UsageWays::IN_REPLY },
     footprint: Footprint { bridged: Some(claude::needs), ..Footprint::NONE },
     ..Profile::UNKNOWN
