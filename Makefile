@@ -6,6 +6,7 @@ CARGO_TARGET_DIR ?= target
 
 TOOLS := $(notdir $(wildcard tools/*))
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+DEMO_TOOLS := agent-pipe event-render fifo-verdict guard-check policy-exec rpc-pipe
 FIXTURES := $(basename $(notdir $(wildcard tests/src/bin/*)))
 SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml' -o -name '*.js')
 SCRIPTS := .ci/run $(wildcard tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
@@ -13,7 +14,7 @@ DEBUG := $(CARGO_TARGET_DIR)/debug
 OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
 
-.PHONY: all debug demo test test-macos-wait test-peers test-install soak fuzz bench lint check-macos man install uninstall dist clean
+.PHONY: all optimised-fixtures debug demo test test-macos-wait test-peers test-install soak fuzz bench lint check-macos man install uninstall dist clean
 
 # Linked statically, a tool starts sooner and runs on any Linux. STATIC= turns that off.
 STATIC ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libc.a 2>/dev/null)),-C target-feature=+crt-static)
@@ -32,7 +33,9 @@ $(OPTIMISED)/rpc-pipe: $(SOURCES)
 debug:
 	$(CARGO) build --locked --workspace --bins
 
-demo: debug
+demo:
+	$(CARGO) build --locked $(DEMO_TOOLS:%=-p %) -p hf-tests \
+		$(DEMO_TOOLS:%=--bin %) --bin practice-server --bin scripted-agent
 	@PATH="$(abspath $(DEBUG)):$$PATH" sh docs/recipes/demo.sh
 
 test: debug
@@ -52,14 +55,17 @@ test-peers: debug
 test-install: dist debug
 	sh tests/install/check.sh dist/$(DIST).tar.gz $(DEBUG)
 
-# Needs Linux, and on PATH jq 1.8 and Node 22 or later. BENCH picks groups, such as BENCH=streams.
-bench: all
-	$(call optimise,-p hf-tests --bins,$(FIXTURES))
+optimised-fixtures: all
+	$(call optimise,$(TOOLS:%=-p %) -p hf-tests --bins,$(FIXTURES))
+
+# Needs what test-peers does, and jq 1.8 on PATH. BENCH picks groups, such as BENCH=streams.
+bench: optimised-fixtures
 	$(OPTIMISED)/bench $(BENCH)
 
-# Ten thousand seeded faults, and 200 pipelines at once.
-soak: debug
-	$(CARGO) test --locked --workspace --test faults -- --ignored --nocapture --test-threads 1
+# Seeded faults and pipelines by the ten thousand, on the release build.
+soak: optimised-fixtures
+	HF_TEST_BINARIES="$(abspath $(OPTIMISED))" $(CARGO) test --locked --workspace --test faults --test pipelines \
+		-- --ignored --nocapture --test-threads 1
 
 # Needs cargo-fuzz and a C++ compiler. FUZZ picks targets, such as FUZZ=shell.
 FUZZ_SECONDS ?= 60
