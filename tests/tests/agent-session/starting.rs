@@ -91,3 +91,21 @@ fn a_host_detaches_and_ends_without_proc() {
     scratch.sh("agent-session stop a").succeeds();
     scratch.wait_until_no_process_is_left();
 }
+
+#[test]
+fn start_shows_what_the_agent_warns_of_as_it_is_set_up() {
+    let scratch = Scratch::new();
+    let lifted = "--preset work --partial --network host --deny fetch:x.invalid";
+    if hf_tests::machine_has("walls", "unshare -rm true") {
+        scratch
+            .sh(&format!("agent-session start a {lifted} -- {AGENT}"))
+            .fails(0, "fetch:x.invalid");
+    }
+}
+
+#[test]
+fn send_says_so_when_it_leaves_piped_data_unread() {
+    let scratch = started("");
+    let script = "mkfifo f; exec 3<>f; echo diff >&3; agent-session send a 'say x' <f";
+    scratch.sh(script).fails(0, "stdin was not read");
+}

@@ -118,3 +118,14 @@ fn a_real_run_is_shown_as_agent_pipe_shows_it_itself() {
         .sh("echo hi | agent-pipe acp -- no-such-agent 2>/dev/null | event-render")
         .fails(127, "no-such-agent");
 }
+
+#[test]
+fn a_warning_about_the_set_up_shows_with_no_terminal() {
+    let agent = "agent-pipe acp -p 'say x' -- scripted-agent";
+    for script in [
+        format!("false | {agent}"),
+        format!("false | {} | event-render", agent.replace("-p ", "--prompt ")),
+    ] {
+        Scratch::new().sh(&script).prints("x\n").fails(0, "--require-stdin");
+    }
+}
