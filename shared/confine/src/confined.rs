@@ -77,7 +77,7 @@ impl Confinement {
     pub fn wrap(&mut self, command: &Command) -> Result<Command> {
         if !matches!(self.stage, Stage::Surveyed(time) if time.elapsed() < FRESH_TIME) {
             self.finish()?;
-            self.survey = self.survey.again()?;
+            self.survey = self.survey.retake()?;
         }
         let mut warden = self.warden()?;
         warden.arg(command.get_program()).args(command.get_args());

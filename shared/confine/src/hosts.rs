@@ -144,7 +144,7 @@ impl HostTable {
         if let Some(denied) = denials.find(|denied| !(is_needed && denied.hosts.is_wildcard())) {
             return Err(refuse(Reason::DeniedBy(denied.rule.clone())));
         }
-        let matching = || self.openers().filter(|hosts| hosts.matches(host, port));
+        let matching = || self.allowing_rules().filter(|hosts| hosts.matches(host, port));
         let is_local = is_this_machine(host);
         if matching().any(|hosts| !hosts.is_wildcard() && (hosts.port.is_some() || !is_local)) {
             Ok(Grant::Spelled)
@@ -172,7 +172,7 @@ impl HostTable {
     /// The open ports of the real loopback, each with the addresses that its rule means.
     pub fn loopback_ports(&self) -> Vec<Vec<SocketAddr>> {
         let mut ports: Vec<Vec<SocketAddr>> = Vec::new();
-        for hosts in self.openers().filter(|hosts| is_this_machine(&hosts.name)) {
+        for hosts in self.allowing_rules().filter(|hosts| is_this_machine(&hosts.name)) {
             let Some(port) = hosts.port else { continue };
             if self.grant(&hosts.name, port).is_ok() {
                 let all = addresses_of(&hosts.name).into_iter().map(|it| SocketAddr::new(it, port));
@@ -194,7 +194,7 @@ impl HostTable {
     /// What is opened, each as after `fetch:`.
     pub fn opened(&self) -> Vec<String> {
         let opens = |hosts: &&Hosts| hosts.port.is_some() || !is_this_machine(&hosts.name);
-        self.openers().filter(opens).map(Hosts::to_string).collect()
+        self.allowing_rules().filter(opens).map(Hosts::to_string).collect()
     }
 
     /// The text of each deny rule.
@@ -202,7 +202,7 @@ impl HostTable {
         self.denied.iter().map(|denied| &*denied.rule).collect()
     }
 
-    fn openers(&self) -> impl Iterator<Item = &Hosts> {
+    fn allowing_rules(&self) -> impl Iterator<Item = &Hosts> {
         self.allowed.iter().chain(&self.needed)
     }
 

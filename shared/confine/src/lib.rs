@@ -36,7 +36,7 @@ mod warden;
 pub use confined::{Confinement, run_as_warden};
 pub use flags::{ConfineFlags, Engine, Network};
 pub use hosts::{Refusal, host_of_url};
-pub use needs::{Needs, State, Surroundings};
+pub use needs::{Needs, StateFolder, Surroundings};
 pub use plan::Plan;
 pub use report::{Coverage, Started, WallReport};
 pub use signals::exit_like;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     /// Its state folders.
-    pub state: Vec<State>,
+    pub state: Vec<StateFolder>,
     /// Its model's hosts, each as after `fetch:`. Only a deny rule that spells one closes it.
     pub hosts: Vec<String>,
     /// The variables that hold its keys, by name or glob.
@@ -24,7 +24,7 @@ pub struct Needs {
 
 /// A folder in which an agent keeps its sessions and its login.
 #[derive(Clone, Debug, Default)]
-pub struct State {
+pub struct StateFolder {
     /// It is made if it is missing, and is writable.
     pub folder: PathBuf,
     /// Globs from `folder`, for what the agent runs or obeys. They are denied for writing.

@@ -7,7 +7,7 @@ use hf_policy::{AssumedWalls, List, NamePattern, Part, PathRule, Policy};
 
 use crate::flags::{ConfineFlags, Engine, Network};
 use crate::hosts::HostTable;
-use crate::needs::{Needs, State, Surroundings};
+use crate::needs::{Needs, StateFolder, Surroundings};
 use crate::patterns::{self, PatternEffect, Patterns, RootedGlob};
 use crate::stores::SECRET_STORES;
 
@@ -171,7 +171,7 @@ impl Plan {
         self.patterns.add(effect, globs, Vec::new());
     }
 
-    fn keep_state(&mut self, folder: &Path, state: &State) -> Result<()> {
+    fn keep_state(&mut self, folder: &Path, state: &StateFolder) -> Result<()> {
         let is_discarded = !state.kept.is_empty() || state.discarded.contains(&".");
         let kept = if is_discarded { state.kept } else { &["./"] };
         let inside = |name: &&str| folder.join(name).components().collect::<PathBuf>();

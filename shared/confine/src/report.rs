@@ -35,7 +35,7 @@ pub struct Started {
 }
 
 impl Started {
-    pub(crate) fn having_lost(losses: &[String]) -> Self {
+    pub(crate) fn with_losses(losses: &[String]) -> Self {
         let coverage = if losses.is_empty() { Coverage::Full } else { Coverage::Partial };
         let warnings = losses.iter().map(|loss| format!("not enforced: {loss}")).collect();
         Started { coverage, warnings }

@@ -67,7 +67,7 @@ pub fn search<'a>(
     let top = Visit { path: "/".into(), cursor: cursor.into(), links: [].into(), is_sealed: false };
     let (unread, entered) = Default::default();
     let mut search = Search { writable, aliases, findings, unread, entered };
-    search.arrive(top, true, None);
+    search.visit_path(top, true, None);
     while let Some(folder) = search.unread.pop() {
         match search.read(&folder) {
             Err(error) if !is_gone(&error) => search.findings.unreadable(&folder.path, error),
@@ -81,7 +81,7 @@ fn is_gone(error: &io::Error) -> bool {
 }
 
 /// The folders that the walls replace, or in which no rule has a meaning.
-fn is_of_the_kernel(path: &Path) -> bool {
+fn is_kernel_filesystem(path: &Path) -> bool {
     ["/proc", "/sys", "/dev"].iter().any(|top| path.starts_with(top))
         && !path.starts_with("/dev/shm")
 }
@@ -99,7 +99,7 @@ impl<'a, F: SearchSink> Search<'a, F> {
         let counts = |effect| effect != PatternEffect::Seal || is_writable;
         let needs_listing =
             (folder.is_sealed && is_writable) || folder.cursor.needs_listing(counts);
-        if !needs_listing || (!is_writable && is_of_the_kernel(&folder.path)) {
+        if !needs_listing || (!is_writable && is_kernel_filesystem(&folder.path)) {
             for name in names.literals() {
                 match fs::symlink_metadata(folder.path.join(name)) {
                     Ok(found) => self.look_at(folder, name.as_ref(), found.file_type(), None),
@@ -152,12 +152,12 @@ impl<'a, F: SearchSink> Search<'a, F> {
             self.follow(entry, folder.cursor.step_through_link(&text));
         } else if name == ".." {
             let path = folder.path.parent().unwrap_or(&folder.path).to_owned();
-            self.arrive(Visit { path, ..entry }, true, None);
+            self.visit_path(Visit { path, ..entry }, true, None);
         } else {
             if kind.is_fifo() {
                 self.findings.fifo(&entry.path);
             }
-            self.arrive(entry, kind.is_dir(), None);
+            self.visit_path(entry, kind.is_dir(), None);
         }
     }
 
@@ -168,7 +168,8 @@ impl<'a, F: SearchSink> Search<'a, F> {
             return;
         }
         let mut links = link.links.to_vec();
-        let target = resolve(&link.path, &mut links).filter(|(path, _)| !is_of_the_kernel(path));
+        let target =
+            resolve(&link.path, &mut links).filter(|(path, _)| !is_kernel_filesystem(path));
         links.iter().skip(link.links.len()).for_each(|link| self.findings.followed(link));
         // Through /proc/self/cwd, a link leads elsewhere for each process that follows it.
         if links.iter().any(|link| link.starts_with("/proc")) {
@@ -189,11 +190,11 @@ impl<'a, F: SearchSink> Search<'a, F> {
         }
         let effect = strongest(&link.cursor, is_folder).or(inherited);
         let target = Visit { path, cursor: beyond.into(), links: links.into(), is_sealed: false };
-        self.arrive(target, is_folder, effect);
+        self.visit_path(target, is_folder, effect);
     }
 
     /// Reports what holds for a path that is no link, and queues it if it is a folder.
-    fn arrive(&mut self, mut visit: Visit<'a>, is_folder: bool, given: Option<PatternEffect>) {
+    fn visit_path(&mut self, mut visit: Visit<'a>, is_folder: bool, given: Option<PatternEffect>) {
         let mut report = |effect| self.findings.matched(effect, Some(&visit.path), &visit.links);
         if visit.cursor.has(PatternEffect::Discard, is_folder) {
             report(PatternEffect::Discard);

@@ -75,7 +75,7 @@ pub fn start(EngineSetup { layout, command, reporter, proxy, .. }: EngineSetup<'
     })?;
     reporter(WallReport::Walled(Started {
         coverage: Coverage::Partial,
-        ..Started::having_lost(&losses)
+        ..Started::with_losses(&losses)
     }));
     let pid = Pid::from_child(&child);
     let wait =

@@ -166,7 +166,7 @@ impl Survey {
     }
 
     /// The same plan, on the disk as it is now.
-    pub(crate) fn again(&self) -> Result<Survey> {
+    pub(crate) fn retake(&self) -> Result<Survey> {
         Survey::take(self.plan.clone())
     }
 

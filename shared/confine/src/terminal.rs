@@ -32,7 +32,7 @@ impl Terminal {
 
     /// Gives `child`, which is about to start the command, a group of its own if we are a whole job.
     #[cfg(target_os = "linux")]
-    pub fn set_apart(&mut self, child: Pid) {
+    pub fn give_own_group(&mut self, child: Pid) {
         let is_whole_job = sys::getpgrp() == sys::getpid()
             && [rustix::stdio::stdin(), rustix::stdio::stdout()]
                 .iter()
@@ -40,7 +40,7 @@ impl Terminal {
         if is_whole_job && self.is_ours() && sys::setpgid(Some(child), Some(child)).is_ok() {
             self.group = Some(child);
             hf_os::signal::ignore(SIGTTOU);
-            self.lend();
+            self.give_foreground();
         }
     }
 
@@ -48,7 +48,7 @@ impl Terminal {
     pub fn relay(&self, caught: &Caught) -> bool {
         let Some(group) = self.group else { return caught.went_to_group };
         if caught.signal == Signal::CONT {
-            self.lend();
+            self.give_foreground();
         }
         let is_for_the_job = [Signal::CONT, Signal::TSTP, Signal::HUP].contains(&caught.signal);
         (is_for_the_job || caught.went_to_group)
@@ -70,7 +70,7 @@ impl Terminal {
     }
 
     /// Takes the foreground back from a group that has ended.
-    pub fn take_back(&self) {
+    pub fn take_foreground_back(&self) {
         let has_ended = |group| sys::test_kill_process_group(group) == Err(Errno::SRCH);
         if self.began_in_foreground && tcgetpgrp(&self.device).is_ok_and(has_ended) {
             hf_os::signal::ignore(SIGTTOU);
@@ -82,7 +82,7 @@ impl Terminal {
         tcgetpgrp(&self.device) == Ok(sys::getpgrp())
     }
 
-    fn lend(&self) {
+    fn give_foreground(&self) {
         if let (Some(group), true) = (self.group, self.is_ours()) {
             let _ = tcsetpgrp(&self.device, group);
         }

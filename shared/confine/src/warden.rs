@@ -48,7 +48,7 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
         let status = supervise(&mut *inmate, &mut signals, &mut proxy, terminal.as_ref());
         inmate.finish(status)
     });
-    terminal.inspect(Terminal::take_back);
+    terminal.inspect(Terminal::take_foreground_back);
     status
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use hf_base::Status;
-use hf_confine::{ConfineFlags, Engine, Needs, Plan, State, Surroundings, Survey};
+use hf_confine::{ConfineFlags, Engine, Needs, Plan, StateFolder, Surroundings, Survey};
 use hf_policy::{List, Policy, Workspace};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -45,7 +45,7 @@ fn settings_in_a_state_folder_are_sealed_or_renamed() {
     let site = site(&["state/config", "state/projects/a/memory"]);
     let unchanged = &["config", "hooks", "projects/*/memory"];
     let state =
-        State { folder: "state".into(), unchanged, discarded: &["run/snapshots"], kept: &[] };
+        StateFolder { folder: "state".into(), unchanged, discarded: &["run/snapshots"], kept: &[] };
     let survey = survey(&site, Needs { state: vec![state], ..Needs::default() });
     assert_eq!(
         lists(&site, &survey),
@@ -62,7 +62,7 @@ fn settings_in_a_state_folder_are_sealed_or_renamed() {
 fn only_what_is_kept_of_a_state_folder_is_real() {
     let site = site(&["state/login"]);
     let kept = &["sessions/", "login", "missing"];
-    let state = State { folder: "state".into(), kept, ..State::default() };
+    let state = StateFolder { folder: "state".into(), kept, ..StateFolder::default() };
     let survey = survey(&site, Needs { state: vec![state], ..Needs::default() });
     assert_eq!(lists(&site, &survey), "state/login state/sessions ws|state|||");
 }

@@ -10,7 +10,7 @@ use hf_base::{Failure, Result, files};
 use hf_policy::Policy;
 use tempfile::TempDir;
 
-use crate::adapter::{Host, Options};
+use crate::adapter::{HostSystem, Options};
 use crate::flags::Flags;
 use crate::program::AgentProgram;
 use crate::walls::Walls;
@@ -55,7 +55,7 @@ impl PrivateFiles {
     }
 }
 
-/// The [`Host`] of a real run.
+/// The [`HostSystem`] of a real run.
 pub struct Machine {
     pub program: RefCell<AgentProgram>,
     pub private: RefCell<PrivateFiles>,
@@ -90,7 +90,7 @@ impl Machine {
     }
 }
 
-impl Host for Machine {
+impl HostSystem for Machine {
     fn variable(&self, name: &str) -> Option<String> {
         std::env::var(name).ok()
     }

@@ -9,7 +9,7 @@ use hf_base::{Code, Failure, Json, Lines, Poll, Result, Status, earliest};
 use hf_child::{Child, Ending};
 use hf_rpc::{Direction, Trace};
 
-use crate::adapter::{Exit, Launch, Order};
+use crate::adapter::{AgentExit, AgentLaunch, ProcessOrder};
 use crate::program::AgentProgram;
 use crate::secrets::Secrets;
 use crate::session::Session;
@@ -66,12 +66,12 @@ impl Process {
     }
 
     /// Carries out an order, without waiting for the agent.
-    pub fn obey(&mut self, order: Order) -> Result<()> {
+    pub fn obey(&mut self, order: ProcessOrder) -> Result<()> {
         match (order, &mut self.running) {
-            (Order::Launch(launch), _) => self.running = Some(self.launch(launch)?),
-            (Order::Conceal(secret), _) => self.tracer.secrets.add(secret),
+            (ProcessOrder::Launch(launch), _) => self.running = Some(self.launch(launch)?),
+            (ProcessOrder::Conceal(secret), _) => self.tracer.secrets.add(secret),
             (_, None) => {}
-            (Order::Send(frame), Some(running)) => {
+            (ProcessOrder::Send(frame), Some(running)) => {
                 let limit = Size(self.program.max_record.0.max(MIN_UNREAD));
                 if running.child.backlog() > limit.0 {
                     let message =
@@ -81,20 +81,20 @@ impl Process {
                 self.tracer.record(Direction::Send, frame.json().raw().as_bytes())?;
                 running.child.send_line(frame.json().raw());
             }
-            (Order::Feed(text), Some(running)) => {
+            (ProcessOrder::Feed(text), Some(running)) => {
                 // A prompt that happens to be JSON is traced as a frame, and so on one line.
                 let traced = Json::parse(&text).map_or(text.as_str().into(), Json::one_line);
                 self.tracer.record(Direction::Send, traced.as_bytes())?;
                 running.child.send(text.as_bytes());
                 running.child.close_stdin();
             }
-            (Order::Dismiss, Some(running)) => running.child.begin_end(Ending::Clean),
-            (Order::Terminate, Some(running)) => running.child.begin_end(Ending::Abrupt),
+            (ProcessOrder::Dismiss, Some(running)) => running.child.begin_end(Ending::Clean),
+            (ProcessOrder::Terminate, Some(running)) => running.child.begin_end(Ending::Abrupt),
         }
         Ok(())
     }
 
-    fn launch(&mut self, launch: Launch) -> Result<Running> {
+    fn launch(&mut self, launch: AgentLaunch) -> Result<Running> {
         let files = launch
             .stdout_to_file
             .then(|| tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file))));
@@ -235,9 +235,9 @@ impl Running {
         Ok(has_ended)
     }
 
-    fn exit(&self, program: &str) -> Exit {
+    fn exit(&self, program: &str) -> AgentExit {
         let exit = if self.child.was_terminated() { None } else { self.child.exit() };
-        Exit {
+        AgentExit {
             code: exit.map(hf_child::Exit::shell_code),
             how: exit
                 .map_or(format!("{program} closed its output"), |exit| format!("{program} {exit}")),

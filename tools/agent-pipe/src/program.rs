@@ -9,7 +9,7 @@ use hf_base::flags::Size;
 use hf_base::{Poll, Result, deadline, earliest, has_passed};
 use hf_child::{Child, ChildFlags, Ending, StderrMode};
 
-use crate::adapter::Launch;
+use crate::adapter::AgentLaunch;
 use crate::walls::Walls;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(20);
@@ -36,7 +36,7 @@ impl AgentProgram {
     }
 
     /// Starts it. Without `stdout`, that is a pipe.
-    pub fn start(&mut self, changes: Launch, stdout: Option<Stdio>) -> Result<Child> {
+    pub fn start(&mut self, changes: AgentLaunch, stdout: Option<Stdio>) -> Result<Child> {
         let mut launch = self.launch(changes)?;
         launch.stdout = stdout;
         self.spawn(launch)
@@ -44,8 +44,10 @@ impl AgentProgram {
 
     /// What it prints for `--version`, if it does so in good time and succeeds.
     pub fn version(&mut self) -> Result<Option<String>> {
-        let mut launch =
-            self.launch(Launch { arguments: vec!["--version".into()], ..Launch::default() })?;
+        let mut launch = self.launch(AgentLaunch {
+            arguments: vec!["--version".into()],
+            ..AgentLaunch::default()
+        })?;
         (launch.stdin, launch.flags.stderr) = (Some(Stdio::null()), StderrMode::Keep);
         let mut child = self.spawn(launch)?;
         let limit = Some(Instant::now() + VERSION_PATIENCE);
@@ -63,8 +65,8 @@ impl AgentProgram {
         Ok((succeeded && !printed.is_empty()).then_some(printed))
     }
 
-    fn launch(&self, changes: Launch) -> Result<hf_child::Launch> {
-        let Launch { words, arguments, environment, unset, stdout_to_file: _ } = changes;
+    fn launch(&self, changes: AgentLaunch) -> Result<hf_child::Launch> {
+        let AgentLaunch { words, arguments, environment, unset, stdout_to_file: _ } = changes;
         let mut argv = self.argv.clone();
         if let Some(words) = words {
             argv.splice(1.., words.into_iter().map(OsString::from));

@@ -7,14 +7,14 @@ use hf_base::{Failure, Poll, Result, Status, earliest};
 use hf_child::Ending;
 use hf_rpc::Trace;
 
-use crate::adapter::Order;
+use crate::adapter::ProcessOrder;
 use crate::fifo::FifoReader;
 use crate::flags::Flags;
 use crate::history::Recorder;
 use crate::input::{self, Controls, RunInput};
 use crate::machine::{Machine, PrivateFiles};
 use crate::process::{Process, Tracer};
-use crate::session::{Action, Session};
+use crate::session::{LoopAction, Session};
 use crate::settings::Settings;
 use crate::sink::Sink;
 
@@ -132,7 +132,7 @@ impl Run {
 
         let (rest, failure) = self.session.finish();
         for action in rest {
-            if let Action::Emit(record) = action {
+            if let LoopAction::Emit(record) = action {
                 sink.write(&record);
             }
         }
@@ -193,7 +193,7 @@ impl Run {
     fn act(&mut self, sink: &mut Sink) -> Result<()> {
         while let Some(action) = self.session.next_action() {
             match action {
-                Action::Emit(record) => {
+                LoopAction::Emit(record) => {
                     // The history is saved first: whoever sees the turn finish can rely on it.
                     if let Some(Err(failure)) =
                         self.recorder.as_mut().map(|r| r.observe(&record.event))
@@ -202,9 +202,9 @@ impl Run {
                     }
                     sink.write(&record);
                 }
-                Action::Order(order) => {
+                LoopAction::Order(order) => {
                     // Starting a process takes a moment, for which no event should wait.
-                    if matches!(order, Order::Launch(_)) {
+                    if matches!(order, ProcessOrder::Launch(_)) {
                         sink.try_flush()?;
                     }
                     self.process.obey(order)?;

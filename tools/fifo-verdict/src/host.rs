@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use hf_base::{Output, Poll, Result, earliest, text};
+use hf_base::{Output, Poll, Result, earliest, exit};
 use hf_gate::Gate;
 
 use crate::ask::Asks;
@@ -14,13 +14,6 @@ pub struct Host<'a> {
     out: &'a mut Output,
     asks: Asks<'a>,
     holdback: Holdback,
-}
-
-/// One line on stderr, on which the run does not depend.
-pub fn warn(warning: &str) {
-    let mut stderr = Output::stderr();
-    stderr.line(&format!("{TOOL}: warning: {}", text::one_line(warning)));
-    let _ = stderr.flush();
 }
 
 impl<'a> Host<'a> {
@@ -41,7 +34,7 @@ impl<'a> Host<'a> {
 
     /// Takes the gate's events and questions, and gives it the answers that have come.
     pub fn serve(&mut self, gate: &mut Gate) -> Result<()> {
-        gate.take_warnings().iter().for_each(|warning| warn(warning));
+        gate.take_warnings().iter().for_each(|warning| exit::warn(TOOL, warning));
         self.asks.advance(gate)?;
         let question = self.asks.next_for_terminal().map(|question| &*question.line);
         self.holdback.pass(&gate.take_events(), question, self.out)?;

@@ -2,18 +2,17 @@
 
 use std::path::PathBuf;
 
-use hf_base::{Code, Failure, Input, Json, Output, Result, Status, json};
+use hf_base::{Code, Failure, Input, Json, Output, Result, Status, exit, json};
 use hf_events::{RequestedCall, ToolKind};
 use hf_gate::{By, Judge, LineMeaning};
 use hf_policy::{Disk, Policy, PolicyDecision, PolicyVerdict};
 use serde::Serialize;
 
-use crate::host::warn;
 use crate::settings::{Settings, TOOL};
 
 /// Prints the merged rules, and warns of those that are likely to miss.
 pub fn print_policy(policy: &Policy, out: &mut Output) {
-    policy.warnings().iter().for_each(|warning| warn(warning));
+    policy.warnings().iter().for_each(|warning| exit::warn(TOOL, warning));
     out.push_text(&policy.to_toml());
 }
 
@@ -35,7 +34,7 @@ pub fn explain(policy: Policy, settings: &Settings, request: &str, out: &mut Out
             ));
         }
     };
-    policy.warnings().iter().for_each(|warning| warn(warning));
+    policy.warnings().iter().for_each(|warning| exit::warn(TOOL, warning));
     let judge = Judge::new(policy, &settings.gate)?.assuming_walls();
     let verdict = judge.asked(&call, &mut Disk::default());
     print(&verdict, out);

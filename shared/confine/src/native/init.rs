@@ -76,7 +76,7 @@ impl Init<'_> {
         landlock::restrict(self.layout, self.means, proxy_port)
             .map_err(cannot("apply Landlock"))?;
         seccomp::restrict(self.layout, self.means).map_err(cannot("apply seccomp"))?;
-        self.link.send(&WardenMessage::Walled(Started::having_lost(&losses)));
+        self.link.send(&WardenMessage::Walled(Started::with_losses(&losses)));
         let command = self.command(proxy_port);
         let Some(WardenMessage::Proceed) = self.link.receive() else {
             return Err(WardenMessage::unexpected(None));

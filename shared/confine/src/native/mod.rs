@@ -106,7 +106,7 @@ fn attempt(start: &mut EngineSetup<'_>, means: Means) -> Result<Attempt> {
             (Some(WardenMessage::Walled(started)), _) => {
                 (start.reporter)(WallReport::Walled(started));
                 if let (Some(terminal), Some(init)) = (&mut start.terminal, init) {
-                    terminal.set_apart(init);
+                    terminal.give_own_group(init);
                 }
                 native.link.send(&WardenMessage::Proceed);
             }

@@ -50,7 +50,7 @@ pub fn build(tree: &Tree) -> Result<()> {
         sources.push(match access {
             PathRights::Writable => Some(writable_copy(path).map_err(at(path))?),
             PathRights::Scratch => Some(locate(path).map_err(at(path))?),
-            PathRights::Sealed if is_real_amid_scratch(tree, path) => sealed_copy(path).ok(),
+            PathRights::Sealed if is_in_scratch_folder(tree, path) => sealed_copy(path).ok(),
             PathRights::Sealed | PathRights::Hidden => None,
         });
     }
@@ -77,7 +77,7 @@ pub fn build(tree: &Tree) -> Result<()> {
             (None, _) => sealed_copy(path).and_then(|copy| attach(&copy, path)),
         };
         let is_harmless = *access == PathRights::Hidden
-            || (*access == PathRights::Sealed && is_real_amid_scratch(tree, path));
+            || (*access == PathRights::Sealed && is_in_scratch_folder(tree, path));
         match mounted {
             // It has gone since the survey, or lay in a scratch folder that starts empty.
             Err(error) if is_harmless && error.kind() == io::ErrorKind::NotFound => {}
@@ -94,7 +94,7 @@ pub fn replace_proc() -> io::Result<()> {
 }
 
 /// Whether `path` lies in a scratch folder, whose overlay need not show it as it is.
-fn is_real_amid_scratch(tree: &Tree, path: &Path) -> bool {
+fn is_in_scratch_folder(tree: &Tree, path: &Path) -> bool {
     path.parent().and_then(|parent| tree.access_at(parent)) == Some(PathRights::Scratch)
 }
 

@@ -3,10 +3,10 @@
 use hf_base::{Json, Result};
 use hf_confine::Needs;
 
-use super::host::Host;
+use super::host::HostSystem;
 use super::offer::Offer;
 use super::options::{Options, Prompt};
-use super::report::{Exit, Reply, Reports, Token};
+use super::report::{AgentExit, Reply, Reports, Token};
 
 /// All that the rest of the program knows about an agent.
 pub(crate) struct Definition {
@@ -14,9 +14,9 @@ pub(crate) struct Definition {
     pub program: &'static str,
     pub offer: Offer,
     /// What to open for it when it is confined.
-    pub needs: fn(&Options, &dyn Host) -> Result<Needs>,
+    pub needs: fn(&Options, &dyn HostSystem) -> Result<Needs>,
     /// Makes its adapter. It takes [`Options`] apart without `..`, so that none is overlooked.
-    pub start: fn(Options, &dyn Host) -> Result<Box<dyn Adapter>>,
+    pub start: fn(Options, &dyn HostSystem) -> Result<Box<dyn Adapter>>,
 }
 
 /// What becomes of a steer.
@@ -51,7 +51,7 @@ pub(crate) trait Adapter {
     fn timer(&mut self, _out: &mut Reports) {}
 
     /// True if this end is part of the protocol, and the session can go on.
-    fn exited(&mut self, _exit: &Exit, _out: &mut Reports) -> bool {
+    fn exited(&mut self, _exit: &AgentExit, _out: &mut Reports) -> bool {
         false
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hf_base::Result;
 
 /// All the I/O that starting an adapter may do. Tests supply one of their own.
-pub trait Host {
+pub trait HostSystem {
     /// A variable of our environment.
     fn variable(&self, name: &str) -> Option<String>;
 

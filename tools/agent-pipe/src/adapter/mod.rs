@@ -1,7 +1,7 @@
 //! One state machine for each agent protocol.
 //!
 //! An agent is a [`Definition`]: what it offers, what it needs under confinement, and how its
-//! adapter starts. Starting may look at the machine, through a [`Host`]. After that an adapter
+//! adapter starts. Starting may look at the machine, through a [`HostSystem`]. After that an adapter
 //! does no I/O and keeps no promise about the stream: it turns frames into reports, and
 //! [`Session`](crate::session::Session) sees to it that they add up.
 
@@ -23,9 +23,11 @@ mod words;
 
 pub use agents::Agent;
 pub(crate) use definition::{Adapter, Definition, Steering};
-pub use hf_confine::{Needs, State};
-pub use host::Host;
+pub use hf_confine::{Needs, StateFolder};
+pub use host::HostSystem;
 pub use offer::{Feature, Metering, Offer, Support};
 pub use options::{Image, McpServer, Options, Prompt, Transport};
-pub use report::{Exit, Launch, Order};
-pub(crate) use report::{Folder, NO_REASON, Reply, Report, Reports, Request, Token, TurnEnd};
+pub use report::{AgentExit, AgentLaunch, ProcessOrder};
+pub(crate) use report::{
+    CallFolder, NO_REASON, PermissionRequest, Reply, Report, Reports, Token, TurnEnd,
+};

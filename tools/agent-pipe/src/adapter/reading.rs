@@ -9,7 +9,7 @@ use hf_events::Reason;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::host::Host;
+use super::host::HostSystem;
 use super::report::{Report, Reports};
 
 /// Reads a frame that decides something. If it cannot be read, the session is reported as lost.
@@ -77,7 +77,7 @@ pub fn cost_since(before: Option<f64>, now: Option<f64>) -> Option<f64> {
 }
 
 /// The folders from the top of the Git checkout down to `cwd`; outside a checkout, `cwd` alone.
-pub fn project_folders(cwd: &str, host: &dyn Host) -> Vec<String> {
+pub fn project_folders(cwd: &str, host: &dyn HostSystem) -> Vec<String> {
     let ancestors = || Path::new(cwd).ancestors();
     let depth = ancestors().position(|folder| host.exists(&folder.join(".git"))).unwrap_or(0);
     let mut folders: Vec<String> =
@@ -87,7 +87,7 @@ pub fn project_folders(cwd: &str, host: &dyn Host) -> Vec<String> {
 }
 
 /// The user's home folder, under which an agent keeps its state.
-pub fn home(host: &dyn Host) -> Result<PathBuf> {
+pub fn home(host: &dyn HostSystem) -> Result<PathBuf> {
     let home = host.variable("HOME").filter(|home| home.starts_with('/')).map(PathBuf::from);
     home.ok_or_else(|| Failure::usage("HOME is not set, so the agent's own folder is not known"))
 }

@@ -10,7 +10,7 @@ use super::offer::Feature;
 
 /// How to change the agent's command.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Launch {
+pub struct AgentLaunch {
     /// Stands for the user's own words after the program. `None` keeps them as typed.
     pub words: Option<Vec<String>>,
     /// Added after those.
@@ -22,7 +22,7 @@ pub struct Launch {
     pub stdout_to_file: bool,
 }
 
-impl Launch {
+impl AgentLaunch {
     pub(super) fn add(&mut self, arguments: &[&str]) {
         self.arguments.extend(arguments.iter().map(|&argument| argument.to_owned()));
     }
@@ -34,8 +34,8 @@ impl Launch {
 
 /// Something to do to the agent's process.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Order {
-    Launch(Launch),
+pub enum ProcessOrder {
+    Launch(AgentLaunch),
     Send(Raw),
     /// Write this text to its stdin, and close that.
     Feed(String),
@@ -49,7 +49,7 @@ pub enum Order {
 
 /// How the agent's process ended.
 #[derive(Clone, Debug, Default)]
-pub struct Exit {
+pub struct AgentExit {
     /// As a shell reports it; `None` if we ended it.
     pub code: Option<i32>,
     /// Such as "exited with status 1".
@@ -61,7 +61,7 @@ pub struct Exit {
 /// What an adapter has learned, or needs done. Call ids are the agent's own.
 #[derive(Debug)]
 pub(crate) enum Report {
-    Order(Order),
+    Order(ProcessOrder),
     /// Call the adapter's `timer` after this long. It replaces an earlier one.
     Timer(Duration),
     /// The agent's version, with the oldest that was tested and the first that can be made to ask.
@@ -97,12 +97,12 @@ pub(crate) enum Report {
     /// Where an open call runs.
     CallFolder {
         call: String,
-        folder: Folder,
+        folder: CallFolder,
     },
     /// Its `asked` is `Some(true)` for a call that is known not to have run or to have no effect,
     /// `Some(false)` for one that is known to have run unasked, and else left to the session.
     ToolFinished(ToolFinished),
-    Permission(Request),
+    Permission(PermissionRequest),
     /// The agent no longer waits for the request with this id.
     Withdrawn(Raw),
     Steered {
@@ -149,9 +149,9 @@ impl TurnEnd {
 
 /// A permission request.
 #[derive(Debug)]
-pub(crate) struct Request {
+pub(crate) struct PermissionRequest {
     pub token: Token,
-    pub cwd: Folder,
+    pub cwd: CallFolder,
     pub call: ToolCall,
     /// False if the agent offers no way to allow this call alone.
     pub grantable: bool,
@@ -176,7 +176,7 @@ impl Token {
 
 /// Where a call runs.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Folder {
+pub(crate) enum CallFolder {
     /// The session's working directory.
     #[default]
     Session,
@@ -185,9 +185,9 @@ pub(crate) enum Folder {
     Unknown,
 }
 
-impl From<Option<String>> for Folder {
+impl From<Option<String>> for CallFolder {
     fn from(path: Option<String>) -> Self {
-        path.map_or(Folder::Session, Folder::At)
+        path.map_or(CallFolder::Session, CallFolder::At)
     }
 }
 
@@ -214,18 +214,18 @@ impl Reports {
     }
 
     /// Has something done to the process.
-    pub fn order(&mut self, order: Order) {
+    pub fn order(&mut self, order: ProcessOrder) {
         self.push(Report::Order(order));
     }
 
     /// Sends a frame.
     pub fn send(&mut self, frame: impl Serialize) {
-        self.order(Order::Send(Raw::of(&frame)));
+        self.order(ProcessOrder::Send(Raw::of(&frame)));
     }
 
     /// Keeps a text out of the trace.
     pub fn conceal(&mut self, secret: impl Into<String>) {
-        self.order(Order::Conceal(secret.into()));
+        self.order(ProcessOrder::Conceal(secret.into()));
     }
 
     /// Has a `notice` written.

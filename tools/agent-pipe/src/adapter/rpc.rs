@@ -14,7 +14,7 @@ use super::reading::{Lenient, tree};
 use super::report::{Report, Reports};
 
 /// Remembers the purpose of each open request.
-pub struct Client<Purpose> {
+pub struct RpcClient<Purpose> {
     last_id: i64,
     open: HashMap<Id, Purpose>,
 }
@@ -63,10 +63,10 @@ impl<'a> Outgoing<'a> {
     }
 }
 
-impl<Purpose> Client<Purpose> {
+impl<Purpose> RpcClient<Purpose> {
     /// A client whose ids count from 1.
     pub fn new() -> Self {
-        Client { last_id: 0, open: HashMap::new() }
+        RpcClient { last_id: 0, open: HashMap::new() }
     }
 
     /// Sends a request, whose reply comes back with `purpose`.

@@ -96,7 +96,7 @@ impl Words {
         Ok(())
     }
 
-    /// What is left, for [`Launch::words`](super::Launch::words).
+    /// What is left, for [`Launch::words`](super::AgentLaunch::words).
     pub fn rest(self) -> Vec<String> {
         [self.wrapper, self.own].concat()
     }

@@ -9,7 +9,7 @@ use hf_rpc::Recovered;
 use super::state::Waiting;
 use super::{Approver, Session, Stage};
 use crate::adapter::reading::is_older;
-use crate::adapter::{Exit, Feature, Report, TurnEnd};
+use crate::adapter::{AgentExit, Feature, Report, TurnEnd};
 
 /// The most calls, or requests, that a turn may have open.
 const MAX_OPEN: usize = 4096;
@@ -87,7 +87,7 @@ impl Session {
     }
 
     /// The process has gone, and all of its output has been given. Its status proves nothing.
-    pub fn agent_exited(&mut self, exit: &Exit) {
+    pub fn agent_exited(&mut self, exit: &AgentExit) {
         let expected = self.adapter.exited(exit, &mut self.reports);
         self.settle();
         if !expected {
@@ -96,7 +96,7 @@ impl Session {
     }
 
     /// Ends the run, unless the agent was no longer needed.
-    pub(super) fn note_exit(&mut self, exit: &Exit) {
+    pub(super) fn note_exit(&mut self, exit: &AgentExit) {
         if self.is_over() {
             return;
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use hf_events::{Delta, Event, MessageFinished, MessageStatus, ToolCall, ToolFinished, ToolStatus};
 
 use super::stream::Stream;
-use crate::adapter::Folder;
+use crate::adapter::CallFolder;
 
 struct Message {
     id: String,
@@ -25,7 +25,7 @@ pub enum Permission {
 pub struct RunningCall {
     /// As it was last described, under its id in the stream.
     pub described: ToolCall,
-    pub folder: Folder,
+    pub folder: CallFolder,
     pub permission: Permission,
 }
 
@@ -108,8 +108,11 @@ impl TurnLedger {
         let agents_id = described.call.clone();
         let described = ToolCall { call: stream.new_call_id(), ..described };
         stream.emit(Event::ToolStarted(described.clone()));
-        let call =
-            RunningCall { described, folder: Folder::Session, permission: Permission::NotAsked };
+        let call = RunningCall {
+            described,
+            folder: CallFolder::Session,
+            permission: Permission::NotAsked,
+        };
         self.calls.insert(agents_id, call);
         self.had_call = true;
         true

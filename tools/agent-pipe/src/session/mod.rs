@@ -1,7 +1,7 @@
 //! A whole run as a state machine with no I/O, above whichever adapter.
 //!
 //! Feed it control lines, the agent's lines, verdicts and the time, in any order, and take
-//! [`Action`]s from it. Whatever it is fed, each turn, message, call and request that starts
+//! [`LoopAction`]s from it. Whatever it is fed, each turn, message, call and request that starts
 //! in its events finishes exactly once, and after [`Session::finish`] the last event is
 //! `session.finished`. What must mean the same on every agent lives here: time limits, budgets,
 //! the schema check, and the watch for calls that ran unasked.
@@ -25,14 +25,14 @@ use std::time::Instant;
 use hf_base::{Code, Failure, Result, Status};
 use hf_events::{Event, Level, Reason, SessionFinished, TurnStatus};
 
-use crate::adapter::{Adapter, Agent, Exit, Host, Image, Options, Reports, TurnEnd};
+use crate::adapter::{Adapter, Agent, AgentExit, HostSystem, Image, Options, Reports, TurnEnd};
 use budget::Spent;
 pub use budget::{Budget, Price};
 use emulation::Emulation;
 pub(crate) use emulation::check_offered;
 pub use rules::{Approver, HardStop, ImageLoader, Lifetime, RunRules, SchemaCheck};
 use state::{Queued, Turn, UnaskedCall};
-pub use stream::Action;
+pub use stream::LoopAction;
 use stream::Stream;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +67,7 @@ pub struct Session {
     /// The unasked calls that the gate has yet to judge.
     awaited: Vec<UnaskedCall>,
     /// The agent left while they waited, which matters only if the run goes on.
-    exit_while_awaited: Option<Exit>,
+    exit_while_awaited: Option<AgentExit>,
     input_ended: bool,
     /// Why no further prompt is sent: a budget or the deadline has run out.
     exhausted: Option<(Reason, String)>,
@@ -86,7 +86,7 @@ impl Session {
         agent: Agent,
         mut options: Options,
         rules: RunRules,
-        host: &dyn Host,
+        host: &dyn HostSystem,
         now: Instant,
     ) -> Result<Self> {
         let mut stream = Stream::default();
@@ -135,7 +135,7 @@ impl Session {
     }
 
     /// The next event to write or order to obey.
-    pub fn next_action(&mut self) -> Option<Action> {
+    pub fn next_action(&mut self) -> Option<LoopAction> {
         self.stream.actions.pop_front()
     }
 
@@ -191,7 +191,7 @@ impl Session {
     /// As [`abort`](Session::abort), where it is known how a running turn ends.
     fn abort_with(&mut self, end: TurnEnd, failure: Failure) {
         let was_ready = std::mem::replace(&mut self.stage, Stage::Aborted) == Stage::Ready;
-        self.stream.actions.retain(|action| matches!(action, Action::Emit(_)));
+        self.stream.actions.retain(|action| matches!(action, LoopAction::Emit(_)));
         let reason = end.reason.unwrap_or(Reason::Other);
         let unsent = TurnEnd::failed(reason, format!("not sent: {failure}"));
         self.close_turn(end, None);
@@ -203,7 +203,7 @@ impl Session {
     }
 
     /// Ends the stream: returns the actions that are left, and the run's failure, if any.
-    pub fn finish(mut self) -> (impl Iterator<Item = Action>, Option<Failure>) {
+    pub fn finish(mut self) -> (impl Iterator<Item = LoopAction>, Option<Failure>) {
         if !self.is_over() {
             self.abort(Failure::new(Status::Unknown, Code::CutShort, "the run was cut short"));
         } else if self.turns == 0 && self.failure.is_none() && !self.rules.allow_empty {

@@ -13,21 +13,21 @@ use super::ledger::Permission;
 use super::rules::later;
 use super::state::PendingPermission;
 use super::{Approver, Session};
-use crate::adapter::{Folder, NO_REASON, Reply, Request};
+use crate::adapter::{CallFolder, NO_REASON, PermissionRequest, Reply};
 use crate::ids;
 
 impl Session {
     /// A folder as an event gives it: absolute, or empty if it is not known.
-    pub(super) fn path_of(&self, folder: &Folder) -> String {
+    pub(super) fn path_of(&self, folder: &CallFolder) -> String {
         match folder {
-            Folder::Session => self.cwd.clone(),
-            Folder::At(path) => Path::new(&self.cwd).join(path).to_string_lossy().into_owned(),
-            Folder::Unknown => String::new(),
+            CallFolder::Session => self.cwd.clone(),
+            CallFolder::At(path) => Path::new(&self.cwd).join(path).to_string_lossy().into_owned(),
+            CallFolder::Unknown => String::new(),
         }
     }
 
-    pub(super) fn requested(&mut self, request: Request) {
-        let Request { token, cwd: folder, call, grantable } = request;
+    pub(super) fn requested(&mut self, request: PermissionRequest) {
+        let PermissionRequest { token, cwd: folder, call, grantable } = request;
         let (agents_call, cwd) = (call.call.clone(), self.path_of(&folder));
         if !self.turn.as_ref().is_some_and(|turn| turn.awaits_agent()) {
             self.warn(format!("denied {}, which the agent asked for outside a turn", call.tool));

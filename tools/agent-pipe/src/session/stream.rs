@@ -6,13 +6,13 @@ use std::time::SystemTime;
 use hf_events::{Event, EventRecord, Level, Notice};
 use serde_json::Value;
 
-use crate::adapter::Order;
+use crate::adapter::ProcessOrder;
 
 /// Something for the loop around a session to do.
 #[derive(Debug)]
-pub enum Action {
+pub enum LoopAction {
     Emit(EventRecord),
-    Order(Order),
+    Order(ProcessOrder),
 }
 
 /// Past this many, early events are not held back any longer.
@@ -21,7 +21,7 @@ const EARLY_LIMIT: usize = 32;
 /// Numbers the events, and queues them with the orders.
 #[derive(Default)]
 pub struct Stream {
-    pub actions: VecDeque<Action>,
+    pub actions: VecDeque<LoopAction>,
     /// The running turn's number.
     pub turn: Option<u64>,
     seq: u64,
@@ -61,7 +61,7 @@ impl Stream {
             control_id,
             event,
         };
-        self.actions.push_back(Action::Emit(record));
+        self.actions.push_back(LoopAction::Emit(record));
     }
 
     /// Queues a `notice`.
@@ -73,8 +73,8 @@ impl Stream {
     }
 
     /// Queues an order, behind the events so far.
-    pub fn order(&mut self, order: Order) {
-        self.actions.push_back(Action::Order(order));
+    pub fn order(&mut self, order: ProcessOrder) {
+        self.actions.push_back(LoopAction::Order(order));
     }
 
     /// An id that no message of this run has had.

@@ -1,5 +1,5 @@
 use agent_pipe::adapter::{Agent, Options};
-use agent_pipe::session::Action;
+use agent_pipe::session::LoopAction;
 use serde_json::{Value, json};
 
 use crate::recordings::played;
@@ -280,7 +280,7 @@ fn an_empty_member_erases_nothing_and_no_digit_is_lost() {
         r#"{{"id":98765432109876543210987,"method":"session/request_permission","params":{params}}}"#
     );
     rig.session.agent_line(request.as_bytes());
-    let Some(Action::Emit(asked)) = rig.session.next_action() else { panic!("no request") };
+    let Some(LoopAction::Emit(asked)) = rig.session.next_action() else { panic!("no request") };
     let asked = serde_json::to_string(&asked).unwrap();
     assert!(
         asked.contains(r#""kind":"run","input":{"command":"make","n":12345678901234567890123}"#),

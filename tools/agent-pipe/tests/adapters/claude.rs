@@ -1,4 +1,4 @@
-use agent_pipe::adapter::{Agent, Options, Order};
+use agent_pipe::adapter::{Agent, Options, ProcessOrder};
 use agent_pipe::session::RunRules;
 use serde_json::{Value, json};
 
@@ -148,7 +148,7 @@ fn ids_and_input_go_back_with_every_digit() {
         format!(r#"{{"type":"control_request","request_id":1.0,"request":{request}}}"#).as_bytes(),
     );
     rig.decide("allow");
-    let Some(Order::Send(answer)) = rig.orders.last() else { panic!("{:?}", rig.orders) };
+    let Some(ProcessOrder::Send(answer)) = rig.orders.last() else { panic!("{:?}", rig.orders) };
     let answer = answer.to_string();
     assert!(answer.contains(r#""request_id":1.0"#) && answer.contains(input), "{answer}");
 }

@@ -1,4 +1,4 @@
-use agent_pipe::adapter::{Agent, Options, Order};
+use agent_pipe::adapter::{Agent, Options, ProcessOrder};
 use serde_json::json;
 
 use crate::rig::{Rig, options, rules};
@@ -76,7 +76,7 @@ fn commands_and_file_names_are_escaped_unless_expanded() {
         ("/init @a", true, "/init @a"),
     ] {
         let rig = prompted(Options { expand, ..options() }, text);
-        assert_eq!(rig.orders[1], Order::Feed(fed.into()));
+        assert_eq!(rig.orders[1], ProcessOrder::Feed(fed.into()));
         assert_eq!(rig.finish().notices("does not act on them"), text != fed);
     }
 }

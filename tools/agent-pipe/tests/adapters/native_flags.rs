@@ -1,6 +1,6 @@
 //! What becomes of the user's own flags and settings for Claude Code, Codex and Gemini CLI.
 
-use agent_pipe::adapter::{Agent, Launch, Options};
+use agent_pipe::adapter::{Agent, AgentLaunch, Options};
 use serde_json::{Value, json};
 
 use crate::rig::{FakeHost, Rig, options, rules};
@@ -10,7 +10,7 @@ fn with_command(command: &str) -> Options {
     Options { program: words.remove(0), words, model: Some("ours".into()), ..options() }
 }
 
-fn launched(agent: Agent, options: Options, host: &FakeHost) -> hf_base::Result<Launch> {
+fn launched(agent: Agent, options: Options, host: &FakeHost) -> hf_base::Result<AgentLaunch> {
     let mut rig = Rig::with_host(agent, options, rules(), host)?;
     rig.prompt("go");
     Ok(rig.launches()[0].clone())

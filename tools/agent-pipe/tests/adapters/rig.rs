@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use agent_pipe::adapter::{Agent, Exit, Host, Launch, Options, Order};
-use agent_pipe::session::{Action, Approver, Lifetime, RunRules, Session};
+use agent_pipe::adapter::{Agent, AgentExit, AgentLaunch, HostSystem, Options, ProcessOrder};
+use agent_pipe::session::{Approver, Lifetime, LoopAction, RunRules, Session};
 use hf_tests::Events;
 use serde_json::{Value, json};
 
 pub struct Rig {
     pub session: Session,
-    pub orders: Vec<Order>,
+    pub orders: Vec<ProcessOrder>,
     pub events: Vec<Value>,
     frames: Vec<Value>,
     now: Instant,
@@ -29,7 +29,7 @@ pub struct FakeHost {
     pub written: RefCell<BTreeMap<String, String>>,
 }
 
-impl Host for FakeHost {
+impl HostSystem for FakeHost {
     fn variable(&self, name: &str) -> Option<String> {
         self.variables.get(name).cloned()
     }
@@ -91,9 +91,9 @@ impl Rig {
     pub fn collect(&mut self) {
         while let Some(action) = self.session.next_action() {
             match action {
-                Action::Emit(record) => self.events.push(json!(record)),
-                Action::Order(order) => {
-                    if let Order::Send(frame) = &order {
+                LoopAction::Emit(record) => self.events.push(json!(record)),
+                LoopAction::Order(order) => {
+                    if let ProcessOrder::Send(frame) = &order {
                         self.frames.push(frame.to_value());
                     }
                     self.orders.push(order);
@@ -154,7 +154,7 @@ impl Rig {
 
     pub fn exit(&mut self, code: i32, stderr: &str) {
         let how = format!("it exited with status {code}");
-        self.session.agent_exited(&Exit { code: Some(code), how, stderr: stderr.into() });
+        self.session.agent_exited(&AgentExit { code: Some(code), how, stderr: stderr.into() });
         self.collect();
     }
 
@@ -175,9 +175,9 @@ impl Rig {
         self.requests(method).pop().unwrap_or_else(|| panic!("no {method} in {:?}", self.orders))
     }
 
-    pub fn launches(&self) -> Vec<&Launch> {
+    pub fn launches(&self) -> Vec<&AgentLaunch> {
         let launches = self.orders.iter().map(|order| match order {
-            Order::Launch(launch) => Some(launch),
+            ProcessOrder::Launch(launch) => Some(launch),
             _ => None,
         });
         launches.flatten().collect()
@@ -189,7 +189,7 @@ impl Rig {
         self.session.end_input();
         self.collect();
         for action in self.session.finish().0 {
-            if let Action::Emit(record) = action {
+            if let LoopAction::Emit(record) = action {
                 self.events.push(json!(record));
             }
         }

@@ -6,7 +6,7 @@ use super::profile::TurnWays;
 use crate::adapter::{Report, Reports};
 
 /// What has been said in one turn.
-pub struct Answer {
+pub struct TurnAnswer {
     ways: &'static TurnWays,
     /// The agent's id for the message that the latest text belongs to.
     pub message: Option<String>,
@@ -24,9 +24,10 @@ enum Latest {
     Call,
 }
 
-impl Answer {
-    pub fn new(ways: &'static TurnWays) -> Answer {
-        Answer { ways, message: None, held: None, latest: Latest::Nothing, failure: None }
+impl TurnAnswer {
+    /// For a turn in which nothing has been said yet.
+    pub fn new(ways: &'static TurnWays) -> TurnAnswer {
+        TurnAnswer { ways, message: None, held: None, latest: Latest::Nothing, failure: None }
     }
 
     /// Takes a piece of an `agent_message_chunk`.
@@ -57,6 +58,7 @@ impl Answer {
         out.end_message(MessageStatus::Complete);
     }
 
+    /// Takes the end of a tool call.
     pub fn call_ended(&mut self, out: &mut Reports) {
         self.tell_remark(out);
         self.latest = Latest::Call;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::frames::{CallStatus, CallUpdate};
 use super::profile::{CallWays, CommandAt, ExitAt, NameAt};
-use crate::adapter::Folder;
+use crate::adapter::CallFolder;
 use crate::adapter::reading::{Lenient, shell_line, without_wrapper};
 
 /// The members of an input that may name a file, or a list of files.
@@ -22,7 +22,7 @@ const PATH_MEMBERS: [&str; 7] =
 const PATTERN_MEMBERS: [&str; 3] = ["pattern", "glob", "include"];
 
 /// All that the frames so far have said about a call.
-pub struct Call {
+pub struct AcpCall {
     ways: &'static CallWays,
     id: String,
     /// The protocol's own `name`.
@@ -77,15 +77,16 @@ fn overlaid(old: Json<'_>, new: Json<'_>) -> Raw {
     Json::parse(&object).map_or_else(|_| new.into(), Raw::from)
 }
 
-impl Call {
-    pub fn new(id: &str, ways: &'static CallWays) -> Call {
+impl AcpCall {
+    /// A call of which only the id is known.
+    pub fn new(id: &str, ways: &'static CallWays) -> AcpCall {
         let found_name = match ways.name {
             NameAt::IdBefore(separator) => {
                 id.split_once(separator).map(|(name, _)| name.to_owned())
             }
             _ => None,
         };
-        Call {
+        AcpCall {
             ways,
             id: id.into(),
             name: None,
@@ -179,13 +180,14 @@ impl Call {
         }
     }
 
+    /// Whether its status is a final one.
     pub fn is_over(&self) -> bool {
         !matches!(self.status, CallStatus::Pending | CallStatus::InProgress)
     }
 
     /// The name that the profile finds, where the protocol's own is missing.
     pub fn found_name(&self) -> Option<&str> {
-        self.found_name.as_deref().filter(|_| self.name.is_none())
+        if self.name.is_none() { self.found_name.as_deref() } else { None }
     }
 
     /// The call as a policy sees it. Without a `name`, the tool is called after its ACP kind.
@@ -305,7 +307,7 @@ impl Call {
     }
 
     /// Where a command runs. `None` if the call does not say.
-    pub fn stated_folder(&self) -> Option<Folder> {
+    pub fn stated_folder(&self) -> Option<CallFolder> {
         let input = self.input.to_value();
         let mut stated = self
             .ways
@@ -313,12 +315,14 @@ impl Call {
             .iter()
             .map(|key| &input[key])
             .filter(|value| !value.is_null() && *value != "");
-        let Some(first) = stated.next() else { return self.noted_folder.clone().map(Folder::At) };
+        let Some(first) = stated.next() else {
+            return self.noted_folder.clone().map(CallFolder::At);
+        };
         Some(match first.as_str() {
             Some(folder) if !folder.starts_with('~') && stated.all(|other| other == first) => {
-                Folder::At(folder.into())
+                CallFolder::At(folder.into())
             }
-            _ => Folder::Unknown,
+            _ => CallFolder::Unknown,
         })
     }
 
@@ -342,7 +346,7 @@ impl Call {
         }
     }
 
-    /// A command's exit status, given its [`output`](Call::output).
+    /// A command's exit status, given its [`output`](AcpCall::output).
     pub fn exit_code(&self, output: &str) -> Option<i64> {
         let number_after = |words: &str, line: Option<&str>| {
             let number = line?.strip_prefix(words)?.trim_end_matches('.').parse().ok()?;

@@ -6,10 +6,10 @@ use std::time::Duration;
 use hf_events::{Raw, ToolCall, ToolFinished, ToolKind, ToolStatus};
 use serde_json::json;
 
-use super::call::Call;
+use super::call::AcpCall;
 use super::frames::{CallStatus, CallUpdate, PermissionParams};
 use super::profile::CallWays;
-use crate::adapter::{Folder, Reply, Report, Reports, Request, Token, rpc};
+use crate::adapter::{CallFolder, PermissionRequest, Reply, Report, Reports, Token, rpc};
 
 /// How long a request waits for the update that has its call's whole input.
 const INPUT_WAIT: Duration = Duration::from_secs(5);
@@ -40,7 +40,7 @@ pub struct Calls {
     ways: &'static CallWays,
     naming: Naming,
     servers: Vec<String>,
-    open: HashMap<String, Call>,
+    open: HashMap<String, AcpCall>,
     /// The ids of the calls that ended most recently.
     ended: VecDeque<String>,
     requests: Vec<Open>,
@@ -49,6 +49,7 @@ pub struct Calls {
 }
 
 impl Calls {
+    /// With no call open.
     pub fn new(ways: &'static CallWays, naming: Naming, servers: Vec<String>) -> Calls {
         Calls {
             ways,
@@ -72,6 +73,7 @@ impl Calls {
         self.ended.push_front(id);
     }
 
+    /// Whether a permission request is unanswered.
     pub fn has_requests(&self) -> bool {
         !self.requests.is_empty()
     }
@@ -80,7 +82,7 @@ impl Calls {
     pub fn update(&mut self, update: CallUpdate, is_cancelled: bool, out: &mut Reports) -> bool {
         let id = update.tool_call_id.clone();
         let was_announced = self.open.contains_key(&id);
-        let mut call = self.open.remove(&id).unwrap_or_else(|| Call::new(&id, self.ways));
+        let mut call = self.open.remove(&id).unwrap_or_else(|| AcpCall::new(&id, self.ways));
         call.update(update);
         let (described, is_over) = (self.describe(&call), call.is_over());
         let is_whole = call.status != CallStatus::Pending || !self.ways.asks_early;
@@ -105,14 +107,14 @@ impl Calls {
         is_over
     }
 
-    fn start(&self, call: &Call, out: &mut Reports) {
+    fn start(&self, call: &AcpCall, out: &mut Reports) {
         let described = self.describe(call);
         let (id, folder) = (described.call.clone(), self.folder(call, &described));
         out.push(Report::ToolStarted(described));
         out.push(Report::CallFolder { call: id, folder });
     }
 
-    fn outcome(&self, call: &Call, described: ToolCall, is_cancelled: bool) -> ToolFinished {
+    fn outcome(&self, call: &AcpCall, described: ToolCall, is_cancelled: bool) -> ToolFinished {
         let output = call.output();
         let exit_code =
             if described.kind == ToolKind::Run { call.exit_code(&output) } else { None };
@@ -141,7 +143,7 @@ impl Calls {
         }
     }
 
-    fn describe(&self, call: &Call) -> ToolCall {
+    fn describe(&self, call: &AcpCall) -> ToolCall {
         let mut described = call.describe();
         if let Some(name) = call.found_name()
             && (self.naming == Naming::Own || described.kind == ToolKind::Other)
@@ -165,16 +167,16 @@ impl Calls {
         self.ways.renames.iter().find_map(rename).unwrap_or_else(|| name.into())
     }
 
-    fn folder(&self, call: &Call, described: &ToolCall) -> Folder {
+    fn folder(&self, call: &AcpCall, described: &ToolCall) -> CallFolder {
         if described.kind != ToolKind::Run {
-            return Folder::Session;
+            return CallFolder::Session;
         }
         let is_half_told = self.ways.asks_early && call.status == CallStatus::Pending;
         let may_be_elsewhere = is_half_told || (self.shell_has_moved && !self.ways.fresh_shell);
         call.stated_folder().unwrap_or(if may_be_elsewhere {
-            Folder::Unknown
+            CallFolder::Unknown
         } else {
-            Folder::Session
+            CallFolder::Session
         })
     }
 
@@ -188,7 +190,7 @@ impl Calls {
         let call_id = params.tool_call.tool_call_id.clone();
         let was_announced = self.open.contains_key(&call_id);
         let call =
-            self.open.entry(call_id.clone()).or_insert_with(|| Call::new(&call_id, self.ways));
+            self.open.entry(call_id.clone()).or_insert_with(|| AcpCall::new(&call_id, self.ways));
         call.learn(params.tool_call);
         let is_early = self.ways.asks_early && was_announced && call.status == CallStatus::Pending;
         self.requests.push(Open { token, call: call_id.clone(), is_held: true });
@@ -208,7 +210,7 @@ impl Calls {
         for request in self.requests.iter().filter(|request| request.is_held && is_due(request)) {
             let Some(call) = self.open.get(&request.call) else { continue };
             let described = self.describe(call);
-            out.push(Report::Permission(Request {
+            out.push(Report::Permission(PermissionRequest {
                 token: request.token.clone(),
                 cwd: self.folder(call, &described),
                 call: described,
@@ -246,7 +248,7 @@ impl Calls {
     /// The turn is over. A call that was held back for its input is still shown.
     pub fn close(&mut self, out: &mut Reports) {
         self.cancel_held(|_| true, out);
-        let mut open: Vec<(String, Call)> = self.open.drain().collect();
+        let mut open: Vec<(String, AcpCall)> = self.open.drain().collect();
         open.sort_by(|(one, _), (other, _)| one.cmp(other));
         for (id, call) in open {
             self.start(&call, out);

@@ -10,7 +10,7 @@ use hf_base::Json;
 use hf_events::{Level, Raw, Reason, TurnStatus};
 use serde_json::{Value, json};
 
-use super::answer::Answer;
+use super::answer::TurnAnswer;
 use super::calls::Calls;
 use super::frames::{CallUpdate, Chunk, Stop};
 use super::handshake::{AUTHENTICATION_REQUIRED, login_advice};
@@ -26,7 +26,7 @@ const QUIET: Duration = Duration::from_millis(50);
 const WAITS_UNTIL_TRUSTED: u8 = 3;
 
 /// The state of the session's turns.
-pub struct Conversation {
+pub struct AcpConversation {
     profile: &'static Profile,
     session: String,
     calls: Calls,
@@ -45,7 +45,7 @@ enum Phase {
 }
 
 struct Turn {
-    answer: Answer,
+    answer: TurnAnswer,
     cancel: Cancel,
     /// The reply has come, and the turn stays open for text that trails it.
     ending: Option<TurnEnd>,
@@ -59,9 +59,10 @@ enum Cancel {
     Sent,
 }
 
-impl Conversation {
+impl AcpConversation {
+    /// With no session and no turn yet.
     pub fn new(profile: &'static Profile, calls: Calls, meter: Meter) -> Self {
-        Conversation {
+        AcpConversation {
             profile,
             session: String::new(),
             calls,
@@ -96,7 +97,7 @@ impl Conversation {
             return None;
         }
         self.meter.begin_turn();
-        let answer = Answer::new(&self.profile.turns);
+        let answer = TurnAnswer::new(&self.profile.turns);
         self.phase = Phase::Running(Box::new(Turn { answer, cancel: Cancel::No, ending: None }));
         Some(json!({"sessionId": self.session, "prompt": blocks}))
     }
@@ -128,6 +129,7 @@ impl Conversation {
         }
     }
 
+    /// Asks the agent to cancel the running turn.
     pub fn interrupt(&mut self, out: &mut Reports) {
         match &mut self.phase {
             Phase::Running(turn) if turn.ending.is_none() => {
@@ -163,6 +165,7 @@ impl Conversation {
         self.calls.ask(id.into(), params, out);
     }
 
+    /// Answers a permission request. While a cancel is due, the answer is always a denial.
     pub fn answer(&mut self, token: &Token, reply: Reply, out: &mut Reports) {
         let is_cancel_due =
             matches!(&self.phase, Phase::Running(turn) if turn.cancel == Cancel::Due);

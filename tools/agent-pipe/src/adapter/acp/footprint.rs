@@ -5,9 +5,9 @@ use hf_confine::host_of_url;
 use serde_json::Value;
 
 use super::settings::Place;
-use crate::adapter::{Host, Needs, Options, State};
+use crate::adapter::{HostSystem, Needs, Options, StateFolder};
 
-type NeedsOf = fn(&Options, &dyn Host) -> Result<Needs>;
+type NeedsOf = fn(&Options, &dyn HostSystem) -> Result<Needs>;
 
 /// The folders, hosts and keys of one agent.
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub struct Footprint {
     pub key_variables: &'static [&'static str],
 }
 
-/// A folder that an agent writes. The lists are those of [`State`].
+/// A folder that an agent writes. The lists are those of [`StateFolder`].
 #[derive(Debug)]
 pub struct Store {
     /// Where it is.
@@ -75,7 +75,7 @@ impl Footprint {
     };
 
     /// The footprint on this machine.
-    pub fn needs(&self, options: &Options, host: &dyn Host) -> Result<Needs> {
+    pub fn needs(&self, options: &Options, host: &dyn HostSystem) -> Result<Needs> {
         if let Some(needs) = self.bridged {
             return needs(options, host);
         }
@@ -84,7 +84,12 @@ impl Footprint {
         let mut needs = Needs { keep_env: owned(self.key_variables), ..Needs::default() };
         for &Store { place, unchanged, discarded, kept } in self.stores {
             let folders = place.paths(cwd, host).into_iter();
-            needs.state.extend(folders.map(|folder| State { folder, unchanged, discarded, kept }));
+            needs.state.extend(folders.map(|folder| StateFolder {
+                folder,
+                unchanged,
+                discarded,
+                kept,
+            }));
         }
         let addresses = self.address_variables.iter().filter_map(|name| host.variable(name));
         needs.hosts.extend(addresses.filter_map(|address| host_of_url(&address)));

@@ -20,7 +20,7 @@ pub const AUTHENTICATION_REQUIRED: i64 = -32000;
 
 /// What a request of the handshake is for.
 #[derive(Clone, Copy)]
-pub enum Step {
+pub enum HandshakeStep {
     Initialize,
     Authenticate,
     Open,
@@ -38,14 +38,14 @@ pub enum Setting {
 
 /// What follows a reply.
 pub enum Next {
-    Request(Step, &'static str, Value),
+    Request(HandshakeStep, &'static str, Value),
     Ready,
     /// A report has said why.
     GiveUp,
 }
 
 /// What the handshake has learned so far.
-pub struct Handshake {
+pub struct AcpHandshake {
     /// The agent's ways, as far as it has been recognised.
     pub profile: &'static Profile,
     /// The launch was made for that profile, so it has carried what the profile has it carry.
@@ -63,10 +63,10 @@ pub struct Handshake {
     logins_tried: usize,
 }
 
-impl Handshake {
+impl AcpHandshake {
     /// `launched` is the profile that the launch was made for, if any.
-    pub fn new(launched: Option<&'static Profile>, options: &Options) -> Handshake {
-        Handshake {
+    pub fn new(launched: Option<&'static Profile>, options: &Options) -> AcpHandshake {
+        AcpHandshake {
             profile: launched.unwrap_or(&Profile::UNKNOWN),
             is_prepared: launched.is_some(),
             session: options.resume.clone().unwrap_or_default(),
@@ -79,15 +79,17 @@ impl Handshake {
         }
     }
 
+    /// The `initialize` request.
     pub fn first() -> Next {
         let params = json!({
             "protocolVersion": PROTOCOL_VERSION,
             "clientCapabilities": {"session": {"notices": {}, "compaction": {}}},
             "clientInfo": {"name": "agent-pipe", "version": env!("CARGO_PKG_VERSION")},
         });
-        Next::Request(Step::Initialize, "initialize", params)
+        Next::Request(HandshakeStep::Initialize, "initialize", params)
     }
 
+    /// Whether the agent has declared that a prompt may hold images.
     pub fn takes_images(&self) -> bool {
         self.agent["agentCapabilities"]["promptCapabilities"]["image"] == true
     }
@@ -95,15 +97,15 @@ impl Handshake {
     /// Takes the result of a step.
     pub fn succeeded(
         &mut self,
-        step: Step,
+        step: HandshakeStep,
         result: Value,
         options: &Options,
         out: &mut Reports,
     ) -> Next {
         let next = match step {
-            Step::Initialize => self.initialized(result, options, out),
-            Step::Authenticate => self.open(options),
-            Step::Open => {
+            HandshakeStep::Initialize => self.initialized(result, options, out),
+            HandshakeStep::Authenticate => self.open(options),
+            HandshakeStep::Open => {
                 if options.resume.is_none() {
                     self.session = result["sessionId"].text().into();
                 }
@@ -111,7 +113,7 @@ impl Handshake {
                 self.opened = result;
                 self.choose_after(None, options, out)
             }
-            Step::Choose(done) => {
+            HandshakeStep::Choose(done) => {
                 if let Some(settings) = ConfigOption::all_in(&result) {
                     self.settings = settings;
                 }
@@ -127,14 +129,14 @@ impl Handshake {
     /// Takes the error of a step.
     pub fn failed(
         &mut self,
-        step: Step,
+        step: HandshakeStep,
         error: &Value,
         options: &Options,
         out: &mut Reports,
     ) -> Next {
         let cause = rpc::describe(error);
         let needs_login =
-            error["code"] == AUTHENTICATION_REQUIRED || matches!(step, Step::Authenticate);
+            error["code"] == AUTHENTICATION_REQUIRED || matches!(step, HandshakeStep::Authenticate);
         if needs_login && options.auth.is_none() && !self.profile.carriers.saves_login {
             let mut unattended = self.agent["authMethods"]
                 .items()
@@ -143,7 +145,7 @@ impl Handshake {
             if let Some(method) = unattended.nth(self.logins_tried) {
                 self.logins_tried += 1;
                 return Next::Request(
-                    Step::Authenticate,
+                    HandshakeStep::Authenticate,
                     "authenticate",
                     json!({"methodId": method["id"]}),
                 );
@@ -151,7 +153,7 @@ impl Handshake {
         }
         out.push(match (step, &options.resume) {
             _ if needs_login => Report::NeedsLogin(login_advice(&cause)),
-            (Step::Choose(setting), _) => {
+            (HandshakeStep::Choose(setting), _) => {
                 let offered = self
                     .setting(setting)
                     .map(|option| offering(option.choices().map(|(value, _)| value)));
@@ -161,7 +163,9 @@ impl Handshake {
                     offered.unwrap_or_default()
                 ))
             }
-            (Step::Open, Some(session)) => Report::Refused(unknown_session(&cause, session)),
+            (HandshakeStep::Open, Some(session)) => {
+                Report::Refused(unknown_session(&cause, session))
+            }
             _ => Report::Refused(format!("the agent cannot start a session: {cause}")),
         });
         Next::GiveUp
@@ -207,7 +211,7 @@ impl Handshake {
         if !methods().any(|offered| offered == method) {
             return unsupported(format!("the agent has no --auth {method}{}", offering(methods())));
         }
-        Ok(Next::Request(Step::Authenticate, "authenticate", json!({"methodId": method})))
+        Ok(Next::Request(HandshakeStep::Authenticate, "authenticate", json!({"methodId": method})))
     }
 
     /// Whether an option is left for the protocol to carry.
@@ -242,7 +246,9 @@ impl Handshake {
                 out.push(Report::InPrompt(feature, "this agent does not offer it".into()));
             }
         }
-        for server in options.mcp_servers.iter().filter(|_| self.is_ours(carriers.mcp_config)) {
+        let servers =
+            if self.is_ours(carriers.mcp_config) { &options.mcp_servers[..] } else { &[] };
+        for server in servers {
             let transport = match server.transport {
                 Transport::Stdio { .. } => continue,
                 Transport::Http { .. } => "http",
@@ -283,11 +289,11 @@ impl Handshake {
             params["_meta"] = serde_json::from_str(meta).unwrap_or_default();
         }
         let Some(session) = &options.resume else {
-            return Ok(Next::Request(Step::Open, "session/new", params));
+            return Ok(Next::Request(HandshakeStep::Open, "session/new", params));
         };
         params["sessionId"] = json!(session);
         if self.can("resume") {
-            return Ok(Next::Request(Step::Open, "session/resume", params));
+            return Ok(Next::Request(HandshakeStep::Open, "session/resume", params));
         }
         if self.agent["agentCapabilities"]["loadSession"] != true {
             return Err(Report::Refused(
@@ -296,7 +302,7 @@ impl Handshake {
             .into());
         }
         self.has_replayed = true;
-        Ok(Next::Request(Step::Open, "session/load", params))
+        Ok(Next::Request(HandshakeStep::Open, "session/load", params))
     }
 
     fn setting(&self, setting: Setting) -> Option<&ConfigOption> {
@@ -325,7 +331,7 @@ impl Handshake {
             };
             if let Some((method, mut params)) = request {
                 params["sessionId"] = json!(self.session);
-                return Ok(Next::Request(Step::Choose(setting), method, params));
+                return Ok(Next::Request(HandshakeStep::Choose(setting), method, params));
             }
         }
         let reported =
@@ -363,7 +369,7 @@ impl Handshake {
 
     fn choose_model(&self, options: &Options) -> Choice {
         let carriers = self.profile.carriers;
-        let Some(model) = options.model.as_deref().filter(|_| self.is_ours(carriers.model)) else {
+        let (Some(model), true) = (options.model.as_deref(), self.is_ours(carriers.model)) else {
             return Ok(None);
         };
         if carriers.saves_choices {
@@ -382,7 +388,7 @@ impl Handshake {
 
     fn choose_effort(&self, options: &Options, out: &mut Reports) -> Choice {
         let carriers = self.profile.carriers;
-        let Some(effort) = options.effort.as_deref().filter(|_| self.is_ours(carriers.effort))
+        let (Some(effort), true) = (options.effort.as_deref(), self.is_ours(carriers.effort))
         else {
             return Ok(None);
         };

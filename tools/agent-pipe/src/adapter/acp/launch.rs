@@ -6,14 +6,18 @@ use std::path::{Path, PathBuf};
 use hf_base::{Failure, Result};
 use serde_json::{Value, json};
 
-use super::profile::{Carrier, Change, Distrust, Profile};
+use super::profile::{Carrier, Distrust, LaunchChange, Profile};
 use super::{settings, setup_file};
-use crate::adapter::{Host, Launch, Options};
+use crate::adapter::{AgentLaunch, HostSystem, Options};
 
 /// The launch of an agent that is known before it starts.
-pub fn prepare(profile: &Profile, options: &Options, host: &dyn Host) -> Result<Launch> {
-    let mut builder =
-        Builder { launch: Launch::default(), cwd: &options.cwd, host, copies: BTreeMap::new() };
+pub fn prepare(profile: &Profile, options: &Options, host: &dyn HostSystem) -> Result<AgentLaunch> {
+    let mut builder = Builder {
+        launch: AgentLaunch::default(),
+        cwd: &options.cwd,
+        host,
+        copies: BTreeMap::new(),
+    };
     let mut script = String::new();
     if let Some((name, text)) = profile.script {
         script = host.private_file(name, text)?;
@@ -69,7 +73,7 @@ pub fn flag_among(words: &[String], flags: &[&'static str]) -> Option<&'static s
     flags.iter().copied().find(is_given)
 }
 
-fn refuse_laxness(profile: &Profile, options: &Options, host: &dyn Host) -> Result<()> {
+fn refuse_laxness(profile: &Profile, options: &Options, host: &dyn HostSystem) -> Result<()> {
     let is_on = |name: &&str| {
         let value = host.variable(name).unwrap_or_default().trim().to_lowercase();
         !["", "0", "false", "no", "n", "off"].contains(&value.as_str())
@@ -103,33 +107,33 @@ fn refuse_programs(path: &Path, settings: &Value, runs: &[&str]) -> Result<()> {
 }
 
 struct Builder<'a> {
-    launch: Launch,
+    launch: AgentLaunch,
     cwd: &'a str,
-    host: &'a dyn Host,
+    host: &'a dyn HostSystem,
     /// The settings files to write, by the variable that names each.
     copies: BTreeMap<&'static str, Value>,
 }
 
 impl Builder<'_> {
-    fn apply(&mut self, changes: &[Change], value: &str) -> Result<()> {
+    fn apply(&mut self, changes: &[LaunchChange], value: &str) -> Result<()> {
         changes.iter().try_for_each(|change| self.apply_one(change, value))
     }
 
-    fn apply_one(&mut self, change: &Change, value: &str) -> Result<()> {
+    fn apply_one(&mut self, change: &LaunchChange, value: &str) -> Result<()> {
         let parse = |json: &str| {
             settings::parse("a profile", &json.replace("\"{}\"", &json!(value).to_string()))
         };
         match *change {
-            Change::Arguments(words) => {
+            LaunchChange::Arguments(words) => {
                 self.launch.arguments.extend(words.iter().map(|word| word.replace("{}", value)));
             }
-            Change::Variable(name, text) => self.set(name, &text.replace("{}", value)),
-            Change::Fallback(name, text) => {
+            LaunchChange::Variable(name, text) => self.set(name, &text.replace("{}", value)),
+            LaunchChange::Fallback(name, text) => {
                 if self.variable(name).is_none() {
                     self.set(name, text);
                 }
             }
-            Change::Merge { variable, json, outranks } => {
+            LaunchChange::Merge { variable, json, outranks } => {
                 let mut ours = parse(json)?;
                 for (place, pointer) in outranks {
                     for (_, file) in place.read(self.cwd, self.host)? {
@@ -143,7 +147,7 @@ impl Builder<'_> {
                     settings::parse(variable, &self.variable(variable).unwrap_or_default())?;
                 self.set(variable, &merged(theirs, ours).to_string());
             }
-            Change::MergeFile { variable, usual, json, neighbour: (other, name) } => {
+            LaunchChange::MergeFile { variable, usual, json, neighbour: (other, name) } => {
                 let path = PathBuf::from(self.variable(variable).unwrap_or_else(|| usual.into()));
                 if self.variable(other).is_none() {
                     self.set(other, &path.with_file_name(name).to_string_lossy());

@@ -31,6 +31,7 @@ impl Meter {
         }
     }
 
+    /// Notes the totals from which the new turn is counted.
     pub fn begin_turn(&mut self) {
         self.cost_before = self.cost.or(self.cost_before);
         if !self.ways.running_total {

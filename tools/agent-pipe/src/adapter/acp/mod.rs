@@ -1,6 +1,6 @@
 //! The Agent Client Protocol, version 1. This client offers no file system and no terminal.
 //!
-//! A [`Handshake`] opens the session, and a [`Conversation`] then runs its turns. Both read what
+//! An [`AcpHandshake`] opens the session, and an [`AcpConversation`] then runs its turns. Both read what
 //! is particular to an agent from its [`Profile`]. An agent that is named, or whose program is
 //! recognised after `--`, is launched as its profile says. One that is recognised only from the
 //! handshake gets all of its profile but the launch.
@@ -24,16 +24,17 @@ use hf_events::{Level, TurnStatus};
 use serde_json::{Value, json};
 
 use super::reading::{Lenient, tree};
-use super::rpc::{self, Client, Incoming};
+use super::rpc::{self, Incoming, RpcClient};
 use super::{
-    Adapter, Definition, Exit, Host, Launch, Options, Order, Prompt, Reply, Report, Reports, Token,
+    Adapter, AgentExit, AgentLaunch, Definition, HostSystem, Options, ProcessOrder, Prompt, Reply,
+    Report, Reports, Token,
 };
 use crate::history;
 use calls::{Calls, Naming};
-use conversation::Conversation;
-use handshake::{Handshake, Next, Step};
+use conversation::AcpConversation;
+use handshake::{AcpHandshake, HandshakeStep, Next};
 use meter::Meter;
-use profile::{Asking, Profile};
+use profile::{AskingSetup, Profile};
 
 /// Plain `acp`, for any program.
 pub static DEFINITION: Definition = Definition {
@@ -64,7 +65,7 @@ pub(super) use named;
 pub(super) fn start_named(
     profile: &'static Profile,
     options: Options,
-    host: &dyn Host,
+    host: &dyn HostSystem,
 ) -> Result<Box<dyn Adapter>> {
     let mut launch = launch::prepare(profile, &options, host)?;
     let missing =
@@ -73,7 +74,7 @@ pub(super) fn start_named(
     Ok(Box::new(Acp::new(Some(profile), Naming::Own, launch, options)))
 }
 
-fn start_plain(options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
+fn start_plain(options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>> {
     let profile = profiles::by_program(&options.program);
     // Under plain `acp`, the agent decides for itself which of a project's settings it loads.
     let options = Options { trust_workspace: true, ..options };
@@ -82,18 +83,18 @@ fn start_plain(options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
 }
 
 enum Purpose {
-    Handshake(Step),
+    Handshake(HandshakeStep),
     Prompt,
 }
 
 struct Acp {
     options: Options,
-    launch: Launch,
+    launch: AgentLaunch,
     naming: Naming,
-    client: Client<Purpose>,
-    handshake: Handshake,
+    client: RpcClient<Purpose>,
+    handshake: AcpHandshake,
     /// `None` until the agent has said who it is.
-    conversation: Option<Conversation>,
+    conversation: Option<AcpConversation>,
     is_ready: bool,
 }
 
@@ -101,7 +102,7 @@ impl Acp {
     fn new(
         profile: Option<&'static Profile>,
         naming: Naming,
-        launch: Launch,
+        launch: AgentLaunch,
         options: Options,
     ) -> Acp {
         // Each is carried by the launch, the handshake or the prompt, or is the session's to serve.
@@ -126,12 +127,12 @@ impl Acp {
             session_mode: _,
             auth: _,
         } = &options;
-        let handshake = Handshake::new(profile, &options);
+        let handshake = AcpHandshake::new(profile, &options);
         Acp {
             options,
             launch,
             naming,
-            client: Client::new(),
+            client: RpcClient::new(),
             handshake,
             conversation: None,
             is_ready: false,
@@ -144,7 +145,7 @@ impl Acp {
                 self.client.request(Purpose::Handshake(step), method, params, out)
             }
             Next::Ready => {
-                let Handshake { session, model, has_replayed, .. } = &self.handshake;
+                let AcpHandshake { session, model, has_replayed, .. } = &self.handshake;
                 self.is_ready = true;
                 if let Some(conversation) = &mut self.conversation {
                     conversation.open(session, *has_replayed, out);
@@ -155,17 +156,22 @@ impl Acp {
         }
     }
 
-    fn shake(&mut self, step: Step, outcome: Result<Json<'_>, Json<'_>>, out: &mut Reports) {
+    fn shake(
+        &mut self,
+        step: HandshakeStep,
+        outcome: Result<Json<'_>, Json<'_>>,
+        out: &mut Reports,
+    ) {
         let next = match outcome {
             Ok(result) => self.handshake.succeeded(step, tree(result), &self.options, out),
             Err(error) => self.handshake.failed(step, &tree(error), &self.options, out),
         };
-        if let Step::Initialize = step {
+        if let HandshakeStep::Initialize = step {
             let profile = self.handshake.profile;
             let servers =
                 self.options.mcp_servers.iter().map(|server| server.name.clone()).collect();
             let meter = Meter::new(&profile.usage, self.options.resume.is_some());
-            self.conversation = Some(Conversation::new(
+            self.conversation = Some(AcpConversation::new(
                 profile,
                 Calls::new(&profile.calls, self.naming, servers),
                 meter,
@@ -247,8 +253,8 @@ fn compaction(update: &Value, out: &mut Reports) {
 
 impl Adapter for Acp {
     fn open(&mut self, out: &mut Reports) {
-        out.order(Order::Launch(std::mem::take(&mut self.launch)));
-        self.go_on(Handshake::first(), out);
+        out.order(ProcessOrder::Launch(std::mem::take(&mut self.launch)));
+        self.go_on(AcpHandshake::first(), out);
     }
 
     fn prompt(&mut self, Prompt { text, images }: Prompt<'_>, out: &mut Reports) {
@@ -332,7 +338,7 @@ impl Adapter for Acp {
         }
     }
 
-    fn exited(&mut self, _exit: &Exit, out: &mut Reports) -> bool {
+    fn exited(&mut self, _exit: &AgentExit, out: &mut Reports) -> bool {
         if let Some(conversation) = &mut self.conversation {
             conversation.exited(out);
         }
@@ -344,7 +350,7 @@ impl Adapter for Acp {
         if self.handshake.is_prepared || asking.launch.is_empty() {
             asking.gaps
         } else {
-            Asking::UNKNOWN.gaps
+            AskingSetup::UNKNOWN.gaps
         }
     }
 }

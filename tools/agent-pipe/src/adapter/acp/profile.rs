@@ -23,11 +23,11 @@ pub struct Profile {
     /// A plugin of ours, as a file name and its text. It is given a [`setup_file`](super::setup_file).
     pub script: Option<(&'static str, &'static str)>,
     /// What every launch needs.
-    pub always: &'static [Change],
+    pub always: &'static [LaunchChange],
     /// What a launch inside walls needs.
-    pub confined: &'static [Change],
+    pub confined: &'static [LaunchChange],
     /// What makes it ask.
-    pub asking: Asking,
+    pub asking: AskingSetup,
     /// What keeps a project's hooks and servers from running without `--trust-workspace`.
     pub distrust: Distrust,
     /// What carries each option.
@@ -45,7 +45,7 @@ pub struct Profile {
 /// A change to the launch. In any text, `{}` stands for the option's value, or else for the path
 /// of the profile's script.
 #[derive(Debug)]
-pub enum Change {
+pub enum LaunchChange {
     /// Further arguments.
     Arguments(&'static [&'static str]),
     /// A variable and its value.
@@ -73,9 +73,9 @@ pub enum Change {
 
 /// How an agent is made to ask about every call that it can.
 #[derive(Debug)]
-pub struct Asking {
+pub struct AskingSetup {
     /// What the launch needs for it.
-    pub launch: &'static [Change],
+    pub launch: &'static [LaunchChange],
     /// JSON for the `_meta` of the request that opens the session.
     pub session_meta: Option<&'static str>,
     /// The modes in which it asks less than it could.
@@ -98,7 +98,7 @@ pub enum Distrust {
     /// Nothing: the agent keeps its own list of trusted folders.
     ByAgent,
     /// The launch turns them off.
-    Launch(&'static [Change]),
+    Launch(&'static [LaunchChange]),
     /// They cannot be turned off without losing their restrictions, so the run is refused if the
     /// file has a member at one of these pointers.
     Refuse { file: Place, runs: &'static [&'static str] },
@@ -110,7 +110,7 @@ pub enum Carrier {
     /// The protocol, as far as the handshake offers it.
     Protocol,
     /// The launch. With no change, the profile's script finds it in the setup file.
-    Launch(&'static [Change]),
+    Launch(&'static [LaunchChange]),
     /// Words before the prompt.
     Words,
 }
@@ -274,7 +274,7 @@ impl Profile {
         script: None,
         always: &[],
         confined: &[],
-        asking: Asking::UNKNOWN,
+        asking: AskingSetup::UNKNOWN,
         distrust: Distrust::ByAgent,
         carriers: Carriers::PROTOCOL,
         calls: CallWays::UNKNOWN,
@@ -325,9 +325,9 @@ impl Carrier {
     }
 }
 
-impl Asking {
+impl AskingSetup {
     /// Nothing is known to make it ask.
-    pub const UNKNOWN: Asking = Asking {
+    pub const UNKNOWN: AskingSetup = AskingSetup {
         launch: &[],
         session_meta: None,
         lax_modes: &[],

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hf_base::{Failure, Result};
 use serde_json::Value;
 
-use crate::adapter::Host;
+use crate::adapter::HostSystem;
 use crate::adapter::reading::project_folders;
 
 /// Where a file or folder is: the first of these whose variable is set. Each begins with `$NAME`
@@ -16,7 +16,7 @@ pub struct Place(pub &'static [&'static str]);
 
 impl Place {
     /// The paths that it stands for, whether or not they exist.
-    pub fn paths(self, cwd: &str, host: &dyn Host) -> Vec<PathBuf> {
+    pub fn paths(self, cwd: &str, host: &dyn HostSystem) -> Vec<PathBuf> {
         let resolve = |choice: &&str| match (choice.strip_prefix("./"), choice.strip_prefix('$')) {
             (Some(name), _) => Some(
                 project_folders(cwd, host)
@@ -35,7 +35,7 @@ impl Place {
     }
 
     /// The content of each such file that exists.
-    pub fn read(self, cwd: &str, host: &dyn Host) -> Result<Vec<(PathBuf, Value)>> {
+    pub fn read(self, cwd: &str, host: &dyn HostSystem) -> Result<Vec<(PathBuf, Value)>> {
         let mut found = Vec::new();
         let files = |path: PathBuf| match path.parent() {
             Some(folder) if path.ends_with("*.json") => host
@@ -53,7 +53,7 @@ impl Place {
 }
 
 /// A TOML file, or a JSON file that may have comments. `None` if there is no such file.
-pub fn read(path: &Path, host: &dyn Host) -> Result<Option<Value>> {
+pub fn read(path: &Path, host: &dyn HostSystem) -> Result<Option<Value>> {
     let Some(text) = host.read(path)? else { return Ok(None) };
     let name = path.display().to_string();
     if path.extension().is_some_and(|extension| extension == "toml") {

@@ -3,10 +3,10 @@
 use hf_base::Result;
 use serde_json::{Map, Value, json};
 
-use crate::adapter::{Host, Launch, McpServer, Options, Transport};
+use crate::adapter::{AgentLaunch, HostSystem, McpServer, Options, Transport};
 
 /// Writes the file, and names it in the variable `AGENT_PIPE_SETUP`.
-pub fn add(options: &Options, host: &dyn Host, launch: &mut Launch) -> Result<()> {
+pub fn add(options: &Options, host: &dyn HostSystem, launch: &mut AgentLaunch) -> Result<()> {
     let system_prompt = options.system_prompt.as_deref();
     let system_prompt =
         system_prompt.map(|text| host.private_file("system-prompt.md", text)).transpose()?;

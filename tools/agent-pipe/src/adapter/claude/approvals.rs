@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::content::{STRUCTURED_OUTPUT, describe};
 use super::frames::{ControlRequest, HookInput};
 use crate::adapter::reading::{Lenient, decode};
-use crate::adapter::{Folder, Reply, Report, Reports, Request, Token};
+use crate::adapter::{CallFolder, PermissionRequest, Reply, Report, Reports, Token};
 
 /// The session has its own limit on a verdict. This is about the most that a JavaScript timer holds.
 const HOOK_TIMEOUT_SECONDS: u32 = 2_000_000;
@@ -60,7 +60,7 @@ impl Approvals {
                 let call = describe(call_id, hook.tool_name, hook.tool_input);
                 let token = Token::new(id, json!({"hooked": call.call}));
                 let hooked = Hooked { call: call.clone(), cwd: hook.cwd, is_allowed: false };
-                let cwd = hooked.cwd.clone().map_or(Folder::Unknown, Folder::At);
+                let cwd = hooked.cwd.clone().map_or(CallFolder::Unknown, CallFolder::At);
                 self.0.insert(call.call.clone(), hooked);
                 self.ask(token, cwd, call, out);
             }
@@ -80,7 +80,7 @@ impl Approvals {
         }
     }
 
-    fn ask(&mut self, mut token: Token, cwd: Folder, call: ToolCall, out: &mut Reports) {
+    fn ask(&mut self, mut token: Token, cwd: CallFolder, call: ToolCall, out: &mut Reports) {
         if call.tool == STRUCTURED_OUTPUT {
             return self.answer(&token, Reply::Allow, out);
         }
@@ -91,7 +91,7 @@ impl Approvals {
             out.notice(Level::Warning, NO_ISOLATION);
             token.memo["refusal"] = json!(NO_ISOLATION);
         }
-        out.push(Report::Permission(Request { token, cwd, call, grantable: !moves }));
+        out.push(Report::Permission(PermissionRequest { token, cwd, call, grantable: !moves }));
     }
 
     /// Sends a verdict, in the form that its request wants.

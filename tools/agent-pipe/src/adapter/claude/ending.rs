@@ -91,6 +91,7 @@ pub struct Totals {
 }
 
 impl Totals {
+    /// A resumed session's totals are unknown, and a new one's are zero.
     pub fn new(is_resumed: bool) -> Self {
         match is_resumed {
             true => Totals { cost: None, tokens: None },

@@ -8,7 +8,9 @@ use serde_json::{Map, Value, json};
 use super::settings::Settings;
 use crate::adapter::reading::{is_older, object_of, version_in};
 use crate::adapter::words::{RefusedFlag, Words};
-use crate::adapter::{Feature, Host, Launch, McpServer, Options, Report, Transport, dialect};
+use crate::adapter::{
+    AgentLaunch, Feature, HostSystem, McpServer, Options, Report, Transport, dialect,
+};
 use crate::ids;
 
 /// The first release that is known to keep a prompt as data, and to bound its own schema retries.
@@ -37,7 +39,7 @@ const REFUSED_WHEN_ASKING: &[RefusedFlag] = &[
 
 /// All that is settled before Claude Code starts.
 pub struct ClaudeSetup {
-    pub launch: Launch,
+    pub launch: AgentLaunch,
     pub session: String,
     pub model: Option<String>,
     pub is_resumed: bool,
@@ -53,7 +55,7 @@ pub fn is_old(version: Option<&str>) -> bool {
 }
 
 /// Merges our flags with the user's own, or refuses.
-pub fn prepare(options: &Options, host: &dyn Host) -> Result<ClaudeSetup> {
+pub fn prepare(options: &Options, host: &dyn HostSystem) -> Result<ClaudeSetup> {
     let Options {
         cwd,
         model,
@@ -80,7 +82,7 @@ pub fn prepare(options: &Options, host: &dyn Host) -> Result<ClaudeSetup> {
     } = options;
     let mut words = Words::of(options, "claude");
     words.refuse(REFUSED)?;
-    let mut launch = Launch::default();
+    let mut launch = AgentLaunch::default();
     let mut reports = Vec::new();
     for flag in ["--input-format", "--output-format"] {
         words.merge(&[flag], &mut Some("stream-json".into()), "the format")?;
@@ -125,7 +127,7 @@ pub fn prepare(options: &Options, host: &dyn Host) -> Result<ClaudeSetup> {
         settings.add_given(&given, cwd, host)?;
     }
     if !trust_workspace {
-        distrust(cwd, &mut words, &mut launch)?;
+        ignore_project_settings(cwd, &mut words, &mut launch)?;
         settings.add_project_restrictions(options, host)?;
     }
     if *ask_always {
@@ -152,7 +154,7 @@ pub fn prepare(options: &Options, host: &dyn Host) -> Result<ClaudeSetup> {
     Ok(ClaudeSetup { launch, session, model, is_resumed, is_bare, reports })
 }
 
-fn make_it_ask(words: &mut Words, launch: &mut Launch) -> Result<()> {
+fn make_it_ask(words: &mut Words, launch: &mut AgentLaunch) -> Result<()> {
     words.refuse(REFUSED_WHEN_ASKING)?;
     // A `defaultMode` in the user's settings is for their terminal: some deny all, or cannot start.
     let mode = words.take(&["--permission-mode"])?.pop().unwrap_or_else(|| "default".into());
@@ -163,7 +165,7 @@ fn make_it_ask(words: &mut Words, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-fn distrust(cwd: &str, words: &mut Words, launch: &mut Launch) -> Result<()> {
+fn ignore_project_settings(cwd: &str, words: &mut Words, launch: &mut AgentLaunch) -> Result<()> {
     let sources = words.take(&["--setting-sources"])?.pop().unwrap_or_else(|| "user".into());
     if !matches!(sources.trim(), "" | "user") {
         let flag = format!("--setting-sources {sources}");
@@ -179,8 +181,8 @@ fn add_system_prompt(
     options: &Options,
     is_resumed: bool,
     words: &mut Words,
-    launch: &mut Launch,
-    host: &dyn Host,
+    launch: &mut AgentLaunch,
+    host: &dyn HostSystem,
 ) -> Result<Option<Report>> {
     let Some(ours) = &options.system_prompt else { return Ok(None) };
     if is_resumed {
@@ -201,8 +203,8 @@ fn add_system_prompt(
 fn add_schema(
     options: &Options,
     words: &Words,
-    launch: &mut Launch,
-    host: &dyn Host,
+    launch: &mut AgentLaunch,
+    host: &dyn HostSystem,
 ) -> Result<Option<Report>> {
     let Some(schema) = &options.schema else { return Ok(None) };
     if words.has(&["--json-schema"]) {

@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 
 use super::reading::{Lenient, decode, tree, unknown_session};
 use super::{
-    Adapter, Definition, Host, Metering, Offer, Options, Order, Prompt, Reply, Report, Reports,
-    Support, Token, TurnEnd,
+    Adapter, Definition, HostSystem, Metering, Offer, Options, ProcessOrder, Prompt, Reply, Report,
+    Reports, Support, Token, TurnEnd,
 };
 use crate::{history, ids};
 use approvals::Approvals;
@@ -82,7 +82,7 @@ struct Claude {
     news: InitNews,
 }
 
-fn start(options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
+fn start(options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>> {
     let start = launch::prepare(&options, host)?;
     Ok(Box::new(Claude {
         options,
@@ -231,7 +231,7 @@ impl Claude {
 impl Adapter for Claude {
     fn open(&mut self, out: &mut Reports) {
         out.0.append(&mut self.start.reports);
-        out.order(Order::Launch(std::mem::take(&mut self.start.launch)));
+        out.order(ProcessOrder::Launch(std::mem::take(&mut self.start.launch)));
         let mut initialize = json!({"subtype": "initialize"});
         if self.options.ask_always {
             initialize["hooks"] = approvals::hooks();

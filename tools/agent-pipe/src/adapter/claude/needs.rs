@@ -6,7 +6,7 @@ use hf_base::Result;
 use serde_json::Value;
 
 use crate::adapter::reading::{Lenient, home, host_of_url};
-use crate::adapter::{Host, Needs, Options, State};
+use crate::adapter::{HostSystem, Needs, Options, StateFolder};
 
 /// The API, and where a login is refreshed.
 const HOSTS: [&str; 3] = ["api.anthropic.com", "platform.claude.com", "console.anthropic.com"];
@@ -37,7 +37,7 @@ const KEPT: &[&str] = &["projects/", ".credentials.json"];
 const UNCHANGED: &[&str] = &["projects/*/memory/*"];
 
 /// The state folder, the model's host and the keys.
-pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
+pub fn needs(_: &Options, host: &dyn HostSystem) -> Result<Needs> {
     let home = home(host)?;
     let chosen = host.variable("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
     let folder = chosen.map_or_else(|| home.join(".claude"), PathBuf::from);
@@ -51,7 +51,7 @@ pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
         hosts.extend(HOSTS.map(String::from));
     }
     Ok(Needs {
-        state: vec![State { folder, kept: KEPT, unchanged: UNCHANGED, discarded: &[] }],
+        state: vec![StateFolder { folder, kept: KEPT, unchanged: UNCHANGED, discarded: &[] }],
         hosts,
         keep_env: VARIABLES.map(String::from).into(),
         readable: vec![home.join(".claude.json")],

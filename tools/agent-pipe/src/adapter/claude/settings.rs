@@ -10,7 +10,7 @@ use hf_base::{Failure, Result};
 use serde_json::{Value, json};
 
 use crate::adapter::reading::{Lenient, project_folders};
-use crate::adapter::{Host, Options};
+use crate::adapter::{HostSystem, Options};
 
 /// The tools whose rules hold a path.
 const FILE_TOOLS: [&str; 7] =
@@ -28,7 +28,7 @@ pub struct Settings {
 
 impl Settings {
     /// Adds a value of the user's own `--settings`: JSON, or the name of a file.
-    pub fn add_given(&mut self, given: &str, cwd: &str, host: &dyn Host) -> Result<()> {
+    pub fn add_given(&mut self, given: &str, cwd: &str, host: &dyn HostSystem) -> Result<()> {
         let path = Path::new(cwd).join(given);
         let is_inline = given.trim_start().starts_with('{');
         let missing = || Failure::usage(format_args!("claude's --settings {given} does not exist"));
@@ -43,7 +43,11 @@ impl Settings {
     }
 
     /// Adds what the settings of a folder that is not trusted forbid, and nothing else of them.
-    pub fn add_project_restrictions(&mut self, options: &Options, host: &dyn Host) -> Result<()> {
+    pub fn add_project_restrictions(
+        &mut self,
+        options: &Options,
+        host: &dyn HostSystem,
+    ) -> Result<()> {
         let cwd = &options.cwd;
         let top = project_folders(cwd, host).into_iter().next().filter(|top| top != cwd);
         let files = [(cwd, "settings.json"), (cwd, "settings.local.json")];
@@ -84,7 +88,7 @@ impl Settings {
     }
 
     /// The value for `--settings`, if there is anything to say.
-    pub fn argument(&self, host: &dyn Host) -> Result<Option<String>> {
+    pub fn argument(&self, host: &dyn HostSystem) -> Result<Option<String>> {
         match &self.merged {
             Value::Null => Ok(None),
             merged if self.is_from_file => {

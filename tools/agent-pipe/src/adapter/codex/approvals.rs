@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::frames::{Approval, Elicitation};
 use super::{items, opening};
 use crate::adapter::reading::{Lenient, decode, shell_line};
-use crate::adapter::{NO_REASON, Reply, Report, Reports, Request, Token, rpc};
+use crate::adapter::{NO_REASON, PermissionRequest, Reply, Report, Reports, Token, rpc};
 
 const COMMAND: &str = "item/commandExecution/requestApproval";
 const FILE_CHANGE: &str = "item/fileChange/requestApproval";
@@ -36,7 +36,12 @@ pub fn requested(id: Raw, method: &str, params: Json<'_>, open: &OpenCalls, out:
             let memo = json!({"method": method, "thread": asked.thread_id});
             let token = Token { id, echo: asked.permissions, memo };
             let cwd = asked.cwd.or(item_cwd).into();
-            return out.push(Report::Permission(Request { token, cwd, call, grantable: true }));
+            return out.push(Report::Permission(PermissionRequest {
+                token,
+                cwd,
+                call,
+                grantable: true,
+            }));
         }
     }
     out.notice(Level::Warning, format!("codex sent {method}, which nobody here can answer"));

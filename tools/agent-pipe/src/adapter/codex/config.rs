@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use hf_base::Result;
 use toml::{Table, Value};
 
-use crate::adapter::Host;
+use crate::adapter::HostSystem;
 use crate::adapter::reading::home;
 
 /// A shorter value is no key, and masking it would spoil a trace wherever those letters occur.
 const MIN_SECRET: usize = 12;
 
 /// The folder of Codex's configuration and state.
-pub fn folder(host: &dyn Host) -> Result<PathBuf> {
+pub fn folder(host: &dyn HostSystem) -> Result<PathBuf> {
     match host.variable("CODEX_HOME").filter(|folder| !folder.is_empty()) {
         Some(folder) => Ok(folder.into()),
         None => Ok(home(host)?.join(".codex")),
@@ -20,7 +20,7 @@ pub fn folder(host: &dyn Host) -> Result<PathBuf> {
 }
 
 /// `None` if it is missing or unreadable, which Codex reports better than we could.
-pub fn read(host: &dyn Host) -> Option<Table> {
+pub fn read(host: &dyn HostSystem) -> Option<Table> {
     host.read(&folder(host).ok()?.join("config.toml")).ok()??.parse().ok()
 }
 

@@ -9,7 +9,7 @@ use hf_base::{Failure, Result};
 use serde_json::json;
 
 use crate::adapter::words::{RefusedFlag, Words};
-use crate::adapter::{Launch, Options, Transport};
+use crate::adapter::{AgentLaunch, Options, Transport};
 
 /// The sandbox mode that is no sandbox.
 pub const NO_SANDBOX: &str = "danger-full-access";
@@ -35,7 +35,7 @@ const REFUSED: &[RefusedFlag] = &[
 const WE_ASK: &str = "under a gate or a hard stop, codex asks agent-pipe about every call";
 
 /// Takes the user's own flags into `options`, and returns the command for the rest.
-pub fn prepare(options: &mut Options, project_folders: &[String]) -> Result<Launch> {
+pub fn prepare(options: &mut Options, project_folders: &[String]) -> Result<AgentLaunch> {
     let mut words = Words::of(options, "codex");
     words.refuse(REFUSED)?;
     words.merge(&["--model", "-m"], &mut options.model, "--model")?;
@@ -50,7 +50,7 @@ pub fn prepare(options: &mut Options, project_folders: &[String]) -> Result<Laun
     if words.take_switch(&["--search"]) {
         settings.push(r#"web_search="live""#.into());
     }
-    let mut launch = Launch::default();
+    let mut launch = AgentLaunch::default();
     launch.add(&["app-server"]);
     for setting in &settings {
         check_setting(setting, options, &words)?;

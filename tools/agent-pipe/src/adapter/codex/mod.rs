@@ -22,10 +22,10 @@ use hf_events::{Level, Raw};
 use serde_json::{Value, json};
 
 use super::reading::{Lenient, project_folders, tree, unknown_session, version_in};
-use super::rpc::{self, Client, Incoming};
+use super::rpc::{self, Incoming, RpcClient};
 use super::{
-    Adapter, Definition, Feature, Host, Launch, Metering, Offer, Options, Order, Prompt, Reply,
-    Report, Reports, Steering, Support, Token, dialect,
+    Adapter, AgentLaunch, Definition, Feature, HostSystem, Metering, Offer, Options, ProcessOrder,
+    Prompt, Reply, Report, Reports, Steering, Support, Token, dialect,
 };
 use frames::Tokens;
 pub(super) use needs::needs;
@@ -76,13 +76,13 @@ enum Purpose {
 
 struct Codex {
     options: Options,
-    launch: Launch,
+    launch: AgentLaunch,
     project: Project,
     /// What to keep out of the trace.
     secrets: Vec<String>,
     /// The schema, for as long as it is served natively.
     schema: Option<Value>,
-    client: Client<Purpose>,
+    client: RpcClient<Purpose>,
     thread: String,
     model: Option<String>,
     turn: Option<CodexTurn>,
@@ -93,7 +93,7 @@ struct Codex {
     limit_lifts_at: Option<SystemTime>,
 }
 
-fn start(mut options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
+fn start(mut options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>> {
     let folders = project_folders(&options.cwd, host);
     let launch = launch::prepare(&mut options, &folders)?;
     let project =
@@ -105,7 +105,7 @@ fn start(mut options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
         project,
         secrets: config::read(host).as_ref().map(config::secrets).unwrap_or_default(),
         schema,
-        client: Client::new(),
+        client: RpcClient::new(),
         thread: String::new(),
         model: None,
         turn: None,
@@ -223,7 +223,7 @@ impl Adapter for Codex {
             let why = "codex takes only a schema that OpenAI's strict mode does";
             out.push(Report::InPrompt(Feature::Schema, why.into()));
         }
-        out.order(Order::Launch(std::mem::take(&mut self.launch)));
+        out.order(ProcessOrder::Launch(std::mem::take(&mut self.launch)));
         let unwanted = ["item/commandExecution/outputDelta", "turn/diff/updated"];
         let introduction = json!({
             "clientInfo": {"name": "agent-pipe", "version": env!("CARGO_PKG_VERSION")},

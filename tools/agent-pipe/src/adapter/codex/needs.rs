@@ -6,7 +6,7 @@ use toml::{Table, Value};
 use super::config;
 use crate::adapter::reading::host_of_url;
 use crate::adapter::words::Words;
-use crate::adapter::{Host, Needs, Options, State};
+use crate::adapter::{HostSystem, Needs, Options, StateFolder};
 
 /// The API for a key, the one for a ChatGPT login, and where that is refreshed.
 const HOSTS: [&str; 3] = ["api.openai.com", "chatgpt.com", "auth.openai.com"];
@@ -19,7 +19,7 @@ const VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_T
 const KEPT: &[&str] = &["sessions/", "thread-writer-locks/", "auth.json"];
 
 /// The state folder, and the host and the keys of the provider that the configuration chooses.
-pub fn needs(options: &Options, host: &dyn Host) -> Result<Needs> {
+pub fn needs(options: &Options, host: &dyn HostSystem) -> Result<Needs> {
     let (folder, file) = (config::folder(host)?, config::read(host));
     let given = Words::of(options, "codex").take(&["--config", "-c"])?;
     let layers: Vec<Table> =
@@ -51,7 +51,7 @@ pub fn needs(options: &Options, host: &dyn Host) -> Result<Needs> {
         find(&["model_providers", &provider, "env_http_headers"]).and_then(Value::as_table);
     let names = headers.into_iter().flat_map(Table::values).filter_map(Value::as_str);
     keep_env.extend(names.map(str::to_owned));
-    let state = vec![State { folder, kept: KEPT, ..State::default() }];
+    let state = vec![StateFolder { folder, kept: KEPT, ..StateFolder::default() }];
     Ok(Needs { state, hosts, keep_env, ..Needs::default() })
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use hf_base::Result;
 
 use super::prefix_rules;
-use crate::adapter::Host;
+use crate::adapter::HostSystem;
 
 /// The instructions and the prohibitions of a project that is not trusted.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Project {
 
 impl Project {
     /// Reads `folders`, which lead from the top of the checkout down to the working directory.
-    pub fn read(folders: &[String], host: &dyn Host) -> Result<Project> {
+    pub fn read(folders: &[String], host: &dyn HostSystem) -> Result<Project> {
         let mut project = Project::default();
         let mut texts = Vec::new();
         for folder in folders.iter().map(Path::new) {

@@ -9,7 +9,7 @@ use super::approvals::OpenCalls;
 use super::frames::{CallItem, Message, Tokens};
 use super::items::{self, CALL_TYPES};
 use crate::adapter::reading::{decode, tree};
-use crate::adapter::{Folder, Report, Reports};
+use crate::adapter::{CallFolder, Report, Reports};
 use crate::history;
 
 /// Items that say nothing which another frame does not.
@@ -109,7 +109,7 @@ impl CodexTurn {
         }
         out.push(Report::ToolStarted(call.clone()));
         if let Some(cwd) = item.cwd.clone() {
-            out.push(Report::CallFolder { call: item.id.clone(), folder: Folder::At(cwd) });
+            out.push(Report::CallFolder { call: item.id.clone(), folder: CallFolder::At(cwd) });
         }
         match moment {
             Moment::Started => _ = self.calls.insert(item.id, call),

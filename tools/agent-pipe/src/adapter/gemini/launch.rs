@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::adapter::reading::Lenient;
 use crate::adapter::words::{RefusedFlag, Words};
-use crate::adapter::{Host, Launch, Options};
+use crate::adapter::{AgentLaunch, HostSystem, Options};
 
 const REFUSED: &[RefusedFlag] = &[
     (&["--prompt", "-p", "--prompt-interactive", "-i"], "give the prompt to agent-pipe"),
@@ -17,7 +17,7 @@ const REFUSED: &[RefusedFlag] = &[
 
 /// All that is settled before the first turn.
 pub struct GeminiSetup {
-    pub launch: Launch,
+    pub launch: AgentLaunch,
     pub model: Option<String>,
     pub resume: Option<String>,
     /// What the user should know was left out.
@@ -25,7 +25,7 @@ pub struct GeminiSetup {
 }
 
 /// Merges our flags with the user's own, or refuses.
-pub fn prepare(options: &Options, host: &dyn Host) -> Result<GeminiSetup> {
+pub fn prepare(options: &Options, host: &dyn HostSystem) -> Result<GeminiSetup> {
     let Options {
         cwd,
         model,
@@ -67,7 +67,7 @@ pub fn prepare(options: &Options, host: &dyn Host) -> Result<GeminiSetup> {
         return Err(words.refusal(&format!("--approval-mode {mode}"), advice));
     }
 
-    let mut launch = Launch { stdout_to_file: true, ..Launch::default() };
+    let mut launch = AgentLaunch { stdout_to_file: true, ..AgentLaunch::default() };
     launch.add(&["--output-format", "stream-json", "--skip-trust"]);
     launch.add(&["--approval-mode", approval.as_deref().unwrap_or("default")]);
     launch.arguments.extend(model.iter().map(|model| format!("--model={model}")));
@@ -93,9 +93,9 @@ pub fn prepare(options: &Options, host: &dyn Host) -> Result<GeminiSetup> {
 /// policy. An admin policy is added to the user's own, which `--policy` would replace.
 fn keep_project_restrictions(
     cwd: &str,
-    launch: &mut Launch,
+    launch: &mut AgentLaunch,
     warnings: &mut Vec<String>,
-    host: &dyn Host,
+    host: &dyn HostSystem,
 ) -> Result<()> {
     let path = Path::new(cwd).join(".gemini/settings.json");
     let Some(text) = host.read(&path)? else { return Ok(()) };

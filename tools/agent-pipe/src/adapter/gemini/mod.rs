@@ -10,8 +10,8 @@ use hf_events::{Level, MessageStatus, Reason, ToolCall, ToolFinished, ToolStatus
 
 use super::reading::{Lenient, decode, reason_of, tree, unknown_session};
 use super::{
-    Adapter, Definition, Exit, Host, Metering, Offer, Options, Order, Prompt, Report, Reports,
-    Steering, Support, TurnEnd,
+    Adapter, AgentExit, Definition, HostSystem, Metering, Offer, Options, ProcessOrder, Prompt,
+    Report, Reports, Steering, Support, TurnEnd,
 };
 use crate::{history, ids};
 use frames::{Message, ToolResult, ToolUse, TurnResult};
@@ -78,7 +78,7 @@ struct Gemini {
     turn: Turn,
 }
 
-fn start(options: Options, host: &dyn Host) -> Result<Box<dyn Adapter>> {
+fn start(options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>> {
     let start = launch::prepare(&options, host)?;
     let (session, stored) = match start.resume.clone() {
         Some(session) => (session, Stored::Conversation),
@@ -120,7 +120,7 @@ impl Gemini {
     }
 
     /// Why it left before it took the prompt. Only its stderr and its status say.
-    fn refusal(&self, exit: &Exit) -> Option<Report> {
+    fn refusal(&self, exit: &AgentExit) -> Option<Report> {
         let about_session = exit.stderr.lines().find(|line| line.starts_with("Error resuming"));
         match (exit.code?, about_session) {
             (EXIT_NO_KEY, _) => Some(Report::NeedsLogin(
@@ -162,8 +162,8 @@ impl Adapter for Gemini {
         let naming = if self.stored == Stored::Conversation { "--resume" } else { "--session-id" };
         let mut launch = self.start.launch.clone();
         launch.add(&[&format!("{naming}={}", self.session)]);
-        out.order(Order::Launch(launch));
-        out.order(Order::Feed(input));
+        out.order(ProcessOrder::Launch(launch));
+        out.order(ProcessOrder::Feed(input));
     }
 
     fn steer(&mut self, _text: &str, _out: &mut Reports) -> Steering {
@@ -172,7 +172,7 @@ impl Adapter for Gemini {
 
     fn interrupt(&mut self, out: &mut Reports) {
         self.turn.is_interrupted = true;
-        out.order(Order::Terminate);
+        out.order(ProcessOrder::Terminate);
     }
 
     fn frame(&mut self, frame: Json<'_>, out: &mut Reports) {
@@ -207,7 +207,7 @@ impl Adapter for Gemini {
             }
             "result" => {
                 self.turn.result = decode(frame, "gemini's result", out);
-                out.order(Order::Dismiss);
+                out.order(ProcessOrder::Dismiss);
             }
             _ => {}
         }
@@ -224,7 +224,7 @@ impl Adapter for Gemini {
         }
     }
 
-    fn exited(&mut self, exit: &Exit, out: &mut Reports) -> bool {
+    fn exited(&mut self, exit: &AgentExit, out: &mut Reports) -> bool {
         let mut turn = std::mem::take(&mut self.turn);
         let mut end = match turn.result.take() {
             Some(result) => self.judge(turn, result),

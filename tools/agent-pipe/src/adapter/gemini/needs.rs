@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hf_base::Result;
 
 use crate::adapter::reading::{home, host_of_url};
-use crate::adapter::{Host, Needs, Options, State};
+use crate::adapter::{HostSystem, Needs, Options, StateFolder};
 
 /// The API for a key, the one for a Google login, where that is refreshed, and Vertex AI.
 const HOSTS: [&str; 4] = [
@@ -31,7 +31,7 @@ const UNCHANGED: &[&str] = &["tmp/*/memory/*"];
 const DISCARDED: &[&str] = &["tmp/bin"];
 
 /// The state folder, the model's host and the keys.
-pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
+pub fn needs(_: &Options, host: &dyn HostSystem) -> Result<Needs> {
     let folder = match host.variable("GEMINI_CLI_HOME").filter(|folder| !folder.is_empty()) {
         Some(folder) => PathBuf::from(folder),
         None => home(host)?,
@@ -49,7 +49,7 @@ pub fn needs(_: &Options, host: &dyn Host) -> Result<Needs> {
         hosts.extend(HOSTS.map(String::from));
     }
     Ok(Needs {
-        state: vec![State { folder, kept: KEPT, unchanged: UNCHANGED, discarded: DISCARDED }],
+        state: vec![StateFolder { folder, kept: KEPT, unchanged: UNCHANGED, discarded: DISCARDED }],
         hosts,
         keep_env: VARIABLES.map(String::from).into(),
         ..Needs::default()

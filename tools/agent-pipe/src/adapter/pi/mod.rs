@@ -17,12 +17,13 @@ use serde_json::{Value, json};
 use super::acp::meter::sum;
 use super::reading::{Lenient, cost_since, decode, reason_of, tree, unknown_session, version_in};
 use super::{
-    Adapter, Definition, Exit, Feature, Folder, Launch, Options, Order, Prompt, Reply, Report,
-    Reports, Request, Token, TurnEnd,
+    Adapter, AgentExit, AgentLaunch, CallFolder, Definition, Feature, Options, PermissionRequest,
+    ProcessOrder, Prompt, Reply, Report, Reports, Token, TurnEnd,
 };
 use crate::history;
 use frames::{Call, CallEnd, Dialog, Message, Response};
 
+/// `agent-pipe pi`.
 pub static DEFINITION: Definition = Definition {
     program: "pi",
     offer: setup::OFFER,
@@ -40,7 +41,7 @@ const EXTENSION: &str = "agent-pipe";
 
 struct Pi {
     options: Options,
-    launch: Launch,
+    launch: AgentLaunch,
     start: Start,
     /// The model that wrote the latest message.
     model: Option<String>,
@@ -158,9 +159,9 @@ impl Pi {
                     turn.asked.insert(call.call.clone());
                 }
                 let token = Token::new(dialog.id, Value::Null);
-                out.push(Report::Permission(Request {
+                out.push(Report::Permission(PermissionRequest {
                     token,
-                    cwd: Folder::Session,
+                    cwd: CallFolder::Session,
                     call,
                     grantable: true,
                 }));
@@ -324,7 +325,7 @@ impl Turn {
 
 impl Adapter for Pi {
     fn open(&mut self, out: &mut Reports) {
-        out.order(Order::Launch(std::mem::take(&mut self.launch)));
+        out.order(ProcessOrder::Launch(std::mem::take(&mut self.launch)));
         out.send(json!({"type": "get_state"}));
     }
 
@@ -423,7 +424,7 @@ impl Adapter for Pi {
         }
     }
 
-    fn exited(&mut self, exit: &Exit, out: &mut Reports) -> bool {
+    fn exited(&mut self, exit: &AgentExit, out: &mut Reports) -> bool {
         if let (Some(session), Start::Launched, true) =
             (&self.options.resume, &self.start, exit.stderr.contains("No session found"))
         {

@@ -6,8 +6,9 @@ use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::launch::flag_among;
 use crate::adapter::acp::settings::Place;
 use crate::adapter::acp::setup_file;
-use crate::adapter::{Host, Launch, Metering, Offer, Options, Support, Transport};
+use crate::adapter::{AgentLaunch, HostSystem, Metering, Offer, Options, Support, Transport};
 
+/// How Pi serves each option.
 pub const OFFER: Offer = Offer {
     system_prompt: Support::Native,
     effort: Support::Native,
@@ -25,6 +26,7 @@ pub const OFFER: Offer = Offer {
     cost: Metering::DuringTurn,
 };
 
+/// What Pi needs when it is confined.
 pub const FOOTPRINT: Footprint = Footprint {
     stores: &[Store::keeping(Place(&["$PI_CODING_AGENT_DIR", "$HOME/.pi/agent"]), &["sessions/"])],
     settings: &[Place(&["$PI_CODING_AGENT_DIR/models.json", "$HOME/.pi/agent/models.json"])],
@@ -34,7 +36,8 @@ pub const FOOTPRINT: Footprint = Footprint {
 
 const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
-pub fn launch(options: &Options, host: &dyn Host) -> Result<Launch> {
+/// The changes to Pi's command that `options` call for.
+pub fn launch(options: &Options, host: &dyn HostSystem) -> Result<AgentLaunch> {
     // What is not used here goes into the setup file or the prompt, or is the session's to serve.
     let Options {
         words,
@@ -75,7 +78,7 @@ pub fn launch(options: &Options, host: &dyn Host) -> Result<Launch> {
         let advice = format!("it offers {}", EFFORTS.join(", "));
         return Err(Failure::usage(format_args!("pi has no effort {effort}")).advising(advice));
     }
-    let mut launch = Launch::default();
+    let mut launch = AgentLaunch::default();
     setup_file::add(options, host, &mut launch)?;
     launch.add(&[
         "--mode",

@@ -4,11 +4,12 @@ use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
 use crate::adapter::claude;
 
+/// Fits the ACP adapter to `claude-agent-acp`.
 pub static PROFILE: Profile = Profile {
     program: "claude-agent-acp",
     agent_name: "@agentclientprotocol/claude-agent-acp",
     tested: Some("0.101.0"),
-    asking: Asking {
+    asking: AskingSetup {
         // The tools that are turned off move commands to another folder, or outlive their turn.
         session_meta: Some(
             r#"{"claudeCode": {"options": {
@@ -23,7 +24,7 @@ pub static PROFILE: Profile = Profile {
         lax_modes: &["auto", "acceptEdits", "bypassPermissions"],
         mode: "default",
         gaps: None,
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
     calls: CallWays {
         output: &[""],

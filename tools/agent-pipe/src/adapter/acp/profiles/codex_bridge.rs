@@ -4,17 +4,18 @@ use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
 use crate::adapter::codex;
 
+/// Fits the ACP adapter to Codex's ACP bridge.
 pub static PROFILE: Profile = Profile {
     program: "codex-acp",
     agent_name: "@agentclientprotocol/codex-acp",
     tested: Some("2.13.0"),
-    asking: Asking {
+    asking: AskingSetup {
         lax_modes: &["agent", "workspace-write", "agent-full-access"],
         mode: "read-only",
         gaps: Some(
             "codex-acp asks only about what leaves its read-only sandbox; the rest is judged after it has run",
         ),
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
     carriers: Carriers { saves_login: true, ..Carriers::PROTOCOL },
     calls: CallWays { folder: &["cwd"], ..CallWays::PLAIN_SHELL },

@@ -5,12 +5,13 @@ use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::profile::*;
 use crate::adapter::acp::settings::Place;
 
+/// Fits the ACP adapter to Copilot CLI.
 pub static PROFILE: Profile = Profile {
     program: "copilot",
     arguments: &["--acp"],
     agent_name: "Copilot",
     tested: Some("1.0.102"),
-    asking: Asking {
+    asking: AskingSetup {
         lax_modes: &["https://agentclientprotocol.com/protocol/session-modes#autopilot"],
         mode: "https://agentclientprotocol.com/protocol/session-modes#agent",
         lax_flags: &[
@@ -30,17 +31,17 @@ pub static PROFILE: Profile = Profile {
             "copilot does not ask about reads in the folder, or about an MCP tool that calls itself \
              read-only; those are judged after they have run",
         ),
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
     // It runs these in any folder, and one that allows a call keeps it from asking.
     distrust: Distrust::Refuse { file: Place(&["./.github/hooks/*.json"]), runs: &["/hooks"] },
     carriers: Carriers {
-        model: Carrier::Launch(&[Change::Variable("COPILOT_MODEL", "{}")]),
-        effort: Carrier::Launch(&[Change::Arguments(&["--reasoning-effort={}"])]),
+        model: Carrier::Launch(&[LaunchChange::Variable("COPILOT_MODEL", "{}")]),
+        effort: Carrier::Launch(&[LaunchChange::Arguments(&["--reasoning-effort={}"])]),
         system_prompt: Carrier::Words,
-        add_dir: Carrier::Launch(&[Change::Arguments(&["--add-dir={}"])]),
+        add_dir: Carrier::Launch(&[LaunchChange::Arguments(&["--add-dir={}"])]),
         // It ignores a server on stdio that the protocol names.
-        mcp_config: Carrier::Launch(&[Change::Arguments(&["--additional-mcp-config=@{}"])]),
+        mcp_config: Carrier::Launch(&[LaunchChange::Arguments(&["--additional-mcp-config=@{}"])]),
         ..Carriers::PROTOCOL
     },
     calls: CallWays {

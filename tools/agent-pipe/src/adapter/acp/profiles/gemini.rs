@@ -4,21 +4,22 @@ use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
 use crate::adapter::gemini;
 
+/// Fits the ACP adapter to Gemini CLI.
 pub static PROFILE: Profile = Profile {
     program: "gemini",
     agent_name: "gemini-cli",
     tested: Some("0.72.0"),
-    asking: Asking {
+    asking: AskingSetup {
         lax_modes: &["autoEdit", "yolo"],
         mode: "default",
         lax_flags: &["-y", "--yolo", "--allowed-tools"],
         gaps: Some(
             "gemini does not ask about reads, or about ls, cat and grep; those are judged after they have run",
         ),
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
     carriers: Carriers {
-        add_dir: Carrier::Launch(&[Change::Arguments(&["--include-directories={}"])]),
+        add_dir: Carrier::Launch(&[LaunchChange::Arguments(&["--include-directories={}"])]),
         saves_login: true,
         ..Carriers::PROTOCOL
     },

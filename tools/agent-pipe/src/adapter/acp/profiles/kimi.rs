@@ -5,12 +5,13 @@ use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::profile::*;
 use crate::adapter::acp::settings::Place;
 
+/// Fits the ACP adapter to Kimi.
 pub static PROFILE: Profile = Profile {
     program: "kimi",
     arguments: &["acp"],
     agent_name: "Kimi Code CLI",
     tested: Some("2.1.0"),
-    asking: Asking {
+    asking: AskingSetup {
         lax_modes: &["auto", "yolo"],
         mode: "default",
         lax_flags: &["-y", "--yolo", "--auto"],
@@ -18,7 +19,7 @@ pub static PROFILE: Profile = Profile {
             "kimi does not ask about reads, fetches, subagents, or writes inside a Git checkout; \
              those are judged after they have run",
         ),
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
     carriers: Carriers { system_prompt: Carrier::Words, ..Carriers::PROTOCOL },
     calls: CallWays {

@@ -8,6 +8,7 @@ use crate::adapter::acp::settings::Place;
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const BY_PLUGIN: Carrier = Carrier::Launch(&[]);
 
+/// Fits the ACP adapter to opencode.
 pub static PROFILE: Profile = Profile {
     program: "opencode",
     arguments: &["acp"],
@@ -15,15 +16,15 @@ pub static PROFILE: Profile = Profile {
     tested: Some("1.19.5"),
     script: Some(("opencode.js", include_str!("opencode.js"))),
     always: &[
-        Change::Merge { variable: CONFIG, json: r#"{"plugin": ["{}"]}"#, outranks: &[] },
+        LaunchChange::Merge { variable: CONFIG, json: r#"{"plugin": ["{}"]}"#, outranks: &[] },
         // With any plugin it first waits for npm, for over a minute where there is no registry.
         // The plugin keeps this from the commands.
-        Change::Fallback("npm_config_fetch_retries", "00"),
+        LaunchChange::Fallback("npm_config_fetch_retries", "00"),
     ],
     confined: &[],
-    asking: Asking {
+    asking: AskingSetup {
         // The plugin replaces this rule, which is there in case it does not load.
-        launch: &[Change::Merge {
+        launch: &[LaunchChange::Merge {
             variable: CONFIG,
             json: r#"{"permission": {"**": "ask"}}"#,
             outranks: &[],
@@ -33,9 +34,9 @@ pub static PROFILE: Profile = Profile {
         gaps: Some(
             "opencode does not ask about a command that is only cd or a redirection; that is judged after it has run",
         ),
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
-    distrust: Distrust::Launch(&[Change::Variable("OPENCODE_DISABLE_PROJECT_CONFIG", "1")]),
+    distrust: Distrust::Launch(&[LaunchChange::Variable("OPENCODE_DISABLE_PROJECT_CONFIG", "1")]),
     carriers: Carriers { system_prompt: BY_PLUGIN, add_dir: BY_PLUGIN, ..Carriers::PROTOCOL },
     calls: CallWays {
         folder: &["workdir"],

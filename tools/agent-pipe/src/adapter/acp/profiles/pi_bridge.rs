@@ -2,15 +2,16 @@
 
 use crate::adapter::acp::profile::*;
 
+/// Fits the ACP adapter to Pi's ACP bridge.
 pub static PROFILE: Profile = Profile {
     program: "pi-acp",
     agent_name: "pi-acp",
     tested: Some("0.0.34"),
-    asking: Asking {
+    asking: AskingSetup {
         impossible: Some(
             "pi-acp never asks, so no verdict or hard stop would bind; use agent-pipe pi",
         ),
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
     calls: CallWays { command: CommandAt::Title, ..CallWays::PLAIN_SHELL },
     turns: TurnWays { banners: &["pi v"], ends_in_text: true, ..TurnWays::ORDERLY },

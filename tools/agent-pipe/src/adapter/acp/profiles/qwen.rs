@@ -11,8 +11,8 @@ const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/etc/qwen-code/settings.json"
 };
 
-const fn system_settings(json: &'static str) -> Change {
-    Change::MergeFile {
+const fn system_settings(json: &'static str) -> LaunchChange {
+    LaunchChange::MergeFile {
         variable: "QWEN_CODE_SYSTEM_SETTINGS_PATH",
         usual: SYSTEM_SETTINGS,
         json,
@@ -21,19 +21,20 @@ const fn system_settings(json: &'static str) -> Change {
 }
 
 /// After a turn, an agent of its own would write memories and skills, and show no call.
-const NO_MEMORY: Change = system_settings(
+const NO_MEMORY: LaunchChange = system_settings(
     r#"{"$version": 4, "memory": {
         "enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false
     }}"#,
 );
 
+/// Fits the ACP adapter to Qwen Code.
 pub static PROFILE: Profile = Profile {
     program: "qwen",
     arguments: &["--acp"],
     agent_name: "qwen-code",
     tested: Some("0.24.4"),
     confined: &[NO_MEMORY],
-    asking: Asking {
+    asking: AskingSetup {
         launch: &[
             NO_MEMORY,
             // A worktree would move commands to a folder that no request names.
@@ -49,7 +50,7 @@ pub static PROFILE: Profile = Profile {
         lax_flags: &["-y", "--yolo", "--allowed-tools", "--bare", "--safe-mode", "--worktree"],
         lax_variables: &["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"],
         gaps: None,
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
     distrust: Distrust::Refuse {
         file: Place(&["./.qwen/settings.json"]),
@@ -62,10 +63,10 @@ pub static PROFILE: Profile = Profile {
         ],
     },
     carriers: Carriers {
-        model: Carrier::Launch(&[Change::Arguments(&["--model={}"])]),
+        model: Carrier::Launch(&[LaunchChange::Arguments(&["--model={}"])]),
         effort: Carrier::Words,
-        system_prompt: Carrier::Launch(&[Change::Arguments(&["--append-system-prompt={}"])]),
-        add_dir: Carrier::Launch(&[Change::Arguments(&["--include-directories={}"])]),
+        system_prompt: Carrier::Launch(&[LaunchChange::Arguments(&["--append-system-prompt={}"])]),
+        add_dir: Carrier::Launch(&[LaunchChange::Arguments(&["--include-directories={}"])]),
         saves_choices: true,
         saves_login: true,
         ..Carriers::PROTOCOL

@@ -7,16 +7,17 @@ use crate::adapter::acp::settings::Place;
 
 const SETTINGS: Place = Place(&["$VIBE_HOME/config.toml", "$HOME/.vibe/config.toml"]);
 
+/// Fits the ACP adapter to Vibe.
 pub static PROFILE: Profile = Profile {
     program: "vibe-acp",
     agent_name: "@mistralai/mistral-vibe",
     tested: Some("2.26.1"),
-    asking: Asking {
+    asking: AskingSetup {
         launch: &[
-            Change::Variable("VIBE_BYPASS_TOOL_PERMISSIONS", "false"),
+            LaunchChange::Variable("VIBE_BYPASS_TOOL_PERMISSIONS", "false"),
             // A request for one of these does not say in which folder it would run.
-            Change::Variable("VIBE_ENABLE_BACKGROUND_PROCESSES", "false"),
-            Change::Merge {
+            LaunchChange::Variable("VIBE_ENABLE_BACKGROUND_PROCESSES", "false"),
+            LaunchChange::Merge {
                 variable: "VIBE_TOOLS",
                 json: r#"{
                     "bash": {"permission": "ask", "allowlist": []},
@@ -33,10 +34,10 @@ pub static PROFILE: Profile = Profile {
         lax_modes: &["accept-edits", "auto-approve"],
         mode: "ask",
         gaps: None,
-        ..Asking::UNKNOWN
+        ..AskingSetup::UNKNOWN
     },
     carriers: Carriers {
-        model: Carrier::Launch(&[Change::Variable("VIBE_ACTIVE_MODEL", "{}")]),
+        model: Carrier::Launch(&[LaunchChange::Variable("VIBE_ACTIVE_MODEL", "{}")]),
         effort: Carrier::Words,
         system_prompt: Carrier::Words,
         add_dir: Carrier::Words,
