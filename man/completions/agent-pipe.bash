@@ -23,7 +23,7 @@ _agent__pipe() {
 
     case "${cmd}" in
         agent__pipe)
-            opts="-p -n -C -h -V --print --no-stdin --prompt-file --input --expand --allow-empty --log-file --response-fifo --persistent --ask-timeout --skip-permissions --hard-stop --hard-stop-file --sandbox --trust-workspace --resume --history-file --save-history --model --timeout --idle-timeout --trace --stderr --grace --max-record --help --version codex claude gemini acp"
+            opts="-p -n -C -h -V --print --prompt --no-stdin --require-stdin --prompt-file --image --append-system-prompt --append-system-prompt-file --input --expand --allow-empty --timeout --idle-timeout --deadline --max-steps --max-total-tokens --max-cost --price --log-file --response-fifo --persistent --ask-timeout --await-judgement --skip-permissions --hard-stop --hard-stop-file --sandbox --trust-workspace --resume --history-file --save-history --model --add-dir --effort --mcp-config --schema --schema-retries --session-mode --auth --events --trace --stderr --grace --max-record --confine-policy --guard --partial --engine --network --keep-env --help --version codex claude gemini opencode qwen copilot kimi vibe pi acp"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -37,12 +37,56 @@ _agent__pipe() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --prompt)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --prompt-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --append-system-prompt)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --append-system-prompt-file)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --input)
                     COMPREPLY=($(compgen -W "text jsonl" -- "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --idle-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --deadline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-steps)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-total-tokens)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-cost)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --price)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --log-file)
@@ -85,11 +129,35 @@ _agent__pipe() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --timeout)
+                --add-dir)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --idle-timeout)
+                --effort)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --mcp-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --schema)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --schema-retries)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --session-mode)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --auth)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --events)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -106,6 +174,26 @@ _agent__pipe() {
                     return 0
                     ;;
                 --max-record)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --confine-policy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --guard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --engine)
+                    COMPREPLY=($(compgen -W "native srt" -- "${cur}"))
+                    return 0
+                    ;;
+                --network)
+                    COMPREPLY=($(compgen -W "proxy host" -- "${cur}"))
+                    return 0
+                    ;;
+                --keep-env)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -23,12 +23,16 @@ _event__render() {
 
     case "${cmd}" in
         event__render)
-            opts="-f -v -h -V --follow --verbose --thinking --allow-empty --max-record --help --version"
+            opts="-f -v -h -V --follow --verbose --thinking --summary --allow-empty --max-record --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --summary)
+                    COMPREPLY=($(compgen -W "text markdown json" -- "${cur}"))
+                    return 0
+                    ;;
                 --max-record)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0

@@ -23,7 +23,7 @@ _fifo__verdict() {
 
     case "${cmd}" in
         fifo__verdict)
-            opts="-C -h -V --allow --ask --deny --policy --preset --response-fifo --log-file --explain --dry-run --print-policy --audit-file --decider --ask-timeout --fail-on-deny --mapping --allow-empty --max-record --stderr --grace --help --version"
+            opts="-C -h -V --allow --ask --deny --policy --preset --audit-file --confine --partial --engine --network --keep-env --response-fifo --log-file --explain --dry-run --print-policy --decider --ask-timeout --fail-on-deny --mapping --allow-empty --max-record --stderr --grace --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -46,10 +46,26 @@ _fifo__verdict() {
                     return 0
                     ;;
                 --preset)
-                    COMPREPLY=($(compgen -W "read-only edit" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "read-only edit work" -- "${cur}"))
                     return 0
                     ;;
                 -C)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --audit-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --engine)
+                    COMPREPLY=($(compgen -W "native srt" -- "${cur}"))
+                    return 0
+                    ;;
+                --network)
+                    COMPREPLY=($(compgen -W "proxy host" -- "${cur}"))
+                    return 0
+                    ;;
+                --keep-env)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -62,10 +78,6 @@ _fifo__verdict() {
                     return 0
                     ;;
                 --explain)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --audit-file)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

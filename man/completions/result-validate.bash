@@ -23,7 +23,7 @@ _result__validate() {
 
     case "${cmd}" in
         result__validate)
-            opts="-o -h -V --format --reply --turn --schema --require --expect --expect-json --get --redact --choose --among --min-confidence --otherwise --output --timeout --allow-empty --max-size --max-record --stderr --grace --help --version"
+            opts="-o -h -V --format --reply --turn --schema --require --expect --expect-json --arg --get --redact --choose --among --min-confidence --otherwise --output --timeout --allow-empty --max-size --max-record --stderr --grace --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -46,6 +46,10 @@ _result__validate() {
                     return 0
                     ;;
                 --expect-json)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --arg)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

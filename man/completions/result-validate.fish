@@ -5,6 +5,7 @@ complete -c result-validate -l schema -d 'It must fit this JSON Schema' -r -F
 complete -c result-validate -l require -d 'QUERY must select something other than null or false' -r
 complete -c result-validate -l expect -d 'QUERY must select one value, which prints as TEXT' -r
 complete -c result-validate -l expect-json -d 'QUERY must select one value, equal to JSON' -r
+complete -c result-validate -l arg -d 'Let :NAME in a query stand for the string TEXT' -r
 complete -c result-validate -l get -d 'Print the one value that QUERY selects, a string without quotes' -r
 complete -c result-validate -l redact -d 'Replace what QUERY selects with "[redacted]"' -r
 complete -c result-validate -l choose -d 'Print the word of --among that the answer at QUERY stands for' -r

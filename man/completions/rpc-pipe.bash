@@ -47,14 +47,18 @@ _rpc__pipe() {
 
     case "${cmd}" in
         rpc__pipe)
-            opts="-h -V --dialect --show-handshake --stderr --grace --arg --argjson --window --keep-going --strict --notifications --until --allow-empty --deadline --timeout --on-request --trace --max-record --help --version open call write read watch wait stop list"
+            opts="-h -V --dialect --protocol --show-handshake --stderr --grace --arg --argjson --rawfile --window --keep-going --strict --notifications --until --progress --all-pages --allow-empty --deadline --timeout --on-request --trace --max-record --help --version open call write read watch wait stop list"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --dialect)
-                    COMPREPLY=($(compgen -W "harness jsonrpc mcp codex none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "harness jsonrpc mcp lsp codex none" -- "${cur}"))
+                    return 0
+                    ;;
+                --protocol)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --stderr)
@@ -70,6 +74,10 @@ _rpc__pipe() {
                     return 0
                     ;;
                 --argjson)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --rawfile)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -109,7 +117,7 @@ _rpc__pipe() {
             return 0
             ;;
         rpc__pipe__subcmd__call)
-            opts="-h --arg --argjson --window --keep-going --strict --notifications --until --allow-empty --deadline --timeout --on-request --trace --max-record --help"
+            opts="-h --arg --argjson --rawfile --window --keep-going --strict --notifications --until --progress --all-pages --allow-empty --deadline --timeout --on-request --trace --max-record --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -120,6 +128,10 @@ _rpc__pipe() {
                     return 0
                     ;;
                 --argjson)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --rawfile)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -173,7 +185,7 @@ _rpc__pipe() {
             return 0
             ;;
         rpc__pipe__subcmd__open)
-            opts="-h --ttl --keep --dialect --show-handshake --stderr --grace --timeout --on-request --trace --max-record --help"
+            opts="-h --ttl --keep --dialect --protocol --show-handshake --stderr --grace --timeout --on-request --trace --max-record --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -188,7 +200,11 @@ _rpc__pipe() {
                     return 0
                     ;;
                 --dialect)
-                    COMPREPLY=($(compgen -W "harness jsonrpc mcp codex none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "harness jsonrpc mcp lsp codex none" -- "${cur}"))
+                    return 0
+                    ;;
+                --protocol)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --stderr)

@@ -1,6 +1,7 @@
 //! The environment of the black-box tests: a scratch folder in which shell
 //! scripts find the built tools and fixtures on `PATH`.
 
+mod binaries;
 mod dice;
 pub mod events;
 mod machine;
@@ -8,10 +9,11 @@ mod processes;
 mod running;
 mod scratch;
 
+pub use binaries::{binaries, repository};
 pub use dice::Dice;
 pub use events::{Events, Live};
 pub use machine::machine_has;
 pub use processes::wait_until;
 pub use running::{Run, Running};
 pub use rustix::process::Signal;
-pub use scratch::{Scratch, binaries, repository};
+pub use scratch::Scratch;

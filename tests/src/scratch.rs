@@ -8,20 +8,9 @@ use rustix::process::{Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::binaries::{binaries, repository};
 use crate::processes::{self, wait_until};
 use crate::running::{Run, Running, parse_records};
-
-/// The top of the source tree.
-pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
-
-/// The folder of the tools and fixtures that were built with this program.
-pub fn binaries() -> PathBuf {
-    let program = std::env::current_exe().unwrap();
-    let folder = program.parent().unwrap();
-    if folder.ends_with("deps") { folder.parent().unwrap() } else { folder }.to_owned()
-}
 
 /// Dropping it kills whatever its commands left running.
 pub struct Scratch {
