@@ -12,7 +12,7 @@ mod scratch;
 pub use binaries::{binaries, repository};
 pub use dice::Dice;
 pub use events::{Events, Live};
-pub use machine::machine_has;
+pub use machine::{can_confine, machine_has};
 pub use processes::wait_until;
 pub use running::{Run, Running};
 pub use rustix::process::Signal;

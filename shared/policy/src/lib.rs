@@ -11,14 +11,14 @@
 //! list against the `rules`.
 //!
 //! ```
-//! use hf_policy::{Action, Decision, List, Policy, Request, Workspace};
+//! use hf_policy::{Action, List, Policy, PolicyDecision, Request, Workspace};
 //!
 //! let mut policy = Policy::new(Workspace::new(".".as_ref())?);
 //! policy.add(List::Allow, "run:make *")?;
 //! let request = Request { tool: "Bash", cwd: None, action: Action::Run(Some("make && curl example.test")) };
-//! assert_eq!(policy.judge(&request).decision, Decision::Deny);
+//! assert_eq!(policy.judge(&request).decision, PolicyDecision::Deny);
 //! assert!(policy.hard_stop(&request).is_none());
-//! # Ok::<(), hf_policy::Error>(())
+//! # Ok::<(), hf_policy::PolicyError>(())
 //! ```
 
 mod analysis;

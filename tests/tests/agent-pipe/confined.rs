@@ -1,6 +1,6 @@
 //! `--confine-policy`. What the walls themselves hold is tested with `policy-exec`.
 
-use hf_tests::{Live, Run, Scratch, Signal, machine_has};
+use hf_tests::{Live, Run, Scratch, Signal, can_confine};
 
 const AGENT: &str = "agent-pipe acp -C work --skip-permissions --confine-policy policy.toml";
 
@@ -9,8 +9,7 @@ fn workspace() -> Option<Scratch> {
     let scratch = Scratch::new();
     scratch.write("policy.toml", "presets = [\"edit\"]\ndeny = [\"read:secret\"]\n");
     scratch.write("work/secret", "the marker");
-    let probe = format!("cd / && {}/policy-exec -- true", hf_tests::binaries().display());
-    machine_has("walls", &probe).then_some(scratch)
+    can_confine().then_some(scratch)
 }
 
 fn run(scratch: &Scratch, flags: &str, prompt: &str) -> Run {

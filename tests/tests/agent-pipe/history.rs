@@ -54,7 +54,7 @@ fn the_agent_is_given_the_history_once_and_not_beside_resume() {
     assert_eq!(heard[1], "echo");
     assert_eq!(scratch.read("chat.json"), held);
 
-    let flags = "--history-file chat.json --save-history --resume scripted-1 -p echo";
+    let flags = "--history-file chat.json --save-history --resume scripted-1 -n -p echo";
     run(&scratch, flags, "").succeeds().prints("echo\n");
     assert_eq!(saved(&scratch).len(), 3);
 }

@@ -23,7 +23,7 @@ fn a_turn_with_thinking_text_and_a_tool() {
 #[test]
 fn print_shows_the_answer_alone() {
     let scratch = Scratch::new();
-    run(&scratch, "-p 'say hello there'", "").succeeds().prints("hello there\n");
+    run(&scratch, "-n -p 'say hello there'", "").succeeds().prints("hello there\n");
     run(&scratch, "-p fail", "").fails(1, "scripted failure").prints("");
 }
 

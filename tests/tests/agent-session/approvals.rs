@@ -1,6 +1,6 @@
 //! An approval names one request, and nothing else allows.
 
-use hf_tests::{Scratch, machine_has};
+use hf_tests::{Scratch, can_confine};
 use serde_json::json;
 
 use crate::{AGENT, answer, asked, started, status, status_once, turn};
@@ -127,7 +127,7 @@ fn no_rule_lets_the_agent_write_its_own_log() {
 
 #[test]
 fn a_confined_agent_cannot_reach_its_own_socket() {
-    if !machine_has("confinement", "unshare -r true") {
+    if !can_confine() {
         return;
     }
     let look = "agent-session send a 'run agent-session status a' | result-validate --turn";

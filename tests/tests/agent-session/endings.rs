@@ -141,7 +141,7 @@ fn stop_also_ends_what_the_agent_left_running() {
 
 #[test]
 fn stop_tells_what_the_walls_found() {
-    if !hf_tests::machine_has("confinement", "unshare -r true") {
+    if !hf_tests::can_confine() {
         return;
     }
     let scratch = started("--preset work");

@@ -2,7 +2,9 @@
 
 use hf_tests::Scratch;
 
-use crate::{AGENT, HOLD, answer, release, status, status_once};
+#[cfg(target_os = "linux")]
+use crate::status;
+use crate::{AGENT, HOLD, answer, release, status_once};
 
 #[test]
 #[cfg(target_os = "linux")]

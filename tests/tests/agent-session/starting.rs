@@ -96,7 +96,7 @@ fn a_host_detaches_and_ends_without_proc() {
 fn start_shows_what_the_agent_warns_of_as_it_is_set_up() {
     let scratch = Scratch::new();
     let lifted = "--preset work --partial --network host --deny fetch:x.invalid";
-    if hf_tests::machine_has("walls", "unshare -rm true") {
+    if hf_tests::can_confine() {
         scratch
             .sh(&format!("agent-session start a {lifted} -- {AGENT}"))
             .fails(0, "fetch:x.invalid");

@@ -1,9 +1,11 @@
 //! `--confine`, the preset `work` and `confine = true`.
 
-use hf_tests::{Scratch, machine_has};
+use hf_tests::{Scratch, can_confine};
 use serde_json::{Value, json};
 
-use crate::{FINISHED, expect, request};
+#[cfg(target_os = "linux")]
+use crate::expect;
+use crate::{FINISHED, request};
 
 /// Keeps its flags and its policy, logs the file `events`, and waits for a verdict on each request.
 const AGENT: &str = r#"
@@ -100,8 +102,7 @@ fn what_cannot_be_confined_is_refused() {
 
 #[test]
 fn under_work_any_command_runs_and_the_kernel_guards_the_runs_own_files() {
-    let tool = hf_tests::binaries().join("policy-exec");
-    if !machine_has("confinement", &format!("'{}' -- true", tool.display())) {
+    if !can_confine() {
         return;
     }
     let scratch = Scratch::new();

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::{LazyLock, Mutex};
 
-use hf_tests::{Dice, Scratch, machine_has};
+use hf_tests::{Dice, Scratch, can_confine};
 
 use crate::stages::{FILES, STAGES, STOPS_EARLY, Stage};
 
@@ -23,9 +23,7 @@ hangs) exec sleep 600 ;;
 esac
 "#;
 
-static CAN_CONFINE: LazyLock<bool> = LazyLock::new(|| {
-    cfg!(target_os = "linux") && machine_has("user namespaces", "unshare -rm true")
-});
+static CAN_CONFINE: LazyLock<bool> = LazyLock::new(can_confine);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {

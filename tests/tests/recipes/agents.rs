@@ -1,6 +1,6 @@
 //! The recipes for agents, on the scripted one.
 
-use hf_tests::{Scratch, machine_has};
+use hf_tests::{Scratch, can_confine};
 use serde_json::{Value, json};
 
 use crate::pi_bash::call;
@@ -29,8 +29,7 @@ fn make_reviews_in_parallel_and_a_failed_review_leaves_no_target() {
 
 #[test]
 fn an_unattended_fix_is_audited_and_then_checked() {
-    let probe = format!("cd / && {}/policy-exec -- true", hf_tests::binaries().display());
-    if !machine_has("walls", &probe) {
+    if !can_confine() {
         return;
     }
     let scratch = Scratch::new();

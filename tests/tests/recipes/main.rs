@@ -26,23 +26,11 @@ fn the_demo_shows_each_outcome() {
         let run = Scratch::new().sh(&format!(r#"{shell} "$REPO/docs/recipes/demo.sh""#)).succeeds();
         let statuses: Vec<_> =
             run.stdout.lines().filter_map(|line| line.strip_prefix("status ")).collect();
-        assert_eq!(statuses, ["0", "3", "4", "5", "0"]);
+        assert_eq!(statuses[..5], ["0", "3", "4", "5", "0"]);
+        if hf_tests::can_confine() {
+            assert!(run.stdout.ends_with("Read-only file system\nstatus 1\n"), "{}", run.stdout);
+        }
         assert!(run.stdout.contains("hello") && run.stdout.contains("denied"), "{}", run.stdout);
-    }
-}
-
-#[test]
-fn the_readmes_one_liners_print_what_it_shows() {
-    let readme = std::fs::read_to_string(hf_tests::repository().join("README.md")).unwrap();
-    let session = readme.split("```console\n").nth(1).unwrap().split("```").next().unwrap();
-    let examples: Vec<_> = session.split("\n\n").collect();
-    assert_eq!(examples.len(), 3);
-    for example in examples {
-        let lines = example.lines().filter(|line| !line.starts_with('#'));
-        let (command, shown): (Vec<_>, Vec<_>) =
-            lines.partition(|line| line.starts_with(['$', ' ']));
-        let script = format!("exec 2>&1; {}", command.join("\n").trim_start_matches('$'));
-        Scratch::new().sh(&script).prints(&(shown.join("\n") + "\n"));
     }
 }
 

@@ -6,12 +6,7 @@ use hf_policy::RuleFlags;
 
 use crate::agent::HookedAgent;
 
-const EXAMPLES: &str = r#"Where the output of --print-settings goes:
-  claude   .claude/settings.json, in the project or the home folder
-  codex    ~/.codex/hooks.json; Codex runs it once you have trusted it, under /hooks
-  gemini   .gemini/settings.json, in the project or the home folder
-
-Examples:
+const EXAMPLES: &str = r#"Examples:
   # Try a policy in Claude Code, with nothing installed
   claude --settings "$(policy-hook claude --preset edit --deny 'read:**/.env' --print-settings)"
 

@@ -33,6 +33,7 @@ pub enum Service {
     /// They speak HTTP to the proxy.
     Http,
     /// They are joined to the first of these that answers.
+    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "only the native engine forwards"))]
     Forward(Vec<SocketAddr>),
 }
 
