@@ -16,8 +16,9 @@ DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
 
 .PHONY: all optimised-fixtures debug demo test test-macos-wait test-peers test-install soak fuzz bench lint check-macos man install uninstall dist clean
 
-# Linked statically, a tool starts sooner and runs on any Linux. STATIC= turns that off.
-STATIC ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libc.a 2>/dev/null)),-C target-feature=+crt-static)
+# Linked statically at a fixed address, a tool runs on any Linux and has nothing to relocate as it
+# starts, which would cost time and a megabyte. STATIC= turns both off.
+STATIC ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libc.a 2>/dev/null)),-C target-feature=+crt-static -C relocation-model=static)
 HOST = $(shell $(CARGO) -vV | sed -n 's/^host: //p')
 
 # $(call optimise,WHAT TO BUILD,BINARIES). Naming the target keeps STATIC away from build scripts.
