@@ -47,7 +47,7 @@ test-macos-wait:
 	$(CARGO) build --locked --workspace --bins --features hf-os/macos-wait
 	$(CC) -Wall -Wextra -Werror -shared -fPIC -o $(DEBUG)/macos-poll.so tests/macos/poll.c
 	LD_PRELOAD="$(abspath $(DEBUG))/macos-poll.so" MACOS_POLL_IN="$(abspath $(DEBUG))" \
-		$(CARGO) test --locked --workspace --features hf-os/macos-wait
+		$(CARGO) test --locked --workspace --no-fail-fast --features hf-os/macos-wait
 
 # Installs pinned agents and servers from npm and PyPI, and runs them on loopback only.
 test-peers: debug

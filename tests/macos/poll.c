@@ -35,10 +35,19 @@ static bool is_dev_tty(int fd) {
     return fstat(fd, &file) == 0 && S_ISCHR(file.st_mode) && file.st_rdev == makedev(5, 0);
 }
 
+/* Before main(), Rust's Linux runtime finds closed standard descriptors with this call. Its macOS
+ * runtime uses fcntl(), so the call must keep its answer. */
+static bool is_runtimes_probe(const struct pollfd *given, nfds_t count, int millis) {
+    if (count != 3 || millis != 0) return false;
+    for (int fd = 0; fd < 3; fd++)
+        if (given[fd].fd != fd || given[fd].events) return false;
+    return true;
+}
+
 int poll(struct pollfd *given, nfds_t count, int millis) {
     struct timespec limit = {millis / 1000, millis % 1000 * 1000000L}, at_once = {0, 0};
     const struct timespec *timeout = millis < 0 ? NULL : &limit;
-    if (!is_ours()) return ppoll(given, count, timeout, NULL);
+    if (!is_ours() || is_runtimes_probe(given, count, millis)) return ppoll(given, count, timeout, NULL);
 
     struct pollfd asked[count + 1];
     int ready = 0;

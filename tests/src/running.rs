@@ -13,6 +13,7 @@ use crate::processes::PATIENCE;
 
 pub struct Running {
     pid: Pid,
+    command: String,
     stdin: Option<ChildStdin>,
     stdout: Receiver<String>,
     stderr: Receiver<String>,
@@ -51,7 +52,8 @@ impl Running {
         let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
         let (sender, exit) = channel();
         thread::spawn(move || sender.send(child.wait().unwrap()));
-        Running { pid, stdin, stdout: lines_of(stdout), stderr: lines_of(stderr), exit }
+        let command = format!("{:?}", command.get_args());
+        Running { pid, command, stdin, stdout: lines_of(stdout), stderr: lines_of(stderr), exit }
     }
 
     pub fn pid(&self) -> Pid {
@@ -121,7 +123,8 @@ impl Running {
         let Ok(status) = self.exit.recv_timeout(PATIENCE) else {
             self.signal_group(Signal::KILL);
             panic!(
-                "it never ended; stdout:\n{}stderr:\n{}",
+                "it never ended: {}\nstdout:\n{}stderr:\n{}",
+                self.command,
                 rest_of(&self.stdout),
                 rest_of(&self.stderr)
             );
