@@ -3,6 +3,7 @@
 
 use std::fs::{File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -21,6 +22,16 @@ pub const PRIVATE: u32 = 0o600;
 const READER_PROBE: Duration = Duration::from_millis(10);
 /// As many links as Linux follows.
 const MAX_LINKS: usize = 40;
+
+/// The `file:` URI of `path`.
+pub fn uri(path: &Path) -> String {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let encode = |&byte: &u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    format!("file://{}", path.as_os_str().as_bytes().iter().map(encode).collect::<String>())
+}
 
 /// The text of a file that a flag names. A file that cannot be used is status 2.
 pub fn read_text(path: &Path) -> Result<String> {
@@ -179,4 +190,12 @@ fn rename_over(name: &Path, bytes: &[u8], mode: u32) -> io::Result<bool> {
     file.as_file().sync_data()?;
     file.persist(name)?;
     Ok(true)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_uri_is_percent_encoded() {
+        assert_eq!(super::uri("/a b/é#".as_ref()), "file:///a%20b/%C3%A9%23");
+    }
 }

@@ -1,9 +1,5 @@
 //! What a language server expects of its client, at the start and when it asks.
 
-use std::fmt::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-
 use hf_rpc::Frame;
 use serde_json::{Value, json};
 
@@ -13,19 +9,7 @@ use crate::object::params;
 fn workspace_folder() -> Value {
     let folder = std::env::current_dir().unwrap_or_default();
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    json!({"uri": file_uri(&folder), "name": name})
-}
-
-fn file_uri(path: &Path) -> String {
-    let mut uri = String::from("file://");
-    for &byte in path.as_os_str().as_bytes() {
-        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            uri.push(byte.into());
-        } else {
-            let _ = write!(uri, "%{byte:02X}");
-        }
-    }
-    uri
+    json!({"uri": hf_base::files::uri(&folder), "name": name})
 }
 
 /// The `params` of `initialize`. There is no `processId`: a server in a container would not
@@ -58,12 +42,4 @@ pub fn default_answer(request: &Frame<'_>) -> Option<String> {
         _ => return None,
     };
     Some(result.to_string())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_folder_is_percent_encoded() {
-        assert_eq!(super::file_uri("/a b/é#".as_ref()), "file:///a%20b/%C3%A9%23");
-    }
 }

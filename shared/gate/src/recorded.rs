@@ -17,8 +17,10 @@ use crate::{ForeignFormat, GateLine, LineMeaning, Protocol};
 /// failure must not be hidden, so there the last run has to succeed if its start or end is seen.
 ///
 /// Input with no event and no audit record fails, unless `each` returns true for a line of it.
+/// The failure then says to give what is `accepted`.
 pub fn read_recorded(
     tool: &str,
+    accepted: &str,
     input: &mut Input,
     format: Option<Rc<dyn ForeignFormat>>,
     out: &mut Output,
@@ -60,7 +62,7 @@ pub fn read_recorded(
     }
     if has_line && !is_recognised {
         return Err(Failure::bad_data("the input has no event and no audit record")
-            .advising("give a log of agent-pipe's events, or an --audit-file"));
+            .advising(format_args!("give {accepted}")));
     }
     Ok(has_line)
 }

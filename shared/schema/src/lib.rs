@@ -44,17 +44,6 @@ fn read(path: &Path) -> Result<Value> {
     value.map_err(|failure| failure.with_status(Status::Usage).at(path.display()))
 }
 
-fn file_uri(path: &Path) -> String {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let encode = |&byte: &u8| match byte {
-        b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => {
-            char::from(byte).to_string()
-        }
-        _ => format!("%{byte:02X}"),
-    };
-    format!("file://{}", path.as_os_str().as_bytes().iter().map(encode).collect::<String>())
-}
-
 fn place(error: &ValidationError<'_>) -> String {
     match error.instance_path().as_str() {
         "" => "the top".to_owned(),
@@ -67,7 +56,7 @@ impl Schema {
     pub fn load(path: &Path) -> Result<Self> {
         let source = read(path)?;
         let options =
-            jsonschema::options().with_base_uri(file_uri(path)).with_retriever(LocalFiles);
+            jsonschema::options().with_base_uri(files::uri(path)).with_retriever(LocalFiles);
         let validator = options.build(&source).map_err(|error| {
             let cause =
                 format_args!("{} is not a usable schema, at {}", path.display(), place(&error));

@@ -97,6 +97,7 @@ fn a_failure_leaves_nothing_that_loads_as_a_policy() {
     scratch.sh("policy-draft").fails(6, "empty");
     scratch.sh("policy-draft --allow-empty").succeeds();
     scratch.sh_with("policy-draft", "{\"a\":1}").fails(6, "no event and no audit record");
+    scratch.sh_with("policy-draft", "{\"model\":\"x\"}").fails(6, "settings with `permissions`");
     scratch
         .sh("policy-draft missing 2>/dev/null | fifo-verdict --policy - --explain run:ls")
         .exits(2);

@@ -97,11 +97,6 @@ fn is_pipe(kind: Option<FileType>) -> bool {
     matches!(kind, Some(FileType::Fifo | FileType::Socket))
 }
 
-/// Whether bytes wait on stdin. It reads none of them.
-pub fn stdin_has_data() -> bool {
-    rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|count| count > 0)
-}
-
 /// Without the newline at its end. Text in which only some lines end in CRLF, such as a diff,
 /// keeps them.
 fn without_final_newline(text: &str) -> String {

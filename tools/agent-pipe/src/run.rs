@@ -11,7 +11,7 @@ use crate::adapter::ProcessOrder;
 use crate::fifo::FifoReader;
 use crate::flags::Flags;
 use crate::history::Recorder;
-use crate::input::{self, Controls, RunInput};
+use crate::input::{Controls, RunInput};
 use crate::machine::{Machine, PrivateFiles};
 use crate::process::{Process, Tracer};
 use crate::session::{LoopAction, Session};
@@ -123,7 +123,7 @@ impl Run {
             self.session.abort(failure);
         }
 
-        if self.leaves_stdin_unread && input::stdin_has_data() {
+        if self.leaves_stdin_unread && hf_base::Source::stdin().is_pipe_with_data() {
             self.session.warn(
                 "stdin has data, which was not read; --require-stdin adds it to the prompt, and \
                  -n leaves it without this warning",

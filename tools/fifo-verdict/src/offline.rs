@@ -10,6 +10,8 @@ use serde::Serialize;
 
 use crate::settings::{Settings, TOOL};
 
+const ACCEPTED: &str = "a log of agent-pipe's events, or an --audit-file";
+
 /// Prints the merged rules, and warns of those that are likely to miss.
 pub fn print_policy(policy: &Policy, out: &mut Output) {
     policy.warnings().iter().for_each(|warning| exit::warn(TOOL, warning));
@@ -57,26 +59,27 @@ pub fn dry_run(
     let (mut has_line, mut denials) = (false, 0);
     for mut input in Input::open_all(files, settings.max_record)? {
         let format = settings.format.clone();
-        has_line |= hf_gate::read_recorded(TOOL, &mut input, format, out, |line, out| {
-            let mut show = |call: &RequestedCall, verdict: PolicyVerdict, by| {
-                denials += usize::from(verdict.decision != PolicyDecision::Allow);
-                print(&Replayed::new(call, &verdict, by), out);
-            };
-            match &line.message {
-                LineMeaning::Audited(call) if was_unasked(line.text) => {
-                    show(call, judge.unasked(call, &mut disk), Some(By::Unasked))
+        has_line |=
+            hf_gate::read_recorded(TOOL, ACCEPTED, &mut input, format, out, |line, out| {
+                let mut show = |call: &RequestedCall, verdict: PolicyVerdict, by| {
+                    denials += usize::from(verdict.decision != PolicyDecision::Allow);
+                    print(&Replayed::new(call, &verdict, by), out);
+                };
+                match &line.message {
+                    LineMeaning::Audited(call) if was_unasked(line.text) => {
+                        show(call, judge.unasked(call, &mut disk), Some(By::Unasked))
+                    }
+                    LineMeaning::Request(call) | LineMeaning::Audited(call) => {
+                        show(call, judge.asked(call, &mut disk), None)
+                    }
+                    LineMeaning::Unasked(unasked) => {
+                        let call = unasked.call()?;
+                        show(&call, unasked.verdict(&call, &judge, &mut disk), Some(By::Unasked))
+                    }
+                    _ => {}
                 }
-                LineMeaning::Request(call) | LineMeaning::Audited(call) => {
-                    show(call, judge.asked(call, &mut disk), None)
-                }
-                LineMeaning::Unasked(unasked) => {
-                    let call = unasked.call()?;
-                    show(&call, unasked.verdict(&call, &judge, &mut disk), Some(By::Unasked))
-                }
-                _ => {}
-            }
-            Ok(false)
-        })?;
+                Ok(false)
+            })?;
     }
     match denials {
         _ if !has_line && !settings.allow_empty => Err(Failure::empty_input()),

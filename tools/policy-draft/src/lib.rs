@@ -18,6 +18,9 @@ use refusals::Refusals;
 
 const TOOL: &str = "policy-draft";
 
+const ACCEPTED: &str =
+    "a log of agent-pipe's events, an --audit-file, or Claude Code's settings with `permissions`";
+
 const EXAMPLES: &str = "\
 Examples:
   # Add to a preset what a day's work lacked, and read it before you use it
@@ -76,7 +79,7 @@ fn run(flags: &Flags, out: &mut Output) -> Result<()> {
     for (at, mut input) in
         Input::open_all(&flags.files, flags.limit.max_record)?.into_iter().enumerate()
     {
-        has_line |= hf_gate::read_recorded(TOOL, &mut input, None, out, |line, _| {
+        has_line |= hf_gate::read_recorded(TOOL, ACCEPTED, &mut input, None, out, |line, _| {
             if let (LineMeaning::Other, Some(permissions)) =
                 (&line.message, claude::permissions(&line))
             {

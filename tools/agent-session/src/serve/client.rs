@@ -9,7 +9,7 @@ use hf_events::Raw;
 use hf_rpc::{Frame, Kind};
 use serde_json::Value;
 
-use super::params::{self, InSession, Prompt};
+use super::params::{self, InSession, PromptParams};
 use super::rpc::{ErrorCode, Inbox, Outbox, RpcError};
 use super::session::ServedSession;
 use crate::setup::ConversationSetup;
@@ -199,7 +199,7 @@ impl Desk<'_> {
                 )?);
             }
             "session/prompt" => {
-                let prompt: Prompt = params::read(params)?;
+                let prompt: PromptParams = params::read(params)?;
                 let at = self.find(&prompt.session_id)?;
                 self.sessions[at].prompt(request.clone(), prompt.into_control()?)?;
             }

@@ -53,7 +53,7 @@ pub struct InSession {
 /// The `params` of `session/prompt`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Prompt {
+pub struct PromptParams {
     pub session_id: String,
     prompt: Vec<Block>,
 }
@@ -143,7 +143,7 @@ impl NewSession {
     }
 }
 
-impl Prompt {
+impl PromptParams {
     /// The prompt as one text with its images. A link stands where it was, as its URI, and the
     /// text of a resource follows at the end.
     pub fn into_control(self) -> Result<Control, RpcError> {

@@ -21,7 +21,7 @@ use crate::setup::{ConversationSetup, Particulars};
 const ALLOW: &str = "allow";
 
 /// A `session/prompt` that has no reply yet.
-struct Prompt {
+struct OpenPrompt {
     request: Raw,
     is_cancelled: bool,
 }
@@ -40,7 +40,7 @@ struct Books {
     opening: Option<(Raw, Option<NamedTempFile>)>,
     closings: Vec<Raw>,
     /// By turn.
-    prompts: HashMap<u64, Prompt>,
+    prompts: HashMap<u64, OpenPrompt>,
     /// The call of each open permission request.
     calls: HashMap<String, String>,
     /// The permission request that each of our open requests to the client is about.
@@ -107,7 +107,7 @@ impl ServedSession {
     /// Queues a prompt. `request` is answered when its turn ends.
     pub fn prompt(&mut self, request: Raw, prompt: Control) -> Result<()> {
         let turn = self.conversation.prompt(prompt)?;
-        self.books.prompts.insert(turn, Prompt { request, is_cancelled: false });
+        self.books.prompts.insert(turn, OpenPrompt { request, is_cancelled: false });
         Ok(())
     }
 
