@@ -66,7 +66,7 @@ pub fn start(EngineSetup { layout, command, reporter, proxy, .. }: EngineSetup<'
     srt.args(command).env("TMPDIR", &top).env("CLAUDE_CODE_TMPDIR", &inner);
     srt.env("XDG_CACHE_HOME", inner.join("cache")).process_group(0);
     #[cfg(target_os = "linux")]
-    hf_os::confine::signal_when_orphaned(&mut srt, Signal::TERM);
+    hf_os::process::signal_when_orphaned(&mut srt, Signal::TERM);
     let (link, waiter) = WardenLink::pair().map_err(cannot("start srt"))?;
     let mut child = srt.spawn().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Failure::usage("srt is not installed")

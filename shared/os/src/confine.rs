@@ -57,12 +57,10 @@ fn check(result: libc::c_long) -> io::Result<i32> {
 mod linux {
     use std::io;
     use std::os::fd::{AsFd, AsRawFd};
-    use std::os::unix::process::CommandExt;
     use std::panic::{AssertUnwindSafe, catch_unwind};
-    use std::process::Command;
 
     use rustix::net::{AddressFamily, SocketType, socket};
-    use rustix::process::{Pid, Signal, set_parent_process_death_signal};
+    use rustix::process::Pid;
 
     use super::check;
 
@@ -116,11 +114,5 @@ mod linux {
         check(unsafe {
             libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION)
         })
-    }
-
-    /// Has `signal` sent to `command` when this thread ends.
-    pub fn signal_when_orphaned(command: &mut Command, signal: Signal) {
-        // SAFETY: the hook makes one system call, which is allowed between fork and exec.
-        unsafe { command.pre_exec(move || Ok(set_parent_process_death_signal(Some(signal))?)) };
     }
 }

@@ -13,9 +13,9 @@ static ORIGINAL: AtomicI32 = AtomicI32::new(0);
 
 /// Ends the copy with [`OVER_LIMIT`] once it has grown by `allowance` bytes, or has lost the
 /// process that waits for its result.
-pub fn limit_growth(_: &Forked, allowance: u64) {
+pub fn limit_growth(forked: &Forked, allowance: u64) {
     CEILING.store(peak().saturating_add(allowance), Ordering::SeqCst);
-    ORIGINAL.store(std::os::unix::process::parent_id().cast_signed(), Ordering::SeqCst);
+    ORIGINAL.store(forked.original.as_raw_pid(), Ordering::SeqCst);
     let tick = libc::timeval { tv_sec: 0, tv_usec: 10_000 };
     let timer = libc::itimerval { it_interval: tick, it_value: tick };
     // SAFETY: the handler makes only system calls and atomic loads, and `timer` outlives the call.

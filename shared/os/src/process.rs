@@ -13,7 +13,10 @@ use rustix::process::Pid;
 const HIGHEST_GUESS: u64 = 1 << 16;
 
 /// Exists only in a copy that [`fork_into`] made.
-pub struct Forked(());
+pub struct Forked {
+    /// Noted before the fork: by the time that the copy runs, it may have another parent.
+    pub(crate) original: Pid,
+}
 
 /// Runs `body` in a copy of this process, which then exits with its result and never returns
 /// into the caller. It is refused in a process with other threads, whose locks the copy could
@@ -22,11 +25,12 @@ pub fn fork_into(body: impl FnOnce(&Forked) -> i32) -> io::Result<Pid> {
     if !has_one_thread() {
         return Err(io::Error::other("a process with several threads cannot fork"));
     }
+    let original = rustix::process::getpid();
     // SAFETY: there is one thread, so the copy lacks none.
     match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
         0 => {
-            let body = std::panic::AssertUnwindSafe(|| body(&Forked(())));
+            let body = std::panic::AssertUnwindSafe(|| body(&Forked { original }));
             let code = std::panic::catch_unwind(body).unwrap_or(101);
             // SAFETY: `_exit` takes no pointer. It skips the buffers that belong to the original.
             unsafe { libc::_exit(code) }
@@ -103,13 +107,23 @@ fn open_descriptors() -> Vec<RawFd> {
 /// Makes `command` start in a session of its own, and so without a terminal.
 /// On Linux it also dies with its parent; on macOS the parent's owner kills it.
 pub fn in_own_session(command: &mut Command) {
+    // SAFETY: the hook makes one system call, which is allowed between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    #[cfg(target_os = "linux")]
+    signal_when_orphaned(command, rustix::process::Signal::KILL);
+}
+
+/// Has `signal` sent to `command` when this thread ends. If it ends before that is arranged,
+/// `command` does not start.
+#[cfg(target_os = "linux")]
+pub fn signal_when_orphaned(command: &mut Command, signal: rustix::process::Signal) {
+    let parent = rustix::process::getpid();
     // SAFETY: the hook makes only system calls, which is allowed between fork and exec.
     unsafe {
-        command.pre_exec(|| {
-            rustix::process::setsid()?;
-            #[cfg(target_os = "linux")]
-            rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-            Ok(())
+        command.pre_exec(move || {
+            rustix::process::set_parent_process_death_signal(Some(signal))?;
+            let is_orphan = rustix::process::getppid() != Some(parent);
+            if is_orphan { Err(rustix::io::Errno::SRCH.into()) } else { Ok(()) }
         })
     };
 }

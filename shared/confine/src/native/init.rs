@@ -146,7 +146,7 @@ impl Init<'_> {
         }
         if let Some(folder) = self.means.temporary() {
             command.env("TMPDIR", folder).env("XDG_CACHE_HOME", folder);
-            hf_os::confine::signal_when_orphaned(&mut command, Signal::KILL);
+            hf_os::process::signal_when_orphaned(&mut command, Signal::KILL);
         } else if !self.layout.has_cache && fs::create_dir_all(SPARE_CACHE).is_ok() {
             command.env("XDG_CACHE_HOME", SPARE_CACHE);
         }
