@@ -230,9 +230,7 @@ fn meaning<'a>(line: Scanned<'a>, calls: &mut WatchedCalls) -> LineMeaning<'a> {
                 return LineMeaning::Event;
             };
             let denied = decision.is_some_and(|word| word.is("deny"));
-            if denied {
-                calls.deny(id);
-            }
+            calls.resolve(id, denied);
             LineMeaning::Resolved { id, denied }
         }
         EventType::ToolFinished => {

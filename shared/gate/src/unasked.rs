@@ -14,14 +14,16 @@ use crate::judge::refusal;
 const MAX_OPEN_CALLS: usize = 10_000;
 
 #[derive(Default)]
-pub(crate) struct WatchedCalls(HashMap<String, OpenCall>);
+pub(crate) struct WatchedCalls {
+    open: HashMap<String, OpenCall>,
+    /// The call of each request that is not yet resolved, by the request's id as it was written.
+    requested: HashMap<String, String>,
+}
 
 #[derive(Default)]
 struct OpenCall {
     /// The last event that described it.
     line: String,
-    /// The id of its request, as it was written.
-    request: Option<String>,
     was_denied: bool,
 }
 
@@ -38,28 +40,34 @@ impl WatchedCalls {
     /// Takes a `tool.started` or a `permission.requested`.
     pub(crate) fn describe(&mut self, line: &Scanned<'_>) {
         let [Some(call), id] = line.members(["call", "id"]) else { return };
-        if self.0.len() < MAX_OPEN_CALLS {
-            let open = self.0.entry(call.text().into_owned()).or_default();
-            line.text.clone_into(&mut open.line);
-            open.request = id.map(|id| id.raw().to_owned());
+        let call = call.text();
+        if self.open.len() >= MAX_OPEN_CALLS && !self.open.contains_key(&*call) {
+            return;
         }
+        if let Some(id) = id.filter(|_| self.requested.len() < MAX_OPEN_CALLS) {
+            self.requested.insert(id.raw().to_owned(), call.to_string());
+        }
+        line.text.clone_into(&mut self.open.entry(call.into_owned()).or_default().line);
     }
 
-    pub(crate) fn deny(&mut self, request: Json<'_>) {
-        let denied =
-            self.0.values_mut().find(|open| open.request.as_deref() == Some(request.raw()));
-        denied.into_iter().for_each(|open| open.was_denied = true);
+    /// Takes a `permission.resolved`.
+    pub(crate) fn resolve(&mut self, request: Json<'_>, is_denied: bool) {
+        let call = self.requested.remove(request.raw());
+        if let Some(open) = call.and_then(|call| self.open.get_mut(&call)) {
+            open.was_denied |= is_denied;
+        }
     }
 
     /// Takes a `tool.finished`.
     pub(crate) fn finish<'a>(&mut self, line: &Scanned<'a>) -> Option<Unasked<'a>> {
         let [call, asked, id, cwd] = line.members(["call", "asked", "id", "cwd"]);
-        let described = call.and_then(|call| self.0.remove(&*call.text())).unwrap_or_default();
+        let described = call.and_then(|call| self.open.remove(&*call.text())).unwrap_or_default();
         asked.is_some_and(Json::is_false).then_some(Unasked { described, id, call, cwd })
     }
 
     pub(crate) fn clear(&mut self) {
-        self.0.clear();
+        self.open.clear();
+        self.requested.clear();
     }
 }
 

@@ -69,6 +69,7 @@ fn an_ask_a_doubt_and_a_call_that_was_denied_are_refusals() {
         vec![finished("a")],
         vec![started("a", "cat notes"), lost.to_string()],
         vec![denied.to_string() + "\n" + &resolved("r", "deny"), finished("a")],
+        vec![denied.to_string(), started("a", "ls"), resolved("r", "deny"), finished("a")],
     ] {
         let (mut agent, gate) = Agent::started("--ask 'run:git log *'");
         agent.log(&lines.iter().map(String::as_str).collect::<Vec<_>>());
