@@ -130,6 +130,12 @@ impl Follower {
         Ok(())
     }
 
+    /// For a caller that will wait no more. Called early, it makes dropping the follower quick.
+    pub fn stop_watching(&mut self) {
+        self.changes.iter_mut().for_each(FileWatcher::clear);
+        self.pace = LOOK_UNWATCHED;
+    }
+
     /// The writer has gone: a last line without its newline is given out too.
     pub fn close(&mut self) {
         self.lines.close();

@@ -57,12 +57,13 @@ pub struct GatedAgent {
     pub child: Child,
     /// Its events, questions and warnings.
     pub gate: Gate,
-    log: Follower,
     /// Locked for as long as it is open.
     log_file: File,
     /// How much of the log's space has been given back. `None` for a log that is kept.
     released: Option<u64>,
     _folder: TempDir,
+    /// Dropped last, by when the kernel has freed its watches.
+    log: Follower,
 }
 
 impl GatedAgent {
@@ -150,6 +151,7 @@ impl GatedAgent {
         served: Result<()>,
         mut pass: impl FnMut(&str) -> Result<()>,
     ) -> Result<()> {
+        self.log.stop_watching();
         self.gate.close_requests();
         let ending = match self.child.exit() {
             _ if served.is_err() => Ending::Abrupt,

@@ -32,6 +32,14 @@ impl FileWatcher {
         system::watch(&self.queue, path, subject, slot)
     }
 
+    /// Watches nothing again. On Linux, dropping a watcher waits until the kernel has freed its
+    /// watches, which takes up to 20 ms unless they were ended a moment before.
+    pub fn clear(&mut self) {
+        for watch in [self.file.take(), self.directory.take()].into_iter().flatten() {
+            system::unwatch(&self.queue, watch);
+        }
+    }
+
     /// Discards one batch of notices. Any that are left keep it readable.
     pub fn drain(&mut self) {
         system::drain(&self.queue);
@@ -73,10 +81,14 @@ mod system {
         };
         let new = inotify::add_watch(queue, path, events | WatchFlags::MOVE_SELF)?;
         if let Some(old) = slot.replace(new).filter(|old| *old != new) {
-            // It has gone already if its file has.
-            let _ = inotify::remove_watch(queue, old);
+            unwatch(queue, old);
         }
         Ok(())
+    }
+
+    /// Ends a watch, which has gone already if its file has.
+    pub fn unwatch(queue: &OwnedFd, watch: Watch) {
+        let _ = inotify::remove_watch(queue, watch);
     }
 
     /// Discards the changes that are waiting.
@@ -131,6 +143,11 @@ mod system {
         }
         *slot = Some(file);
         Ok(())
+    }
+
+    /// Ends a watch.
+    pub fn unwatch(_: &OwnedFd, watch: Watch) {
+        drop(watch);
     }
 
     /// Discards the changes that are waiting.
