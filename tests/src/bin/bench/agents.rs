@@ -11,7 +11,7 @@ const TURNS: usize = 40;
 /// Two copies of one agent can differ by more than we add, so fresh pairs take turns too.
 const SESSIONS: usize = 7;
 /// Whole runs of a real agent vary by more than we add.
-const RUNS: usize = 15;
+const RUNS: usize = 41;
 /// Stands for the turn's number, since Claude Code drops a prompt whose id it has seen.
 const SERIAL: &str = "@SERIAL@";
 
