@@ -1,15 +1,27 @@
-//! Finding the processes that a test started, wherever they have moved to.
+//! The processes that a test starts: what they inherit, and finding them wherever they have moved to.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTSTP};
 
 /// The environment variable that each of them inherits.
 pub(crate) const MARK: &str = "HF_TEST_SCRATCH";
 
 /// Only there to turn a hang into a failure.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Under `nohup` or a script's `&`, the tools would inherit ignored signals, and rightly keep them so.
+/// A handler that does nothing is the same to this process, and is not inherited.
+pub(crate) fn stop_passing_on_ignored_signals() {
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTSTP] {
+        if hf_os::signal::is_ignored(signal) {
+            signal_hook::flag::register(signal, Arc::default()).unwrap();
+        }
+    }
+}
 
 /// For a change that sends the test no event, such as a file's or another's child's.
 #[track_caller]

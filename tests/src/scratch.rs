@@ -58,6 +58,7 @@ impl Scratch {
 
     /// `program`, to run here. `$REPO` is the top of the source tree.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        processes::stop_passing_on_ignored_signals();
         let path = format!("{}:{}", binaries().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
         command.current_dir(&self.root).env("PATH", path).env("REPO", repository());
