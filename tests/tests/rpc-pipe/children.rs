@@ -95,6 +95,20 @@ fn after_a_clean_end_only_what_was_detached_survives() {
 }
 
 #[test]
+fn an_exit_in_the_middle_of_a_reply_is_no_clean_end() {
+    let daemon = "nohup sh -c 'echo > ready; exec sleep 1001' >/dev/null 2>&1 & read l < ready";
+    let server = format!(r#"mkfifo ready; read l; {daemon}; printf '{{"id":1,"result":"cu'"#);
+    for script in [
+        "rpc-pipe --dialect jsonrpc -- sh server",
+        "rpc-pipe open s --dialect jsonrpc -- sh server && rpc-pipe call s",
+    ] {
+        let scratch = with_server(&server);
+        scratch.sh_with(script, "m").fails(5, "cannot be read");
+        wait_until("the daemon is gone", || !scratch.processes().contains(&"sleep 1001".into()));
+    }
+}
+
+#[test]
 fn a_failing_exit_after_the_last_reply_counts_only_when_strict() {
     let scratch = with_server(&format!("read l; {REPLY}; echo why >&2; exit 9"));
     scratch.sh_with("rpc-pipe -- sh server", "m").succeeds();

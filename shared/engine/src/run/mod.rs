@@ -90,6 +90,8 @@ pub struct StepRunner<'out> {
     unconfirmed: Option<(u64, u64)>,
     /// Why nothing more can be sent.
     loss: Option<Failure>,
+    /// Whether a request ended with no reply that could be read, which rules out a clean end.
+    has_lost_a_reply: bool,
     worst: Option<Failure>,
     last_skipped: Option<String>,
     /// The start of the run, moved on by the time for which our own reader held
@@ -118,6 +120,7 @@ impl<'out> StepRunner<'out> {
             waiting: None,
             unconfirmed: None,
             loss: None,
+            has_lost_a_reply: false,
             worst: None,
             last_skipped: None,
             epoch: Instant::now(),
@@ -313,7 +316,11 @@ impl<'out> StepRunner<'out> {
             server.end(Ending::Abrupt, |_| {});
             return Err(failure.shown());
         }
-        let ending = if outcome == Outcome::Finished { Ending::Clean } else { Ending::Abrupt };
+        let ending = match outcome {
+            Outcome::Finished if self.has_lost_a_reply => Ending::Failed,
+            Outcome::Finished => Ending::Clean,
+            Outcome::CutShort => Ending::Abrupt,
+        };
         let exit = server.end(ending, |heard| self.receive_while_ending(heard));
         let child = server.child();
         self.confirm(child.written());

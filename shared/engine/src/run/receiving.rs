@@ -167,6 +167,7 @@ impl StepRunner<'_> {
             let Some(request) = self.ledger.get(at) else { continue };
             let failure = Failure { id: Some(request.spelled_id()), ..failure.clone() };
             let failure = failure.at(self.place(Some(&id), request.line));
+            self.has_lost_a_reply = true;
             self.settle(at, &failure.record(self.settings.tool));
             self.fail_step(failure.shown());
         }

@@ -80,10 +80,9 @@ impl Holder<'_> {
     pub(super) fn end_child(&mut self, reason: EndReason) {
         let (Some(server), true) = (&mut self.server, self.phase.is_live()) else { return };
         let is_idle = self.has_started && !self.router.has_open_requests();
+        let has_exited_well = server.child().exit().is_some_and(|exit| exit.is_success());
         server.begin_end(match &reason {
-            EndReason::Gone
-                if is_idle && server.child().exit().is_some_and(|exit| exit.is_success()) =>
-            {
+            EndReason::Gone if is_idle && has_exited_well && !self.has_lost_last_reply => {
                 Ending::Clean
             }
             EndReason::Gone => Ending::Failed,

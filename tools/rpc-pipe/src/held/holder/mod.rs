@@ -39,6 +39,8 @@ struct Holder<'a> {
     server: Option<Server>,
     phase: Phase,
     has_started: bool,
+    /// Whether the child's newest reply could not be read, so that its exit is no clean end.
+    has_lost_last_reply: bool,
     handshake_reply: Option<String>,
     window: Window,
     router: Router,
@@ -61,6 +63,7 @@ pub fn hold(claim: Claim, detached: Result<()>, flags: &OpenFlags) {
         server: None,
         phase: Phase::Running,
         has_started: false,
+        has_lost_last_reply: false,
         handshake_reply: None,
         window: Window::new(flags.keep.0),
         router: Router::new(dialect),

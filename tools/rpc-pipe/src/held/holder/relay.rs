@@ -181,6 +181,7 @@ impl Holder<'_> {
                 self.begin_running();
             }
             Heard::Reply(reply) => {
+                self.has_lost_last_reply = false;
                 self.catalog.note_reply(&reply);
                 match self.router.inbound(&reply) {
                     Some((number, reply)) => {
@@ -229,6 +230,7 @@ impl Holder<'_> {
             }
         };
         for (number, id) in self.router.give_up(id) {
+            self.has_lost_last_reply = true;
             let missing = Aside::Missing(UnusableKind::Reply(id), failure.clone());
             self.with_caller(number, |caller| caller.tell(HolderMessage::Aside(missing)));
         }
