@@ -14,7 +14,7 @@ DEBUG := $(CARGO_TARGET_DIR)/debug
 OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
 
-.PHONY: all optimised-fixtures debug demo test test-macos-wait test-peers test-install soak fuzz bench lint check-macos man install uninstall dist clean
+.PHONY: all optimised-fixtures debug demo test test-macos-wait test-peers test-install soak fuzz bench lint check-fuzz check-macos man install uninstall dist clean
 
 # Linked statically at a fixed address, a tool runs on any Linux and has nothing to relocate as it
 # starts, which would cost time and a megabyte. STATIC= turns both off.
@@ -81,6 +81,12 @@ lint:
 	ruff check --no-cache tests
 	mypy --cache-dir /dev/null tests/peers
 	mandoc -Tlint man/*.[157]
+
+# The fuzz targets are a workspace of their own, which no other check builds. It takes our versions.
+check-fuzz:
+	cp Cargo.lock tests/fuzz
+	$(CARGO) fmt --manifest-path tests/fuzz/Cargo.toml --check
+	$(CARGO) clippy --manifest-path tests/fuzz/Cargo.toml --target-dir $(CARGO_TARGET_DIR) -- -D warnings
 
 # Needs the standard library for the target, and no Apple SDK.
 check-macos:

@@ -16,11 +16,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Json::parse(&filled).unwrap();
     }
 
-    let (Ok(query), Ok(tree)) = (query, document.tree()) else { return };
+    let (Ok(query), Ok(tree)) = (query, json.to_value()) else { return };
     let selected = document.select(&query).unwrap();
     let selected: Vec<Value> = selected.iter().map(|json| json.to_value().unwrap()).collect();
     if let Ok(path) = JsonPath::parse(query_text) {
-        assert_eq!(selected.iter().collect::<Vec<_>>(), path.query(tree).all());
+        assert_eq!(selected.iter().collect::<Vec<_>>(), path.query(&tree).all());
     }
     match document.replace(&[query], "0") {
         Ok(replaced) => drop(Json::parse(&replaced).unwrap()),

@@ -20,7 +20,7 @@ fn read(bytes: &[u8], piece: usize, limit: usize, as_steps: bool) -> Vec<Result<
         }
         while let Some(record) = records.next_record() {
             let record = record.map(|record| format!("{} {}", record.line, record.text));
-            found.push(record.map_err(|failure| failure.message));
+            found.push(record.map_err(|failure| failure.to_string()));
         }
     }
     assert!(records.is_finished());
