@@ -32,8 +32,10 @@ pub fn catch() -> Result<()> {
         let (wake, waker) = UnixStream::pair()?;
         let signal = Arc::new(AtomicUsize::new(0));
         for number in STOPPING.into_iter().filter(|&number| !hf_os::signal::is_ignored(number)) {
-            signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
-            pipe::register(number, waker.try_clone()?)?;
+            hf_os::signal::hold_back(&[number], || {
+                signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
+                pipe::register(number, waker.try_clone()?)
+            })?;
             hf_os::signal::unblock(number);
         }
         // Closed with no handler holding a copy, it would make `wake` readable for good.

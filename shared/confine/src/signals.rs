@@ -7,6 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
 
 use hf_os::confine::restore_default_action;
+use hf_os::signal::{hold_back, is_ignored};
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 use signal_hook::consts::*;
 use signal_hook::iterator::backend::SignalDelivery;
@@ -34,15 +35,16 @@ impl Signals {
         // With SIGCHLD ignored, no child's status could be had.
         restore_default_action(SIGCHLD);
         let (wake, waker) = UnixStream::pair()?;
-        let wanted = PASSED_ON.into_iter().filter(|&signal| !hf_os::signal::is_ignored(signal));
-        SignalDelivery::with_pipe(wake, waker, WithRawSiginfo, wanted).map(Signals)
+        let wanted = PASSED_ON.into_iter().filter(|&signal| !is_ignored(signal));
+        hold_back(&PASSED_ON, || SignalDelivery::with_pipe(wake, waker, WithRawSiginfo, wanted))
+            .map(Signals)
     }
 
     /// Also catches Ctrl-Z, so that we stop only once the command has.
     pub fn catch_suspension(&self) -> io::Result<()> {
-        match hf_os::signal::is_ignored(SIGTSTP) {
+        match is_ignored(SIGTSTP) {
             true => Ok(()),
-            false => self.0.handle().add_signal(SIGTSTP),
+            false => hold_back(&[SIGTSTP], || self.0.handle().add_signal(SIGTSTP)),
         }
     }
 

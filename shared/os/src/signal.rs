@@ -1,4 +1,4 @@
-//! Signal dispositions, which `signal-hook` can neither read nor undo.
+//! Signal dispositions and the mask, which `signal-hook` can neither read nor undo.
 
 /// Whether the caller had `signal` ignored, as `nohup` does with HUP.
 pub fn is_ignored(signal: i32) -> bool {
@@ -12,13 +12,36 @@ pub fn is_ignored(signal: i32) -> bool {
 
 /// Lets `signal` arrive though the caller had it blocked.
 pub fn unblock(signal: i32) {
-    // SAFETY: the set is initialised before it is used, and no old mask is asked for.
+    change_mask(libc::SIG_UNBLOCK, &set_of(&[signal]));
+}
+
+/// Makes `signals` wait until `install` has returned. `signal-hook` drops one that arrives
+/// between its setting the handler and its noting what the handler is to do.
+pub fn hold_back<T>(signals: &[i32], install: impl FnOnce() -> T) -> T {
+    let before = change_mask(libc::SIG_BLOCK, &set_of(signals));
+    let installed = install();
+    change_mask(libc::SIG_SETMASK, &before);
+    installed
+}
+
+fn set_of(signals: &[i32]) -> libc::sigset_t {
+    // SAFETY: the set is initialised before it is added to.
     unsafe {
         let mut set: libc::sigset_t = std::mem::zeroed();
         libc::sigemptyset(&mut set);
-        libc::sigaddset(&mut set, signal);
-        libc::sigprocmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+        for &signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        set
     }
+}
+
+/// Returns the mask as it was.
+fn change_mask(how: i32, set: &libc::sigset_t) -> libc::sigset_t {
+    let mut before = set_of(&[]);
+    // SAFETY: both pointers are to initialised sets.
+    unsafe { libc::sigprocmask(how, set, &mut before) };
+    before
 }
 
 /// Dies by `signal`. It returns only in PID 1, which no signal of its own can kill.

@@ -5,4 +5,5 @@ mod agents_habits;
 mod agents_rig;
 mod fan_out;
 mod servers;
+mod signals;
 mod verdicts;
