@@ -13,9 +13,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [lacking, program, rest @ ..] = &*arguments else { return Err("too few arguments".into()) };
-    let (call, rules, errno) = match &**lacking {
-        "landlock" => (libc::SYS_landlock_create_ruleset, vec![], libc::ENOSYS),
-        "mounts" => (libc::SYS_mount, vec![], libc::EACCES),
+    let (refused, errno) = match &**lacking {
+        "landlock" => (vec![(libc::SYS_landlock_create_ruleset, vec![])], libc::ENOSYS),
+        "mounts" => (vec![(libc::SYS_mount, vec![])], libc::EACCES),
         "namespaces" => {
             let flag = libc::CLONE_NEWUSER as u64;
             let has_flag = SeccompCondition::new(
@@ -24,13 +24,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 SeccompCmpOp::MaskedEq(flag),
                 flag,
             )?;
-            (libc::SYS_clone, vec![SeccompRule::new(vec![has_flag])?], libc::EPERM)
+            let rules = vec![SeccompRule::new(vec![has_flag])?];
+            (vec![(libc::SYS_clone, rules.clone()), (libc::SYS_unshare, rules)], libc::EPERM)
         }
         _ => return Err(format!("cannot do without {lacking}").into()),
     };
     let (refusal, architecture) = (SeccompAction::Errno(errno as u32), std::env::consts::ARCH);
     let filter = SeccompFilter::new(
-        [(call, rules)].into(),
+        refused.into_iter().collect(),
         SeccompAction::Allow,
         refusal,
         architecture.try_into()?,
