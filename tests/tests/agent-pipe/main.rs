@@ -9,6 +9,7 @@ mod history;
 mod input;
 mod own_files;
 mod permissions;
+mod restarts;
 mod schema;
 mod stdin;
 mod turns;

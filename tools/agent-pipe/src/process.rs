@@ -81,6 +81,9 @@ impl Process {
                 self.tracer.record(Direction::Send, frame.json().raw().as_bytes())?;
                 running.child.send_line(frame.json().raw());
             }
+            (ProcessOrder::Resend(frame), Some(running)) => {
+                running.child.send_line(frame.json().raw());
+            }
             (ProcessOrder::Feed(text), Some(running)) => {
                 // A prompt that happens to be JSON is traced as a frame, and so on one line.
                 let traced = Json::parse(&text).map_or(text.as_str().into(), Json::one_line);

@@ -37,6 +37,9 @@ impl AgentLaunch {
 pub enum ProcessOrder {
     Launch(AgentLaunch),
     Send(Raw),
+    /// Send a new process the frame that the last one died on. It is traced once, so that the
+    /// trace replays as one process.
+    Resend(Raw),
     /// Write this text to its stdin, and close that.
     Feed(String),
     /// Keep this text out of the trace from now on.

@@ -82,6 +82,11 @@ impl<Purpose> RpcClient<Purpose> {
         out.send(Outgoing::call(Some(Raw::of(&self.last_id)), method, params));
     }
 
+    /// The frame of the newest request, given its method and `params` again.
+    pub fn newest(&self, method: &str, params: impl Serialize) -> Raw {
+        Outgoing::call(Some(Raw::of(&self.last_id)), method, params)
+    }
+
     /// `None` for a frame that is no message, or that answers nothing. Where a request of ours
     /// can no longer expect an answer, it reports the session as lost.
     pub fn classify<'a>(

@@ -16,6 +16,7 @@ pub(super) mod launch;
 pub(super) mod meter;
 mod profile;
 pub(super) mod profiles;
+mod restart;
 pub(super) mod settings;
 pub(super) mod setup_file;
 
@@ -35,6 +36,7 @@ use conversation::AcpConversation;
 use handshake::{AcpHandshake, HandshakeStep, Next};
 use meter::Meter;
 use profile::{AskingSetup, Profile};
+use restart::Restarts;
 
 /// Plain `acp`, for any program.
 pub static DEFINITION: Definition = Definition {
@@ -90,6 +92,7 @@ enum Purpose {
 struct Acp {
     options: Options,
     launch: AgentLaunch,
+    restarts: Restarts,
     naming: Naming,
     client: RpcClient<Purpose>,
     handshake: AcpHandshake,
@@ -129,6 +132,7 @@ impl Acp {
         } = &options;
         let handshake = AcpHandshake::new(profile, &options);
         Acp {
+            restarts: Restarts::of_program(&options.program),
             options,
             launch,
             naming,
@@ -253,7 +257,7 @@ fn compaction(update: &Value, out: &mut Reports) {
 
 impl Adapter for Acp {
     fn open(&mut self, out: &mut Reports) {
-        out.order(ProcessOrder::Launch(std::mem::take(&mut self.launch)));
+        out.order(ProcessOrder::Launch(self.launch.clone()));
         self.go_on(AcpHandshake::first(), out);
     }
 
@@ -338,9 +342,16 @@ impl Adapter for Acp {
         }
     }
 
-    fn exited(&mut self, _exit: &AgentExit, out: &mut Reports) -> bool {
+    fn exited(&mut self, exit: &AgentExit, out: &mut Reports) -> bool {
         if let Some(conversation) = &mut self.conversation {
             conversation.exited(out);
+        } else if let Some(why) = self.restarts.grant(exit)
+            && let Next::Request(_, method, params) = AcpHandshake::first()
+        {
+            out.notice(Level::Info, why);
+            out.order(ProcessOrder::Launch(self.launch.clone()));
+            out.order(ProcessOrder::Resend(self.client.newest(method, params)));
+            return true;
         }
         false
     }

@@ -26,6 +26,8 @@ pub struct Profile {
     pub always: &'static [LaunchChange],
     /// What a launch inside walls needs.
     pub confined: &'static [LaunchChange],
+    /// Words on its stderr when it has died at the start because another copy was starting too.
+    pub start_clashes: &'static [&'static str],
     /// What makes it ask.
     pub asking: AskingSetup,
     /// What keeps a project's hooks and servers from running without `--trust-workspace`.
@@ -274,6 +276,7 @@ impl Profile {
         script: None,
         always: &[],
         confined: &[],
+        start_clashes: &[],
         asking: AskingSetup::UNKNOWN,
         distrust: Distrust::ByAgent,
         carriers: Carriers::PROTOCOL,

@@ -22,6 +22,8 @@ pub static PROFILE: Profile = Profile {
         LaunchChange::Fallback("npm_config_fetch_retries", "00"),
     ],
     confined: &[],
+    // Copies share a database, and each that finds it new tries to set it up.
+    start_clashes: &["database is locked", "Failed query"],
     asking: AskingSetup {
         // The plugin replaces this rule, which is there in case it does not load.
         launch: &[LaunchChange::Merge {
