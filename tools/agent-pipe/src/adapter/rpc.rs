@@ -79,10 +79,10 @@ impl<Purpose> RpcClient<Purpose> {
     ) {
         self.last_id += 1;
         self.open.insert(Id::Integer(self.last_id), purpose);
-        out.send(Outgoing::call(Some(Raw::of(&self.last_id)), method, params));
+        out.send(self.newest(method, params));
     }
 
-    /// The frame of the newest request, given its method and `params` again.
+    /// The frame of the newest request, given its method and `params`.
     pub fn newest(&self, method: &str, params: impl Serialize) -> Raw {
         Outgoing::call(Some(Raw::of(&self.last_id)), method, params)
     }

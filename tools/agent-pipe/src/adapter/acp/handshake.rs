@@ -80,13 +80,13 @@ impl AcpHandshake {
     }
 
     /// The `initialize` request.
-    pub fn first() -> Next {
+    pub fn first() -> (&'static str, Value) {
         let params = json!({
             "protocolVersion": PROTOCOL_VERSION,
             "clientCapabilities": {"session": {"notices": {}, "compaction": {}}},
             "clientInfo": {"name": "agent-pipe", "version": env!("CARGO_PKG_VERSION")},
         });
-        Next::Request(HandshakeStep::Initialize, "initialize", params)
+        ("initialize", params)
     }
 
     /// Whether the agent has declared that a prompt may hold images.

@@ -258,7 +258,8 @@ fn compaction(update: &Value, out: &mut Reports) {
 impl Adapter for Acp {
     fn open(&mut self, out: &mut Reports) {
         out.order(ProcessOrder::Launch(self.launch.clone()));
-        self.go_on(AcpHandshake::first(), out);
+        let (method, params) = AcpHandshake::first();
+        self.client.request(Purpose::Handshake(HandshakeStep::Initialize), method, params, out);
     }
 
     fn prompt(&mut self, Prompt { text, images }: Prompt<'_>, out: &mut Reports) {
@@ -345,9 +346,8 @@ impl Adapter for Acp {
     fn exited(&mut self, exit: &AgentExit, out: &mut Reports) -> bool {
         if let Some(conversation) = &mut self.conversation {
             conversation.exited(out);
-        } else if let Some(why) = self.restarts.grant(exit)
-            && let Next::Request(_, method, params) = AcpHandshake::first()
-        {
+        } else if let Some(why) = self.restarts.grant(exit) {
+            let (method, params) = AcpHandshake::first();
             out.notice(Level::Info, why);
             out.order(ProcessOrder::Launch(self.launch.clone()));
             out.order(ProcessOrder::Resend(self.client.newest(method, params)));

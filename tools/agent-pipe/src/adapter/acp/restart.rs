@@ -26,7 +26,9 @@ impl Restarts {
 
     /// Spends one if `exit` shows a clash with another copy, and gives the notice for it.
     pub fn grant(&mut self, exit: &AgentExit) -> Option<String> {
-        exit.code.filter(|&code| code == 1)?;
+        if exit.code != Some(1) {
+            return None;
+        }
         let words = self.clashes.iter().find(|words| exit.stderr.contains(**words))?;
         self.left = self.left.checked_sub(1)?;
         Some(format!("{} before it was ready ({words}), and is started again", exit.how))
