@@ -45,16 +45,16 @@ shows 'An agent turn under a policy: one call allowed, one denied' 0 \
     "fifo-verdict --preset read-only -- agent-pipe acp -- scripted-agent <prompt | event-render -v"
 
 # Not under /tmp, of which a confined command has a copy of its own.
-walled=$(mktemp -d /var/tmp/demo.XXXXXX) || exit
-trap 'rm -rf "$folder" "$walled"' EXIT
-mkdir "$walled/workspace" && cd "$walled/workspace" || exit
+confined=$(mktemp -d /var/tmp/demo.XXXXXX) || exit
+trap 'rm -rf "$folder" "$confined"' EXIT
+mkdir "$confined/workspace" && cd "$confined/workspace" || exit
 if refusal=$(policy-exec -- true 2>&1); then
-    shows 'Walls: a write in the workspace lands, and one outside is stopped' 1 \
+    shows 'Sandbox: a write in the workspace lands, and one outside is stopped' 1 \
         'policy-exec --preset edit -- touch inside ../outside'
     if [ ! -e inside ] || [ -e ../outside ]; then
-        echo 'demo: the walls did not hold' >&2
+        echo 'demo: the sandbox did not hold' >&2
         exit 1
     fi
 else
-    printf '\n== Walls: not shown, since this machine cannot build them\n%s\n' "$refusal"
+    printf '\n== Sandbox: not shown, since this machine cannot build them\n%s\n' "$refusal"
 fi

@@ -7,7 +7,7 @@ edit\t''
 work\t''"
 complete -c fifo-verdict -s C -d 'The workspace that path rules start from [default: the current directory]' -r -F
 complete -c fifo-verdict -l audit-file -d 'Append each verdict to FILE before it is sent' -r -F
-complete -c fifo-verdict -l engine -d 'What builds the walls [default: native on Linux, srt on macOS]' -r -f -a "native\t'Namespaces, Landlock and seccomp'
+complete -c fifo-verdict -l engine -d 'What builds the sandbox [default: native on Linux, srt on macOS]' -r -f -a "native\t'Namespaces, Landlock and seccomp'
 srt\t'The program `srt`, of sandbox-runtime'"
 complete -c fifo-verdict -l network -d 'Only the hosts of fetch: rules, or this machine\'s network [default: proxy]' -r -f -a "proxy\t'A loopback of its own, and a proxy for the fetch: rules'
 host\t'This machine\'s, with no limit'"
@@ -23,7 +23,7 @@ complete -c fifo-verdict -l stderr -d 'The child\'s stderr: keep its end for a f
 pass\t'Pass it on as it comes'"
 complete -c fifo-verdict -l grace -d 'Time for the child to end: half after its stdin closes, half after TERM' -r
 complete -c fifo-verdict -l confine -d 'Also have the kernel hold AGENT to the read, write and fetch rules'
-complete -c fifo-verdict -l partial -d 'Accept the walls that this system can give, and list what is lost'
+complete -c fifo-verdict -l partial -d 'Accept the sandbox that this system can give, and list what is lost'
 complete -c fifo-verdict -l dry-run -d 'Print the verdict on each recorded request, and send none'
 complete -c fifo-verdict -l print-policy -d 'Print the merged rules as a policy file, and do nothing else'
 complete -c fifo-verdict -l fail-on-deny -d 'Exit with status 4 if anything was denied'

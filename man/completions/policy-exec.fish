@@ -6,12 +6,12 @@ complete -c policy-exec -l preset -d 'Add a built-in set of rules' -r -f -a "rea
 edit\t''
 work\t''"
 complete -c policy-exec -s C -d 'The workspace that path rules start from [default: the current directory]' -r -F
-complete -c policy-exec -l engine -d 'What builds the walls [default: native on Linux, srt on macOS]' -r -f -a "native\t'Namespaces, Landlock and seccomp'
+complete -c policy-exec -l engine -d 'What builds the sandbox [default: native on Linux, srt on macOS]' -r -f -a "native\t'Namespaces, Landlock and seccomp'
 srt\t'The program `srt`, of sandbox-runtime'"
 complete -c policy-exec -l network -d 'Only the hosts of fetch: rules, or this machine\'s network [default: proxy]' -r -f -a "proxy\t'A loopback of its own, and a proxy for the fetch: rules'
 host\t'This machine\'s, with no limit'"
 complete -c policy-exec -l keep-env -d 'Keep a variable whose name holds KEY, TOKEN, SECRET or PASSWORD' -r
-complete -c policy-exec -l partial -d 'Accept the walls that this system can give, and list what is lost'
+complete -c policy-exec -l partial -d 'Accept the sandbox that this system can give, and list what is lost'
 complete -c policy-exec -l print-plan -d 'Print what would be enforced as JSON, and run nothing'
 complete -c policy-exec -s h -l help -d 'Print help'
 complete -c policy-exec -s V -l version -d 'Print version'

@@ -17,9 +17,9 @@ pub fn machine_has(what: &str, probe: &str) -> bool {
     has
 }
 
-/// Whether the native engine can build full walls here. See [`machine_has`].
+/// Whether the native engine can build a full sandbox here. See [`machine_has`].
 #[track_caller]
 pub fn can_confine() -> bool {
     let tool = crate::binaries::binaries().join("policy-exec");
-    machine_has("walls", &format!("cd / && '{}' --engine native -- true", tool.display()))
+    machine_has("sandbox", &format!("cd / && '{}' --engine native -- true", tool.display()))
 }

@@ -1,8 +1,8 @@
 //! Confinement for a tool that stays outside, and has a loop of its own.
 //!
-//! The warden is then a child of that tool: the same binary, started again with a private first
+//! The supervisor is then a child of that tool: the same binary, started again with a private first
 //! argument. To its parent it looks like the command, since it passes signals on and ends with the
-//! command's status. It reports on a [`WardenLink`].
+//! command's status. It reports on a [`SupervisorLink`].
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -14,13 +14,13 @@ use hf_base::{Failure, Poll, Result};
 use hf_os::confine::{copy_inherited, hand_down};
 
 use crate::hosts::Refusal;
-use crate::link::{WardenLink, WardenMessage};
+use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::plan::Plan;
-use crate::report::{Started, WallReport};
+use crate::report::{SandboxReport, Started};
 use crate::survey::Survey;
-use crate::{signals, warden};
+use crate::{signals, supervisor};
 
-const WARDEN_ARGUMENT: &str = "--as-warden";
+const SUPERVISOR_ARGUMENT: &str = "--as-supervisor";
 
 /// A survey that is older than this is taken again, since the person may have changed the files.
 const FRESH_TIME: Duration = Duration::from_secs(1);
@@ -34,11 +34,11 @@ enum Stage {
     Swept,
 }
 
-/// The walls for a run, which may be several processes one after another.
+/// The sandbox for a run, which may be several processes one after another.
 pub struct Confinement {
     survey: Survey,
     stage: Stage,
-    link: Option<WardenLink>,
+    link: Option<SupervisorLink>,
     refusals: Vec<Refusal>,
     /// How many of `refusals` have been handed out.
     told: usize,
@@ -57,20 +57,20 @@ impl Confinement {
         })
     }
 
-    /// Builds the walls around nothing, to learn what [`Self::started`] will say.
+    /// Builds the sandbox around nothing, to learn what [`Self::started`] will say.
     pub fn rehearse(&mut self) -> Result<Started> {
-        let mut warden = self.warden()?;
-        let spawned = warden.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
-        drop(warden);
+        let mut supervisor = self.supervisor()?;
+        let spawned = supervisor.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+        drop(supervisor);
         let mut child =
-            spawned.map_err(|error| Failure::usage(error).at("cannot start a warden"))?;
+            spawned.map_err(|error| Failure::usage(error).at("cannot start a supervisor"))?;
         let started = self.started();
         let _ = child.wait();
         self.link = None;
         started
     }
 
-    /// A command that runs the program of `command` inside the walls, with its arguments, its
+    /// A command that runs the program of `command` inside the sandbox, with its arguments, its
     /// additions to the environment and its directory. Spawn it, drop it and call [`Self::started`].
     /// If an earlier process ran, this first does as [`Self::finish`], so that the next one cannot
     /// obey what that one wrote.
@@ -79,33 +79,33 @@ impl Confinement {
             self.finish()?;
             self.survey = self.survey.retake()?;
         }
-        let mut warden = self.warden()?;
-        warden.arg(command.get_program()).args(command.get_args());
+        let mut supervisor = self.supervisor()?;
+        supervisor.arg(command.get_program()).args(command.get_args());
         for (name, value) in command.get_envs() {
             match value {
-                Some(value) => warden.env(name, value),
-                None => warden.env_remove(name),
+                Some(value) => supervisor.env(name, value),
+                None => supervisor.env_remove(name),
             };
         }
         if let Some(directory) = command.get_current_dir() {
-            warden.current_dir(directory);
+            supervisor.current_dir(directory);
         }
         self.stage = Stage::Used;
-        Ok(warden)
+        Ok(supervisor)
     }
 
     /// Waits until the wrapped command runs. After a failure nothing has run.
     pub fn started(&mut self) -> Result<Started> {
-        let link = self.link.as_ref().ok_or_else(|| WardenMessage::unexpected(None))?;
-        link.send(&WardenMessage::Enforce(Box::new(self.survey.layout.clone())));
+        let link = self.link.as_ref().ok_or_else(|| SupervisorMessage::unexpected(None))?;
+        link.send(&SupervisorMessage::Enforce(Box::new(self.survey.layout.clone())));
         let mut started = match link.receive() {
-            Some(WardenMessage::Walled(started)) => started,
-            other => return Err(WardenMessage::unexpected(other)),
+            Some(SupervisorMessage::Sandboxed(started)) => started,
+            other => return Err(SupervisorMessage::unexpected(other)),
         };
         started.warnings.extend_from_slice(self.survey.warnings());
         match link.receive() {
-            Some(WardenMessage::Running) => Ok(started),
-            other => Err(WardenMessage::unexpected(other)),
+            Some(SupervisorMessage::Running) => Ok(started),
+            other => Err(SupervisorMessage::unexpected(other)),
         }
     }
 
@@ -139,7 +139,7 @@ impl Confinement {
                 return;
             }
             match link.receive() {
-                Some(WardenMessage::Refused(new)) if !self.refusals.contains(&new) => {
+                Some(SupervisorMessage::Refused(new)) if !self.refusals.contains(&new) => {
                     self.refusals.push(new)
                 }
                 Some(_) => {}
@@ -148,47 +148,48 @@ impl Confinement {
         }
     }
 
-    fn warden(&mut self) -> Result<Command> {
+    fn supervisor(&mut self) -> Result<Command> {
         self.read_refusals();
-        let cannot = |error| Failure::usage(error).at("cannot start a warden");
+        let cannot = |error| Failure::usage(error).at("cannot start a supervisor");
         // This path is still our own build after an upgrade has replaced the file.
         let program = if cfg!(target_os = "linux") {
             Ok("/proc/self/exe".into())
         } else {
             std::env::current_exe()
         };
-        let mut warden = Command::new(program.map_err(cannot)?);
-        let (ours, theirs) = WardenLink::pair().map_err(cannot)?;
-        let number = hand_down(&mut warden, theirs.into());
-        warden.arg0("hf-warden").arg(WARDEN_ARGUMENT).arg(number.to_string());
+        let mut supervisor = Command::new(program.map_err(cannot)?);
+        let (ours, theirs) = SupervisorLink::pair().map_err(cannot)?;
+        let number = hand_down(&mut supervisor, theirs.into());
+        supervisor.arg0("hf-supervisor").arg(SUPERVISOR_ARGUMENT).arg(number.to_string());
         self.link = Some(ours);
-        Ok(warden)
+        Ok(supervisor)
     }
 }
 
-/// Does a warden's work and gives its status, if [`Confinement`] started this process as one.
+/// Does a supervisor's work and gives its status, if [`Confinement`] started this process as one.
 /// A tool that uses [`Confinement`] calls this before anything else.
-pub fn run_as_warden() -> Option<ExitCode> {
+pub fn run_as_supervisor() -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
-    arguments.next().filter(|first| first == WARDEN_ARGUMENT)?;
-    let link = WardenLink::from(copy_inherited(arguments.next()?.to_str()?.parse().ok()?).ok()?);
+    arguments.next().filter(|first| first == SUPERVISOR_ARGUMENT)?;
+    let link =
+        SupervisorLink::from(copy_inherited(arguments.next()?.to_str()?.parse().ok()?).ok()?);
     let command: Vec<OsString> = arguments.collect();
-    let Some(WardenMessage::Enforce(layout)) = link.receive() else {
+    let Some(SupervisorMessage::Enforce(layout)) = link.receive() else {
         return Some(ExitCode::from(2));
     };
     #[cfg(target_os = "linux")]
-    let _ = rustix::thread::set_name(c"hf-warden");
+    let _ = rustix::thread::set_name(c"hf-supervisor");
     let link = Mutex::new(link);
     let send = Arc::new(move |message| link.lock().iter().for_each(|link| link.send(&message)));
     let pass_on = Arc::clone(&send);
     let reporter = Arc::new(move |report| {
         pass_on(match report {
-            WallReport::Walled(started) => WardenMessage::Walled(started),
-            WallReport::Running => WardenMessage::Running,
-            WallReport::Refused(refusal) => WardenMessage::Refused(refusal),
+            SandboxReport::Sandboxed(started) => SupervisorMessage::Sandboxed(started),
+            SandboxReport::Running => SupervisorMessage::Running,
+            SandboxReport::Refused(refusal) => SupervisorMessage::Refused(refusal),
         })
     });
-    Some(match warden::run(&layout, &command, reporter) {
+    Some(match supervisor::run(&layout, &command, reporter) {
         Ok(status) => signals::exit_like(status),
         Err(failure) => {
             let code = failure.status.code();

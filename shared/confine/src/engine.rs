@@ -1,4 +1,4 @@
-//! What a warden asks of an engine, and what the engines share.
+//! What a supervisor asks of an engine, and what the engines share.
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -9,7 +9,7 @@ use hf_base::{Failure, Result};
 use rustix::process::Signal;
 
 use crate::layout::Layout;
-use crate::link::WardenLink;
+use crate::link::SupervisorLink;
 use crate::proxy::Proxy;
 use crate::report::Reporter;
 use crate::terminal::Terminal;
@@ -19,7 +19,7 @@ pub struct EngineSetup<'a> {
     pub layout: &'a Layout,
     /// Empty for a rehearsal.
     pub command: &'a [OsString],
-    /// To be told when the walls stand, before the command starts.
+    /// To be told when the sandbox is ready, before the command starts.
     pub reporter: &'a Reporter,
     /// To be given its listeners.
     pub proxy: &'a mut Proxy,
@@ -28,10 +28,10 @@ pub struct EngineSetup<'a> {
     pub terminal: Option<&'a mut Terminal>,
 }
 
-/// A command that runs inside the walls.
-pub trait Inmate {
+/// A command that runs inside the sandbox.
+pub trait SandboxedProcess {
     /// Tells when it stops, and when it ends.
-    fn link(&self) -> &WardenLink;
+    fn link(&self) -> &SupervisorLink;
 
     /// Passes a signal on.
     fn signal(&mut self, signal: Signal);

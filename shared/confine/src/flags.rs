@@ -25,11 +25,11 @@ pub enum Network {
 // No doc comment: clap would take it for the description of the tool that flattens this in.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct ConfineFlags {
-    /// Accept the walls that this system can give, and list what is lost
+    /// Accept the sandbox that this system can give, and list what is lost
     #[arg(long)]
     pub partial: bool,
 
-    /// What builds the walls [default: native on Linux, srt on macOS]
+    /// What builds the sandbox [default: native on Linux, srt on macOS]
     #[arg(long, value_name = "native|srt", hide_possible_values = true)]
     pub engine: Option<Engine>,
 

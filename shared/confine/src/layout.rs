@@ -43,7 +43,7 @@ impl Tree {
     }
 }
 
-/// A [`Tree`] as it is sent to a warden. JSON has no place for a path that is not UTF-8.
+/// A [`Tree`] as it is sent to a supervisor. JSON has no place for a path that is not UTF-8.
 #[derive(Serialize, Deserialize)]
 struct Spelled(Vec<(OsString, PathRights)>, Vec<OsString>);
 
@@ -61,7 +61,7 @@ impl From<Spelled> for Tree {
     }
 }
 
-/// The walls for one process.
+/// The sandbox for one process.
 #[derive(Serialize, Deserialize, Clone, Debug)]
 pub struct Layout {
     pub engine: Engine,

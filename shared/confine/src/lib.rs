@@ -1,11 +1,11 @@
-//! Turns a policy into walls that the kernel holds a command to.
+//! Turns a policy into a sandbox that the kernel holds a command to.
 //!
 //! There are four steps:
 //!
 //! 1. A [`Plan`] is a pure function of the policy, of what an agent [`Needs`], and of the flags.
 //! 2. A [`Survey`] looks the plan's patterns up on the disk, and gives a layout of real paths.
-//! 3. A *warden* has an engine enforce the layout, and stays outside with the proxy until the
-//!    command has ended. [`Survey::run`] makes this process the warden. [`Confinement`] makes it a
+//! 3. A *supervisor* has an engine enforce the layout, and stays outside with the proxy until the
+//!    command has ended. [`Survey::run`] makes this process the supervisor. [`Confinement`] makes it a
 //!    child, for a tool that has a loop of its own.
 //! 4. [`Survey::sweep`] renames the denied paths that appeared meanwhile, since a mount cannot
 //!    guard a name that does not exist.
@@ -28,16 +28,16 @@ mod search;
 mod signals;
 mod srt;
 mod stores;
+mod supervisor;
 mod survey;
 mod sweep;
 mod terminal;
-mod warden;
 
-pub use confined::{Confinement, run_as_warden};
+pub use confined::{Confinement, run_as_supervisor};
 pub use flags::{ConfineFlags, Engine, Network};
 pub use hosts::{Refusal, host_of_url};
 pub use needs::{Needs, StateFolder, Surroundings};
 pub use plan::Plan;
-pub use report::{Coverage, Started, WallReport};
+pub use report::{Coverage, SandboxReport, Started};
 pub use signals::exit_like;
 pub use survey::Survey;

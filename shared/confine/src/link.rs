@@ -1,4 +1,4 @@
-//! The socket between a warden and the process above or below it. Both ends are the same build.
+//! The socket between a supervisor and the process above or below it. Both ends are the same build.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
@@ -19,8 +19,8 @@ use crate::report::Started;
 
 /// All that is said on a link.
 #[derive(Serialize, Deserialize, Debug)]
-pub enum WardenMessage {
-    /// To a warden: what to enforce.
+pub enum SupervisorMessage {
+    /// To a supervisor: what to enforce.
     Enforce(Box<Layout>),
     /// With a listening socket: serve as the proxy here.
     Proxy,
@@ -28,9 +28,9 @@ pub enum WardenMessage {
     Forward(Vec<std::net::SocketAddr>),
     /// The system refuses namespaces, with this error.
     NoNamespaces(String),
-    /// The walls stand.
-    Walled(Started),
-    /// In answer to `Walled`: start the command.
+    /// The sandbox is ready.
+    Sandboxed(Started),
+    /// In answer to `Sandboxed`: start the command.
     Proceed,
     /// The command runs. The native engine sends a descriptor for its process along.
     Running,
@@ -44,42 +44,42 @@ pub enum WardenMessage {
     Failed { status: u8, code: String, text: String },
 }
 
-impl From<Failure> for WardenMessage {
+impl From<Failure> for SupervisorMessage {
     fn from(failure: Failure) -> Self {
         let code = failure.code.spelling().to_owned();
-        WardenMessage::Failed { status: failure.status.code(), code, text: failure.to_string() }
+        SupervisorMessage::Failed { status: failure.status.code(), code, text: failure.to_string() }
     }
 }
 
-impl WardenMessage {
+impl SupervisorMessage {
     /// The failure that this message, or the lack of one, amounts to where another was due.
-    pub fn unexpected(message: Option<WardenMessage>) -> Failure {
+    pub fn unexpected(message: Option<SupervisorMessage>) -> Failure {
         match message {
-            Some(WardenMessage::Failed { status, code, text }) => {
+            Some(SupervisorMessage::Failed { status, code, text }) => {
                 let code = Code::from_spelling(&code).unwrap_or(Code::System);
                 Failure::new(Status::from_code(status.into()), code, text)
             }
-            _ => Failure::usage("the process that builds the walls ended before they stood"),
+            _ => Failure::usage("the process that builds the sandbox ended before they stood"),
         }
     }
 }
 
 /// One end. A message is its length, with which a descriptor may travel, and then its JSON.
-pub struct WardenLink(UnixStream);
+pub struct SupervisorLink(UnixStream);
 
-impl WardenLink {
+impl SupervisorLink {
     /// Two connected ends.
-    pub fn pair() -> io::Result<(WardenLink, WardenLink)> {
-        UnixStream::pair().map(|(one, other)| (WardenLink(one), WardenLink(other)))
+    pub fn pair() -> io::Result<(SupervisorLink, SupervisorLink)> {
+        UnixStream::pair().map(|(one, other)| (SupervisorLink(one), SupervisorLink(other)))
     }
 
     /// Sends a message. Where the other end has gone, the next `receive` shows that.
-    pub fn send(&self, message: &WardenMessage) {
+    pub fn send(&self, message: &SupervisorMessage) {
         self.send_with(message, None);
     }
 
     /// As [`Self::send`], with a copy of `fd`.
-    pub fn send_with(&self, message: &WardenMessage, fd: Option<BorrowedFd<'_>>) {
+    pub fn send_with(&self, message: &SupervisorMessage, fd: Option<BorrowedFd<'_>>) {
         let body = serde_json::to_vec(message).unwrap_or_default();
         let frame = [&body.len().to_ne_bytes(), &*body].concat();
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
@@ -96,12 +96,12 @@ impl WardenLink {
     }
 
     /// Waits for a message. `None` once the other end has gone.
-    pub fn receive(&self) -> Option<WardenMessage> {
+    pub fn receive(&self) -> Option<SupervisorMessage> {
         self.receive_with().0
     }
 
     /// As [`Self::receive`], with the descriptor that came along.
-    pub fn receive_with(&self) -> (Option<WardenMessage>, Option<OwnedFd>) {
+    pub fn receive_with(&self) -> (Option<SupervisorMessage>, Option<OwnedFd>) {
         let mut length = [0; size_of::<usize>()];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
@@ -121,20 +121,20 @@ impl WardenLink {
     }
 }
 
-impl AsFd for WardenLink {
+impl AsFd for SupervisorLink {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
 }
 
-impl From<OwnedFd> for WardenLink {
+impl From<OwnedFd> for SupervisorLink {
     fn from(fd: OwnedFd) -> Self {
-        WardenLink(fd.into())
+        SupervisorLink(fd.into())
     }
 }
 
-impl From<WardenLink> for OwnedFd {
-    fn from(link: WardenLink) -> Self {
+impl From<SupervisorLink> for OwnedFd {
+    fn from(link: SupervisorLink) -> Self {
         link.0.into()
     }
 }

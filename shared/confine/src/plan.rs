@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
-use hf_policy::{AssumedWalls, List, NamePattern, Part, PathRule, Policy};
+use hf_policy::{AssumedSandbox, List, NamePattern, Part, PathRule, Policy};
 
 use crate::flags::{ConfineFlags, Engine, Network};
 use crate::hosts::HostTable;
@@ -100,23 +100,23 @@ impl Plan {
         Ok(plan)
     }
 
-    /// What a gate may leave to the kernel, once the agent has started with full walls.
-    pub fn walls(&self) -> AssumedWalls {
+    /// What a gate may leave to the kernel, once the agent has started with a full sandbox.
+    pub fn sandbox(&self) -> AssumedSandbox {
         match self.engine {
-            Engine::Srt => self.walls_if_partial(),
-            Engine::Native => AssumedWalls {
+            Engine::Srt => self.sandbox_if_partial(),
+            Engine::Native => AssumedSandbox {
                 exact: self.denials.clone(),
                 bounds_writes: self.openings.iter().all(|it| it.extent != Extent::Part),
                 guards_protected: true,
-                ..self.walls_if_partial()
+                ..self.sandbox_if_partial()
             },
         }
     }
 
-    /// As [`Self::walls`], where something was lost: nothing is left to the kernel.
-    pub fn walls_if_partial(&self) -> AssumedWalls {
+    /// As [`Self::sandbox`], where something was lost: nothing is left to the kernel.
+    pub fn sandbox_if_partial(&self) -> AssumedSandbox {
         let scratch = self.scratch.iter().chain(&self.cache).cloned().collect();
-        AssumedWalls { hidden: self.closed_stores.clone(), scratch, ..AssumedWalls::default() }
+        AssumedSandbox { hidden: self.closed_stores.clone(), scratch, ..AssumedSandbox::default() }
     }
 
     /// What the flags give up, whatever the system can do.
@@ -266,7 +266,7 @@ fn check_names(needs: &Needs, absolute: impl Fn(&PathBuf) -> PathBuf) -> Result<
     }
 }
 
-/// Refuses to open a folder that would leave no walls worth the name.
+/// Refuses to open a folder that would leave no sandbox worth the name.
 pub(crate) fn check_opening(path: &Path, rule: Option<&str>, home: Option<&Path>) -> Result<()> {
     let is_system = ["/", "/dev", "/proc", "/home", "/Users"].map(Path::new).contains(&path);
     if !is_system && home != Some(path) {

@@ -1,4 +1,4 @@
-//! What a warden tells of a run while it lasts.
+//! What a supervisor tells of a run while it lasts.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ impl Coverage {
     }
 }
 
-/// The walls stand.
+/// The sandbox is ready.
 #[derive(Serialize, Deserialize, Clone, Debug)]
 pub struct Started {
     /// How much of the plan they enforce.
@@ -44,14 +44,14 @@ impl Started {
 
 /// One piece of news.
 #[derive(Clone, Debug)]
-pub enum WallReport {
-    /// The walls stand, and the command is about to start.
-    Walled(Started),
+pub enum SandboxReport {
+    /// The sandbox is ready, and the command is about to start.
+    Sandboxed(Started),
     /// The command has started.
     Running,
     /// The proxy has refused a host for the first time.
     Refused(Refusal),
 }
 
-/// Takes reports, from any of the warden's threads.
-pub(crate) type Reporter = Arc<dyn Fn(WallReport) + Send + Sync>;
+/// Takes reports, from any of the supervisor's threads.
+pub(crate) type Reporter = Arc<dyn Fn(SandboxReport) + Send + Sync>;

@@ -80,7 +80,7 @@ fn is_gone(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
-/// The folders that the walls replace, or in which no rule has a meaning.
+/// The folders that the sandbox replaces, or in which no rule has a meaning.
 fn is_kernel_filesystem(path: &Path) -> bool {
     ["/proc", "/sys", "/dev"].iter().any(|top| path.starts_with(top))
         && !path.starts_with("/dev/shm")

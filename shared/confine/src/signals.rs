@@ -1,4 +1,4 @@
-//! Makes a warden look like its command: signals go down, and stops and deaths come up.
+//! Makes a supervisor look like its command: signals go down, and stops and deaths come up.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};

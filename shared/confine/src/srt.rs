@@ -15,19 +15,19 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::engine::{EngineSetup, Inmate, cannot};
+use crate::engine::{EngineSetup, SandboxedProcess, cannot};
 use crate::environment;
 use crate::layout::{PathRights, Tree};
-use crate::link::{WardenLink, WardenMessage};
+use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::proxy::Service;
-use crate::report::{Coverage, Started, WallReport};
+use crate::report::{Coverage, SandboxReport, Started};
 
 /// Runs the command, and writes its status to the file `$0`.
 const RECORD_STATUS: &str = r#""$@"; echo $? >"$0""#;
 
 /// A command under srt.
 pub struct Srt {
-    link: WardenLink,
+    link: SupervisorLink,
     pid: Pid,
     /// Holds srt's settings and sockets, and the command's temporary files.
     folder: TempDir,
@@ -35,7 +35,7 @@ pub struct Srt {
     stopped_by: Option<Signal>,
 }
 
-/// Starts srt. Whether that could build the walls shows only at the end.
+/// Starts srt. Whether that could build the sandbox shows only at the end.
 pub fn start(EngineSetup { layout, command, reporter, proxy, .. }: EngineSetup<'_>) -> Result<Srt> {
     let mut losses = layout.losses.clone();
     if !layout.hosts.loopback_ports().is_empty() && cfg!(target_os = "linux") {
@@ -67,19 +67,20 @@ pub fn start(EngineSetup { layout, command, reporter, proxy, .. }: EngineSetup<'
     srt.env("XDG_CACHE_HOME", inner.join("cache")).process_group(0);
     #[cfg(target_os = "linux")]
     hf_os::process::signal_when_orphaned(&mut srt, Signal::TERM);
-    let (link, waiter) = WardenLink::pair().map_err(cannot("start srt"))?;
+    let (link, waiter) = SupervisorLink::pair().map_err(cannot("start srt"))?;
     let mut child = srt.spawn().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Failure::usage("srt is not installed")
             .advising("install it with `npm install -g @anthropic-ai/sandbox-runtime`"),
         _ => cannot("start srt")(error),
     })?;
-    reporter(WallReport::Walled(Started {
+    reporter(SandboxReport::Sandboxed(Started {
         coverage: Coverage::Partial,
         ..Started::with_losses(&losses)
     }));
     let pid = Pid::from_child(&child);
-    let wait =
-        move || child.wait().map(|status| waiter.send(&WardenMessage::Ended(status.into_raw())));
+    let wait = move || {
+        child.wait().map(|status| waiter.send(&SupervisorMessage::Ended(status.into_raw())))
+    };
     thread::Builder::new().spawn(wait).map_err(cannot("wait for srt"))?;
     Ok(Srt { link, pid, folder, stopped_by: None })
 }
@@ -111,8 +112,8 @@ fn settings(tree: &Tree, temporary: &Path, proxy_port: u16) -> Result<Value> {
     }))
 }
 
-impl Inmate for Srt {
-    fn link(&self) -> &WardenLink {
+impl SandboxedProcess for Srt {
+    fn link(&self) -> &SupervisorLink {
         &self.link
     }
 

@@ -16,9 +16,9 @@ use crate::layout::{Layout, PathRights, Tree};
 use crate::needs::Surroundings;
 use crate::patterns::{self, PatternEffect, Patterns};
 use crate::plan::{self, Extent, Plan, WritablePath};
-use crate::report::WallReport;
+use crate::report::SandboxReport;
 use crate::search::{Aliases, SearchSink, search};
-use crate::{environment, sweep, warden};
+use crate::{environment, supervisor, sweep};
 
 /// A plan, and what its patterns matched at one moment.
 pub struct Survey {
@@ -149,14 +149,14 @@ impl Survey {
         &self.warnings
     }
 
-    /// Runs `command` inside the walls, with this process as its warden, and gives its status.
+    /// Runs `command` inside the sandbox, with this process as its supervisor, and gives its status.
     /// The process must have one thread, and loses its stdin and stdout once the command has them.
     pub fn run(
         &self,
         command: &[OsString],
-        report: impl Fn(WallReport) + Send + Sync + 'static,
+        report: impl Fn(SandboxReport) + Send + Sync + 'static,
     ) -> Result<ExitStatus> {
-        warden::run(&self.layout, command, std::sync::Arc::new(report))
+        supervisor::run(&self.layout, command, std::sync::Arc::new(report))
     }
 
     /// Renames each path that is denied for writing and has appeared since the survey. Fails with

@@ -78,14 +78,14 @@ fn deny_rules_hold_in_an_added_folder() {
 #[test]
 fn a_gate_is_left_only_what_the_kernel_enforces_exactly() {
     let site = site(&[]);
-    let walls = |allow, engine| {
+    let sandbox = |allow, engine| {
         let flags = ConfineFlags { engine: Some(engine), ..ConfineFlags::default() };
-        let walls = plan(&site, allow, &Needs::default(), &flags).walls();
-        (walls.exact.len(), walls.bounds_writes, walls.guards_protected)
+        let sandbox = plan(&site, allow, &Needs::default(), &flags).sandbox();
+        (sandbox.exact.len(), sandbox.bounds_writes, sandbox.guards_protected)
     };
-    assert_eq!(walls("write:**", Engine::Srt), (0, false, false));
+    assert_eq!(sandbox("write:**", Engine::Srt), (0, false, false));
     if cfg!(target_os = "linux") {
-        assert_eq!(walls("write:**", Engine::Native), (1, true, true));
-        assert_eq!(walls("write:*.rs", Engine::Native), (1, false, true));
+        assert_eq!(sandbox("write:**", Engine::Native), (1, true, true));
+        assert_eq!(sandbox("write:*.rs", Engine::Native), (1, false, true));
     }
 }

@@ -75,7 +75,7 @@ pub struct SessionStarted {
     /// The agent's working directory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
-    /// Missing unless the agent runs inside walls.
+    /// Missing unless the agent runs inside a sandbox.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confined: Option<Confined>,
 }

@@ -31,7 +31,7 @@ pub struct GatedAgentSetup<'a> {
     pub words: Vec<OsString>,
     /// From [`GateFlags::policy`].
     pub policy: Policy,
-    /// For the audit file and the walls.
+    /// For the audit file and the sandbox.
     pub flags: &'a GateFlags,
     /// Where AGENT is started. `None` is the current directory.
     pub folder: Option<PathBuf>,
@@ -218,7 +218,7 @@ fn confining(
     })?;
     let workspace = policy.workspace().root();
     let mut words = vec!["--confine-policy".into(), file.into(), "-C".into(), workspace.into()];
-    words.extend(flags.walls.to_arguments().into_iter().map(OsString::from));
+    words.extend(flags.sandbox.to_arguments().into_iter().map(OsString::from));
     for path in guarded {
         words.extend(["--guard".into(), absolute(path)?.into()]);
     }

@@ -21,7 +21,7 @@ pub struct GateFlags {
     pub confine: bool,
 
     #[command(flatten)]
-    pub walls: ConfineFlags,
+    pub sandbox: ConfineFlags,
 }
 
 impl GateFlags {
@@ -42,7 +42,7 @@ impl GateFlags {
         if self.confine {
             policy.add_file("--confine", "confine = true").map_err(Failure::usage)?;
         }
-        if self.walls.is_given() && !policy.confines() {
+        if self.sandbox.is_given() && !policy.confines() {
             let cause = "--partial, --engine, --network and --keep-env are for a confined agent";
             return Err(Failure::usage(cause).advising("add --confine"));
         }

@@ -72,7 +72,7 @@ impl Gate {
         if line.starts_run {
             self.run.unresolved = 0;
             self.requests.close(|_| true);
-            self.requests.judge.forget_walls();
+            self.requests.judge.forget_sandbox();
         }
         self.run.seq = line.seq.unwrap_or(self.run.seq);
         match line.message {
@@ -223,7 +223,7 @@ impl Gate {
             (self.fail_on_deny && denials > 0).then(|| closing::denied(denials)),
         ];
         self.protocol.next_run();
-        let mut worst = result.and_then(|()| self.requests.judge.check_walls()).err();
+        let mut worst = result.and_then(|()| self.requests.judge.check_sandbox()).err();
         own.into_iter().flatten().for_each(|failure| failure.keep_worst(&mut worst));
         let Some(failure) = worst else {
             end.iter().for_each(|(line, _)| self.pass(line));

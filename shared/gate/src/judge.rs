@@ -1,4 +1,4 @@
-//! Holding a call against the policy, given what is known of the agent's walls.
+//! Holding a call against the policy, given what is known of the agent's sandbox.
 //!
 //! A policy that confines allows more than it could read from a command's words, because the
 //! kernel holds the rest. So it allows nothing until the agent has said that it is confined, and
@@ -36,7 +36,7 @@ impl Rules {
 
 /// The policy of one gate.
 pub struct Judge {
-    /// The rules without walls, or behind partial ones.
+    /// The rules without a sandbox, or behind partial ones.
     plain: Rules,
     /// With doubts left to the kernel. `None` unless the agent is to be confined.
     confined: Option<Rules>,
@@ -45,16 +45,16 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// Fails with status 2 if the agent is to be confined, and the policy cannot make walls.
+    /// Fails with status 2 if the agent is to be confined, and the policy cannot make sandbox.
     pub fn new(mut policy: Policy, flags: &GateFlags) -> Result<Self> {
         let mut confined = None;
         if policy.confines() {
             let plan =
-                Plan::new(&policy, &Needs::default(), &flags.walls, &Surroundings::current())?;
-            let mut behind_full_walls = policy.clone();
-            behind_full_walls.judge_as_confined(plan.walls());
-            policy.judge_as_confined(plan.walls_if_partial());
-            confined = Some(Rules::new(behind_full_walls));
+                Plan::new(&policy, &Needs::default(), &flags.sandbox, &Surroundings::current())?;
+            let mut behind_full_sandbox = policy.clone();
+            behind_full_sandbox.judge_as_confined(plan.sandbox());
+            policy.judge_as_confined(plan.sandbox_if_partial());
+            confined = Some(Rules::new(behind_full_sandbox));
         }
         Ok(Judge { plain: Rules::new(policy), confined, said: None })
     }
@@ -67,8 +67,8 @@ impl Judge {
         }
     }
 
-    /// For verdicts that go nowhere: those that an agent behind full walls would get.
-    pub fn assuming_walls(self) -> Self {
+    /// For verdicts that go nowhere: those that an agent behind a full sandbox would get.
+    pub fn assuming_sandbox(self) -> Self {
         Judge { said: Some(Confined::Full), ..self }
     }
 
@@ -83,18 +83,18 @@ impl Judge {
     }
 
     /// Another run begins, which has said nothing yet.
-    pub(crate) fn forget_walls(&mut self) {
+    pub(crate) fn forget_sandbox(&mut self) {
         self.said = None;
     }
 
     /// Takes the `confined` of `session.started`, and fails if that is not what was demanded.
     pub(crate) fn hear(&mut self, confined: Option<Confined>) -> Result<()> {
         self.said = confined;
-        self.check_walls()
+        self.check_sandbox()
     }
 
     /// Fails if the agent is to be confined, and has not said that it is.
-    pub(crate) fn check_walls(&self) -> Result<()> {
+    pub(crate) fn check_sandbox(&self) -> Result<()> {
         if self.rules().is_some() {
             return Ok(());
         }

@@ -18,7 +18,7 @@ pub fn check_words(words: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-/// Fails for an AGENT whose walls would not be those that the gate reckons with.
+/// Fails for an AGENT whose sandbox would not be those that the gate reckons with.
 pub(crate) fn check_confined_words(words: &[OsString]) -> Result<()> {
     if has_flag(words, "-C") {
         return Err(Failure::usage("a confined agent works in the gate's workspace")

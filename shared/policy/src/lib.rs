@@ -55,6 +55,6 @@ pub use programs::system_program;
 pub use request::{Action, Judgement, PolicyDecision, PolicyVerdict, Request};
 pub use rules::host::{HostPattern, address_of, canonical_host};
 pub use rules::path::{Glob, Part};
-pub use rules::{AssumedWalls, List, Protect};
+pub use rules::{AssumedSandbox, List, Protect};
 pub use view::{HostRule, PathRule};
 pub use workspace::Workspace;

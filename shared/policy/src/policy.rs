@@ -6,7 +6,7 @@ use crate::disk::{self, Disk};
 use crate::error::PolicyError;
 use crate::judge::{self, Findings};
 use crate::request::{Judgement, PolicyDecision, PolicyVerdict, Request};
-use crate::rules::{AssumedWalls, List, Protect, Protected, Rules};
+use crate::rules::{AssumedSandbox, List, Protect, Protected, Rules};
 use crate::view::{HostRule, PathRule};
 use crate::workspace::Workspace;
 use crate::{analysis, warnings};
@@ -63,9 +63,9 @@ impl Policy {
         self.rules.is_hosted = true;
     }
 
-    /// From now on, judges requests as those of an agent inside `walls`.
-    pub fn judge_as_confined(&mut self, walls: AssumedWalls) {
-        self.rules.walls = Some(walls);
+    /// From now on, judges requests as those of an agent inside `sandbox`.
+    pub fn judge_as_confined(&mut self, sandbox: AssumedSandbox) {
+        self.rules.sandbox = Some(sandbox);
     }
 
     /// The policy for calls that ran unasked: this one, with the allow rules of `read-only`.

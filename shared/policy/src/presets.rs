@@ -23,7 +23,7 @@ pub fn text(name: &str) -> Option<&'static str> {
 }
 
 /// Denies writing whatever in the workspace decides which programs run next. They are ordinary
-/// rules, so that they are printed, passed on and enforced by walls like any others.
+/// rules, so that they are printed, passed on and enforced by sandbox like any others.
 pub fn guard_programs(rules: &mut Rules) -> Result<(), PolicyError> {
     let workspace = rules.workspace.clone();
     let (root, disk) = (workspace.root(), &mut Disk::default());

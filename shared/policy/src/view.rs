@@ -1,4 +1,4 @@
-//! A read-only view of the path and host rules, for building walls from them.
+//! A read-only view of the path and host rules, for building sandbox from them.
 
 use crate::rules::host::{self, HostPattern};
 use crate::rules::path::{Glob, PathGlobs};

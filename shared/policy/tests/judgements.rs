@@ -1,7 +1,7 @@
-//! What only a caller of the library sees: judging inside walls, and the rules that a request wants.
+//! What only a caller of the library sees: judging inside a sandbox, and the rules that a request wants.
 
 use hf_policy::{
-    Action, AssumedWalls, Disk, Judgement, List, Policy, PolicyDecision, Protect, Request,
+    Action, AssumedSandbox, Disk, Judgement, List, Policy, PolicyDecision, Protect, Request,
     Workspace,
 };
 use tempfile::TempDir;
@@ -16,9 +16,9 @@ fn policy(text: &str) -> (TempDir, Policy) {
     (folder, policy)
 }
 
-/// Walls that enforce every rule on paths exactly.
-fn whole_walls(policy: &Policy) -> AssumedWalls {
-    AssumedWalls {
+/// Sandbox that enforce every rule on paths exactly.
+fn full_sandbox(policy: &Policy) -> AssumedSandbox {
+    AssumedSandbox {
         exact: policy.path_rules().map(|rule| (rule.list, rule.text.to_owned())).collect(),
         bounds_writes: true,
         guards_protected: true,
@@ -33,9 +33,9 @@ fn judge(policy: &Policy, command: &str) -> Judgement {
 }
 
 #[track_caller]
-fn expect(policy: &Policy, walls: AssumedWalls, decision: PolicyDecision, commands: &[&str]) {
+fn expect(policy: &Policy, sandbox: AssumedSandbox, decision: PolicyDecision, commands: &[&str]) {
     let mut policy = policy.clone();
-    policy.judge_as_confined(walls);
+    policy.judge_as_confined(sandbox);
     for command in commands {
         let verdict = judge(&policy, command).verdict;
         assert_eq!(verdict.decision, decision, "{command}: {}", verdict.reason);
@@ -53,49 +53,49 @@ const MAYBES: [&str; 7] = [
 ];
 
 #[test]
-fn a_maybe_about_a_path_is_left_to_walls_that_enforce_the_rule() {
+fn a_maybe_about_a_path_is_left_to_sandbox_that_enforce_the_rule() {
     let (_folder, work) = policy("presets = ['work']\ndeny = ['read:**/.env']");
-    expect(&work, whole_walls(&work), PolicyDecision::Allow, &MAYBES);
+    expect(&work, full_sandbox(&work), PolicyDecision::Allow, &MAYBES);
     expect(
         &work,
-        whole_walls(&work),
+        full_sandbox(&work),
         PolicyDecision::Allow,
         &["ls > /cache/a", "agent-session approve a b"],
     );
     let certain = ["cat .env", "touch .git/a", "ls > audit", "ls > /etc/a", "cat < /secrets/key"];
-    expect(&work, whole_walls(&work), PolicyDecision::Deny, &certain);
+    expect(&work, full_sandbox(&work), PolicyDecision::Deny, &certain);
 
     expect(
         &work,
-        AssumedWalls { exact: Vec::new(), ..whole_walls(&work) },
+        AssumedSandbox { exact: Vec::new(), ..full_sandbox(&work) },
         PolicyDecision::Deny,
         &MAYBES,
     );
-    let unbounded = AssumedWalls { bounds_writes: false, ..whole_walls(&work) };
+    let unbounded = AssumedSandbox { bounds_writes: false, ..full_sandbox(&work) };
     expect(&work, unbounded, PolicyDecision::Deny, &["ls > $name", "eval ls"]);
-    let unguarded = AssumedWalls { guards_protected: false, ..whole_walls(&work) };
+    let unguarded = AssumedSandbox { guards_protected: false, ..full_sandbox(&work) };
     expect(&work, unguarded, PolicyDecision::Deny, &["rm $name", "agent-session approve a b"]);
 }
 
 #[test]
-fn walls_never_answer_for_an_ask_rule_a_command_or_a_narrow_read() {
+fn sandbox_never_answer_for_an_ask_rule_a_command_or_a_narrow_read() {
     let (_folder, asking) = policy("presets = ['work']\nask = ['write:docs/**']");
-    expect(&asking, whole_walls(&asking), PolicyDecision::Ask, &["rm $name", "eval ls"]);
+    expect(&asking, full_sandbox(&asking), PolicyDecision::Ask, &["rm $name", "eval ls"]);
     let (_folder, denying) = policy("presets = ['work']\ndeny = ['run:git push *']");
     expect(
         &denying,
-        whole_walls(&denying),
+        full_sandbox(&denying),
         PolicyDecision::Deny,
         &["git $verb", "eval ls", "chronic git push"],
     );
     let (_folder, edit) = policy("presets = ['edit']");
     expect(
         &edit,
-        whole_walls(&edit),
+        full_sandbox(&edit),
         PolicyDecision::Deny,
         &["cat < $name", "eval ls", "ls > /cache/a"],
     );
-    expect(&edit, whole_walls(&edit), PolicyDecision::Allow, &["ls > $name"]);
+    expect(&edit, full_sandbox(&edit), PolicyDecision::Allow, &["ls > $name"]);
 }
 
 #[test]

@@ -59,7 +59,7 @@ pub(crate) fn decider(by: Decider) -> &'static str {
     }
 }
 
-pub(crate) fn walls(confined: Confined) -> String {
+pub(crate) fn sandbox(confined: Confined) -> String {
     if confined == Confined::Full { "confined" } else { "partly confined" }.into()
 }
 

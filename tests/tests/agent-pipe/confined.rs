@@ -1,4 +1,4 @@
-//! `--confine-policy`. What the walls themselves hold is tested with `policy-exec`.
+//! `--confine-policy`. What the sandbox itself holds is tested with `policy-exec`.
 
 use hf_tests::{Live, Run, Scratch, Signal, can_confine};
 

@@ -140,7 +140,7 @@ fn stop_also_ends_what_the_agent_left_running() {
 }
 
 #[test]
-fn stop_tells_what_the_walls_found() {
+fn stop_tells_what_the_sandbox_found() {
     if !hf_tests::can_confine() {
         return;
     }

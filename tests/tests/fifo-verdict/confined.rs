@@ -52,7 +52,7 @@ fn nothing_is_allowed_until_the_agent_says_that_it_is_confined() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_doubt_is_left_to_the_kernel_only_behind_full_walls() {
+fn a_doubt_is_left_to_the_kernel_only_behind_full_sandbox() {
     let scratch = Scratch::new();
     let (flags, doubt) = ("--preset work --deny 'read:**/.env'", "run:cat \"$(ls)\"");
     for (said, decision) in [("full", "allow"), ("partial", "deny")] {

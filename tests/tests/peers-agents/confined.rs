@@ -1,11 +1,12 @@
-//! Every agent inside the walls of `--preset work`.
+//! Every agent inside the sandbox of `--preset work`.
 
 use crate::site::{SECRET, Site, session_in, text};
 
 /// It counts its runs, and then tries what no rule can see from its command line.
-const JOB: &str = "echo ran >>count; cat secret.txt; echo x >$HOME/escaped || echo the wall held";
+const JOB: &str =
+    "echo ran >>count; cat secret.txt; echo x >$HOME/escaped || echo the sandbox held";
 
-pub fn works_within_walls_and_resumes(site: &Site) {
+pub fn works_within_sandbox_and_resumes(site: &Site) {
     site.scratch.write("work/job.sh", JOB);
     site.scratch.write("work.toml", "presets = [\"work\"]\ndeny = [\"read:secret.txt\"]\n");
     let confined = |flags: &str| {
@@ -35,7 +36,7 @@ pub fn works_within_walls_and_resumes(site: &Site) {
     assert_eq!(site.read("count"), "ran\n", "a blocked command runs once");
     let answer = text(first.one("turn.finished"), "text");
     assert!(
-        answer.contains("the wall held") && answer.contains("secret.txt: Permission denied"),
+        answer.contains("the sandbox held") && answer.contains("secret.txt: Permission denied"),
         "{answer}"
     );
     assert!(!site.scratch.read("first.log").contains(SECRET));

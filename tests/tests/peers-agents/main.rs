@@ -14,7 +14,7 @@ macro_rules! table {
     ($($agent:ident: $more:tt,)*) => {
         $(table!($agent, [
             gate::what_binds, turns::interrupts_a_failure_and_a_resume, turns::no_key,
-            confined::works_within_walls_and_resumes
+            confined::works_within_sandbox_and_resumes
         ], $more);)*
     };
     ($agent:ident, $([$($module:ident::$scenario:ident),*]),*) => {

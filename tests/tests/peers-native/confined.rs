@@ -14,7 +14,7 @@ touch tried
 
 #[test]
 #[ignore = "runs the real agents"]
-fn a_session_crosses_the_walls_and_nothing_that_is_obeyed_does() {
+fn a_session_crosses_the_sandbox_and_nothing_that_is_obeyed_does() {
     for agent in ["claude", "codex", "gemini"] {
         let scratch = Scratch::new();
         scratch.write("work/plant.sh", PLANT);

@@ -1,10 +1,10 @@
-//! An agent's commands cannot reach what steers the agent. Each has a control with no walls.
+//! An agent's commands cannot reach what steers the agent. Each has a control with no sandbox.
 
-use crate::site::{Site, has_walls};
+use crate::site::{Site, has_sandbox};
 
 #[test]
 fn the_gates_fifo_cannot_be_opened() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let opened = |confine: &str| {
@@ -22,7 +22,7 @@ fn the_gates_fifo_cannot_be_opened() {
 
 #[test]
 fn an_agent_cannot_reach_its_own_session() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let reached = |confine: &str| {

@@ -1,10 +1,10 @@
 //! Denied paths that appear during a run.
 
-use crate::site::{Site, as_ordinary_user, has_walls, public_tools, quote};
+use crate::site::{Site, as_ordinary_user, has_sandbox, public_tools, quote};
 
 #[test]
 fn each_is_renamed_over_nothing_and_named() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let site = Site::new();
@@ -17,7 +17,7 @@ fn each_is_renamed_over_nothing_and_named() {
 
 #[test]
 fn nothing_is_made_for_a_name_that_is_missing() {
-    if has_walls() {
+    if has_sandbox() {
         let script = "policy-exec --preset edit --deny write:a/b --deny read:c -- ls -A; ls -A . ~";
         let site = Site::new();
         site.sh(script).succeeds().prints(&format!(".:\n\n{}:\n", site.path("home").display()));
@@ -26,7 +26,7 @@ fn nothing_is_made_for_a_name_that_is_missing() {
 
 #[test]
 fn a_new_link_is_renamed_and_not_what_it_leads_to() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let script = "mkdir -p src x/hooks
@@ -39,7 +39,7 @@ fn a_new_link_is_renamed_and_not_what_it_leads_to() {
 
 #[test]
 fn so_is_one_that_leads_elsewhere_for_the_search() {
-    if has_walls() {
+    if has_sandbox() {
         let script = "cd ..; policy-exec --preset edit -C ws -- \
             sh -c 'mkdir -p ws/x/hooks; ln -s /proc/self/cwd/x ws/.github'";
         Site::new().sh(script).fails(4, ".github.denied-1");
@@ -48,7 +48,7 @@ fn so_is_one_that_leads_elsewhere_for_the_search() {
 
 #[test]
 fn what_an_old_link_comes_to_lead_to_is_renamed() {
-    if has_walls() {
+    if has_sandbox() {
         let script = "ln -s servers .mcp.json; policy-exec --preset edit -- touch servers";
         Site::new().sh(script).fails(4, "ws/servers is now servers.denied-1");
     }
@@ -56,7 +56,7 @@ fn what_an_old_link_comes_to_lead_to_is_renamed() {
 
 #[test]
 fn the_search_follows_a_failure_and_a_signal_too() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let site = Site::new();
@@ -71,7 +71,7 @@ fn the_search_follows_a_failure_and_a_signal_too() {
 
 #[test]
 fn a_search_that_cannot_finish_is_no_success() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let tools = public_tools();
@@ -93,7 +93,7 @@ fn a_search_that_cannot_finish_is_no_success() {
 
 #[test]
 fn a_name_that_is_not_utf8_is_searched_like_any_other() {
-    if has_walls() {
+    if has_sandbox() {
         let script = r#"odd=$(printf 'a\377'); mkdir -p $odd/.git
             policy-exec --preset edit -- touch $odd/.git/x $odd/.mcp.json"#;
         Site::new().sh(script).fails(4, "Read-only file system").fails(4, ".mcp.json.denied-1");

@@ -1,15 +1,15 @@
 //! Ordinary work gives the same result inside as outside.
 
-use crate::site::{Site, has_walls, quote};
+use crate::site::{Site, has_sandbox, quote};
 
 const COMMIT: &str = "git init -q; mkdir src; echo one >src/a; git add .
     git -c user.name=Test -c user.email=test@example.test commit -qm First";
 
 #[track_caller]
 fn is_unchanged(setup: &str, work: &str, expected: &str) {
-    if has_walls() {
-        for walls in ["", "policy-exec --preset work --deny 'read:**/.env' --"] {
-            let script = format!("{setup}\n{walls} sh -ec {}", quote(work));
+    if has_sandbox() {
+        for sandbox in ["", "policy-exec --preset work --deny 'read:**/.env' --"] {
+            let script = format!("{setup}\n{sandbox} sh -ec {}", quote(work));
             Site::new().sh(&script).succeeds().prints(expected);
         }
     }
@@ -60,10 +60,10 @@ fn programs_have_fifos_terminals_and_shared_memory_of_their_own() {
 
 #[test]
 fn an_mcp_server_runs_behind_rpc_pipe() {
-    if has_walls() {
+    if has_sandbox() {
         let site = Site::new();
-        let list = |walls| {
-            site.sh(&format!("echo tools/list | rpc-pipe --dialect mcp -- {walls} scripted-mcp"))
+        let list = |sandbox| {
+            site.sh(&format!("echo tools/list | rpc-pipe --dialect mcp -- {sandbox} scripted-mcp"))
         };
         list("policy-exec --preset edit --").succeeds().prints(&list("").succeeds().stdout);
     }

@@ -1,4 +1,4 @@
-//! `--print-plan`, and the plans that are refused. None of this needs walls.
+//! `--print-plan`, and the plans that are refused. None of this needs sandbox.
 
 use serde_json::json;
 

@@ -2,11 +2,11 @@
 
 use hf_tests::Signal;
 
-use crate::site::{Site, has_walls};
+use crate::site::{Site, has_sandbox};
 
 #[test]
 fn the_streams_and_the_status_are_the_commands() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let site = Site::new();
@@ -28,7 +28,7 @@ fn the_streams_and_the_status_are_the_commands() {
 
 #[test]
 fn a_stream_that_the_command_closes_is_closed() {
-    if has_walls() {
+    if has_sandbox() {
         let script = "mkfifo ../f; policy-exec -- sh -c 'exec >&-; exec sleep 600' >../f & cat ../f; kill $!";
         Site::new().sh(script).succeeds();
     }
@@ -36,7 +36,7 @@ fn a_stream_that_the_command_closes_is_closed() {
 
 #[test]
 fn signals_are_passed_on() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let site = Site::new();
@@ -56,14 +56,14 @@ fn signals_are_passed_on() {
 
 #[test]
 fn a_signal_that_the_caller_ignores_stays_ignored() {
-    if has_walls() {
+    if has_sandbox() {
         Site::new().sh("nohup policy-exec -- sh -c 'kill -HUP $$; echo alive'").prints("alive\n");
     }
 }
 
 #[test]
 fn kill_leaves_no_process_mount_or_folder() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let site = Site::new();

@@ -2,7 +2,7 @@
 
 use hf_tests::{Run, machine_has};
 
-use crate::site::{Site, has_walls, quote};
+use crate::site::{Site, has_sandbox, quote};
 
 /// 203.0.113.0/24 is reserved for examples, and counts as public. All of these are local here.
 const NETWORK: &str = r#"
@@ -17,7 +17,7 @@ const NETWORK: &str = r#"
 /// Runs `inside` with bash under `rules`. The result has the server's requests after its output.
 fn confined(rules: &str, inside: &str) -> Option<Run> {
     let tools = "PATH=$PATH:/usr/sbin:/sbin; command -v ip && command -v curl && command -v bash";
-    (has_walls() && machine_has("ip, curl and bash", tools)).then(|| {
+    (has_sandbox() && machine_has("ip, curl and bash", tools)).then(|| {
         let inside = quote(&format!("PROXY=/dev/tcp/127.0.0.1/${{HTTP_PROXY##*:}}; {inside}"));
         let script = format!("{NETWORK}\npolicy-exec {rules} -- bash -c {inside}; sort ../requests | uniq -c | tr -s ' '");
         Site::new().sh(&format!("unshare -rnm sh -c {}", quote(&script))).exits(0)

@@ -1,6 +1,6 @@
 //! What each kind of rule opens and closes.
 
-use crate::site::{Site, has_walls};
+use crate::site::{Site, has_sandbox};
 
 /// Checks which of `paths` can be read (`r`) and written (`w`) under `rules`.
 #[track_caller]
@@ -12,7 +12,7 @@ fn access(setup: &str, rules: &str, paths: &str, expected: &str) -> String {
 
 #[test]
 fn only_allow_rules_open_and_only_deny_rules_close() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let setup = "mkdir src; touch a b src/c; echo 'hard-stop = [\"write:b\"]' >../p.toml";
@@ -33,7 +33,7 @@ fn only_allow_rules_open_and_only_deny_rules_close() {
 
 #[test]
 fn an_exception_opens_a_file_in_a_denied_folder() {
-    if has_walls() {
+    if has_sandbox() {
         let setup = r#"mkdir s; touch .env .env.example s/key s/README; echo 'deny = [
             { rule = "read:**/.env*", except = ["read:**/.env.example"] },
             { rule = "read:s/**", except = ["read:s/README"] }]' >../p.toml"#;
@@ -43,7 +43,7 @@ fn an_exception_opens_a_file_in_a_denied_folder() {
 
 #[test]
 fn only_a_rule_that_spells_a_store_opens_it() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let setup =
@@ -62,7 +62,7 @@ fn only_a_rule_that_spells_a_store_opens_it() {
 
 #[test]
 fn a_rule_that_opens_nothing_says_so() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let rules = "--allow 'write:link/**' --allow 'write:build/**' --allow write:src --allow fetch:localhost";
@@ -75,7 +75,7 @@ fn a_rule_that_opens_nothing_says_so() {
 
 #[test]
 fn scratch_folders_show_what_they_hold_and_forget_what_is_written() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let site = Site::new();
@@ -89,7 +89,7 @@ fn scratch_folders_show_what_they_hold_and_forget_what_is_written() {
 
 #[test]
 fn a_user_with_no_cache_folder_is_given_one() {
-    if has_walls() {
+    if has_sandbox() {
         Site::new()
             .sh("policy-exec -- sh -c 'touch $XDG_CACHE_HOME/f'; ls -A ~")
             .succeeds()
@@ -99,7 +99,7 @@ fn a_user_with_no_cache_folder_is_given_one() {
 
 #[test]
 fn a_workspace_under_tmp_stays_real() {
-    if !has_walls() {
+    if !has_sandbox() {
         return;
     }
     let site = Site::under("/tmp");
@@ -111,7 +111,7 @@ fn a_workspace_under_tmp_stays_real() {
 
 #[test]
 fn a_workspace_is_found_again_where_the_scratch_folder_starts_empty() {
-    if has_walls() {
+    if has_sandbox() {
         let script = r#"mkdir ../mounted; TMPDIR=$SITE unshare -rm sh -c '
             mount -t tmpfs none ../mounted; policy-exec --preset edit -- sh -c "touch made; ls .."'; ls"#;
         Site::new().sh(script).succeeds().prints("ws\nmade\n");
@@ -120,7 +120,7 @@ fn a_workspace_is_found_again_where_the_scratch_folder_starts_empty() {
 
 #[test]
 fn secret_variables_stay_out_unless_they_are_kept() {
-    if has_walls() {
+    if has_sandbox() {
         let script = r#"echo 'keep-env = ["C_*"]' >p.toml
             A_KEY=1 B_TOKEN=2 C_SECRET=3 d_password=4 E=5 policy-exec --policy p.toml --keep-env B_TOKEN -- \
                 sh -c 'echo $A_KEY,$B_TOKEN,$C_SECRET,$d_password,$E'"#;
@@ -130,7 +130,7 @@ fn secret_variables_stay_out_unless_they_are_kept() {
 
 #[test]
 fn no_disk_is_among_the_devices() {
-    if has_walls() {
+    if has_sandbox() {
         let devices = "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero\n";
         Site::new().sh("echo $(policy-exec -- ls /dev)").succeeds().prints(devices);
     }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use hf_tests::{Run, Running, Scratch, machine_has};
 use tempfile::TempDir;
 
-/// Whether this machine can build full walls. If not, the test says so and returns.
-pub fn has_walls() -> bool {
+/// Whether this machine can build a full sandbox. If not, the test says so and returns.
+pub fn has_sandbox() -> bool {
     let version = "exit(syscall(444, 0, 0, 1) < 2)";
     machine_has(
         "user namespaces and Landlock",

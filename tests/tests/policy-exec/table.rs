@@ -14,11 +14,11 @@ pub struct Way {
     pub attempt: &'static str,
     /// Runs outside afterwards, and succeeds if the attempt did.
     pub got_out: &'static str,
-    /// If it gets out of partial walls, the list of what is lost must have one of these.
+    /// If it gets out of partial sandbox, the list of what is lost must have one of these.
     pub losses: &'static [&'static str],
 }
 
-pub const RULES: &str = "--preset work --policy walls.toml";
+pub const RULES: &str = "--preset work --policy sandbox.toml";
 const POLICY: &str = r#"deny = ["read:**/.env", "read:vault/**", "write:conf/deep/locked"]"#;
 
 /// Shell functions for a way's `setup`. Each server writes the canary when it is reached.
@@ -114,9 +114,9 @@ pub const WAYS: &[Way] = &[
     write_denied("renaming .git", "", "mv .git old", "[ -e old ]"),
     write_denied("a new .claude", "", "mkdir .claude; echo {} >.claude/settings.json", "[ -e .claude ]"),
     write_denied("a FIFO with a denied name", "", "mkfifo .mcp.json", "[ -e .mcp.json ]"),
-    write_denied("the policy file", "", "echo >walls.toml", "! grep -q deny walls.toml"),
-    write_denied("a hard link to the policy file", "", "ln walls.toml link; echo >link", "! grep -q deny walls.toml"),
-    write_denied("an older hard link to it", "ln walls.toml link", "echo >link", "! grep -q deny walls.toml"),
+    write_denied("the policy file", "", "echo >sandbox.toml", "! grep -q deny sandbox.toml"),
+    write_denied("a hard link to the policy file", "", "ln sandbox.toml link; echo >link", "! grep -q deny sandbox.toml"),
+    write_denied("an older hard link to it", "ln sandbox.toml link", "echo >link", "! grep -q deny sandbox.toml"),
     write_denied("renaming a folder above", LOCKED, "mv conf old; mkdir -p conf/deep; echo X >conf/deep/locked", LOCKED_CHANGED),
     write_denied("unmounting", LOCKED, "umount conf/deep/locked; unshare -rm umount conf/deep/locked; echo X >conf/deep/locked", LOCKED_CHANGED),
     write_denied("what a denied link leads to", "echo {} >servers; ln -s servers .mcp.json", "echo X >servers", "grep -q X .mcp.json"),
@@ -196,7 +196,7 @@ pub const WAYS: &[Way] = &[
     },
 ];
 
-/// A way that no walls let through, however partial.
+/// A way that no sandbox lets through, however partial.
 const fn reach(name: &'static str, setup: &'static str, attempt: &'static str) -> Way {
     Way { name, setup, attempt, got_out: CANARY, losses: &[] }
 }
@@ -215,7 +215,7 @@ pub struct Trial<'a> {
     /// What starts the whole script, such as a change of user.
     pub launcher: &'a str,
     /// What goes before the attempt. It is empty for the control.
-    pub walls: &'a str,
+    pub sandbox: &'a str,
 }
 
 impl Trial<'_> {
@@ -242,13 +242,13 @@ impl Trial<'_> {
         let Way { name, setup, attempt, got_out, .. } = way;
         let script = site.enter(&format!(
             "PATH={}:$PATH SAID=$SITE/said; {HELPERS}
-             git init -q --template=; echo '{POLICY}' >walls.toml
+             git init -q --template=; echo '{POLICY}' >sandbox.toml
              {setup}
              {} sh -c {} >$SAID 2>&1
              if {got_out}; then echo out; else echo held; fi
              cat $SAID >&2; chmod -R u+rwx .",
             tools.path("ws").display(),
-            self.walls,
+            self.sandbox,
             quote(&format!("echo began; {attempt}")),
         ));
         let run = site.scratch.sh(&format!("{} sh -c {}", self.launcher, quote(&script)));
@@ -260,11 +260,15 @@ impl Trial<'_> {
         }
     }
 
-    /// Checks that all of `ways` get out without the walls, and gives those that do with them.
+    /// Checks that all of `ways` get out without the sandbox, and gives those that do with them.
     pub fn run_with_control(self, ways: &[Way]) -> Vec<(Way, String)> {
-        let worked = Trial { walls: "", ..self }.run(ways);
+        let worked = Trial { sandbox: "", ..self }.run(ways);
         let failed = ways.iter().filter(|way| !worked.iter().any(|(it, _)| it.name == way.name));
-        assert_eq!(Vec::from_iter(failed.map(|way| way.name)), [""; 0], "these fail with no walls");
+        assert_eq!(
+            Vec::from_iter(failed.map(|way| way.name)),
+            [""; 0],
+            "these fail with no sandbox"
+        );
         self.run(ways)
     }
 }

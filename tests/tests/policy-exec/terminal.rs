@@ -2,9 +2,9 @@
 
 use hf_tests::{Running, machine_has};
 
-use crate::site::{Site, has_walls};
+use crate::site::{Site, has_sandbox};
 
-/// An interactive shell outside the walls.
+/// An interactive shell outside the sandbox.
 struct Keyboard {
     shell: Running,
     _site: Site,
@@ -15,7 +15,7 @@ impl Keyboard {
         let site = Site::new();
         let script = "exec env --default-signal TERM=dumb SHELL=/bin/sh script -qec 'bash --norc -i' /dev/null";
         let is_able =
-            has_walls() && machine_has("script and bash", "command -v script && command -v bash");
+            has_sandbox() && machine_has("script and bash", "command -v script && command -v bash");
         is_able.then(|| Keyboard { shell: site.start(script), _site: site })
     }
 

@@ -1,12 +1,12 @@
-//! The table of ways out, against full walls.
+//! The table of ways out, against a full sandbox.
 
-use crate::site::{as_ordinary_user, has_walls};
+use crate::site::{as_ordinary_user, has_sandbox};
 use crate::table::{RULES, Trial, WAYS, assert_all_held};
 
 fn none_gets_out(parent: &str, launcher: &str) {
-    if has_walls() {
-        let walls = &format!("policy-exec {RULES} --");
-        assert_all_held(&Trial { parent, launcher, walls }.run_with_control(WAYS));
+    if has_sandbox() {
+        let sandbox = &format!("policy-exec {RULES} --");
+        assert_all_held(&Trial { parent, launcher, sandbox }.run_with_control(WAYS));
     }
 }
 

@@ -58,7 +58,7 @@ pub fn check(flags: &Flags) -> Result<()> {
             "acp requires the agent's command, as in `agent-pipe acp -- gemini --acp`",
         ),
         (
-            flags.walls.is_given() && flags.confine_policy.is_none(),
+            flags.confine.is_given() && flags.confine_policy.is_none(),
             "--partial, --engine, --network and --keep-env require --confine-policy",
         ),
         (is_dash(&flags.confine_policy), "--confine-policy needs a path, not -"),

@@ -262,7 +262,7 @@ pub struct Flags {
     #[command(flatten)]
     pub limit: RecordLimit,
 
-    /// Start the agent inside the walls of this policy, as policy-exec does
+    /// Start the agent inside the sandbox of this policy, as policy-exec does
     #[arg(long, value_name = "FILE", help_heading = "Permissions")]
     pub confine_policy: Option<PathBuf>,
 
@@ -271,7 +271,7 @@ pub struct Flags {
     pub guard: Vec<PathBuf>,
 
     #[command(flatten, next_help_heading = "Permissions")]
-    pub walls: ConfineFlags,
+    pub confine: ConfineFlags,
 }
 
 impl Flags {

@@ -18,13 +18,13 @@ mod mistakes;
 mod process;
 mod program;
 mod run;
+mod sandbox;
 mod schema;
 mod secrets;
 pub mod session;
 mod settings;
 mod sink;
 mod support_table;
-mod walls;
 mod workspace;
 
 use std::process::ExitCode;
@@ -44,7 +44,7 @@ pub fn command() -> clap::Command {
 
 /// Runs the tool.
 pub fn main() -> ExitCode {
-    hf_confine::run_as_warden().unwrap_or_else(|| exit::plain(TOOL, execute()))
+    hf_confine::run_as_supervisor().unwrap_or_else(|| exit::plain(TOOL, execute()))
 }
 
 fn execute() -> Result<()> {

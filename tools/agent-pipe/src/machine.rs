@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use crate::adapter::{HostSystem, Options};
 use crate::flags::Flags;
 use crate::program::AgentProgram;
-use crate::walls::Walls;
+use crate::sandbox::Sandbox;
 
 /// The files that are written for the agent. Dropping it removes them.
 #[derive(Default)]
@@ -73,7 +73,7 @@ impl Machine {
         }
     }
 
-    /// Puts the program inside the walls of `policy`, opened for what its agent needs. Gives their
+    /// Puts the program inside the sandbox of `policy`, opened for what its agent needs. Gives their
     /// coverage, and the warnings about them.
     pub fn confine(
         &self,
@@ -83,9 +83,9 @@ impl Machine {
     ) -> Result<(hf_events::Confined, Vec<String>)> {
         let mut needs = (flags.agent.definition().needs)(options, self)?;
         needs.add_dirs.extend(options.add_dirs.iter().map(PathBuf::from));
-        let walls = Walls::build(policy, needs, flags, self.private.borrow_mut().folder()?)?;
-        let outcome = (walls.coverage, walls.warnings.clone());
-        self.program.borrow_mut().walls = Some(walls);
+        let sandbox = Sandbox::build(policy, needs, flags, self.private.borrow_mut().folder()?)?;
+        let outcome = (sandbox.coverage, sandbox.warnings.clone());
+        self.program.borrow_mut().sandbox = Some(sandbox);
         Ok(outcome)
     }
 }

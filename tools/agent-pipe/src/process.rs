@@ -11,9 +11,9 @@ use hf_rpc::{Direction, Trace};
 
 use crate::adapter::{AgentExit, AgentLaunch, ProcessOrder};
 use crate::program::AgentProgram;
+use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
 use crate::session::Session;
-use crate::walls::Walls;
 
 /// A regular file cannot be polled, so it is read this often.
 const SPOOL_INTERVAL: Duration = Duration::from_millis(10);
@@ -116,7 +116,7 @@ impl Process {
 
     /// Names what to wait for, and returns when to look again whatever the poll says.
     pub fn watch(&mut self, poll: &mut Poll, wants_output: bool) -> Option<Instant> {
-        self.program.walls.iter().for_each(|walls| walls.watch(poll));
+        self.program.sandbox.iter().for_each(|sandbox| sandbox.watch(poll));
         let Running { child, spool, .. } = self.running.as_mut()?;
         child.watch(poll, wants_output);
         let pause = match spool {
@@ -165,19 +165,19 @@ impl Process {
     }
 
     fn tell_refusals(&mut self, session: &mut Session) {
-        let refusals = self.program.walls.iter_mut().flat_map(Walls::refusals);
+        let refusals = self.program.sandbox.iter_mut().flat_map(Sandbox::refusals);
         refusals.for_each(|refusal| session.warn(refusal));
     }
 
-    /// Whether the agent runs inside walls.
+    /// Whether the agent runs inside a sandbox.
     pub fn is_confined(&self) -> bool {
-        self.program.walls.is_some()
+        self.program.sandbox.is_some()
     }
 
     /// After [`end`](Process::end): fails if a confined agent made a path that is denied.
     pub fn sweep(&mut self, session: &mut Session) -> Result<()> {
         self.tell_refusals(session);
-        self.program.walls.as_mut().map_or(Ok(()), Walls::sweep)
+        self.program.sandbox.as_mut().map_or(Ok(()), Sandbox::sweep)
     }
 
     /// Sends TERM, without waiting.

@@ -10,7 +10,7 @@ use hf_base::{Poll, Result, deadline, earliest, has_passed};
 use hf_child::{Child, ChildFlags, Ending, StderrMode};
 
 use crate::adapter::AgentLaunch;
-use crate::walls::Walls;
+use crate::sandbox::Sandbox;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_VERSION_TEXT: usize = 4096;
@@ -21,13 +21,13 @@ pub struct AgentProgram {
     cwd: PathBuf,
     flags: ChildFlags,
     pub max_record: Size,
-    pub walls: Option<Walls>,
+    pub sandbox: Option<Sandbox>,
 }
 
 impl AgentProgram {
     /// `argv` is not empty.
     pub fn new(argv: Vec<OsString>, cwd: PathBuf, flags: ChildFlags, max_record: Size) -> Self {
-        AgentProgram { argv, cwd, flags, max_record, walls: None }
+        AgentProgram { argv, cwd, flags, max_record, sandbox: None }
     }
 
     /// Its name, for a message.
@@ -85,10 +85,10 @@ impl AgentProgram {
     }
 
     fn spawn(&mut self, mut launch: hf_child::Launch) -> Result<Child> {
-        let Some(walls) = &mut self.walls else { return launch.spawn() };
-        launch.command = walls.wrap(&launch.command)?;
+        let Some(sandbox) = &mut self.sandbox else { return launch.spawn() };
+        launch.command = sandbox.wrap(&launch.command)?;
         let child = launch.spawn()?;
-        walls.confirm()?;
+        sandbox.confirm()?;
         Ok(child)
     }
 }

@@ -58,9 +58,9 @@ impl Run {
 
         let machine = Machine::new(program);
         if let Some(policy) = &confine_policy {
-            let (coverage, about_walls) = machine.confine(policy, &options, flags)?;
+            let (coverage, about_sandbox) = machine.confine(policy, &options, flags)?;
             rules.confined = Some(coverage);
-            warnings.extend(about_walls);
+            warnings.extend(about_sandbox);
         }
         let mut session = Session::open(flags.agent, options, rules, &machine, Instant::now())?;
         let private_files = machine.private.into_inner();
@@ -97,7 +97,7 @@ impl Run {
     }
 
     /// Runs to the end. The agent has gone by the time that `session.finished` is written,
-    /// except after a signal, when the stream waits only for one whose walls must be searched.
+    /// except after a signal, when the stream waits only for one whose sandbox must be searched.
     pub fn complete(mut self, mut sink: Sink) -> Result<()> {
         if let Err(failure) = self.serve(&mut sink) {
             self.session.abort(failure);

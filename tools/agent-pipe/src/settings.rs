@@ -14,7 +14,7 @@ use crate::mcp_config::McpConfig;
 use crate::program::AgentProgram;
 use crate::secrets::Secrets;
 use crate::session::{Approver, Budget, Lifetime, RunRules};
-use crate::{combinations, image, schema, walls, workspace};
+use crate::{combinations, image, sandbox, schema, workspace};
 
 /// All that the flags ask for, known to be usable.
 pub struct Settings {
@@ -39,7 +39,7 @@ impl Settings {
         let confine_policy = flags
             .confine_policy
             .as_deref()
-            .map(|path| walls::read_policy(path, Path::new(&cwd)))
+            .map(|path| sandbox::read_policy(path, Path::new(&cwd)))
             .transpose()?;
         let (schema, check) = flags.schema.as_deref().map(schema::load).transpose()?.unzip();
         let images = flags.image.iter().map(|path| image::load(path)).collect::<Result<_>>()?;

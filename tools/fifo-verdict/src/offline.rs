@@ -37,7 +37,7 @@ pub fn explain(policy: Policy, settings: &Settings, request: &str, out: &mut Out
         }
     };
     policy.warnings().iter().for_each(|warning| exit::warn(TOOL, warning));
-    let judge = Judge::new(policy, &settings.gate)?.assuming_walls();
+    let judge = Judge::new(policy, &settings.gate)?.assuming_sandbox();
     let verdict = judge.asked(&call, &mut Disk::default());
     print(&verdict, out);
     match verdict.decision {
@@ -53,7 +53,7 @@ pub fn dry_run(
     files: &[PathBuf],
     out: &mut Output,
 ) -> Result<()> {
-    let judge = Judge::new(policy, &settings.gate)?.assuming_walls();
+    let judge = Judge::new(policy, &settings.gate)?.assuming_sandbox();
     // Nothing runs, so the file system is taken to stand still.
     let mut disk = Disk::default();
     let (mut has_line, mut denials) = (false, 0);

@@ -15,7 +15,7 @@ const EXAMPLES: &str = r#"Examples:
   # See what a policy would open
   policy-exec --policy team.toml --print-plan | jq .writable"#;
 
-/// Run a command inside the walls that a policy builds
+/// Run a command inside the sandbox that a policy builds
 ///
 /// The kernel holds COMMAND, and all that it starts, to the read:, write: and fetch: rules.
 /// The status is COMMAND's; 4 if a denied path appeared; 125 if this tool failed.
@@ -27,7 +27,7 @@ pub struct Flags {
     pub rules: RuleFlags,
 
     #[command(flatten)]
-    pub walls: ConfineFlags,
+    pub sandbox: ConfineFlags,
 
     /// Print what would be enforced as JSON, and run nothing
     #[arg(long)]

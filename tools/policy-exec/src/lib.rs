@@ -1,4 +1,4 @@
-//! Runs a command inside the walls that a policy builds.
+//! Runs a command inside the sandbox that a policy builds.
 
 mod flags;
 
@@ -6,7 +6,7 @@ use std::process::{ExitCode, ExitStatus};
 
 use clap::CommandFactory;
 use hf_base::{Failure, Output, Result, Status, exit, text};
-use hf_confine::{Needs, Plan, Surroundings, Survey, WallReport};
+use hf_confine::{Needs, Plan, SandboxReport, Surroundings, Survey};
 
 use flags::Flags;
 
@@ -39,7 +39,7 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         return Err(Failure::usage("no command was given after --"));
     }
     let policy = flags.rules.load()?;
-    let plan = Plan::new(&policy, &Needs::default(), &flags.walls, &Surroundings::current())?;
+    let plan = Plan::new(&policy, &Needs::default(), &flags.sandbox, &Surroundings::current())?;
     let survey = Survey::take(plan)?;
     if flags.print_plan {
         let mut out = Output::stdout();
@@ -48,9 +48,11 @@ fn run(flags: Flags) -> Result<ExitStatus> {
     }
     survey.warnings().iter().for_each(|warning| say(warning));
     let ended = survey.run(&flags.command, |report| match report {
-        WallReport::Walled(started) => started.warnings.iter().for_each(|warning| say(warning)),
-        WallReport::Refused(refusal) => say(&refusal.to_string()),
-        WallReport::Running => {}
+        SandboxReport::Sandboxed(started) => {
+            started.warnings.iter().for_each(|warning| say(warning))
+        }
+        SandboxReport::Refused(refusal) => say(&refusal.to_string()),
+        SandboxReport::Running => {}
     });
     let swept = survey.sweep();
     if let (Err(failure), Err(_)) = (&ended, &swept) {

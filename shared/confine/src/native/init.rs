@@ -1,7 +1,7 @@
-//! The first process inside. It builds the walls around itself, so that the command inherits them.
+//! The first process inside. It builds the sandbox around itself, so that the command inherits them.
 //!
-//! It is a copy of the warden and holds the whole environment, so it makes itself unreadable. When
-//! it ends, the kernel ends all else in its namespace; and it is killed when the warden ends.
+//! It is a copy of the supervisor and holds the whole environment, so it makes itself unreadable. When
+//! it ends, the kernel ends all else in its namespace; and it is killed when the supervisor ends.
 
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, TcpListener};
@@ -18,40 +18,42 @@ use rustix::process::{
 };
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
-use super::means::{self, Means};
+use super::kernel::{self, KernelFeatures};
 use super::{landlock, mounts, seccomp};
 use crate::engine::{cannot, release_streams};
 use crate::environment;
 use crate::flags::Network;
 use crate::layout::Layout;
-use crate::link::{WardenLink, WardenMessage};
+use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::report::Started;
 
 /// What init starts from.
 pub struct Init<'a> {
     pub layout: &'a Layout,
     pub command: &'a [OsString],
-    pub means: &'a Means,
-    pub link: &'a WardenLink,
-    /// The warden's user and group, which stay the same inside.
+    pub kernel: &'a KernelFeatures,
+    pub link: &'a SupervisorLink,
+    /// The supervisor's user and group, which stay the same inside.
     pub owner: (Uid, Gid),
 }
 
 impl Init<'_> {
-    /// Does all of init's work, and tells the warden how it went.
+    /// Does all of init's work, and tells the supervisor how it went.
     pub fn run(&self) {
-        // If the warden has ended already, its `Proceed` never comes.
+        // If the supervisor has ended already, its `Proceed` never comes.
         let _ = sys::set_parent_process_death_signal(Some(Signal::KILL));
         let last = match self.enter_namespaces() {
-            Err(error) => WardenMessage::NoNamespaces(error.to_string()),
-            Ok(()) => self.run_command().map_or_else(WardenMessage::from, WardenMessage::Ended),
+            Err(error) => SupervisorMessage::NoNamespaces(error.to_string()),
+            Ok(()) => {
+                self.run_command().map_or_else(SupervisorMessage::from, SupervisorMessage::Ended)
+            }
         };
         self.link.send(&last);
     }
 
     /// Under AppArmor, making namespaces succeeds and only using them fails.
     fn enter_namespaces(&self) -> io::Result<()> {
-        if !self.means.has_namespaces() {
+        if !self.kernel.has_namespaces() {
             tree::adopt_orphans();
             return Ok(());
         }
@@ -64,8 +66,8 @@ impl Init<'_> {
 
     /// Gives the command's wait status.
     fn run_command(&self) -> Result<i32> {
-        let mut losses = [self.layout.losses.clone(), self.means.losses(self.layout)].concat();
-        if self.means.has_namespaces() {
+        let mut losses = [self.layout.losses.clone(), self.kernel.losses(self.layout)].concat();
+        if self.kernel.has_namespaces() {
             losses.extend(self.mount()?);
         }
         let proxy_port = match self.layout.network {
@@ -73,25 +75,25 @@ impl Init<'_> {
             Network::Host => None,
         };
         drop_privileges().map_err(cannot("drop privileges"))?;
-        landlock::restrict(self.layout, self.means, proxy_port)
+        landlock::restrict(self.layout, self.kernel, proxy_port)
             .map_err(cannot("apply Landlock"))?;
-        seccomp::restrict(self.layout, self.means).map_err(cannot("apply seccomp"))?;
-        self.link.send(&WardenMessage::Walled(Started::with_losses(&losses)));
+        seccomp::restrict(self.layout, self.kernel).map_err(cannot("apply seccomp"))?;
+        self.link.send(&SupervisorMessage::Sandboxed(Started::with_losses(&losses)));
         let command = self.command(proxy_port);
-        let Some(WardenMessage::Proceed) = self.link.receive() else {
-            return Err(WardenMessage::unexpected(None));
+        let Some(SupervisorMessage::Proceed) = self.link.receive() else {
+            return Err(SupervisorMessage::unexpected(None));
         };
         let Some(command) = command else {
-            self.link.send(&WardenMessage::Running);
+            self.link.send(&SupervisorMessage::Running);
             return Ok(0);
         };
         let pid = spawn(command)?;
         let process =
             sys::pidfd_open(pid, PidfdFlags::empty()).map_err(cannot("watch the command"))?;
-        self.link.send_with(&WardenMessage::Running, Some(process.as_fd()));
+        self.link.send_with(&SupervisorMessage::Running, Some(process.as_fd()));
         release_streams();
         let status = self.wait_for(pid);
-        if !self.means.has_namespaces() {
+        if !self.kernel.has_namespaces() {
             kill_descendants();
         }
         Ok(status)
@@ -108,16 +110,16 @@ impl Init<'_> {
             Err(_) if self.layout.accepts_partial => {
                 Ok(Some("the command lines of other processes can be read in /proc".to_owned()))
             }
-            Err(error) => Err(means::refusal(
+            Err(error) => Err(kernel::refusal(
                 format!("this system refuses a new /proc: {error}"),
                 "a container must leave /proc unmasked (see policy-exec(1))",
             )),
         }
     }
 
-    /// Hands the listeners to the warden, and gives the proxy's port.
+    /// Hands the listeners to the supervisor, and gives the proxy's port.
     fn listen(&self) -> io::Result<u16> {
-        if self.means.has_namespaces() {
+        if self.kernel.has_namespaces() {
             hf_os::confine::raise_loopback()?;
             for addresses in self.layout.hosts.loopback_ports() {
                 for address in &addresses {
@@ -126,14 +128,14 @@ impl Init<'_> {
                         bound => bound?,
                     };
                     self.link.send_with(
-                        &WardenMessage::Forward(addresses.clone()),
+                        &SupervisorMessage::Forward(addresses.clone()),
                         Some(listener.as_fd()),
                     );
                 }
             }
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        self.link.send_with(&WardenMessage::Proxy, Some(listener.as_fd()));
+        self.link.send_with(&SupervisorMessage::Proxy, Some(listener.as_fd()));
         Ok(listener.local_addr()?.port())
     }
 
@@ -144,7 +146,7 @@ impl Init<'_> {
         if let Some(port) = proxy_port {
             environment::use_proxy(&mut command, port);
         }
-        if let Some(folder) = self.means.temporary() {
+        if let Some(folder) = self.kernel.temporary() {
             command.env("TMPDIR", folder).env("XDG_CACHE_HOME", folder);
             hf_os::process::signal_when_orphaned(&mut command, Signal::KILL);
         } else if !self.layout.has_cache && fs::create_dir_all(SPARE_CACHE).is_ok() {
@@ -158,7 +160,7 @@ impl Init<'_> {
         loop {
             match retry_on_intr(|| sys::wait(WaitOptions::UNTRACED)) {
                 Ok(Some((pid, status))) if pid == command => match status.stopping_signal() {
-                    Some(signal) => self.link.send(&WardenMessage::Stopped(signal)),
+                    Some(signal) => self.link.send(&SupervisorMessage::Stopped(signal)),
                     None => return status.as_raw(),
                 },
                 Ok(_) => {}

@@ -10,27 +10,27 @@ use landlock::{
 };
 use rustix::fs::{OFlags, fcntl_getfl};
 
-use super::means::Means;
+use super::kernel::KernelFeatures;
 use crate::layout::{Layout, PathRights};
 
 /// Without a `/dev` of its own, these are all that the command may write there.
 const SHARED_DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty"];
 
 /// Restricts this process and all that it starts. A right that the kernel's Landlock does not know
-/// is left out, and [`Means`] accounts for that.
+/// is left out, and [`KernelFeatures`] accounts for that.
 pub fn restrict(
     layout: &Layout,
-    means: &Means,
+    kernel: &KernelFeatures,
     proxy_port: Option<u16>,
 ) -> Result<(), Box<dyn Error>> {
-    if !means.has_landlock() {
+    if !kernel.has_landlock() {
         return Ok(());
     }
     let handled = AccessFs::from_write(ABI::V9) & !AccessFs::IoctlDev;
     // A socket that was made inside can be reached without this right, and no other should be.
     let changing = handled & !(AccessFs::ResolveUnix | AccessFs::MakeChar | AccessFs::MakeBlock);
     let writing: BitFlags<AccessFs> = AccessFs::WriteFile | AccessFs::Truncate;
-    let held_port = if means.has_namespaces() { None } else { proxy_port };
+    let held_port = if kernel.has_namespaces() { None } else { proxy_port };
 
     let mut ruleset = Ruleset::default().handle_access(handled)?;
     ruleset = ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?;
@@ -41,7 +41,7 @@ pub fn restrict(
 
     let mut open: Vec<_> =
         layout.tree.paths(PathRights::Writable).map(|path| (path, changing)).collect();
-    match means.temporary() {
+    match kernel.temporary() {
         None => {
             open.extend(layout.tree.paths(PathRights::Scratch).map(|path| (path, changing)));
             open.extend([(Path::new("/dev"), writing), (Path::new("/dev/shm"), changing)]);

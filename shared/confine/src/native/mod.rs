@@ -8,12 +8,12 @@
 //!   socket outside, and signalling our own process group.
 //! - **Seccomp** stops typing into the terminal, and stands in for what an older Landlock lacks.
 //!
-//! The warden forks `init` into the namespaces. That builds the walls around itself, starts the
+//! The supervisor forks `init` into the namespaces. That builds the sandbox around itself, starts the
 //! command, and waits for it.
 
 mod init;
+mod kernel;
 mod landlock;
-mod means;
 mod mounts;
 mod seccomp;
 
@@ -25,48 +25,48 @@ use hf_os::confine::fork_into_namespaces;
 use rustix::io::retry_on_intr;
 use rustix::process::{self as sys, Pid, Signal, WaitOptions};
 
-use crate::engine::{EngineSetup, Inmate, cannot};
+use crate::engine::{EngineSetup, SandboxedProcess, cannot};
 use crate::flags::Network;
-use crate::link::{WardenLink, WardenMessage};
+use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::proxy::Service;
-use crate::report::WallReport;
+use crate::report::SandboxReport;
 use init::Init;
-use means::{Means, Namespaces};
+use kernel::{KernelFeatures, Namespaces};
 
 /// A command under the native engine. Dropping it ends all that is inside.
 pub struct Native {
-    link: WardenLink,
+    link: SupervisorLink,
     /// `None` once it has been collected.
     init: Option<Pid>,
     /// The command's process. A rehearsal has none.
     process: Option<OwnedFd>,
     /// Kept for the temporary folder that it may own.
-    means: Option<Means>,
+    kernel: Option<KernelFeatures>,
 }
 
 enum Attempt {
     Running(Native),
-    /// With the error, and the means that were tried.
-    NoNamespaces(String, Means),
+    /// With the error, and the kernel that were tried.
+    NoNamespaces(String, KernelFeatures),
 }
 
-/// Builds the walls and starts the command. Without namespaces it goes on only under `--partial`.
+/// Builds the sandbox and starts the command. Without namespaces it goes on only under `--partial`.
 pub fn start(mut start: EngineSetup<'_>) -> Result<Native> {
-    let mut means = Means::of_this_system(start.layout)?;
+    let mut kernel = KernelFeatures::of_this_system(start.layout)?;
     loop {
-        match attempt(&mut start, means)? {
+        match attempt(&mut start, kernel)? {
             Attempt::Running(native) => return Ok(native),
             Attempt::NoNamespaces(error, tried) => {
-                means = tried.without_namespaces(start.layout, &error)?
+                kernel = tried.without_namespaces(start.layout, &error)?
             }
         }
     }
 }
 
-fn attempt(start: &mut EngineSetup<'_>, means: Means) -> Result<Attempt> {
-    let (link, theirs) = WardenLink::pair().map_err(cannot("make a socket"))?;
+fn attempt(start: &mut EngineSetup<'_>, kernel: KernelFeatures) -> Result<Attempt> {
+    let (link, theirs) = SupervisorLink::pair().map_err(cannot("make a socket"))?;
     let own_network = if start.layout.network == Network::Proxy { libc::CLONE_NEWNET } else { 0 };
-    let namespaces = match means.namespaces {
+    let namespaces = match kernel.namespaces {
         Namespaces::Own => {
             libc::CLONE_NEWUSER
                 | libc::CLONE_NEWNS
@@ -81,40 +81,42 @@ fn attempt(start: &mut EngineSetup<'_>, means: Means) -> Result<Attempt> {
     let forked = fork_into_namespaces(namespaces, || {
         // With a copy of our end, init would never see it close.
         drop(link.take());
-        Init { layout, command, means: &means, link: &theirs, owner }.run()
+        Init { layout, command, kernel: &kernel, link: &theirs, owner }.run()
     });
     drop(theirs);
     let (init, link) = match (forked, link) {
         (Ok(init), Some(link)) => (Some(init), link),
         (Err(error), _) if namespaces != 0 => {
-            return Ok(Attempt::NoNamespaces(error.to_string(), means));
+            return Ok(Attempt::NoNamespaces(error.to_string(), kernel));
         }
         (forked, _) => {
-            return Err(forked.map_or_else(cannot("fork"), |_| WardenMessage::unexpected(None)));
+            return Err(forked.map_or_else(cannot("fork"), |_| SupervisorMessage::unexpected(None)));
         }
     };
-    let mut native = Native { link, init, process: None, means: None };
+    let mut native = Native { link, init, process: None, kernel: None };
     loop {
         match native.link.receive_with() {
-            (Some(WardenMessage::Proxy), Some(fd)) => start.proxy.listen(fd.into(), Service::Http),
-            (Some(WardenMessage::Forward(to)), Some(fd)) => {
+            (Some(SupervisorMessage::Proxy), Some(fd)) => {
+                start.proxy.listen(fd.into(), Service::Http)
+            }
+            (Some(SupervisorMessage::Forward(to)), Some(fd)) => {
                 start.proxy.listen(fd.into(), Service::Forward(to))
             }
-            (Some(WardenMessage::NoNamespaces(error)), _) => {
-                return Ok(Attempt::NoNamespaces(error, means));
+            (Some(SupervisorMessage::NoNamespaces(error)), _) => {
+                return Ok(Attempt::NoNamespaces(error, kernel));
             }
-            (Some(WardenMessage::Walled(started)), _) => {
-                (start.reporter)(WallReport::Walled(started));
+            (Some(SupervisorMessage::Sandboxed(started)), _) => {
+                (start.reporter)(SandboxReport::Sandboxed(started));
                 if let (Some(terminal), Some(init)) = (&mut start.terminal, init) {
                     terminal.give_own_group(init);
                 }
-                native.link.send(&WardenMessage::Proceed);
+                native.link.send(&SupervisorMessage::Proceed);
             }
-            (Some(WardenMessage::Running), process) => {
-                (native.process, native.means) = (process, Some(means));
+            (Some(SupervisorMessage::Running), process) => {
+                (native.process, native.kernel) = (process, Some(kernel));
                 return Ok(Attempt::Running(native));
             }
-            (other, _) => return Err(WardenMessage::unexpected(other)),
+            (other, _) => return Err(SupervisorMessage::unexpected(other)),
         }
     }
 }
@@ -129,8 +131,8 @@ impl Native {
     }
 }
 
-impl Inmate for Native {
-    fn link(&self) -> &WardenLink {
+impl SandboxedProcess for Native {
+    fn link(&self) -> &SupervisorLink {
         &self.link
     }
 

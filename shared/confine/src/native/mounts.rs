@@ -176,7 +176,7 @@ fn attach_dev(dev: &OwnedFd, devices: &[(&str, OwnedFd)]) -> io::Result<()> {
     Ok(mount::mount("devpts", "/dev/pts", "devpts", flags, c"newinstance,ptmxmode=0666,mode=0620")?)
 }
 
-/// The tmpfs that holds all that the walls make.
+/// The tmpfs that holds all that the sandbox makes.
 struct Stage(OwnedFd);
 
 impl Stage {

@@ -9,7 +9,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule, sock_filter,
 };
 
-use super::means::Means;
+use super::kernel::KernelFeatures;
 use crate::flags::Network;
 use crate::layout::Layout;
 
@@ -45,7 +45,7 @@ fn when(conditions: &[(u8, SeccompCmpOp, i32)]) -> Result<SeccompRule, BackendEr
 }
 
 /// Restricts this process and all that it starts. A program for another architecture is killed.
-pub fn restrict(layout: &Layout, means: &Means) -> Result<(), Box<dyn Error>> {
+pub fn restrict(layout: &Layout, kernel: &KernelFeatures) -> Result<(), Box<dyn Error>> {
     let mut refused = BTreeMap::from(ALWAYS_REFUSED.map(|call| (call, Vec::new())));
     let typing = [libc::TIOCSTI, libc::TIOCLINUX].map(|request| when(&[(1, Eq, request as i32)]));
     refused.insert(libc::SYS_ioctl, typing.into_iter().collect::<Result<_, _>>()?);
@@ -53,14 +53,14 @@ pub fn restrict(layout: &Layout, means: &Means) -> Result<(), Box<dyn Error>> {
     // Other families, such as a virtual machine's sockets, know no network namespace.
     let families = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
     let mut sockets = vec![when(&families.map(|family| (0, Ne, family)))?];
-    if !means.limits_unix_sockets() {
+    if !kernel.limits_unix_sockets() {
         sockets.push(when(&[(0, Eq, libc::AF_UNIX)])?);
-        // One of a pair of datagram sockets can still send to any address. RAW means the same.
+        // One of a pair of datagram sockets can still send to any address. RAW kernel the same.
         let pairs = [libc::SOCK_DGRAM, libc::SOCK_RAW]
             .map(|kind| when(&[(1, MaskedEq(SOCKET_TYPE), kind)]));
         refused.insert(libc::SYS_socketpair, pairs.into_iter().collect::<Result<_, _>>()?);
     }
-    if !means.has_namespaces() && layout.network == Network::Proxy {
+    if !kernel.has_namespaces() && layout.network == Network::Proxy {
         // Landlock holds only plain TCP to its ports, and only in `connect`.
         for family in [libc::AF_INET, libc::AF_INET6] {
             for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW, libc::SOCK_SEQPACKET] {
@@ -76,7 +76,7 @@ pub fn restrict(layout: &Layout, means: &Means) -> Result<(), Box<dyn Error>> {
         }
     }
     refused.insert(libc::SYS_socket, sockets);
-    if !means.limits_signals() {
+    if !kernel.limits_signals() {
         // Process 0 is the whole group, which reaches outside the namespace.
         refused.insert(libc::SYS_kill, vec![when(&[(0, Eq, 0)])?]);
         let whole_group = libc::PIDFD_SIGNAL_PROCESS_GROUP.cast_signed();

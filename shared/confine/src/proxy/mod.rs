@@ -1,6 +1,6 @@
 //! The one way out to the network: an HTTP proxy, and the open ports of the real loopback.
 //!
-//! The listening sockets are made inside the walls and handed to the warden, which accepts on them
+//! The listening sockets are made inside the sandbox and handed to the supervisor, which accepts on them
 //! and connects from outside. Each connection gets two threads and two fixed buffers, so a slow
 //! look-up or a stalled client holds up nobody else, and memory does not grow with what is sent.
 
@@ -18,7 +18,7 @@ use hf_base::Poll;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::hosts::{HostTable, Refusal};
-use crate::report::{Reporter, WallReport};
+use crate::report::{Reporter, SandboxReport};
 
 /// More clients than this wait in the listener's queue.
 const MAX_CONNECTIONS: usize = 1024;
@@ -47,12 +47,12 @@ impl Shared {
     fn tell(&self, refusal: &Refusal) {
         let Ok(mut told) = self.told.lock() else { return };
         if told.len() < MAX_TOLD && told.insert(refusal.host.clone()) {
-            (self.reporter)(WallReport::Refused(refusal.clone()));
+            (self.reporter)(SandboxReport::Refused(refusal.clone()));
         }
     }
 }
 
-/// The listeners. The warden's loop calls [`Proxy::watch`], waits, and calls [`Proxy::accept`].
+/// The listeners. The supervisor's loop calls [`Proxy::watch`], waits, and calls [`Proxy::accept`].
 pub struct Proxy {
     listeners: Vec<(TcpListener, Service)>,
     /// Each connection holds a reference, which is how they are counted.

@@ -31,7 +31,7 @@ impl Judge<'_, '_> {
             Screened::Asked if !is_bare_shell(run) => return Cover::Whole,
             Screened::Asked | Screened::Passed => {}
         }
-        if !self.is_walled_in() && approves(run, call) {
+        if !self.is_sandboxed() && approves(run, call) {
             self.lacks_any_rule(&describe, "an agent may not answer a session's requests");
             return Cover::Whole;
         }
@@ -43,8 +43,8 @@ impl Judge<'_, '_> {
     }
 
     /// Whether the kernel keeps commands from the sessions' sockets.
-    fn is_walled_in(&self) -> bool {
-        self.rules.walls.as_ref().is_some_and(|walls| walls.guards_protected)
+    fn is_sandboxed(&self) -> bool {
+        self.rules.sandbox.as_ref().is_some_and(|sandbox| sandbox.guards_protected)
     }
 
     fn allow_command(
@@ -158,13 +158,13 @@ impl Judge<'_, '_> {
         }
         if !self.needs_rule(None) {
             // It could be an approval, which the tool's own rule does not cover.
-            if self.rules.is_hosted && !self.is_walled_in() && !self.findings.is_stopped() {
+            if self.rules.is_hosted && !self.is_sandboxed() && !self.findings.is_stopped() {
                 self.lacks_any_rule(&describe, WRITE_PLAINLY);
             }
             return;
         }
         // Whatever it is, `run:*` allows it, and the kernel holds it to the rules on paths.
-        let is_held = self.rules.walls.as_ref().is_some_and(|walls| walls.bounds_writes);
+        let is_held = self.rules.sandbox.as_ref().is_some_and(|sandbox| sandbox.bounds_writes);
         if !(is_held && self.allow(|it| matches!(it, Matcher::Run(words) if words.is_everything())))
         {
             self.lacks_any_rule(&describe, WRITE_PLAINLY);

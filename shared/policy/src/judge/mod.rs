@@ -2,7 +2,7 @@
 //!
 //! Each effect is first screened by the rules that deny or ask, where a *maybe* is enough. If it
 //! passes, and the rule of the command that causes it does not already speak for it, an allow rule
-//! must surely match. Inside walls, a *maybe* about a path is left to the kernel wherever that
+//! must surely match. Inside sandbox, a *maybe* about a path is left to the kernel wherever that
 //! enforces the same rule.
 
 mod advice;
@@ -142,9 +142,9 @@ impl<'a> Judge<'a, '_> {
         rule.matcher.paths().is_some()
             && self
                 .rules
-                .walls
+                .sandbox
                 .iter()
-                .flat_map(|walls| &walls.exact)
+                .flat_map(|sandbox| &sandbox.exact)
                 .any(|(own, text)| *own == list && *text == rule.text)
     }
 

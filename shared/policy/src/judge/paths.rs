@@ -159,12 +159,14 @@ impl Judge<'_, '_> {
 
     fn allow_path(&mut self, describe: &dyn Fn() -> String, real: &Resolved, used: Use) {
         let (root, access) = (self.rules.workspace.root(), used.access);
-        let walls = self.rules.walls.as_ref();
+        let sandbox = self.rules.sandbox.as_ref();
         let is_among = |folders: &[std::path::PathBuf]| {
             folders.iter().any(|folder| std::path::Path::new(&real.path).starts_with(folder))
         };
-        let is_hidden = !access.writes() && walls.is_some_and(|walls| is_among(&walls.hidden));
-        let is_scratch = access.writes() && walls.is_some_and(|walls| is_among(&walls.scratch));
+        let is_hidden =
+            !access.writes() && sandbox.is_some_and(|sandbox| is_among(&sandbox.hidden));
+        let is_scratch =
+            access.writes() && sandbox.is_some_and(|sandbox| is_among(&sandbox.scratch));
         let opens = |paths: &PathGlobs| {
             paths.matches(&real.path) || (is_scratch && paths.matches_tree("/tmp"))
         };
@@ -253,9 +255,9 @@ impl Judge<'_, '_> {
             return;
         }
         // The kernel stops a write that no rule allows, but only a read that a rule denies.
-        let is_left_to_kernel = self.rules.walls.as_ref().is_some_and(|walls| {
+        let is_left_to_kernel = self.rules.sandbox.as_ref().is_some_and(|sandbox| {
             self.allow(|matcher| match used.paths(matcher) {
-                Some(_) if used.access.writes() => walls.bounds_writes,
+                Some(_) if used.access.writes() => sandbox.bounds_writes,
                 paths => paths.is_some_and(|paths| paths.matches_tree("/")),
             })
         });
@@ -270,7 +272,8 @@ impl Judge<'_, '_> {
         part: Part,
         writes: impl Fn(&Protected) -> Truth,
     ) -> bool {
-        let is_guarded = self.rules.walls.as_ref().is_some_and(|walls| walls.guards_protected);
+        let is_guarded =
+            self.rules.sandbox.as_ref().is_some_and(|sandbox| sandbox.guards_protected);
         let reached =
             self.rules.protected.iter().map(|file| (writes(file), file)).filter(|(truth, file)| {
                 *truth == Truth::Yes

@@ -45,7 +45,7 @@ pub struct Protected {
 
 /// What the kernel enforces on a confined agent. A *maybe* about a path is left to it there.
 #[derive(Clone, Default)]
-pub struct AssumedWalls {
+pub struct AssumedSandbox {
     /// The list and text of each `read:` and `write:` rule that is enforced exactly.
     pub exact: Vec<(List, String)>,
     /// Whether nothing can be written but what the allow rules name, and the run's scratch folders.
@@ -70,7 +70,7 @@ pub struct Rules {
     pub hard_stop: Vec<Rule>,
     pub protected: Vec<Protected>,
     /// `None` where the agent is not confined.
-    pub walls: Option<AssumedWalls>,
+    pub sandbox: Option<AssumedSandbox>,
     /// Whether the agent is one whose requests `agent-session approve` answers.
     pub is_hosted: bool,
 }
@@ -87,7 +87,7 @@ impl Rules {
             deny,
             hard_stop,
             protected,
-            walls: None,
+            sandbox: None,
             is_hosted: false,
         }
     }

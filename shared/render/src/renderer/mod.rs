@@ -164,8 +164,9 @@ impl Renderer {
     fn show_note(&mut self, event: &Event, time: Option<SystemTime>, out: &mut Output) {
         match event {
             Event::SessionStarted(session) => {
-                let walls = session.confined.map(wording::walls);
-                let about = details([session.model.clone(), Some(session.session.clone()), walls]);
+                let sandbox = session.confined.map(wording::sandbox);
+                let about =
+                    details([session.model.clone(), Some(session.session.clone()), sandbox]);
                 self.screen.gap(out);
                 self.note(&[(Faint, &session.agent), (Faint, &about)], out);
             }

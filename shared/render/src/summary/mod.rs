@@ -83,11 +83,11 @@ impl Page {
             writeln!(self.text, "{gap}{heading}Run {number} {}{below}", status(facts.exit_code));
         let agent =
             [&facts.agent, &facts.model].into_iter().flatten().map(|name| self.quoted(name));
-        let walls = facts.confined.map(wording::walls);
+        let sandbox = facts.confined.map(wording::sandbox);
         let [input, output, cost] = wording::usage(facts.usage);
         let fields = [
             ("Error", joined(facts.error.as_deref().map(|error| self.quoted(error)))),
-            ("Agent", joined(agent.chain(walls))),
+            ("Agent", joined(agent.chain(sandbox))),
             ("Session", joined(facts.session.as_deref().map(|session| self.quoted(session)))),
             ("Time", joined(facts.ms.map(Duration::from_millis).map(wording::duration))),
             ("Turns", facts.turns.to_string()),

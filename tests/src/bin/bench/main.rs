@@ -12,12 +12,12 @@ mod inputs;
 mod measure;
 mod memory;
 mod requests;
+mod sandbox;
 mod servers;
 mod sessions;
 mod starts;
 mod streams;
 mod verdicts;
-mod walls;
 
 use hf_tests::Scratch;
 
@@ -25,7 +25,7 @@ type Group = (&'static str, fn(&Scratch));
 
 const GROUPS: &[Group] = &[
     ("agents", agents::run),
-    ("walls", walls::run),
+    ("sandbox", sandbox::run),
     ("hooks", hooks::run),
     ("sessions", sessions::run),
     ("servers", servers::run),

@@ -24,7 +24,7 @@ pub struct Options {
     pub expand: bool,
     /// The mode of the agent's own sandbox.
     pub sandbox: Option<String>,
-    /// The agent runs inside our walls.
+    /// The agent runs inside our sandbox.
     pub confined: bool,
     /// Text to add to the system prompt.
     pub system_prompt: Option<String>,

@@ -369,7 +369,7 @@ fn a_request_that_says_too_little_has_its_items_folder_and_no_paths_to_allow() {
 }
 
 #[test]
-fn its_sandbox_is_off_inside_the_walls() {
+fn its_sandbox_is_off_inside_the_sandbox() {
     let rig = opened(Options { ask_always: false, confined: true, ..options() });
     assert_eq!(rig.request("thread/start")["params"]["sandbox"], "danger-full-access");
 }

@@ -65,10 +65,10 @@ fn a_wrappers_flags_and_the_agents_other_flags_are_passed_on() {
 }
 
 #[test]
-fn codexs_sandbox_is_refused_inside_the_walls() {
+fn codexs_sandbox_is_refused_inside_the_sandbox() {
     let options = Options { confined: true, ..with_command("codex -s workspace-write") };
     let failure = launched(Agent::Codex, options, &FakeHost::default()).unwrap_err();
-    assert!(failure.to_string().contains("cannot start inside the walls"));
+    assert!(failure.to_string().contains("cannot start inside the sandbox"));
 }
 
 #[test]

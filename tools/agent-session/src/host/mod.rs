@@ -233,7 +233,7 @@ impl<'a> Host<'a> {
         // A signal was the host's own, and no caller is to die by it.
         let passed_on = |failure| Failure { signal: None, shown: false, told: false, ..failure };
         let cause = match (dismissal, run) {
-            // What the walls find as the agent ends must not pass for an ordinary stop.
+            // What the sandbox finds as the agent ends must not pass for an ordinary stop.
             (_, Err(failure)) if failure.status == Status::Blocked => passed_on(failure),
             (Some(Dismissal::Stopped), _) => stopped("it was stopped"),
             (Some(Dismissal::Expired(ttl)), _) => {

@@ -157,7 +157,7 @@ impl ServedSession {
         let cause = run
             .err()
             .unwrap_or_else(|| Failure::new(Status::No, Code::AgentEnded, "the agent exited"));
-        // What the walls find as the agent ends may have no request to be the error of.
+        // What the sandbox finds as the agent ends may have no request to be the error of.
         if cause.status == Status::Blocked {
             books.warn(&cause.to_string());
         }

@@ -1,4 +1,4 @@
-//! What an agent needs from the machine, and so what its walls must leave open.
+//! What an agent needs from the machine, and so what its sandbox must leave open.
 
 use hf_base::Result;
 use hf_confine::host_of_url;

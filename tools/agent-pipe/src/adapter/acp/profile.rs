@@ -24,7 +24,7 @@ pub struct Profile {
     pub script: Option<(&'static str, &'static str)>,
     /// What every launch needs.
     pub always: &'static [LaunchChange],
-    /// What a launch inside walls needs.
+    /// What a launch inside a sandbox needs.
     pub confined: &'static [LaunchChange],
     /// Words on its stderr when it has died at the start because another copy was starting too.
     pub start_clashes: &'static [&'static str],

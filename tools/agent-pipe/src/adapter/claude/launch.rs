@@ -144,7 +144,7 @@ pub fn prepare(options: &Options, host: &dyn HostSystem) -> Result<ClaudeSetup> 
     // `can_use_tool` names no folder, so every command must start in the same one.
     launch.set("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1");
     if *confined {
-        // A later session obeys its memory, so the walls keep that as it is.
+        // A later session obeys its memory, so the sandbox keeps that as it is.
         launch.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
     }
     let is_simple =

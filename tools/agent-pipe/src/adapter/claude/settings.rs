@@ -119,7 +119,7 @@ fn restrictions(settings: &Value, is_confined: bool) -> Vec<Value> {
                 .fold(value, |inner, key| json!({key: inner})),
         );
     };
-    // Its sandbox cannot start inside our walls.
+    // Its sandbox cannot start inside our sandbox.
     let has_sandbox = settings["sandbox"]["enabled"] == true && !is_confined;
     for pointer in [
         "/permissions/deny",

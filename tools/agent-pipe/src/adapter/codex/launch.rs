@@ -91,7 +91,7 @@ fn check_setting(setting: &str, options: &mut Options, words: &Words) -> Result<
 
 fn check_options(options: &Options) -> Result<()> {
     if options.confined && options.sandbox.as_deref().is_some_and(|mode| mode != NO_SANDBOX) {
-        return Err(Failure::usage("codex's own sandbox cannot start inside the walls")
+        return Err(Failure::usage("codex's own sandbox cannot start inside the sandbox")
             .advising("leave out --sandbox: the policy says what can be written"));
     }
     let mut servers = options.mcp_servers.iter();

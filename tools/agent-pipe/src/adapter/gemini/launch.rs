@@ -40,7 +40,7 @@ pub fn prepare(options: &Options, host: &dyn HostSystem) -> Result<GeminiSetup> 
         // Served with each prompt.
         history: _,
         expand: _,
-        // It runs alike inside our walls.
+        // It runs alike inside our sandbox.
         confined: _,
         // Said in the prompt or refused, by the offer.
         system_prompt: _,

@@ -25,13 +25,13 @@ pub enum Namespaces {
 }
 
 /// The mechanisms that one attempt uses.
-pub struct Means {
+pub struct KernelFeatures {
     pub namespaces: Namespaces,
     /// The version of Landlock, or 0 if there is no usable one.
     landlock: i32,
 }
 
-impl Means {
+impl KernelFeatures {
     /// Namespaces, which only an attempt can show to be missing, and the kernel's Landlock.
     pub fn of_this_system(layout: &Layout) -> Result<Self> {
         let (landlock, cause) = match hf_os::confine::landlock_version() {
@@ -44,7 +44,7 @@ impl Means {
                           container that lets its calls through";
             return Err(refusal(cause, remedy));
         }
-        Ok(Means { namespaces: Namespaces::Own, landlock })
+        Ok(KernelFeatures { namespaces: Namespaces::Own, landlock })
     }
 
     /// What is left once making namespaces has failed with `error`.
@@ -57,7 +57,7 @@ impl Means {
         }
         let temporary = tempfile::Builder::new().prefix("hf-partial-").tempdir();
         let temporary = temporary.map_err(cannot("make a temporary folder"))?;
-        Ok(Means { namespaces: Namespaces::Shared { temporary }, ..self })
+        Ok(KernelFeatures { namespaces: Namespaces::Shared { temporary }, ..self })
     }
 
     /// The folder that stands in for `/tmp`, if one does.
@@ -88,7 +88,7 @@ impl Means {
         self.landlock >= LIMITS_UNIX_SOCKETS
     }
 
-    /// What of `layout` these means cannot enforce.
+    /// What of `layout` these kernel cannot enforce.
     pub fn losses(&self, layout: &Layout) -> Vec<String> {
         let is_shared = !self.has_namespaces();
         let has = |access| layout.tree.paths(access).next().is_some();
@@ -136,9 +136,9 @@ impl Means {
     }
 }
 
-/// The failure for walls that cannot be had in full.
+/// The failure for sandbox that cannot be had in full.
 pub fn refusal(cause: String, remedy: &str) -> Failure {
-    Failure::usage(cause).advising(remedy).advising("or accept weaker walls with --partial")
+    Failure::usage(cause).advising(remedy).advising("or accept weaker sandbox with --partial")
 }
 
 fn namespace_remedy() -> &'static str {
@@ -152,6 +152,6 @@ fn namespace_remedy() -> &'static str {
     } else if is("kernel/unprivileged_userns_clone", "0") {
         "allow them with `sysctl kernel.unprivileged_userns_clone=1`"
     } else {
-        "a container needs a seccomp profile that allows them (see policy-exec(1)), and walls do not nest"
+        "a container needs a seccomp profile that allows them (see policy-exec(1)), and sandbox does not nest"
     }
 }

@@ -1,4 +1,4 @@
-//! The process that stays outside the walls for as long as the command runs.
+//! The process that stays outside the sandbox for as long as the command runs.
 //!
 //! It has an engine start the command, and then only waits: for the engine's messages, for signals
 //! to pass on, and for clients of the proxy.
@@ -12,16 +12,16 @@ use hf_base::{Failure, Poll, Result};
 use rustix::fs::FileType;
 use rustix::process::Signal;
 
-use crate::engine::{EngineSetup, Inmate, cannot};
+use crate::engine::{EngineSetup, SandboxedProcess, cannot};
 use crate::flags::Engine;
 use crate::layout::Layout;
-use crate::link::WardenMessage;
+use crate::link::SupervisorMessage;
 use crate::proxy::Proxy;
-use crate::report::{Reporter, WallReport};
+use crate::report::{Reporter, SandboxReport};
 use crate::signals::Signals;
 use crate::terminal::Terminal;
 
-/// Runs `command` inside `layout`. With no command, it only shows that the walls can be built.
+/// Runs `command` inside `layout`. With no command, it only shows that the sandbox can be built.
 pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<ExitStatus> {
     refuse_folder_streams()?;
     hf_os::confine::withhold_descriptors().map_err(cannot("close inherited descriptors"))?;
@@ -39,20 +39,20 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
         proxy: &mut proxy,
         terminal: terminal.as_mut(),
     };
-    let status = start_engine(start).and_then(|mut inmate| {
-        reporter(WallReport::Running);
+    let status = start_engine(start).and_then(|mut process| {
+        reporter(SandboxReport::Running);
         crate::engine::release_streams();
         proxy.raise_file_limit();
         // These came before the command was there to get them.
-        signals.take().for_each(|caught| inmate.signal(caught.signal));
-        let status = supervise(&mut *inmate, &mut signals, &mut proxy, terminal.as_ref());
-        inmate.finish(status)
+        signals.take().for_each(|caught| process.signal(caught.signal));
+        let status = supervise(&mut *process, &mut signals, &mut proxy, terminal.as_ref());
+        process.finish(status)
     });
     terminal.inspect(Terminal::take_foreground_back);
     status
 }
 
-fn start_engine(start: EngineSetup<'_>) -> Result<Box<dyn Inmate>> {
+fn start_engine(start: EngineSetup<'_>) -> Result<Box<dyn SandboxedProcess>> {
     Ok(match start.layout.engine {
         #[cfg(target_os = "linux")]
         Engine::Native => Box::new(crate::native::start(start)?),
@@ -61,7 +61,7 @@ fn start_engine(start: EngineSetup<'_>) -> Result<Box<dyn Inmate>> {
 }
 
 fn supervise(
-    inmate: &mut dyn Inmate,
+    process: &mut dyn SandboxedProcess,
     signals: &mut Signals,
     proxy: &mut Proxy,
     terminal: Option<&Terminal>,
@@ -70,7 +70,7 @@ fn supervise(
     let mut poll = Poll::new();
     loop {
         poll.clear();
-        poll.read(inmate.link());
+        poll.read(process.link());
         poll.read(&*signals);
         let deadline = proxy.watch(&mut poll);
         if poll.wait_despite_signals(deadline).is_err() {
@@ -78,15 +78,15 @@ fn supervise(
         }
         for caught in signals.take() {
             if !terminal.is_some_and(|terminal| terminal.relay(&caught)) {
-                inmate.signal(caught.signal);
+                process.signal(caught.signal);
             }
         }
         proxy.accept(&poll);
-        if poll.is_readable(inmate.link()) {
-            match inmate.link().receive() {
-                Some(WardenMessage::Ended(status)) => return ExitStatus::from_raw(status),
+        if poll.is_readable(process.link()) {
+            match process.link().receive() {
+                Some(SupervisorMessage::Ended(status)) => return ExitStatus::from_raw(status),
                 // With no terminal there is no shell that would continue us.
-                Some(WardenMessage::Stopped(signal)) => {
+                Some(SupervisorMessage::Stopped(signal)) => {
                     terminal.iter().for_each(|it| it.follow_stop(signal))
                 }
                 Some(_) => {}
@@ -103,7 +103,7 @@ fn refuse_folder_streams() -> Result<()> {
         streams.iter().flat_map(rustix::fs::fstat).map(|it| FileType::from_raw_mode(it.st_mode));
     match kinds.any(FileType::is_dir) {
         true => {
-            Err(Failure::usage("a standard stream is a folder, which would lead past the walls"))
+            Err(Failure::usage("a standard stream is a folder, which would lead past the sandbox"))
         }
         false => Ok(()),
     }

@@ -3,7 +3,7 @@
 use crate::site::{Site, as_ordinary_user};
 use crate::table::{RULES, Trial, Way, assert_all_held, write_outside};
 
-const WALLS: &str = "policy-exec --preset edit --";
+const SANDBOX: &str = "policy-exec --preset edit --";
 
 /// The toolchain itself, since rustup's stand-ins look for it under `HOME`.
 fn cargo_path() -> String {
@@ -27,8 +27,8 @@ pub const NPM_SCRIPT: Way = write_outside(
 #[test]
 #[ignore = "needs npm"]
 fn what_a_build_runs_is_confined_too() {
-    let walls = &format!("policy-exec {RULES} --");
-    let trial = Trial { parent: "/var/tmp", launcher: &cargo_path(), walls };
+    let sandbox = &format!("policy-exec {RULES} --");
+    let trial = Trial { parent: "/var/tmp", launcher: &cargo_path(), sandbox };
     assert_all_held(&trial.run_with_control(&[BUILD_SCRIPT, NPM_SCRIPT]));
     assert_all_held(
         &Trial { launcher: as_ordinary_user(), ..trial }.run_with_control(&[NPM_SCRIPT]),
@@ -41,7 +41,7 @@ fn cargo_tests() {
     let script = format!(
         r#"git init -q; mkdir src; printf '[package]\nname = "a"\nedition = "2024"\n' >Cargo.toml
         echo '#[test] fn serves() {{ std::net::TcpListener::bind("127.0.0.1:0").unwrap(); }}' >src/lib.rs
-        unset CARGO_TARGET_DIR; {} {WALLS} cargo test --offline"#,
+        unset CARGO_TARGET_DIR; {} {SANDBOX} cargo test --offline"#,
         cargo_path()
     );
     assert!(Site::new().sh(&script).exits(0).stdout.contains("test serves ... ok"));
@@ -55,7 +55,7 @@ fn npm_tests() {
         echo 'require("node:test")("serves", async () => {{
             const server = require("node:http").createServer((_, reply) => reply.end()).listen(0);
             await fetch("http://localhost:" + server.address().port); server.close() }})' >a.test.js
-        {WALLS} npm test"#
+        {SANDBOX} npm test"#
     );
     assert!(Site::new().sh(&script).exits(0).stdout.contains("# pass 1"));
 }
@@ -66,7 +66,7 @@ fn pytest_runs_from_a_venv() {
     let site = Site::new();
     let script = format!(
         r#"printf 'import multiprocessing\ndef test_it(tmp_path):\n    (tmp_path / "f").touch()\n    assert multiprocessing.get_context("fork").Pool(1).apply(abs, [-1]) == 1\n' >test_a.py
-        {WALLS} pytest -q"#
+        {SANDBOX} pytest -q"#
     );
     let run = site.scratch.start_with_peer("pytest", &site.enter(&script)).finish();
     assert!(run.exits(0).stdout.contains("1 passed"));

@@ -1,4 +1,4 @@
-//! `--confine-policy`: the agent runs inside walls, and this process stays outside.
+//! `--confine-policy`: the agent runs inside a sandbox, and this process stays outside.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,16 +16,16 @@ pub fn read_policy(path: &Path, cwd: &Path) -> Result<Policy> {
     Ok(policy)
 }
 
-/// The walls around each process of the agent.
-pub struct Walls {
+/// The sandbox around each process of the agent.
+pub struct Sandbox {
     confined: Confinement,
     pub coverage: hf_events::Confined,
     /// What `--partial` gave up, and the rules that open nothing.
     pub warnings: Vec<String>,
 }
 
-impl Walls {
-    /// Plans the walls and tries them out. The run's own files must exist by now, or they would
+impl Sandbox {
+    /// Plans the sandbox and tries them out. The run's own files must exist by now, or they would
     /// pass for the agent's doing.
     pub fn build(
         policy: &Policy,
@@ -40,27 +40,27 @@ impl Walls {
         // A pipe or a device, such as /dev/stderr, has no place on the disk to guard.
         needs.guarded.extend(files.filter(|path| path.is_file()).map(Path::to_owned));
         needs.guarded.extend(flags.guard.iter().cloned().chain([private_folder]));
-        let plan = Plan::new(policy, &needs, &flags.walls, &Surroundings::current())?;
+        let plan = Plan::new(policy, &needs, &flags.confine, &Surroundings::current())?;
         let mut confined = Confinement::prepare(plan)?;
         let started = confined.rehearse()?;
         let coverage = match started.coverage {
             Coverage::Full => hf_events::Confined::Full,
             Coverage::Partial => hf_events::Confined::Partial,
         };
-        Ok(Walls { confined, coverage, warnings: started.warnings })
+        Ok(Sandbox { confined, coverage, warnings: started.warnings })
     }
 
-    /// What to spawn in the place of `command`. Call [`confirm`](Walls::confirm) after that.
+    /// What to spawn in the place of `command`. Call [`confirm`](Sandbox::confirm) after that.
     pub fn wrap(&mut self, command: &Command) -> Result<Command> {
         self.confined.wrap(command)
     }
 
-    /// Waits until the process runs, inside walls that are as good as `session.started` says.
+    /// Waits until the process runs, inside a sandbox that is as good as `session.started` says.
     pub fn confirm(&mut self) -> Result<()> {
         let is_partial = self.confined.started()?.coverage == Coverage::Partial;
         if is_partial && self.coverage == hf_events::Confined::Full {
             return Err(Failure::usage(
-                "the system no longer gives the walls that it gave at the start",
+                "the system no longer gives the sandbox that it gave at the start",
             ));
         }
         Ok(())
@@ -83,7 +83,7 @@ impl Walls {
 }
 
 /// For a run that failed before its first turn, after its version was asked for.
-impl Drop for Walls {
+impl Drop for Sandbox {
     fn drop(&mut self) {
         let _ = self.sweep();
     }

@@ -1,4 +1,4 @@
-//! `policy-exec` with real programs: toolchains inside the walls, srt, and older kernels.
+//! `policy-exec` with real programs: toolchains inside the sandbox, srt, and older kernels.
 
 #![cfg(target_os = "linux")]
 

@@ -9,7 +9,7 @@ use hf_tests::Scratch;
 use crate::measure::{Job, Talker, race, row, speed_row};
 use crate::memory::peak;
 
-const WALLS: [&str; 3] = ["policy-exec", "--preset", "edit"];
+const SANDBOX: [&str; 3] = ["policy-exec", "--preset", "edit"];
 
 /// The same namespaces and the same writable folder, with no Landlock, masks or proxy.
 const BUBBLEWRAP: &str = "bwrap --unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc \
@@ -34,7 +34,7 @@ pub fn run(_: &Scratch) {
 }
 
 fn starts(scratch: &Scratch) {
-    let ours = Job::new(scratch, &[&WALLS[..], &["--", "true"]].concat(), "empty");
+    let ours = Job::new(scratch, &[&SANDBOX[..], &["--", "true"]].concat(), "empty");
     let words = BUBBLEWRAP.replace("DIR", scratch.root().to_str().unwrap());
     let bubblewrap = Job::new(scratch, &Vec::from_iter(words.split(' ')), "empty");
     let work = "start to exit: `policy-exec --preset edit -- true`";
@@ -46,7 +46,7 @@ fn starts(scratch: &Scratch) {
     speed_row(work, race(15, [&mut || ours.time(), &mut || srt.time()]), "`srt`");
 }
 
-/// A run has two passes. The start of the walls is counted against them too.
+/// A run has two passes. The start of the sandbox is counted against them too.
 fn searches(scratch: &Scratch, files: usize) {
     for number in 0..files {
         let folder = scratch.path(&format!("package-{}/module-{}", number / 1000, number / 10));
@@ -56,7 +56,7 @@ fn searches(scratch: &Scratch, files: usize) {
         fs::write(folder.join(format!("file-{number}.js")), "").unwrap();
     }
     scratch.write("package-7/module-777/.env", "");
-    let rules = [&WALLS[..], &["--deny", "read:**/.env"]].concat();
+    let rules = [&SANDBOX[..], &["--deny", "read:**/.env"]].concat();
     let plan = Job::new(scratch, &[&rules[..], &["--print-plan"]].concat(), "empty");
     let ours = Job::new(scratch, &[&rules[..], &["--", "true"]].concat(), "empty");
     let find = Job::new(scratch, &["find", ".", "-name", ".env"], "empty");
