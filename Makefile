@@ -40,14 +40,13 @@ demo:
 	@PATH="$(abspath $(DEBUG)):$$PATH" sh docs/recipes/demo.sh
 
 test: debug
-	$(CARGO) test --locked --workspace
+	$(CARGO) test --locked --workspace --no-fail-fast
 
 # The offline tests again, with the tools waiting as they do on macOS, under a `poll` with its faults.
-test-macos-wait:
-	$(CARGO) build --locked --workspace --bins --features hf-os/macos-wait
+test-macos-wait: debug
 	$(CC) -Wall -Wextra -Werror -shared -fPIC -o $(DEBUG)/macos-poll.so tests/macos/poll.c
 	LD_PRELOAD="$(abspath $(DEBUG))/macos-poll.so" MACOS_POLL_IN="$(abspath $(DEBUG))" \
-		$(CARGO) test --locked --workspace --no-fail-fast --features hf-os/macos-wait
+		$(CARGO) test --locked --workspace --no-fail-fast
 
 # Installs pinned agents and servers from npm and PyPI, and runs them on loopback only.
 test-peers: debug

@@ -136,13 +136,11 @@ impl Records {
             Extent::OneLine => {
                 self.lines.advance(span.next, 1);
                 let record = Record { line, text: "", file: self.file.as_deref() };
-                Some(match simdutf8::basic::from_utf8(&self.lines.buffer[span.content]) {
-                    // UTF-16 without a BOM reads as UTF-8 with a NUL beside each letter.
-                    Ok(text) if !text.bytes().take(2).any(|byte| byte == 0) => {
-                        Ok(Record { text, ..record })
-                    }
-                    _ => Err(record.malformed(NOT_TEXT)),
-                })
+                let text = simdutf8::basic::from_utf8(&self.lines.buffer[span.content]);
+                Some(
+                    text.map(|text| Record { text, ..record })
+                        .map_err(|_| record.malformed(NOT_TEXT)),
+                )
             }
             Extent::Joined { next, lines } => {
                 self.lines.advance(next, lines);

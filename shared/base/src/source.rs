@@ -1,6 +1,7 @@
 //! A file or stdin, read as UTF-8 whether it was saved with a BOM, as UTF-16 or plain.
 
 use std::fs::File;
+use std::iter::repeat_n;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -154,29 +155,24 @@ impl Decoding {
     /// Decodes the piece that was just appended to `text`, from `start` on.
     pub fn apply(&mut self, text: &mut Vec<u8>, start: usize, is_last: bool) {
         let Some(decoder) = &mut self.decoder else { return };
-        let bytes = text.split_off(start.min(text.len()));
-        decode(decoder, &bytes, text, is_last);
-        // After an ASCII byte, a UTF-8 decoder holds nothing back.
-        if decoder.encoding() == UTF_8 && bytes.last().is_some_and(u8::is_ascii) {
-            self.decoder = None;
-        }
-    }
-}
-
-fn decode(decoder: &mut Decoder, mut bytes: &[u8], text: &mut Vec<u8>, last: bool) {
-    let mut decoded = [0; 4096];
-    loop {
-        let (result, read, written) =
-            decoder.decode_to_utf8_without_replacement(bytes, &mut decoded, last);
-        text.extend_from_slice(&decoded[..written]);
-        bytes = &bytes[read..];
-        match result {
-            DecoderResult::InputEmpty => return,
-            DecoderResult::OutputFull => {}
-            // One for one, so that a line is as long as when it is left in place.
-            DecoderResult::Malformed(count, _) => {
-                text.resize(text.len() + usize::from(count), UNDECODABLE)
+        let piece = text.split_off(start.min(text.len()));
+        let (mut rest, mut decoded) = (&piece[..], [0; 4096]);
+        loop {
+            let (result, read, written) =
+                decoder.decode_to_utf8_without_replacement(rest, &mut decoded, is_last);
+            text.extend_from_slice(&decoded[..written]);
+            rest = &rest[read..];
+            match result {
+                DecoderResult::InputEmpty => break,
+                DecoderResult::OutputFull => {}
+                DecoderResult::Malformed(count, _) => {
+                    text.extend(repeat_n(UNDECODABLE, count.into()))
+                }
             }
+        }
+        // After an ASCII byte a UTF-8 decoder holds nothing back, and the rest needs no copy.
+        if decoder.encoding() == UTF_8 && piece.last().is_some_and(u8::is_ascii) {
+            self.decoder = None;
         }
     }
 }

@@ -58,19 +58,12 @@ impl Surroundings {
     /// Those of this process.
     pub fn current() -> Self {
         let path = |name: &str| std::path::absolute(std::env::var_os(name)?).ok();
-        let own = format!("harness-filters-{}", rustix::process::geteuid().as_raw());
-        let held = [
-            path("HARNESS_FILTERS_DIR"),
-            path("XDG_RUNTIME_DIR").map(|folder| folder.join("harness-filters")),
-            path("TMPDIR").map(|folder| folder.join(&own)),
-            Some(PathBuf::from("/tmp").join(&own)),
-        ];
         Surroundings {
             directory: std::env::current_dir().unwrap_or_default(),
             real_home: path("HOME").and_then(|home| home.canonicalize().ok()),
             temporary: path("TMPDIR"),
             cache: path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache"))),
-            held: held.into_iter().flatten().collect(),
+            held: hf_held::socket_folders(),
             moved_stores: crate::stores::moved(path),
         }
     }

@@ -173,11 +173,10 @@ impl Answerer {
     }
 
     fn answer(&mut self, id: &str, result: &str) {
-        self.answers
-            .push_back(format!(r#"{}"id":{id},"result":{result}}}"#, self.dialect.opening()));
+        self.answers.push_back(self.dialect.envelope().result(id, result));
     }
 
     fn refuse(&mut self, id: &str, code: i32, message: &str) {
-        self.answers.push_back(self.dialect.refusal(id, code, message));
+        self.answers.push_back(self.dialect.envelope().error(id, code, message, None));
     }
 }

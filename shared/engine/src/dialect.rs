@@ -1,9 +1,9 @@
 //! What differs between the protocols, apart from their handshakes.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
-use hf_base::{Failure, Result, json};
-use hf_rpc::{Id, Receipts};
+use hf_base::{Failure, Result};
+use hf_rpc::{Envelope, Id, Receipts};
 use serde::{Deserialize, Serialize};
 
 /// The protocol that a child speaks.
@@ -39,40 +39,24 @@ impl Dialect {
         }
     }
 
-    /// The opening brace of a frame, and the version member where there is one.
-    pub fn opening(self) -> &'static str {
+    /// How its frames are written.
+    pub fn envelope(self) -> Envelope {
         match self {
-            Dialect::Jsonrpc | Dialect::Mcp | Dialect::Lsp => r#"{"jsonrpc":"2.0","#,
-            _ => "{",
+            Dialect::Jsonrpc | Dialect::Mcp | Dialect::Lsp => Envelope::JsonRpc,
+            Dialect::Harness => Envelope::Harness,
+            Dialect::Codex | Dialect::None => Envelope::Unversioned,
         }
     }
 
     /// A request in its envelope. `id` prints as JSON.
     pub fn request(self, id: impl Display, method: &str, params: Option<&str>) -> String {
-        let mut frame = String::with_capacity(64 + method.len() + params.map_or(0, str::len));
-        let _ = write!(frame, r#"{}"id":{id},"method":{}"#, self.opening(), json::quote(method));
-        let (key, default) = match self {
-            Dialect::Harness => (r#","args":"#, Some("{}")),
-            // Codex refuses a request without params.
-            Dialect::Codex => (r#","params":"#, Some("{}")),
-            _ => (r#","params":"#, None),
-        };
-        if let Some(params) = params.or(default) {
-            frame.extend([key, params]);
-        }
-        frame + "}"
+        let needs_params = matches!(self, Dialect::Harness | Dialect::Codex);
+        self.envelope().request(id, method, params.or(needs_params.then_some("{}")))
     }
 
     /// A notification in its envelope.
     pub fn notification(self, method: &str, params: Option<&str>) -> String {
-        let params = params.map(|params| format!(r#","params":{params}"#)).unwrap_or_default();
-        format!(r#"{}"method":{}{params}}}"#, self.opening(), json::quote(method))
-    }
-
-    /// The error reply to the child's request `id`, which prints as JSON.
-    pub fn refusal(self, id: impl Display, code: i32, message: &str) -> String {
-        let (opening, message) = (self.opening(), json::quote(message));
-        format!(r#"{opening}"id":{id},"error":{{"code":{code},"message":{message}}}}}"#)
+        self.envelope().notification(method, params)
     }
 
     /// The notification that cancels a request, and its parameter for that request's id.

@@ -15,7 +15,6 @@ pub mod held;
 mod link;
 mod lsp;
 pub mod mcp;
-mod object;
 mod run;
 mod server;
 mod url;

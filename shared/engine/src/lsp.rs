@@ -1,9 +1,7 @@
 //! What a language server expects of its client, at the start and when it asks.
 
-use hf_rpc::Frame;
+use hf_rpc::{Frame, params};
 use serde_json::{Value, json};
-
-use crate::object::params;
 
 /// The current folder, as the one element of `workspaceFolders`.
 fn workspace_folder() -> Value {

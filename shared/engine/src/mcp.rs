@@ -7,10 +7,10 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use hf_base::json::with_member;
 use hf_base::{Json, json};
+use hf_rpc::params;
 use serde::{Deserialize, Serialize};
-
-use crate::object::{params, with_member};
 
 /// Every published revision, oldest first.
 const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];

@@ -366,6 +366,26 @@ pub struct Usage {
     pub cost_usd: Option<f64>,
 }
 
+impl Usage {
+    /// The sum. A figure is in it if it is in either part.
+    pub fn plus(self, other: Usage) -> Usage {
+        let add =
+            |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);
+        let costs = self.cost_usd.into_iter().chain(other.cost_usd);
+        Usage {
+            input_tokens: add(self.input_tokens, other.input_tokens),
+            output_tokens: add(self.output_tokens, other.output_tokens),
+            cached_tokens: add(self.cached_tokens, other.cached_tokens),
+            cost_usd: costs.reduce(|a, b| a + b).map(Usage::round_cost),
+        }
+    }
+
+    /// `dollars` without the noise of binary fractions.
+    pub fn round_cost(dollars: f64) -> f64 {
+        (dollars * 1e9).round() / 1e9
+    }
+}
+
 /// The last event, with the run's exit status.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionFinished {

@@ -20,6 +20,16 @@ impl Raw {
         Raw(serde_json::value::to_raw_value(value).unwrap_or_default())
     }
 
+    /// The value that `text` spells on one line, or `null` if it spells none.
+    pub fn from_text(text: String) -> Raw {
+        Raw(RawValue::from_string(text).unwrap_or_default())
+    }
+
+    /// The value as it is spelled.
+    pub fn text(&self) -> &str {
+        self.0.get()
+    }
+
     /// The value, to read in place.
     pub fn json(&self) -> Json<'_> {
         Json::from(&*self.0)
@@ -33,7 +43,7 @@ impl Raw {
 
 impl From<Json<'_>> for Raw {
     fn from(json: Json<'_>) -> Raw {
-        Raw(RawValue::from_string(json.one_line().into_owned()).unwrap_or_default())
+        Raw::from_text(json.one_line().into_owned())
     }
 }
 

@@ -32,20 +32,16 @@ pub(crate) fn session_finished(seq: u64, failure: &Failure) -> Result<String> {
 /// The agent's `session.finished`, made to report `failure`.
 pub(crate) fn failed_session(line: &str, failure: &Failure) -> Result<String> {
     let (code, error) = (failure.status.code().to_string(), json::quote(&failure.to_string()));
-    restated(line, &[("exit_code", &code), ("error", &error)])
+    Ok(json::with_members(
+        Json::parse(line)?.raw(),
+        &[("exit_code", Some(&code)), ("error", Some(&error))],
+    ))
 }
 
 /// The agent's `turn.finished`, made to report `breach`.
 pub(crate) fn failed_turn(line: &str, breach: &Failure) -> Result<String> {
     let error = json::quote(&breach.to_string());
-    restated(line, &[("status", r#""failed""#), ("error", &error), ("reason", r#""policy""#)])
-}
-
-/// The object in `line` with these members, and its others as they were.
-fn restated(line: &str, members: &[(&str, &str)]) -> Result<String> {
-    let entries = Json::parse(line)?.entries();
-    let kept = entries.iter().filter(|(key, _)| !members.iter().any(|(name, _)| key.is(name)));
-    let kept = kept.map(|(key, value)| format!("{key}:{value}"));
-    let new = members.iter().map(|(name, value)| format!("\"{name}\":{value}"));
-    Ok(format!("{{{}}}", kept.chain(new).collect::<Vec<_>>().join(",")))
+    let members =
+        [("status", Some(r#""failed""#)), ("error", Some(&error)), ("reason", Some(r#""policy""#))];
+    Ok(json::with_members(Json::parse(line)?.raw(), &members))
 }

@@ -35,7 +35,20 @@ impl Holding {
     }
 }
 
-/// `HARNESS_FILTERS_DIR`, or its default under `XDG_RUNTIME_DIR` or `TMPDIR`.
+/// Every folder in which this user's sockets may lie. This process uses the first.
+pub fn socket_folders() -> Vec<PathBuf> {
+    let variable = |name| std::path::absolute(env::var_os(name)?).ok();
+    let own = format!("harness-filters-{}", rustix::process::geteuid().as_raw());
+    let folders = [
+        variable("HARNESS_FILTERS_DIR"),
+        variable("XDG_RUNTIME_DIR").map(|folder| folder.join("harness-filters")),
+        std::path::absolute(env::temp_dir()).ok().map(|folder| folder.join(&own)),
+        Some(PathBuf::from("/tmp").join(&own)),
+    ];
+    folders.into_iter().flatten().collect()
+}
+
+/// The first of the [`socket_folders`].
 pub struct Folder {
     path: PathBuf,
     holding: Holding,
@@ -46,17 +59,7 @@ pub struct Folder {
 impl Folder {
     /// Fails if the folder exists and is not private.
     pub fn locate(holding: Holding) -> Result<Self> {
-        let variable =
-            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let user = rustix::process::geteuid().as_raw();
-        let path = variable("HARNESS_FILTERS_DIR")
-            .or_else(|| Some(variable("XDG_RUNTIME_DIR")?.join("harness-filters")))
-            .unwrap_or_else(|| {
-                variable("TMPDIR")
-                    .unwrap_or_else(env::temp_dir)
-                    .join(format!("harness-filters-{user}"))
-            });
-        Folder::at(path, holding)
+        Folder::at(socket_folders().swap_remove(0), holding)
     }
 
     fn at(path: PathBuf, holding: Holding) -> Result<Self> {

@@ -13,7 +13,7 @@ pub const ATOMIC_WRITE: usize = rustix::pipe::PIPE_BUF;
 /// `O_NONBLOCK` is no option for stdout: it would change every process that shares it.
 pub fn write_without_blocking(fd: BorrowedFd<'_>, bytes: &[u8]) -> io::Result<usize> {
     #[cfg(target_os = "linux")]
-    if !crate::wait::AS_ON_MACOS {
+    if !crate::wait::is_as_on_macos() {
         use rustix::io::{Errno, ReadWriteFlags, pwritev2};
         match pwritev2(fd, &[io::IoSlice::new(bytes)], u64::MAX, ReadWriteFlags::NOWAIT) {
             Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::INVAL | Errno::PERM) => {}

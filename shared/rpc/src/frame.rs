@@ -82,3 +82,9 @@ impl<'a> Bare<'a> {
         whole.is_object().then_some(Bare { whole, frame, has_status: status.is_some() })
     }
 }
+
+/// The `params` of a frame.
+pub fn params(frame: &str) -> Option<Json<'_>> {
+    let [params] = hf_base::json::members(frame, ["params"]).ok()?;
+    params
+}

@@ -1,6 +1,7 @@
 //! RPC frames, ids and the one reading of a reply.
 
 mod entry;
+mod envelope;
 mod frame;
 mod id;
 mod nested;
@@ -11,7 +12,8 @@ mod skim;
 mod trace;
 
 pub use entry::{Entry, Pair};
-pub use frame::{Bare, Frame, Kind};
+pub use envelope::Envelope;
+pub use frame::{Bare, Frame, Kind, params};
 pub use id::Id;
 pub use reading::{INSPECT, Receipts, ReplyReader, Shape, unanswered};
 pub use recovery::{Recovered, is_logged, recover};

@@ -69,7 +69,7 @@ impl SessionSummary {
             EventType::SessionStarted | EventType::TurnFinished => match event.event() {
                 Some(Event::SessionStarted(started)) => self.started = Some(started),
                 Some(Event::TurnFinished(turn)) => {
-                    add(&mut self.usage, turn.usage.unwrap_or_default())
+                    self.usage = self.usage.plus(turn.usage.unwrap_or_default())
                 }
                 _ => {}
             },
@@ -136,7 +136,7 @@ impl SessionSummary {
             turns: self.turns,
             queued,
             usage: self.usage,
-            requests: requests.iter().filter_map(describe).collect(),
+            requests: requests.iter().map(describe).collect(),
             confined: started.and_then(|started| started.confined),
             pid: is_alive.then(std::process::id),
             cause: (!is_alive).then(|| self.cause()),
@@ -149,36 +149,19 @@ impl SessionSummary {
 /// A host's `session.finished`: the agent's, with why the session ended, and the turns whose
 /// prompts the agent was never given.
 pub fn with_ending(finished: &str, cause: &Failure, unsent: &[u64]) -> String {
-    let mut line = finished.trim_end().strip_suffix('}').unwrap_or(finished).to_owned();
-    line +=
-        &format!(r#","cause":{},"unsent":{}"#, json::quote(&cause.to_string()), Raw::of(&unsent));
-    if let Some(tail) = cause.child_stderr.as_deref().filter(|tail| !tail.is_empty()) {
-        line += &format!(r#","stderr":{}"#, json::quote(tail));
-    }
-    line + "}"
+    let tail = cause.child_stderr.as_deref().filter(|tail| !tail.is_empty()).map(json::quote);
+    let (cause, unsent) = (json::quote(&cause.to_string()), Raw::of(&unsent));
+    json::with_members(
+        finished,
+        &[("cause", Some(&cause)), ("unsent", Some(unsent.text())), ("stderr", tail.as_deref())],
+    )
 }
 
 /// The request's own members, as they were written, with its turn and why it is asked.
-fn describe(request: &OpenRequest) -> Option<Raw> {
-    let entries = Json::parse(&request.event).ok()?.entries();
-    let is_kept =
-        |key: Json| !["type", "seq", "turn", "reason"].iter().any(|dropped| key.is(dropped));
-    let kept: String = entries
-        .iter()
-        .filter(|(key, _)| is_kept(*key))
-        .map(|(key, value)| format!("{key}:{value},"))
-        .collect();
-    let described =
-        format!(r#"{{{kept}"turn":{},"reason":{}}}"#, request.turn, json::quote(&request.reason));
-    Some(Json::parse(&described).ok()?.into())
-}
-
-fn add(total: &mut Usage, turn: Usage) {
-    let sum = |total: Option<u64>, turn| total.into_iter().chain(turn).reduce(u64::saturating_add);
-    *total = Usage {
-        input_tokens: sum(total.input_tokens, turn.input_tokens),
-        output_tokens: sum(total.output_tokens, turn.output_tokens),
-        cached_tokens: sum(total.cached_tokens, turn.cached_tokens),
-        cost_usd: total.cost_usd.into_iter().chain(turn.cost_usd).reduce(|sum, cost| sum + cost),
-    };
+fn describe(request: &OpenRequest) -> Raw {
+    let (turn, reason) = (request.turn.to_string(), json::quote(&request.reason));
+    Raw::from_text(json::with_members(
+        &request.event,
+        &[("type", None), ("seq", None), ("turn", Some(&turn)), ("reason", Some(&reason))],
+    ))
 }

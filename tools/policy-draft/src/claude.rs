@@ -5,13 +5,44 @@
 
 use std::path::{Path, PathBuf};
 
-use hf_base::{Json, json};
+use hf_base::{Input, Json, Output, Status, json};
 use hf_gate::GateLine;
 use hf_policy::{List, PolicyDecision, Workspace, escape_path};
 
 use crate::draft::Draft;
 
 type Rules = Result<Vec<String>, String>;
+
+/// Longer input is read as records.
+const LARGEST_SETTINGS: usize = 1 << 20;
+
+/// The permissions as JSON text, if all of `input` is one settings file. Otherwise its records are
+/// still there to be read.
+pub fn read_settings(
+    input: &mut Input,
+    file: Option<&PathBuf>,
+    out: &mut Output,
+) -> hf_base::Result<Option<String>> {
+    while !input.has_ended() {
+        if input.records().lines().tail().len() > LARGEST_SETTINGS {
+            return Ok(None);
+        }
+        input.refill(out, None)?;
+    }
+    let Ok(text) = str::from_utf8(input.records().lines().tail()) else { return Ok(None) };
+    let first = serde_json::Deserializer::from_str(text).into_iter::<serde_json::Value>().next();
+    match json::parse_settings(text) {
+        Ok(settings) => {
+            Ok(settings["permissions"].is_object().then(|| settings["permissions"].to_string()))
+        }
+        // Records would be joined up to the slip, and the first line blamed for it.
+        Err(slip) if matches!(first, Some(Err(_))) && text.contains("\"permissions\"") => {
+            let place = file.map(|file| file.display().to_string()).unwrap_or_default();
+            Err(slip.with_status(Status::BadData).at(place))
+        }
+        Err(_) => Ok(None),
+    }
+}
 
 /// The permissions, if `line` is a settings file.
 pub fn permissions<'a>(line: &GateLine<'a>) -> Option<Json<'a>> {

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 use hf_base::flags::RecordLimit;
-use hf_base::{Failure, Input, Output, Result, exit, files, signals, text};
+use hf_base::{Failure, Input, Json, Output, Result, exit, files, signals, text};
 use hf_gate::LineMeaning;
 use hf_policy::RuleFlags;
 
@@ -79,11 +79,17 @@ fn run(flags: &Flags, out: &mut Output) -> Result<()> {
     for (at, mut input) in
         Input::open_all(&flags.files, flags.limit.max_record)?.into_iter().enumerate()
     {
+        let file = flags.files.get(at);
+        if let Some(permissions) = claude::read_settings(&mut input, file, out)? {
+            claude::carry_over(Json::parse(&permissions)?, file, &mut draft);
+            has_line = true;
+            continue;
+        }
         has_line |= hf_gate::read_recorded(TOOL, ACCEPTED, &mut input, None, out, |line, _| {
             if let (LineMeaning::Other, Some(permissions)) =
                 (&line.message, claude::permissions(&line))
             {
-                claude::carry_over(permissions, flags.files.get(at), &mut draft);
+                claude::carry_over(permissions, file, &mut draft);
                 return Ok(true);
             }
             refusals.take(&line).map(|()| false)

@@ -5,6 +5,7 @@
 use std::fmt::{self, Display};
 
 use hf_base::{Json, text};
+use hf_rpc::Envelope;
 
 /// A frame for the child, reduced to what must be the same in the trace and in the live run.
 #[derive(Debug, PartialEq, Eq)]
@@ -154,11 +155,11 @@ pub fn is_note(call: Json<'_>) -> bool {
 /// The reply to a call that need not be in the trace: a note, or one that only asks how the child
 /// is set up, which a later release may do where the one that wrote the trace did not.
 pub fn stock_reply(call: Json<'_>) -> Option<String> {
-    let outcome = match &*call.get("method")?.as_str()? {
-        "server/discover" => r#""error":{"code":-32601,"message":"Method not found"}"#,
-        "config/read" => r#""result":{"config":{}}"#,
-        NOTE => r#""result":{}"#,
-        _ => return None,
-    };
-    Some(format!(r#"{{"jsonrpc":"2.0","id":{},{outcome}}}"#, call_id(call)?.raw()))
+    let id = call_id(call)?;
+    match &*call.get("method")?.as_str()? {
+        "server/discover" => Some(Envelope::JsonRpc.error(id, -32601, "Method not found", None)),
+        "config/read" => Some(Envelope::JsonRpc.result(id, r#"{"config":{}}"#)),
+        NOTE => Some(Envelope::JsonRpc.result(id, "{}")),
+        _ => None,
+    }
 }

@@ -7,13 +7,15 @@ mod mending;
 mod mistakes;
 mod nesting;
 mod scan;
+mod settings;
 mod syntax;
 mod tree;
 mod value;
 
-pub use editing::{quote, splice};
+pub use editing::{quote, splice, with_member, with_members, with_value};
 pub use mending::mended;
 pub use nesting::MAX_DEPTH;
 pub(crate) use nesting::Nesting;
 pub use scan::{Members, members, nested_members};
+pub use settings::parse_settings;
 pub use value::Json;

@@ -114,7 +114,12 @@ impl Link for HolderLink {
             Delivery::Line(line) if line.len() > self.limit.0 => {
                 let (skim, cause) = (Skim::of(line.as_bytes()), oversized(self.limit));
                 if let (Some(id), Some(_)) = (skim.id(), skim.method()) {
-                    refusals.push(dialect.refusal(id, PARSE_ERROR, &cause.to_string()));
+                    refusals.push(dialect.envelope().error(
+                        id,
+                        PARSE_ERROR,
+                        &cause.to_string(),
+                        None,
+                    ));
                 }
                 take(Heard::Aside(Aside::unusable(&skim, cause)))
             }

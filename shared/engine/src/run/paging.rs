@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
+use hf_base::json::with_member;
 use hf_base::{Code, Failure, Json, Result, Status, text};
-use hf_rpc::{Frame, Id};
-
-use crate::object::{params, with_member};
+use hf_rpc::{Frame, Id, params};
 
 /// A server that makes up a new cursor each time would otherwise never be done.
 const MOST_PAGES: usize = 10_000;

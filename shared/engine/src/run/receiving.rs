@@ -1,11 +1,10 @@
 //! Taking in what the child says, and accounting for what it never answered.
 
 use hf_base::{Code, Failure, Json, Output, Result, Status, text};
-use hf_rpc::{Frame, INSPECT, Id};
+use hf_rpc::{Frame, INSPECT, Id, params};
 
 use super::ledger::{SentRequest, place};
 use super::{Errand, Phase, Replies, StepRunner, Until, paging};
-use crate::object::params;
 use crate::{Aside, Heard, Link, UnusableKind, broken_protocol, describe_stray, warn};
 
 impl StepRunner<'_> {

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 
 use hf_base::{Code, Failure, Input, Json, Result, Status};
 use hf_query::fill_template_with;
-use hf_rpc::{Id, Kind};
+use hf_rpc::{Id, Kind, params};
 
 use super::ledger::{SentRequest, place};
 use super::paging::PagedList;
 use super::{Errand, Phase, Step, StepRunner, Until};
-use crate::object::params;
 use crate::{Dialect, Link, mcp};
 
 /// Steps are queued until this much is unwritten.

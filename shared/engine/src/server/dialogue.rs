@@ -4,15 +4,15 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::time::Instant;
 
+use hf_base::json::with_member;
 use hf_base::{Failure, Json, Result, has_passed, json};
-use hf_rpc::{Frame, Id, Kind, Recovered, Skim, is_logged, recover};
+use hf_rpc::{Frame, Id, Kind, Recovered, Skim, is_logged, params, recover};
 
 use super::handshake::{AfterReply, Handshake};
 use super::rounds::{Rounds, Routing};
 use super::setup::ServerSetup;
 use crate::heard::{PARSE_ERROR, oversized};
 use crate::mcp::{self, Revision};
-use crate::object::{params, with_member};
 use crate::{Aside, Dialect, Heard, UnusableKind, describe_stray};
 
 /// How many cancelled requests to remember, so that their late replies are no stray output.
@@ -114,9 +114,7 @@ impl Dialogue {
                 // The child may know the call by the id of a retry.
                 if let Some(named) = params(text).and_then(|params| params.get("requestId")) {
                     let current = self.rounds.close(&Id::of(named))?;
-                    return Some(
-                        json::splice(text, [(named.span_in(text), current.to_string())]).into(),
-                    );
+                    return Some(json::with_value(text, named, &current.to_string()).into());
                 }
             }
             _ => {}
@@ -233,7 +231,12 @@ impl Dialogue {
     fn take_unusable(&mut self, skim: &Skim, cause: Failure, take: &mut Take<'_>) -> Result<()> {
         match (&self.stage, skim.id(), skim.method()) {
             (_, Some(id), Some(_)) if !self.setup.dialect.is_lockstep() => {
-                self.outbox.push(self.setup.dialect.refusal(id, PARSE_ERROR, &cause.to_string()));
+                self.outbox.push(self.setup.dialect.envelope().error(
+                    id,
+                    PARSE_ERROR,
+                    &cause.to_string(),
+                    None,
+                ));
             }
             (Stage::Greeting(handshake), id, None) if id.is_none_or(|id| id == handshake.id()) => {
                 return Err(cause);

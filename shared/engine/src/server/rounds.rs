@@ -7,10 +7,9 @@
 
 use std::collections::HashMap;
 
+use hf_base::json::with_member;
 use hf_base::{Code, Failure, Json, Status, json, text};
-use hf_rpc::{Frame, Id};
-
-use crate::object::{params, with_member};
+use hf_rpc::{Frame, Id, params};
 
 /// How often one call is sent again at most.
 const MOST_ROUNDS: u32 = 10;

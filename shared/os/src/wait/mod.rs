@@ -2,8 +2,8 @@
 //!
 //! Linux waits in `poll`. macOS has a `poll` too, but it never reports the end of a named FIFO,
 //! ignores an entry that asks for no event, and refuses `/dev/tty`. So macOS waits in `select`,
-//! and looks for hang-ups at intervals. The `macos-wait` feature builds that way on Linux, where
-//! the tests can run it.
+//! and looks for hang-ups at intervals. So does a debug build on Linux when `MACOS_POLL_IN` is
+//! set, as `make test-macos-wait` does.
 
 mod entry;
 mod with_poll;
@@ -11,12 +11,17 @@ mod with_select;
 
 use std::io;
 use std::os::fd::RawFd;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use entry::PollEntry;
 
-/// Whether this build waits and writes as it must on macOS.
-pub(crate) const AS_ON_MACOS: bool = cfg!(any(target_os = "macos", feature = "macos-wait"));
+/// Whether this process waits and writes as it must on macOS.
+pub(crate) fn is_as_on_macos() -> bool {
+    static IS_IMITATED: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("MACOS_POLL_IN").is_some());
+    cfg!(target_os = "macos") || (cfg!(debug_assertions) && *IS_IMITATED)
+}
 
 /// What to wait for on a descriptor.
 #[derive(Clone, Copy)]
@@ -62,7 +67,7 @@ impl WaitSet {
     /// Waits until something is ready, a signal arrives or `timeout` has passed. It may return early.
     pub fn wait(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         self.entries.iter_mut().for_each(|entry| entry.0.revents = 0);
-        let wait = if AS_ON_MACOS { with_select::wait } else { with_poll::wait };
+        let wait = if is_as_on_macos() { with_select::wait } else { with_poll::wait };
         match wait(&mut self.entries, timeout) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(()),
             waited => waited,

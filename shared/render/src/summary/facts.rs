@@ -119,7 +119,7 @@ impl Gathering {
             Some(Event::PermissionResolved(resolved)) => self.resolve(resolved),
             Some(Event::ToolFinished(end)) => self.finish_call(end),
             Some(Event::TurnFinished(turn)) => {
-                facts.usage = sum(facts.usage, turn.usage.unwrap_or_default());
+                facts.usage = facts.usage.plus(turn.usage.unwrap_or_default());
                 facts.text = turn.text;
             }
             _ => {}
@@ -184,17 +184,5 @@ impl Gathering {
             self.facts.error = Some(failure.to_string());
         }
         self.facts
-    }
-}
-
-fn sum(first: Usage, second: Usage) -> Usage {
-    fn add<T>(first: Option<T>, second: Option<T>, plus: fn(T, T) -> T) -> Option<T> {
-        first.into_iter().chain(second).reduce(plus)
-    }
-    Usage {
-        input_tokens: add(first.input_tokens, second.input_tokens, u64::saturating_add),
-        output_tokens: add(first.output_tokens, second.output_tokens, u64::saturating_add),
-        cached_tokens: add(first.cached_tokens, second.cached_tokens, u64::saturating_add),
-        cost_usd: add(first.cost_usd, second.cost_usd, |first, second| first + second),
     }
 }

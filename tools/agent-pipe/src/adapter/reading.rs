@@ -73,7 +73,8 @@ pub fn unknown_session(cause: &str, session: &str) -> String {
 
 /// What a running total of cost grew by, without the noise of the subtraction.
 pub fn cost_since(before: Option<f64>, now: Option<f64>) -> Option<f64> {
-    Some(((now? - before?) * 1e9).round() / 1e9).filter(|cost| cost.is_finite() && *cost >= 0.0)
+    Some(hf_events::Usage::round_cost(now? - before?))
+        .filter(|cost| cost.is_finite() && *cost >= 0.0)
 }
 
 /// The folders from the top of the Git checkout down to `cwd`; outside a checkout, `cwd` alone.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use hf_base::{Json, json};
 use hf_events::{Level, Raw};
-use hf_rpc::{Frame, Id, Kind};
+use hf_rpc::{Envelope, Frame, Id, Kind};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -35,34 +35,6 @@ pub enum Incoming<'a, Purpose> {
     Reply(Purpose, Result<Json<'a>, Json<'a>>),
 }
 
-/// A frame for the agent.
-#[derive(Default, Serialize)]
-struct Outgoing<'a> {
-    jsonrpc: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<Raw>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    method: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    params: Option<Raw>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<Raw>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Value>,
-}
-
-impl<'a> Outgoing<'a> {
-    fn call(id: Option<Raw>, method: &'a str, params: impl Serialize) -> Raw {
-        let (method, params) = (Some(method), Some(Raw::of(&params)));
-        Raw::of(&Outgoing { jsonrpc: "2.0", id, method, params, ..Outgoing::default() })
-    }
-
-    fn reply(id: &Raw, result: Option<Raw>, error: Option<Value>) -> Raw {
-        let id = Some(id.clone());
-        Raw::of(&Outgoing { jsonrpc: "2.0", id, result, error, ..Outgoing::default() })
-    }
-}
-
 impl<Purpose> RpcClient<Purpose> {
     /// A client whose ids count from 1.
     pub fn new() -> Self {
@@ -84,7 +56,11 @@ impl<Purpose> RpcClient<Purpose> {
 
     /// The frame of the newest request, given its method and `params`.
     pub fn newest(&self, method: &str, params: impl Serialize) -> Raw {
-        Outgoing::call(Some(Raw::of(&self.last_id)), method, params)
+        Raw::from_text(Envelope::JsonRpc.request(
+            self.last_id,
+            method,
+            Some(Raw::of(&params).text()),
+        ))
     }
 
     /// `None` for a frame that is no message, or that answers nothing. Where a request of ours
@@ -129,18 +105,18 @@ impl<Purpose> RpcClient<Purpose> {
 
 /// A notification to send.
 pub fn notification(method: &str, params: impl Serialize) -> Raw {
-    Outgoing::call(None, method, params)
+    Raw::from_text(Envelope::JsonRpc.notification(method, Some(Raw::of(&params).text())))
 }
 
 /// The answer to the agent's request `id`.
 pub fn result(id: &Raw, result: impl Serialize) -> Raw {
-    Outgoing::reply(id, Some(Raw::of(&result)), None)
+    Raw::from_text(Envelope::JsonRpc.result(id, Raw::of(&result).text()))
 }
 
 /// The error for a request that this client does not serve.
 pub fn unsupported(id: &Raw, method: &str) -> Raw {
     let message = format!("agent-pipe does not offer {method}");
-    Outgoing::reply(id, None, Some(serde_json::json!({"code": -32601, "message": message})))
+    Raw::from_text(Envelope::JsonRpc.error(id, -32601, &message, None))
 }
 
 /// An error's message and its cause. Agents pass on a model's raw JSON body as the message, or

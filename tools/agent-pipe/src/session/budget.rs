@@ -36,13 +36,8 @@ impl Price {
         let millionths = (input - cached) as f64 * self.input
             + cached as f64 * self.cached
             + output as f64 * self.output;
-        Some(rounded(millionths / 1e6))
+        Some(Usage::round_cost(millionths / 1e6))
     }
-}
-
-/// Without the noise of binary fractions.
-fn rounded(dollars: f64) -> f64 {
-    (dollars * 1e9).round() / 1e9
 }
 
 /// The limits, and the price that stands in for a cost that the agent does not report.
@@ -63,14 +58,7 @@ pub(super) struct Spent {
 
 /// A figure is in the sum if it is in either part.
 pub(super) fn sum(one: Option<Usage>, other: Option<Usage>) -> Option<Usage> {
-    let (Some(a), Some(b)) = (one, other) else { return one.or(other) };
-    let add = |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);
-    Some(Usage {
-        input_tokens: add(a.input_tokens, b.input_tokens),
-        output_tokens: add(a.output_tokens, b.output_tokens),
-        cached_tokens: add(a.cached_tokens, b.cached_tokens),
-        cost_usd: a.cost_usd.into_iter().chain(b.cost_usd).reduce(|a, b| rounded(a + b)),
-    })
+    one.into_iter().chain(other).reduce(Usage::plus)
 }
 
 fn tokens(usage: Usage) -> Option<u64> {

@@ -163,8 +163,7 @@ impl Turns {
         if let (true, Some(number)) = (self.renumbers, self.running)
             && let Some(theirs) = event.member("turn")
         {
-            line =
-                json::splice(event.text, [(theirs.span_in(event.text), number.to_string())]).into();
+            line = json::with_value(event.text, theirs, &number.to_string()).into();
         }
         if event.event_type == EventType::TurnFinished {
             self.running = None;

@@ -5,6 +5,7 @@ use std::os::fd::OwnedFd;
 use hf_base::flags::Size;
 use hf_base::{Failure, Lines, Output, Poll, Result};
 use hf_events::Raw;
+use hf_rpc::Envelope;
 use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 use serde::Serialize;
@@ -96,32 +97,25 @@ impl Outbox {
 
     /// Answers the client's request `id`.
     pub fn reply(&mut self, id: &Raw, outcome: Result<Value, RpcError>) {
-        let (key, value) = match outcome {
-            Ok(result) => ("result", result),
+        self.out.line(&match outcome {
+            Ok(result) => Envelope::JsonRpc.result(id, &result.to_string()),
             Err(RpcError { code, message, data }) => {
-                let mut error = json!({"code": code as i32, "message": message});
-                data.into_iter().for_each(|data| error["data"] = data);
-                ("error", error)
+                let data = data.map(|data| data.to_string());
+                Envelope::JsonRpc.error(id, code as i32, &message, data.as_deref())
             }
-        };
-        self.out.line(&format!(r#"{{"jsonrpc":"2.0","id":{id},"{key}":{value}}}"#));
+        });
     }
 
     /// Sends a notification.
     pub fn notify(&mut self, method: &str, params: &impl Serialize) {
-        self.out.line(&format!(
-            r#"{{"jsonrpc":"2.0","method":"{method}","params":{}}}"#,
-            Raw::of(params)
-        ));
+        self.out.line(&Envelope::JsonRpc.notification(method, Some(Raw::of(params).text())));
     }
 
     /// Sends a request, and gives its id.
     pub fn request(&mut self, method: &str, params: &impl Serialize) -> u64 {
         self.requests += 1;
-        let (id, params) = (self.requests, Raw::of(params));
-        self.out.line(&format!(
-            r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#
-        ));
-        id
+        let params = Raw::of(params);
+        self.out.line(&Envelope::JsonRpc.request(self.requests, method, Some(params.text())));
+        self.requests
     }
 }

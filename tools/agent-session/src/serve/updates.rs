@@ -108,10 +108,8 @@ fn input(call: &ToolCall) -> Raw {
     else {
         return call.input.clone();
     };
-    let others = call.input.json().entries().into_iter().filter(|(other, _)| !other.is(key));
-    let others: String = others.map(|(key, value)| format!(",{key}:{value}")).collect();
-    let input = format!(r#"{{"{key}":{}{others}}}"#, Value::from(&**value));
-    hf_base::Json::parse(&input).map_or_else(|_| call.input.clone(), Raw::from)
+    let value = hf_base::json::quote(value);
+    Raw::from_text(hf_base::json::with_member(call.input.text(), key, Some(&value)))
 }
 
 fn text_block(words: &str) -> Value {

@@ -62,19 +62,10 @@ fn is_empty(json: Json<'_>) -> bool {
 
 /// The members of `new` over those of `old`, each as it was written.
 fn overlaid(old: Json<'_>, new: Json<'_>) -> Raw {
-    let mut members: Vec<(Json, Json)> = new.entries();
-    let mut kept = Vec::new();
-    for (key, value) in old.entries() {
-        match members.iter_mut().rfind(|(other, _)| other.text() == key.text()) {
-            Some((_, newer)) if is_empty(*newer) => *newer = value,
-            Some(_) => {}
-            None => kept.push((key, value)),
-        }
-    }
-    let members =
-        members.iter().chain(&kept).map(|(key, value)| format!("{}:{}", key.raw(), value.raw()));
-    let object = format!("{{{}}}", members.collect::<Vec<_>>().join(","));
-    Json::parse(&object).map_or_else(|_| new.into(), Raw::from)
+    let old: Vec<_> = old.entries().into_iter().map(|(key, value)| (key.text(), value)).collect();
+    let missing = old.iter().filter(|(key, _)| new.get(key).is_none_or(is_empty));
+    let kept: Vec<_> = missing.map(|(key, value)| (&**key, Some(value.raw()))).collect();
+    Raw::from_text(hf_base::json::with_members(&new.one_line(), &kept))
 }
 
 impl AcpCall {

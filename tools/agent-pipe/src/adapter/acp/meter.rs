@@ -51,7 +51,7 @@ impl Meter {
     pub fn progress(&mut self, counts: &Value) {
         let counts = read(counts);
         if counts != Usage::default() {
-            self.counted = if self.ways.running_total { counts } else { sum(self.counted, counts) };
+            self.counted = if self.ways.running_total { counts } else { self.counted.plus(counts) };
         }
     }
 
@@ -62,7 +62,7 @@ impl Meter {
             .by_model
             .and_then(|pointer| reply.pointer(pointer))
             .map_or(&[][..], Lenient::items);
-        let by_model = by_model.iter().map(|model| read(&model["token_count"])).reduce(sum);
+        let by_model = by_model.iter().map(|model| read(&model["token_count"])).reduce(Usage::plus);
         let replied = by_model.unwrap_or_else(|| read(usage));
         // Counts that came during the turn cover all of it, which a reply may not.
         let has_progress = self.ways.progress.is_some() && self.counted != self.before;
@@ -110,18 +110,5 @@ fn read(counts: &Value) -> Usage {
         output_tokens: output,
         cached_tokens: cached,
         cost_usd: counts["costUsd"].as_f64(),
-    }
-}
-
-/// Two usages together. A figure that neither has stays unknown.
-pub fn sum(one: Usage, other: Usage) -> Usage {
-    let add = |one: Option<u64>, other: Option<u64>| {
-        one.into_iter().chain(other).reduce(u64::saturating_add)
-    };
-    Usage {
-        input_tokens: add(one.input_tokens, other.input_tokens),
-        output_tokens: add(one.output_tokens, other.output_tokens),
-        cached_tokens: add(one.cached_tokens, other.cached_tokens),
-        cost_usd: one.cost_usd.into_iter().chain(other.cost_usd).reduce(|one, other| one + other),
     }
 }

@@ -13,7 +13,7 @@ pub(super) mod footprint;
 mod frames;
 mod handshake;
 pub(super) mod launch;
-pub(super) mod meter;
+mod meter;
 mod profile;
 pub(super) mod profiles;
 mod restart;

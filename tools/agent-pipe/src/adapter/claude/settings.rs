@@ -100,8 +100,7 @@ impl Settings {
 }
 
 fn object(text: &str) -> Result<Value> {
-    let value = hf_base::Json::parse(text).and_then(hf_base::Json::to_value);
-    match value.map_err(|failure| Failure::usage(failure.cause()))? {
+    match hf_base::json::parse_settings(text)? {
         object @ Value::Object(_) => Ok(object),
         _ => Err(Failure::usage("it is not a JSON object")),
     }

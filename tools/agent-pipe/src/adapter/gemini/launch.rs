@@ -99,14 +99,12 @@ fn keep_project_restrictions(
 ) -> Result<()> {
     let path = Path::new(cwd).join(".gemini/settings.json");
     let Some(text) = host.read(&path)? else { return Ok(()) };
-    // The file may have comments, which only Gemini CLI reads.
-    let settings: Option<Value> = serde_json::from_str(&text).ok();
-    let excluded = settings.iter().flat_map(|settings| settings["tools"]["exclude"].items());
+    let settings = hf_base::json::parse_settings(&text).map_err(|why| why.at(path.display()))?;
+    let excluded = settings["tools"]["exclude"].items().iter();
     let (names, patterns): (Vec<&str>, Vec<&str>) =
         excluded.map(Value::text).partition(|name| !name.is_empty() && !name.contains('('));
-    let has_more = settings.as_ref().is_none_or(|settings| {
-        !settings["tools"]["core"].is_null() || !settings["hooks"]["BeforeTool"].is_null()
-    });
+    let has_more =
+        !settings["tools"]["core"].is_null() || !settings["hooks"]["BeforeTool"].is_null();
     if has_more || !patterns.is_empty() {
         warnings.push(format!(
             "{} may restrict tools in ways that apply only with --trust-workspace",

@@ -14,8 +14,7 @@ use hf_events::{Level, MessageStatus, Raw, Reason, TurnStatus, Usage};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::acp::meter::sum;
-use super::reading::{Lenient, cost_since, decode, reason_of, tree, unknown_session, version_in};
+use super::reading::{Lenient, decode, reason_of, tree, unknown_session, version_in};
 use super::{
     Adapter, AgentExit, AgentLaunch, CallFolder, Definition, Feature, Options, PermissionRequest,
     ProcessOrder, Prompt, Reply, Report, Reports, Token, TurnEnd,
@@ -309,12 +308,12 @@ impl Pi {
 
 impl Turn {
     fn count(&mut self, counts: &Value, out: &mut Reports) {
-        self.usage = sum(self.usage, frames::usage(counts));
+        self.usage = self.usage.plus(frames::usage(counts));
         self.used().into_iter().for_each(|usage| out.push(Report::Usage(usage)));
     }
 
     fn used(&self) -> Option<Usage> {
-        let usage = Usage { cost_usd: cost_since(Some(0.0), self.usage.cost_usd), ..self.usage };
+        let usage = self.usage;
         [usage.input_tokens, usage.output_tokens]
             .iter()
             .flatten()

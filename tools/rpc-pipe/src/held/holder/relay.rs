@@ -102,7 +102,7 @@ impl Holder<'_> {
         if let (Some(id), Some(result)) =
             (frame.id, page.as_ref().and_then(|key| self.catalog.page(key)))
         {
-            caller.deliver(&format!(r#"{}"id":{id},"result":{result}}}"#, dialect.opening()));
+            caller.deliver(&dialect.envelope().result(id, result));
             caller.handed_over += 1;
             return Ok(());
         }

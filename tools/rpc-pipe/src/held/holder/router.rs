@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use hf_base::{Json, json};
+use hf_base::Json;
+use hf_base::json::with_value;
 use hf_engine::Dialect;
 use hf_rpc::{Frame, Id, Kind};
 
@@ -26,10 +27,6 @@ pub struct Router {
     routes: BTreeMap<i64, Route>,
     /// The child's own requests that a caller is to answer.
     delegated: HashMap<Id, u64>,
-}
-
-fn with_value(frame: &str, old: Json<'_>, new: &str) -> String {
-    json::splice(frame, [(old.span_in(frame), new)])
 }
 
 impl Router {
