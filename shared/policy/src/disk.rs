@@ -1,6 +1,7 @@
 //! The only questions that judging puts to the file system: where links lead, what a glob names,
 //! and what a tree holds.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
@@ -10,6 +11,8 @@ use crate::pattern::{self, NamePattern};
 
 const MAX_LINKS: usize = 40;
 pub(crate) const MAX_PATH: usize = 4096;
+/// The largest settings file that is read.
+const MAX_FILE: u64 = 16 << 20;
 const MAX_REMEMBERED: usize = 2048;
 /// How many directory entries one request may make us look at.
 const MAX_ENTRIES: usize = 50_000;
@@ -33,6 +36,8 @@ pub struct Disk {
     expanded: HashMap<(String, String), Vec<String>>,
     /// For the top of each repository, the paths outside `.git` that steer git there.
     pub(crate) repositories: HashMap<String, Rc<[String]>>,
+    /// A folder, and where what it holds is really looked up.
+    shown: Option<(String, String)>,
 }
 
 /// Something under a directory.
@@ -53,6 +58,35 @@ pub(crate) struct Resolved {
 }
 
 impl Disk {
+    /// A view in which `workspace` holds what the folder `real` does, as for a run on a copy.
+    pub fn showing(workspace: &str, real: &str) -> Self {
+        Self { shown: Some((workspace.into(), real.into())), ..Self::default() }
+    }
+
+    /// The path to give the system for `path`.
+    pub(crate) fn real<'a>(&self, path: &'a str) -> Cow<'a, str> {
+        match self.shown.as_ref().and_then(|(name, real)| Some((real, under(path, name)?))) {
+            Some((real, rest)) => format!("{real}/{rest}").into(),
+            None => path.into(),
+        }
+    }
+
+    /// The inverse of [`Self::real`], for the target of a link.
+    fn named(&self, path: &str) -> Rc<str> {
+        match self.shown.as_ref().and_then(|(name, real)| Some((name, under(path, real)?))) {
+            Some((name, rest)) => format!("{name}/{rest}").into(),
+            None => path.into(),
+        }
+    }
+
+    /// The text of a regular file.
+    pub(crate) fn read(&self, path: &str) -> Option<String> {
+        let path = self.real(path);
+        // Opening a FIFO would wait for a writer.
+        fs::metadata(&*path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE)?;
+        Some(String::from_utf8_lossy(&fs::read(&*path).ok()?).into_owned())
+    }
+
     pub(crate) fn begin_request(&mut self) {
         self.looked_at = 0;
         self.expanded.clear();
@@ -62,13 +96,13 @@ impl Disk {
         if let Some(entry) = self.entries.get(path) {
             return entry.clone();
         }
-        let entry = match fs::symlink_metadata(path) {
+        let entry = match fs::symlink_metadata(&*self.real(path)) {
             // These lead to the files of whichever process asks.
             _ if matches!(path, "/proc/self" | "/proc/thread-self" | "/dev/fd") => Entry::Unknown,
             Ok(found) if found.is_symlink() => {
-                let target = fs::read_link(path).ok();
+                let target = fs::read_link(&*self.real(path)).ok();
                 target
-                    .and_then(|target| target.to_str().map(Rc::from))
+                    .and_then(|target| Some(self.named(target.to_str()?)))
                     .map_or(Entry::Unknown, Entry::Link)
             }
             Ok(found) if found.is_dir() => Entry::Directory,
@@ -244,14 +278,14 @@ impl Disk {
 
     /// The paths of the links that lie directly in `directory`.
     pub(crate) fn links_in(&self, directory: &str) -> Vec<String> {
-        let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+        let entries = fs::read_dir(&*self.real(directory)).into_iter().flatten().flatten();
         let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-        links.filter_map(|link| link.path().into_os_string().into_string().ok()).collect()
+        links.filter_map(|link| Some(join(directory, link.file_name().to_str()?))).collect()
     }
 
     fn list(&mut self, directory: &str) -> Option<Vec<(String, fs::FileType)>> {
         self.look_at(1)?;
-        let entries = fs::read_dir(directory).into_iter().flatten().map(|entry| {
+        let entries = fs::read_dir(&*self.real(directory)).into_iter().flatten().map(|entry| {
             self.look_at(1)?;
             let entry = entry.ok()?;
             Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?))

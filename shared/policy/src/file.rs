@@ -1,5 +1,6 @@
 //! The TOML form of a policy: reading it, with what it includes, and printing it.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -10,8 +11,8 @@ use toml::de::{DeTable, DeValue};
 use crate::error::PolicyError;
 use crate::policy::Policy;
 use crate::request::PolicyDecision;
-use crate::rules::{List, Rule};
-use crate::{pattern, presets};
+use crate::rules::{List, Origin, RuleSource};
+use crate::{guards, presets, repository};
 
 const LISTS: [(&str, List); 4] = [
     ("allow", List::Allow),
@@ -19,7 +20,10 @@ const LISTS: [(&str, List); 4] = [
     ("deny", List::Deny),
     ("hard-stop", List::HardStop),
 ];
-const KEYS: &str = "default, allow, ask, deny, hard-stop, presets, include, confine and keep-env";
+const BUILTIN: [(&str, Origin); 3] =
+    [("preset", Origin::Preset), ("git", Origin::Git), ("untracked", Origin::Untracked)];
+const KEYS: &str =
+    "default, allow, ask, deny, hard-stop, presets, include, confine, keep-env and secrets";
 const SHAPE: &str = r#"a rule is a string, or { rule = "...", reason = "...", except = ["..."] }"#;
 
 /// A byte offset in the file, and what is wrong there.
@@ -30,6 +34,11 @@ impl Policy {
     /// Reads and merges a policy file, where `-` is stdin. A file is merged only once, so files may
     /// include each other.
     pub fn read_file(&mut self, path: &Path) -> Result<(), PolicyError> {
+        self.merge_file(path)?;
+        guards::derive(self)
+    }
+
+    fn merge_file(&mut self, path: &Path) -> Result<(), PolicyError> {
         if !files::is_dash(path) {
             let real = path.canonicalize().or_else(|_| std::path::absolute(path));
             let real = real.unwrap_or_else(|_| path.to_owned());
@@ -39,11 +48,16 @@ impl Policy {
             self.files.push(real);
         }
         let text = files::read_text(path).map_err(|failure| PolicyError(failure.to_string()))?;
-        self.add_file(&path.display().to_string(), &text)
+        self.merge_text(&path.display().to_string(), &text)
     }
 
     /// Merges a policy file's text. `name` is its path, which messages give and includes start at.
     pub fn add_file(&mut self, name: &str, text: &str) -> Result<(), PolicyError> {
+        self.merge_text(name, text)?;
+        guards::derive(self)
+    }
+
+    pub(crate) fn merge_text(&mut self, name: &str, text: &str) -> Result<(), PolicyError> {
         self.merge(name, text).map_err(|(offset, why)| {
             let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
             PolicyError(format!("{name}: line {line}: {why}"))
@@ -53,7 +67,7 @@ impl Policy {
     /// Checks a whole policy file, and merges only its `hard-stop` list and those that it includes.
     pub fn add_hard_stop_file(&mut self, name: &str, text: &str) -> Result<(), PolicyError> {
         let mut whole = Self::new(self.workspace().clone());
-        whole.add_file(name, text)?;
+        whole.merge_text(name, text)?;
         self.rules.hard_stop.append(&mut whole.rules.hard_stop);
         self.files.append(&mut whole.files);
         Ok(())
@@ -61,11 +75,8 @@ impl Policy {
 
     /// Merges one of [`crate::PRESETS`].
     pub fn add_preset(&mut self, name: &str) -> Result<(), PolicyError> {
-        let text = presets::text(name).ok_or_else(|| {
-            PolicyError(format!("no preset `{name}`; there are read-only, edit and work"))
-        })?;
-        self.add_file(name, text)?;
-        if name == "edit" { presets::guard_programs(&mut self.rules) } else { Ok(()) }
+        presets::merge(self, name)?;
+        guards::derive(self)
     }
 
     fn merge(&mut self, name: &str, text: &str) -> Result<(), Fault> {
@@ -74,7 +85,7 @@ impl Policy {
         let table = table.get_ref();
         // These come first, so that the file's own reason for a rule replaces theirs.
         for (preset, place) in table.get("presets").map_or(Ok(Vec::new()), strings)? {
-            self.add_preset(preset).map_err(|error| fault(place, error.0))?;
+            presets::merge(self, preset).map_err(|error| fault(place, error.0))?;
         }
         for (path, place) in table.get("include").map_or(Ok(Vec::new()), strings)? {
             let path = match (path.strip_prefix("~/"), self.workspace().home()) {
@@ -83,8 +94,9 @@ impl Policy {
                 _ if path == "-" => Path::new(name).with_file_name(".").join(path),
                 _ => Path::new(name).with_file_name(path),
             };
-            self.read_file(&path).map_err(|error| fault(place, error.0))?;
+            self.merge_file(&path).map_err(|error| fault(place, error.0))?;
         }
+        let mut is_old_printout = false;
         for (key, value) in table {
             match key.get_ref().as_ref() {
                 "presets" | "include" => {}
@@ -109,36 +121,72 @@ impl Policy {
                         self.keep_variable(variable);
                     }
                 }
+                "secrets" => self.merge_secrets(value)?,
                 name => {
                     let unknown = || fault(key, format!("unknown key `{name}`; there are {KEYS}"));
                     let (_, list) =
                         LISTS.iter().find(|(known, _)| *known == name).ok_or_else(unknown)?;
                     let not_array = || fault(value, format!("{name} must be an array of rules"));
                     for entry in value.get_ref().as_array().ok_or_else(not_array)? {
-                        self.merge_rule(*list, entry)?;
+                        is_old_printout |= self.merge_rule(*list, entry)?;
                     }
                 }
+            }
+        }
+        if is_old_printout {
+            let confines = table.get("confine").and_then(|it| it.get_ref().as_bool());
+            presets::complete_printout(self, confines == Some(true))
+                .map_err(|error| (0, error.0))?;
+        }
+        Ok(())
+    }
+
+    fn merge_secrets(&mut self, value: &Value) -> Result<(), Fault> {
+        let misfit = || fault(value, r#"secrets is a table such as { NAME = "HOST" }"#);
+        for (name, hosts) in value.get_ref().as_table().ok_or_else(misfit)? {
+            let hosts = match hosts.get_ref().as_str() {
+                Some(host) => vec![(host, hosts)],
+                None => strings(hosts).ok().filter(|it| !it.is_empty()).ok_or_else(misfit)?,
+            };
+            for (host, place) in hosts {
+                self.add_secret(name.get_ref(), host).map_err(|error| fault(place, error.0))?;
             }
         }
         Ok(())
     }
 
-    fn merge_rule(&mut self, list: List, entry: &Value) -> Result<(), Fault> {
-        let (mut rule, mut reason, mut except) = (entry.get_ref().as_str(), None, Vec::new());
+    /// Returns whether it is the guard on `.git` as a release printed it, with no `builtin`.
+    fn merge_rule(&mut self, list: List, entry: &Value) -> Result<bool, Fault> {
+        let mut rule = entry.get_ref().as_str();
+        let mut source = RuleSource::new("");
         for (key, value) in entry.get_ref().as_table().into_iter().flatten() {
             let text = || value.get_ref().as_str().ok_or_else(|| fault(value, SHAPE));
             match key.get_ref().as_ref() {
                 "rule" => rule = Some(text()?),
-                "reason" => reason = Some(text()?),
-                "except" => except = strings(value)?.into_iter().map(|(text, _)| text).collect(),
+                "reason" => source.reason = Some(text()?.into()),
+                "except" => {
+                    source.except = strings(value)?.into_iter().map(|(it, _)| it.into()).collect()
+                }
+                "builtin" => {
+                    let kind = text()?;
+                    let found = BUILTIN.iter().find(|(name, _)| *name == kind);
+                    let why = r#"builtin must be "preset", "git" or "untracked""#;
+                    source.origin = found.ok_or_else(|| fault(value, why))?.1;
+                }
                 other => return Err(fault(key, format!("unknown key `{other}`; {SHAPE}"))),
             }
         }
-        let rule = rule.ok_or_else(|| fault(entry, SHAPE))?;
-        self.rules.add(list, rule, reason, &except).map_err(|error| fault(entry, error.0))
+        source.text = rule.ok_or_else(|| fault(entry, SHAPE))?.into();
+        let is_old_git_guard = list == List::Deny && presets::recognise_printed(&mut source);
+        if source.origin == Origin::Untracked {
+            source.tracked = repository::tracked_matches(&source.text, self.workspace());
+        }
+        self.rules.add(list, source).map_err(|error| fault(entry, error.0))?;
+        Ok(is_old_git_guard)
     }
 
-    /// The merged rules, as a policy file that means the same in the same workspace.
+    /// The merged rules, as a policy file that means the same. Those that were derived from the
+    /// workspace are comments, since reading the file derives them again.
     pub fn to_toml(&self) -> String {
         let mut text = String::new();
         match self.rules.default {
@@ -152,11 +200,27 @@ impl Policy {
         if !self.keep_env.is_empty() {
             let _ = writeln!(text, "keep-env = {}", array(&self.keep_env));
         }
+        if !self.secrets.is_empty() {
+            let mut hosts = BTreeMap::<&str, Vec<&String>>::new();
+            for secret in &self.secrets {
+                hosts.entry(&secret.name).or_default().push(&secret.host);
+            }
+            let members = hosts.into_iter().map(|(name, hosts)| match &*hosts {
+                [host] => format!("{name} = {}", quoted(host)),
+                _ => format!("{name} = {}", array(hosts)),
+            });
+            let _ = writeln!(text, "secrets = {{ {} }}", Vec::from_iter(members).join(", "));
+        }
         for (name, list) in LISTS {
             let rules = self.rules.list(list);
             let _ = write!(text, "{name} = [{}", if rules.is_empty() { "" } else { "\n" });
             for rule in rules {
-                let _ = writeln!(text, "  {},", entry(rule));
+                let entry = entry(&rule.source());
+                let _ = if rule.is_derived {
+                    writeln!(text, "  # here also: {}", hf_base::text::one_line(&entry))
+                } else {
+                    writeln!(text, "  {entry},")
+                };
             }
             text.push_str("]\n");
         }
@@ -168,21 +232,26 @@ impl Policy {
     pub fn to_toml_with_protected(&self) -> Result<String, PolicyError> {
         let mut whole = self.clone();
         for file in &self.rules.protected {
-            let rule = format!("write:{}", pattern::escape_path(&file.path));
+            let rule = format!("write:{}", crate::escape_path(&file.path));
             let reason = format!("It is {}, which is never writable.", file.what);
-            whole.rules.add(List::Deny, &rule, Some(&reason), &[])?;
+            whole
+                .rules
+                .add(List::Deny, RuleSource { reason: Some(reason), ..RuleSource::new(rule) })?;
         }
         Ok(whole.to_toml())
     }
 }
 
-fn entry(rule: &Rule) -> String {
+fn entry(rule: &RuleSource) -> String {
     let mut members = String::new();
     if let Some(reason) = &rule.reason {
         let _ = write!(members, ", reason = {}", quoted(reason));
     }
-    if !rule.exceptions.is_empty() {
-        let _ = write!(members, ", except = {}", array(rule.exceptions.iter().map(|e| &e.text)));
+    if !rule.except.is_empty() {
+        let _ = write!(members, ", except = {}", array(&rule.except));
+    }
+    if let Some((name, _)) = BUILTIN.iter().find(|(_, origin)| *origin == rule.origin) {
+        let _ = write!(members, ", builtin = \"{name}\"");
     }
     if members.is_empty() {
         quoted(&rule.text)

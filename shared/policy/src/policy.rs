@@ -6,20 +6,23 @@ use crate::disk::{self, Disk};
 use crate::error::PolicyError;
 use crate::judge::{self, Findings};
 use crate::request::{Judgement, PolicyDecision, PolicyVerdict, Request};
-use crate::rules::{AssumedSandbox, List, Protect, Protected, Rules};
+use crate::rules::{AssumedSandbox, List, Protect, Protected, RuleSource, Rules};
+use crate::secret::Secret;
 use crate::view::{HostRule, PathRule};
 use crate::workspace::Workspace;
 use crate::{analysis, warnings};
 
-const ALL_LISTS: [List; 4] = [List::HardStop, List::Deny, List::Ask, List::Allow];
+pub(crate) const ALL_LISTS: [List; 4] = [List::HardStop, List::Deny, List::Ask, List::Allow];
 
-/// Merged rules and settings, from flags, files and presets.
+/// Merged rules and settings, from flags, files and presets. It can be serialized, for another
+/// process to judge by without reading any of those again.
 #[derive(Clone)]
 pub struct Policy {
     pub(crate) rules: Rules,
     pub(crate) files: Vec<PathBuf>,
     pub(crate) confine: bool,
     pub(crate) keep_env: Vec<String>,
+    pub(crate) secrets: Vec<Secret>,
 }
 
 impl Policy {
@@ -30,17 +33,19 @@ impl Policy {
             files: Vec::new(),
             confine: false,
             keep_env: Vec::new(),
+            secrets: Vec::new(),
         }
     }
 
     /// Adds one rule, such as `run:make *`.
     pub fn add(&mut self, list: List, rule: &str) -> Result<(), PolicyError> {
-        self.rules.add(list, rule, None, &[])
+        self.rules.add(list, RuleSource::new(rule))
     }
 
     /// Refuses writes to `path`, which need not exist yet, whatever the rules say. `what` names it
     /// in the reason, as in "the run's log". A relative path starts at the current directory.
-    pub fn protect(&mut self, path: &Path, what: &'static str, from: Protect) {
+    pub fn protect(&mut self, path: &Path, what: &str, from: Protect) {
+        let what = what.to_owned();
         // A path that cannot be resolved here cannot be resolved in a request either.
         self.rules.protected.extend(disk::locate(path).map(|path| Protected { path, what, from }));
     }
@@ -73,7 +78,9 @@ impl Policy {
         let mut looking = Self::new(self.workspace().clone());
         looking.add_preset("read-only")?;
         let mut wider = self.clone();
-        wider.rules.allow.append(&mut looking.rules.allow);
+        for rule in &looking.rules.allow {
+            wider.rules.add(List::Allow, rule.source())?;
+        }
         Ok(wider)
     }
 
@@ -88,8 +95,8 @@ impl Policy {
     }
 
     /// The absolute path of each protected file, and what it is.
-    pub fn protected(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        self.rules.protected.iter().map(|file| (&*file.path, file.what))
+    pub fn protected(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.rules.protected.iter().map(|file| (&*file.path, &*file.what))
     }
 
     /// What `default` was set to, if it was.

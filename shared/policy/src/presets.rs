@@ -1,74 +1,60 @@
-//! The built-in policies, and the rules of `edit` that depend on the workspace.
+//! The built-in policies, and recognising them in a policy that a release printed.
 
-use crate::disk::{self, Disk};
 use crate::error::PolicyError;
-use crate::rules::{List, Matcher, Rules};
-use crate::{pattern, repository};
+use crate::guards::{GIT_REASON, PATH_REASON};
+use crate::policy::Policy;
+use crate::rules::{GIT_FOLDER_RULE, Origin, RuleSource};
 
 /// The names of the presets. Each holds the one before it.
 pub const PRESETS: [&str; 3] = ["read-only", "edit", "work"];
 
-/// The shell never looks for these on `PATH`.
-const BUILT_IN: [&str; 10] =
-    ["[", "'[['", "cd", "echo", "exit", "false", "pwd", "test", "true", "type"];
+const SETTINGS_REASON: &str = "An agent may not change its own settings.";
 
-/// A preset's policy file.
-pub fn text(name: &str) -> Option<&'static str> {
-    match name {
-        "read-only" => Some(include_str!("../presets/read-only.toml")),
-        "edit" => Some(include_str!("../presets/edit.toml")),
-        "work" => Some(include_str!("../presets/work.toml")),
-        _ => None,
-    }
+/// Merges the preset `name`.
+pub fn merge(policy: &mut Policy, name: &str) -> Result<(), PolicyError> {
+    let text = match name {
+        "read-only" => include_str!("../presets/read-only.toml"),
+        "edit" => include_str!("../presets/edit.toml"),
+        "work" => include_str!("../presets/work.toml"),
+        _ => {
+            let why = format!("no preset `{name}`; there are read-only, edit and work");
+            return Err(PolicyError(why));
+        }
+    };
+    policy.merge_text(name, text)?;
+    merge_tables(policy, name == "edit", name == "work")
 }
 
-/// Denies writing whatever in the workspace decides which programs run next. They are ordinary
-/// rules, so that they are printed, passed on and enforced by sandbox like any others.
-pub fn guard_programs(rules: &mut Rules) -> Result<(), PolicyError> {
-    let workspace = rules.workspace.clone();
-    let (root, disk) = (workspace.root(), &mut Disk::default());
-    let tree = |rest: &str| {
-        format!("write:{}", [&pattern::escape_path(rest), "/**"].concat().trim_start_matches('/'))
-    };
-    if let Some(top) = repository::top(root, disk) {
-        let paths = repository::steering_paths(top, workspace.home(), disk);
-        for rest in paths.iter().filter_map(|path| disk::under(path, root)) {
-            rules.add(
-                List::Deny,
-                &tree(rest),
-                Some("Git takes programs or settings from there."),
-                &[],
-            )?;
-        }
+/// Adds to a release's printout of `edit`, or of `work`, the denials that those have gained.
+pub fn complete_printout(policy: &mut Policy, is_work: bool) -> Result<(), PolicyError> {
+    merge_tables(policy, true, is_work)
+}
+
+fn merge_tables(policy: &mut Policy, obeyed: bool, hidden: bool) -> Result<(), PolicyError> {
+    if obeyed {
+        policy.merge_text("obeyed", include_str!("../presets/obeyed.toml"))?;
     }
-    let reason = Some("It is on PATH, so it decides what a command runs.");
-    let path = std::env::var("PATH").unwrap_or("/bin".into());
-    for folder in path.split(':') {
-        let Some(real) = disk.resolve(root, folder) else { continue };
-        for place in [disk::join(root, folder), real.path] {
-            match disk::under(&place, root) {
-                // Where the workspace itself or `.` is on it, only the names that would be run are denied.
-                Some("") => {
-                    let anywhere = if folder.starts_with('/') { "" } else { "**/" };
-                    let rule = format!("write:{anywhere}{{{}}}", checked_programs(rules).join(","));
-                    rules.add(List::Deny, &rule, reason, &[])?;
-                }
-                Some(rest) => rules.add(List::Deny, &tree(rest), reason, &[])?,
-                None => {}
-            }
-        }
+    if hidden {
+        policy.merge_text("hidden", include_str!("../presets/hidden.toml"))?;
     }
     Ok(())
 }
 
-fn checked_programs(rules: &Rules) -> Vec<&str> {
-    let checked = rules.allow.iter().filter(|rule| matches!(rule.matcher, Matcher::Checked(_)));
-    let programs = checked.filter_map(|rule| rule.text.split([':', ' ']).nth(1));
-    let mut names: Vec<_> = programs
-        .filter(|name| !name.is_empty() && !BUILT_IN.contains(name) && !name.contains('{'))
-        .chain(["bash", "sh", "zsh"])
-        .collect();
-    names.sort_unstable();
-    names.dedup();
-    names
+/// The releases printed a preset's deny rule with no `builtin`, so its reason has to tell. Gives
+/// such a rule its origin, and returns whether it is the guard on `.git`.
+pub fn recognise_printed(rule: &mut RuleSource) -> bool {
+    if rule.origin != Origin::User || !rule.except.is_empty() || !rule.text.starts_with("write:") {
+        return false;
+    }
+    (rule.origin, rule.is_derived) = match rule.reason.as_deref() {
+        Some("Use git itself to change the repository.") if rule.text == GIT_FOLDER_RULE => {
+            rule.origin = Origin::Git;
+            return true;
+        }
+        Some(SETTINGS_REASON) => (Origin::Preset, false),
+        Some(GIT_REASON) => (Origin::Git, true),
+        Some(PATH_REASON) => (Origin::Preset, true),
+        _ => return false,
+    };
+    false
 }

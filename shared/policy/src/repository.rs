@@ -1,11 +1,16 @@
-//! The files outside `.git` that decide which programs git runs.
+//! What a repository tracks, and the files outside `.git` that decide which programs git runs.
 //!
-//! They are read from git's settings without running git. Conditions on an include are not
+//! The latter are read from git's settings without running git. Conditions on an include are not
 //! evaluated: every file that could be included counts.
 
+use std::process::{Command, Stdio};
 use std::rc::Rc;
 
+use crate::arg::base_name;
 use crate::disk::{self, Disk};
+use crate::pattern;
+use crate::rules::path::PathGlobs;
+use crate::workspace::Workspace;
 
 /// Git's own limit on nested includes is 10; this one is on all the files of one repository.
 const MAX_FILES: usize = 64;
@@ -26,7 +31,7 @@ pub fn steering_paths(top: &str, home: Option<&str>, disk: &mut Disk) -> Rc<[Str
         return known.clone();
     }
     let mut named_by = |from: &str, file: &str, label: &str| {
-        let text = read(&disk::join(from, file))?;
+        let text = disk.read(&disk::join(from, file))?;
         Some(disk.resolve(from, text.strip_prefix(label)?.trim())?.path)
     };
     let own = named_by(top, ".git", "gitdir:").unwrap_or_else(|| disk::join(top, ".git"));
@@ -40,7 +45,7 @@ pub fn steering_paths(top: &str, home: Option<&str>, disk: &mut Disk) -> Rc<[Str
     let mut programs = Vec::new();
     for next in 0..MAX_FILES {
         let Some(file) = files.get(next).cloned() else { break };
-        for (key, value) in settings(&read(&file).unwrap_or_default()) {
+        for (key, value) in settings(&disk.read(&file).unwrap_or_default()) {
             let from = |folder: &str| match (value.strip_prefix("~/"), home) {
                 (Some(rest), Some(home)) => disk::join(home, rest),
                 _ => disk::join(folder, &value),
@@ -88,10 +93,29 @@ fn users_settings(home: Option<&str>) -> Vec<String> {
     files.into_iter().flatten().collect()
 }
 
-fn read(path: &str) -> Option<String> {
-    // Opening a FIFO would wait for a writer.
-    std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
-    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
+/// The files that git tracks in the workspace and that the path rule `text` matches, from the
+/// workspace. Where git cannot say, there are none.
+pub fn tracked_matches(text: &str, workspace: &Workspace) -> Vec<String> {
+    let glob = text.split_once(':').map_or("", |(_, glob)| glob.trim());
+    let Ok(paths) = PathGlobs::parse(glob, true, workspace) else { return Vec::new() };
+    let root = workspace.root();
+    // The last component narrows what git lists, where it means the same to git.
+    let names = pattern::expand_braces(glob).unwrap_or_default();
+    let specs = names.iter().map(|glob| format!(":(glob)**/{}", base_name(glob)));
+    let mut files = tracked(root, specs).unwrap_or_default();
+    files.retain(|file| paths.matches(&disk::join(root, file)));
+    files
+}
+
+/// What git's index lists under `folder` for these pathspecs. No setting can make this run a program.
+pub fn tracked(folder: &str, pathspecs: impl Iterator<Item = String>) -> Option<Vec<String>> {
+    top(folder, &mut Disk::default())?;
+    let mut git = Command::new("git");
+    git.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-C", folder]);
+    git.args(["ls-files", "-z", "--recurse-submodules", "--"]).args(pathspecs);
+    let listed = git.stdin(Stdio::null()).stderr(Stdio::null()).output().ok()?;
+    let text = String::from_utf8_lossy(&listed.stdout);
+    listed.status.success().then(|| text.split_terminator('\0').map(String::from).collect())
 }
 
 /// Each `section.key` of a settings file, in lower case and without its subsection, and its value.

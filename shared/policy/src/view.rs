@@ -1,8 +1,8 @@
-//! A read-only view of the path and host rules, for building sandbox from them.
+//! A read-only view of the path and host rules, for building a sandbox from them.
 
 use crate::rules::host::{self, HostPattern};
 use crate::rules::path::{Glob, PathGlobs};
-use crate::rules::{List, Matcher, Rule};
+use crate::rules::{List, Matcher, Origin, Rule};
 
 /// A `read:` or `write:` rule. Paths are absolute, with links resolved.
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub struct PathRule<'a> {
     pub writes: bool,
     /// The rule as it was written.
     pub text: &'a str,
+    /// Whose rule it is. One that is [`Origin::Untracked`] hides no folder.
+    pub origin: Origin,
     rule: &'a Rule,
     paths: &'a PathGlobs,
 }
@@ -20,7 +22,13 @@ pub struct PathRule<'a> {
 impl<'a> PathRule<'a> {
     pub(crate) fn of((list, rule): (List, &'a Rule)) -> Option<Self> {
         let writes = matches!(rule.matcher, Matcher::Write(_));
-        Some(Self { list, writes, text: &rule.text, rule, paths: rule.matcher.paths()? })
+        let paths = rule.matcher.paths()?;
+        Some(Self { list, writes, text: &rule.text, origin: rule.origin, rule, paths })
+    }
+
+    /// Whether it is the presets' guard on `.git`, which a run with a private git folder may write.
+    pub fn is_git_folder(&self) -> bool {
+        self.rule.guards_git_folder()
     }
 
     /// One glob for each alternative. The root of a relative allow rule is as spelled, since a link
@@ -29,10 +37,10 @@ impl<'a> PathRule<'a> {
         self.paths.globs()
     }
 
-    /// The exceptions, as rules of the same list.
+    /// The exceptions, as rules of the same list. What an allow rule lifts is among them.
     pub fn exceptions(&self) -> impl Iterator<Item = PathRule<'a>> + use<'a> {
         let list = self.list;
-        self.rule.exceptions.iter().filter_map(move |rule| Self::of((list, rule)))
+        self.rule.exceptions().filter_map(move |rule| Self::of((list, rule)))
     }
 
     /// Whether the rule matches `path`, and no exception does.
@@ -64,7 +72,7 @@ impl<'a> HostRule<'a> {
     /// The exceptions, as rules of the same list.
     pub fn exceptions(&self) -> impl Iterator<Item = HostRule<'a>> + use<'a> {
         let list = self.list;
-        self.rule.exceptions.iter().filter_map(move |rule| Self::of((list, rule)))
+        self.rule.exceptions().filter_map(move |rule| Self::of((list, rule)))
     }
 
     /// Whether the rule matches, and no exception does. A `host` that [`crate::canonical_host`]

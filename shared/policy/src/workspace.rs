@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::disk;
 use crate::error::PolicyError;
 
 /// The directories that relative and `~` rules start from.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Workspace {
     pub(crate) root: String,
     pub(crate) home: Option<String>,

@@ -6,7 +6,7 @@ use crate::arg::{ArgForm, base_name, shorten};
 use crate::disk::{self, Resolved};
 use crate::effect::{Access, Touch, When};
 use crate::rules::path::PathGlobs;
-use crate::rules::{List, Matcher, Protect, Protected, Rule};
+use crate::rules::{List, Matcher, Origin, Protect, Protected, Rule};
 use crate::truth::Truth;
 use crate::{pattern, repository};
 
@@ -127,6 +127,7 @@ impl Judge<'_, '_> {
         let part = used.part(&describe).if_unsure(NAME_THE_FILES);
         let screened = self.screen(part, |rule, disk| match used.paths(&rule.matcher) {
             Some(paths) if mere_word && !paths.ends_in_a_name() => Truth::No,
+            Some(_) if real.is_directory && rule.origin == Origin::Untracked => Truth::No,
             Some(_)
                 if rule.names_path(&real.path)
                     || (spelled != real.path && rule.names_path(&spelled))

@@ -2,19 +2,25 @@
 
 pub mod host;
 pub mod path;
+mod rule;
 mod word;
 pub mod words;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::PolicyError;
-use crate::pattern::{self, NamePattern};
-use crate::programs;
 use crate::request::PolicyDecision;
 use crate::workspace::Workspace;
+pub use rule::{Matcher, Rule, RuleSource};
+
+/// The rule of `edit` that guards every repository's own folder.
+pub const GIT_FOLDER_RULE: &str = "write:**/.git/**";
 
 /// What a rule does to a request that it matches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum List {
     /// Allows it, unless another list matches.
     Allow,
@@ -26,8 +32,21 @@ pub enum List {
     HardStop,
 }
 
+/// Whose rule it is, which decides what can lift a denial.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Origin {
+    /// The user's own. Nothing lifts it.
+    User,
+    /// A preset's. An allow rule that names the path lifts it.
+    Preset,
+    /// The guard on git's settings and hooks. Nothing lifts it.
+    Git,
+    /// As `Preset`, for files only, and only those that git does not track.
+    Untracked,
+}
+
 /// Which writes to a protected file are refused.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Protect {
     /// Those that a request plainly makes.
     DefiniteWrites,
@@ -36,15 +55,15 @@ pub enum Protect {
 }
 
 /// A file of the run itself, which no rule makes writable.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Protected {
     pub path: String,
-    pub what: &'static str,
+    pub what: String,
     pub from: Protect,
 }
 
 /// What the kernel enforces on a confined agent. A *maybe* about a path is left to it there.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct AssumedSandbox {
     /// The list and text of each `read:` and `write:` rule that is enforced exactly.
     pub exact: Vec<(List, String)>,
@@ -73,6 +92,8 @@ pub struct Rules {
     pub sandbox: Option<AssumedSandbox>,
     /// Whether the agent is one whose requests `agent-session approve` answers.
     pub is_hosted: bool,
+    /// Where each allow rule is in its list, by its text. A drafted policy has thousands.
+    allow_index: HashMap<String, usize>,
 }
 
 impl Rules {
@@ -89,6 +110,7 @@ impl Rules {
             protected,
             sandbox: None,
             is_hosted: false,
+            allow_index: HashMap::new(),
         }
     }
 
@@ -107,157 +129,55 @@ impl Rules {
         lists.into_iter().flat_map(|list| self.list(list).iter().map(move |rule| (list, rule)))
     }
 
-    /// Adds a rule. One that is already there only takes the new reason.
-    pub fn add(
-        &mut self,
-        list: List,
-        text: &str,
-        reason: Option<&str>,
-        except: &[&str],
-    ) -> Result<(), PolicyError> {
-        let mut rule = Rule::parse(text, list == List::Allow, &self.workspace)?;
-        rule.reason = reason.map(String::from);
-        for exception in except {
-            let bad = |why: &str| PolicyError(format!("bad exception `{exception}`: {why}"));
-            if !matches!(list, List::Ask | List::Deny | List::HardStop) {
-                return Err(bad("only a rule that denies or asks can have one"));
-            }
-            // An exception opens something, so it is read as strictly as an allow rule.
-            let exception = Rule::parse(exception, true, &self.workspace)?;
-            if exception.kind() != rule.kind() {
-                return Err(bad(&format!("it must begin with {}:, as its rule does", rule.kind())));
-            }
-            rule.exceptions.push(exception);
+    /// Whether they hold the guard on `.git`, and so those on all else that programs obey.
+    pub fn has_guards(&self) -> bool {
+        self.deny.iter().any(Rule::guards_git_folder)
+    }
+
+    /// A rule as it would be among these: less what the allow rules lift.
+    pub fn make(&self, list: List, source: RuleSource) -> Result<Rule, PolicyError> {
+        let mut rule = Rule::parse(list, source, &self.workspace)?;
+        if rule.can_be_lifted() {
+            self.allow.iter().for_each(|allow| rule.lift_by(allow));
         }
+        Ok(rule)
+    }
+
+    /// Adds a rule. One that is already there only takes the new reason.
+    pub fn add(&mut self, list: List, source: RuleSource) -> Result<(), PolicyError> {
+        let rule = self.make(list, source)?;
         let rules = match list {
-            List::Allow => &mut self.allow,
+            List::Allow => {
+                self.add_allow_rule(rule);
+                return Ok(());
+            }
             List::Ask => &mut self.ask,
             List::Deny => &mut self.deny,
             List::HardStop => &mut self.hard_stop,
         };
-        let is_same = |other: &&mut Rule| {
-            other.text == text && other.exceptions.iter().map(|rule| &rule.text).eq(except)
-        };
-        match rules.iter_mut().find(is_same) {
-            Some(same) => same.reason = rule.reason.or(same.reason.take()),
-            None => rules.push(rule),
+        match rules.iter().position(|other| other.is_same(&rule)) {
+            Some(at) if rules[at].origin == rule.origin => {
+                rules[at].reason = rule.reason.or(rules[at].reason.take());
+                rules[at].is_derived &= rule.is_derived;
+            }
+            _ if rules.iter().any(|it| it.is_same(&rule) && it.origin == rule.origin) => {}
+            // The first that matches gives the reason, and that should be the user's.
+            Some(at) if rule.origin == Origin::User => rules.insert(at, rule),
+            _ => rules.push(rule),
         }
         Ok(())
     }
-}
 
-/// One entry of a list.
-#[derive(Clone)]
-pub struct Rule {
-    pub text: String,
-    pub reason: Option<String>,
-    pub matcher: Matcher,
-    /// Rules of the same kind. What one of them surely matches, this rule does not.
-    pub exceptions: Vec<Rule>,
-}
-
-impl Rule {
-    fn parse(text: &str, allows: bool, workspace: &Workspace) -> Result<Self, PolicyError> {
-        let matcher = Matcher::parse(text, allows, workspace)
-            .map_err(|why| PolicyError(format!("bad rule `{text}`: {why}")))?;
-        Ok(Self { text: text.to_owned(), reason: None, matcher, exceptions: Vec::new() })
-    }
-
-    /// The word before the colon.
-    pub fn kind(&self) -> &str {
-        self.text.split(':').next().unwrap_or_default()
-    }
-
-    /// Whether `holds` for one of the exceptions.
-    pub fn excepts(&self, holds: impl Fn(&Matcher) -> bool) -> bool {
-        self.exceptions.iter().any(|exception| holds(&exception.matcher))
-    }
-
-    /// Whether a `read:` or `write:` rule matches an absolute path, and no exception does.
-    pub fn names_path(&self, path: &str) -> bool {
-        let matches = |matcher: &Matcher| matcher.paths().is_some_and(|paths| paths.matches(path));
-        matches(&self.matcher) && !self.excepts(matches)
-    }
-
-    /// Whether a `fetch:` rule matches a host and port, and no exception does.
-    pub fn names_host(&self, host: &str, port: u16) -> bool {
-        let matches = |matcher: &Matcher| matches!(matcher, Matcher::Fetch(hosts) if hosts.matches(host, port));
-        matches(&self.matcher) && !self.excepts(matches)
-    }
-}
-
-/// A rule's kind, with its pattern.
-#[derive(Clone)]
-pub enum Matcher {
-    Run(words::WordPatterns),
-    /// As `Run`, but it allows a command only together with what its arguments touch and run.
-    Checked(words::WordPatterns),
-    Env(Vec<NamePattern>),
-    Read(path::PathGlobs),
-    Write(path::PathGlobs),
-    Fetch(host::Hosts),
-    Tool {
-        names: Vec<NamePattern>,
-        /// It is one name, with no wildcard and no braces.
-        is_exact: bool,
-    },
-}
-
-impl Matcher {
-    fn parse(rule: &str, allows: bool, workspace: &Workspace) -> Result<Self, String> {
-        const KINDS: &str =
-            "a rule begins with run:, checked:, env:, read:, write:, fetch: or tool:";
-        let (kind, pattern) = rule.split_once(':').ok_or(KINDS)?;
-        let pattern = pattern.trim();
-        Ok(match kind {
-            "run" | "checked" | "env" | "read" | "write" | "fetch" | "tool"
-                if pattern.is_empty() =>
-            {
-                return Err("nothing follows the colon".into());
-            }
-            "run" => Self::Run(words::WordPatterns::parse(pattern, workspace.home())?),
-            "checked" if !allows => {
-                return Err("checked: can only allow; use run: to deny or ask".into());
-            }
-            "checked" => Self::Checked(
-                words::WordPatterns::parse(pattern, workspace.home())?
-                    .of_programs(programs::is_understood)
-                    .ok_or("the arguments of that program cannot be checked; use run:")?,
-            ),
-            "env"
-                if !pattern
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "_*?[]-{,}".contains(c)) =>
-            {
-                return Err("env: takes the name of a variable or a glob, with no value".into());
-            }
-            "env" => Self::Env(names(pattern)?),
-            "read" => Self::Read(path::PathGlobs::parse(pattern, allows, workspace)?),
-            "write" => Self::Write(path::PathGlobs::parse(pattern, allows, workspace)?),
-            "fetch" => Self::Fetch(host::Hosts::parse(pattern)?),
-            "tool" => {
-                let names = names(pattern)?;
-                Self::Tool { is_exact: matches!(*names, [NamePattern::Exact(_)]), names }
-            }
-            _ => return Err(format!("unknown kind `{kind}`; {KINDS}")),
-        })
-    }
-
-    /// Whether an `env:` or `tool:` rule matches `name`.
-    pub fn has_name(&self, name: &str) -> bool {
-        matches!(self, Self::Env(names) | Self::Tool { names, .. } if names.iter().any(|it| it.matches(name)))
-    }
-
-    /// The pattern of a `read:` or `write:` rule.
-    pub fn paths(&self) -> Option<&path::PathGlobs> {
-        match self {
-            Self::Read(paths) | Self::Write(paths) => Some(paths),
-            _ => None,
+    fn add_allow_rule(&mut self, rule: Rule) {
+        if let Some(same) = self.allow_index.get(&rule.text).and_then(|at| self.allow.get_mut(*at))
+        {
+            same.reason = rule.reason.or(same.reason.take());
+            return;
         }
+        for denial in self.deny.iter_mut().filter(|denial| denial.can_be_lifted()) {
+            denial.lift_by(&rule);
+        }
+        self.allow_index.insert(rule.text.clone(), self.allow.len());
+        self.allow.push(rule);
     }
-}
-
-fn names(glob: &str) -> Result<Vec<NamePattern>, &'static str> {
-    let texts = pattern::expand_braces(glob).unwrap_or_else(|| vec![glob.to_owned()]);
-    texts.iter().map(|text| NamePattern::rule(text).ok_or("it is not a valid glob")).collect()
 }

@@ -82,7 +82,13 @@ impl PathGlobs {
 
     /// Whether an absolute path matches.
     pub fn matches(&self, path: &str) -> bool {
-        self.0.iter().any(|glob| glob.accepts(glob.states(path)))
+        self.0.iter().any(|glob| glob.matches(path))
+    }
+
+    /// The alternatives for which `keep` holds, if there are any.
+    pub fn only(&self, keep: impl Fn(&Glob) -> bool) -> Option<Self> {
+        let kept: Vec<Glob> = self.0.iter().filter(|glob| keep(glob)).cloned().collect();
+        (!kept.is_empty()).then_some(Self(kept))
     }
 
     /// The alternatives.
@@ -214,6 +220,20 @@ impl Glob {
             return Err("it has more than 63 components after its first wildcard");
         }
         Ok(glob)
+    }
+
+    /// Whether an absolute path matches.
+    pub fn matches(&self, path: &str) -> bool {
+        let lacks_name = !self.is_folded && self.fixed_name().is_some_and(|it| !path.contains(it));
+        !lacks_name && self.accepts(self.states(path))
+    }
+
+    /// A component after the root that every matching path has.
+    pub(crate) fn fixed_name(&self) -> Option<&str> {
+        self.parts.iter().find_map(|part| match part {
+            Part::Name(NamePattern::Exact(name)) => Some(&**name),
+            _ => None,
+        })
     }
 
     /// `text`, ready to be compared with this glob.
