@@ -81,15 +81,7 @@ impl Confinement {
         }
         let mut supervisor = self.supervisor()?;
         supervisor.arg(command.get_program()).args(command.get_args());
-        for (name, value) in command.get_envs() {
-            match value {
-                Some(value) => supervisor.env(name, value),
-                None => supervisor.env_remove(name),
-            };
-        }
-        if let Some(directory) = command.get_current_dir() {
-            supervisor.current_dir(directory);
-        }
+        self.survey.fit_to(command);
         self.stage = Stage::Used;
         Ok(supervisor)
     }

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What enforces a plan.
+/// The value of `--engine`.
 #[derive(clap::ValueEnum, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
-pub enum Engine {
-    /// Namespaces, Landlock and seccomp
+pub enum EngineFlag {
+    /// Landlock and seccomp, with namespaces where the system has them
     Native,
     /// The program `srt`, of sandbox-runtime
     Srt,
@@ -31,7 +31,7 @@ pub struct ConfineFlags {
 
     /// What builds the sandbox [default: native on Linux, srt on macOS]
     #[arg(long, value_name = "native|srt", hide_possible_values = true)]
-    pub engine: Option<Engine>,
+    pub engine: Option<EngineFlag>,
 
     /// Only the hosts of fetch: rules, or this machine's network [default: proxy]
     #[arg(long, value_name = "proxy|host", hide_possible_values = true)]
@@ -52,8 +52,8 @@ impl ConfineFlags {
     pub fn to_arguments(&self) -> Vec<String> {
         let mut arguments = Vec::from_iter(self.partial.then(|| "--partial".to_owned()));
         arguments.extend(self.engine.map(|engine| match engine {
-            Engine::Native => "--engine=native".to_owned(),
-            Engine::Srt => "--engine=srt".to_owned(),
+            EngineFlag::Native => "--engine=native".to_owned(),
+            EngineFlag::Srt => "--engine=srt".to_owned(),
         }));
         arguments.extend(self.network.map(|network| match network {
             Network::Proxy => "--network=proxy".to_owned(),
@@ -61,9 +61,5 @@ impl ConfineFlags {
         }));
         arguments.extend(self.keep_env.iter().map(|name| format!("--keep-env={name}")));
         arguments
-    }
-
-    pub(crate) fn chosen_engine(&self) -> Engine {
-        self.engine.unwrap_or(if cfg!(target_os = "linux") { Engine::Native } else { Engine::Srt })
     }
 }

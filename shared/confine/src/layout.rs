@@ -1,63 +1,142 @@
-//! A plan with real paths in the place of its patterns: all that an engine is told.
+//! The sandbox as real paths, variables and hosts: all that an engine is told.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use crate::flags::{Engine, Network};
+use crate::engine::Engine;
+use crate::flags::Network;
 use crate::hosts::HostTable;
+use crate::wire;
 
-/// What a confined command can do with a path, and with all under it that has no entry of its own.
+/// What a command can do with a path, and with all under it that has no entry of its own.
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PathRights {
-    /// Change it, for good.
-    Writable,
-    /// Change it, until the run ends.
-    Scratch,
-    /// Read it. It cannot be removed or renamed.
-    Sealed,
+pub enum Access {
     /// Nothing.
     Hidden,
+    /// Read it. It cannot be removed or renamed.
+    ReadOnly,
+    /// Read and change it.
+    Writable,
 }
 
-/// Absolute paths without links, parents first. Whatever is under none of them is read-only.
+/// What is at one path inside the sandbox.
+///
+/// `source` and `lower` are only for an engine that [redirects](crate::Capabilities::redirects).
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub access: Access,
+    /// The folder or file that is shown. Without one it is the real one, whatever is above it.
+    #[serde(with = "wire")]
+    pub source: Option<PathBuf>,
+    /// The folders that show through `source`, topmost first. They never change.
+    #[serde(with = "wire")]
+    pub lower: Vec<PathBuf>,
+}
+
+impl Entry {
+    /// A path that cannot be opened.
+    pub fn hidden() -> Self {
+        Access::Hidden.into()
+    }
+
+    /// The real path, to read.
+    pub fn read_only() -> Self {
+        Access::ReadOnly.into()
+    }
+
+    /// The real path, to read and change.
+    pub fn writable() -> Self {
+        Access::Writable.into()
+    }
+
+    /// Shows `source` in the place of the real path.
+    pub fn with_source(self, source: impl Into<PathBuf>) -> Self {
+        Entry { source: Some(source.into()), ..self }
+    }
+
+    /// Shows `lower` under `upper`, which takes the changes. The engine makes `UPPER.work`.
+    pub fn overlay(upper: impl Into<PathBuf>, lower: Vec<PathBuf>) -> Self {
+        Entry { access: Access::Writable, source: Some(upper.into()), lower }
+    }
+
+    /// Shows `folder`, and keeps the changes in memory.
+    pub fn scratch(folder: impl Into<PathBuf>) -> Self {
+        Entry { access: Access::Writable, source: None, lower: vec![folder.into()] }
+    }
+
+    /// Whether it is the real path that is shown.
+    pub fn is_real(&self) -> bool {
+        self.source.is_none() && self.lower.is_empty()
+    }
+}
+
+impl From<Access> for Entry {
+    fn from(access: Access) -> Self {
+        Entry { access, source: None, lower: Vec::new() }
+    }
+}
+
+/// The files inside the sandbox. The nearest entry decides, and a path under none is read-only.
+/// Paths are absolute, and have no link before their last name.
 #[derive(Serialize, Deserialize, Clone, Debug, Default)]
-#[serde(from = "Spelled", into = "Spelled")]
 pub struct Tree {
-    pub access: BTreeMap<PathBuf, PathRights>,
-    /// Folders and links in a writable tree that cannot be removed or renamed.
+    /// Parents come first.
+    #[serde(with = "wire")]
+    pub entries: BTreeMap<PathBuf, Entry>,
+    /// Real folders and links in a writable tree that cannot be removed or renamed.
+    #[serde(with = "wire")]
     pub pinned: BTreeSet<PathBuf>,
 }
 
 impl Tree {
+    /// Adds an entry, in the place of any that `path` had.
+    pub fn insert(&mut self, path: impl Into<PathBuf>, entry: Entry) {
+        self.entries.insert(path.into(), entry);
+    }
+
+    /// The entry that decides for `path`, and its own path.
+    pub fn entry_at(&self, path: &Path) -> Option<(&Path, &Entry)> {
+        let found = path.ancestors().find_map(|path| self.entries.get_key_value(path));
+        found.map(|(path, entry)| (&**path, entry))
+    }
+
+    /// The entry that would decide for `path` if that had none of its own.
+    pub fn entry_above(&self, path: &Path) -> Option<(&Path, &Entry)> {
+        self.entry_at(path.parent()?)
+    }
+
+    /// The entries strictly below `folder`.
+    pub fn entries_below(&self, folder: &Path) -> impl Iterator<Item = (&Path, &Entry)> {
+        let later = self.entries.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+        later.map(|(path, entry)| (&**path, entry)).take_while(move |it| it.0.starts_with(folder))
+    }
+
     /// The access that holds at `path`, or `None` outside every entry.
-    pub fn access_at(&self, path: &Path) -> Option<PathRights> {
-        path.ancestors().find_map(|path| self.access.get(path)).copied()
+    pub fn access_at(&self, path: &Path) -> Option<Access> {
+        self.entry_at(path).map(|(_, entry)| entry.access)
     }
 
-    /// The paths whose own entry is `access`.
-    pub fn paths(&self, access: PathRights) -> impl Iterator<Item = &Path> {
-        self.access.iter().filter(move |(_, own)| **own == access).map(|(path, _)| &**path)
+    /// Whether a write to `path` changes the real file of that name.
+    pub fn writes_in_place(&self, path: &Path) -> bool {
+        self.entry_at(path).is_some_and(|(_, it)| it.access == Access::Writable && it.is_real())
     }
-}
 
-/// A [`Tree`] as it is sent to a supervisor. JSON has no place for a path that is not UTF-8.
-#[derive(Serialize, Deserialize)]
-struct Spelled(Vec<(OsString, PathRights)>, Vec<OsString>);
-
-impl From<Tree> for Spelled {
-    fn from(tree: Tree) -> Self {
-        let access = tree.access.into_iter().map(|(path, access)| (path.into(), access));
-        Spelled(access.collect(), tree.pinned.into_iter().map(Into::into).collect())
+    /// The paths whose own entry has `access`.
+    pub fn paths(&self, access: Access) -> impl Iterator<Item = &Path> {
+        self.entries.iter().filter(move |(_, it)| it.access == access).map(|(path, _)| &**path)
     }
-}
 
-impl From<Spelled> for Tree {
-    fn from(Spelled(access, pinned): Spelled) -> Self {
-        let access = access.into_iter().map(|(path, access)| (path.into(), access)).collect();
-        Tree { access, pinned: pinned.into_iter().map(Into::into).collect() }
+    /// Where on the disk a write to `path` would go.
+    pub fn real_path(&self, path: &Path) -> PathBuf {
+        let moved = self.entry_at(path).and_then(|(top, entry)| {
+            Some(entry.source.as_ref()?.components().chain(path.strip_prefix(top).ok()?.components()))
+        });
+        moved.map_or_else(|| path.to_owned(), PathBuf::from_iter)
     }
 }
 
@@ -70,8 +149,20 @@ pub struct Layout {
     /// What the flags have given up already.
     pub losses: Vec<String>,
     pub tree: Tree,
-    /// False if there is no cache folder to write in, so that the command must be given one.
-    pub has_cache: bool,
     pub hosts: HostTable,
-    pub keep_env: Vec<String>,
+    /// Every variable of the command. The engine adds only those that name the proxy.
+    #[serde(with = "wire")]
+    pub environment: BTreeMap<OsString, OsString>,
+    /// The command's working directory, as it is named inside.
+    #[serde(with = "wire")]
+    pub directory: PathBuf,
+}
+
+impl Layout {
+    /// `program`, with this environment and no other variable.
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.environment);
+        command
+    }
 }

@@ -32,9 +32,12 @@ mod supervisor;
 mod survey;
 mod sweep;
 mod terminal;
+mod wire;
 
 pub use confined::{Confinement, run_as_supervisor};
-pub use flags::{ConfineFlags, Engine, Network};
+pub use engine::{Capabilities, Engine};
+pub use flags::{ConfineFlags, EngineFlag, Network};
+pub use layout::{Access, Entry, Layout, Tree};
 pub use hosts::{Refusal, host_of_url};
 pub use needs::{Needs, StateFolder, Surroundings};
 pub use plan::Plan;

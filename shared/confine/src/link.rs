@@ -26,8 +26,6 @@ pub enum SupervisorMessage {
     Proxy,
     /// With a listening socket: pass connections on to the first of these that answers.
     Forward(Vec<std::net::SocketAddr>),
-    /// The system refuses namespaces, with this error.
-    NoNamespaces(String),
     /// The sandbox is ready.
     Sandboxed(Started),
     /// In answer to `Sandboxed`: start the command.
@@ -59,7 +57,7 @@ impl SupervisorMessage {
                 let code = Code::from_spelling(&code).unwrap_or(Code::System);
                 Failure::new(Status::from_code(status.into()), code, text)
             }
-            _ => Failure::usage("the process that builds the sandbox ended before they stood"),
+            _ => Failure::usage("the process that builds the sandbox ended before it was ready"),
         }
     }
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use hf_base::{Failure, Result};
 use hf_policy::{AssumedSandbox, List, NamePattern, Part, PathRule, Policy};
 
-use crate::flags::{ConfineFlags, Engine, Network};
+use crate::engine::Engine;
+use crate::flags::{ConfineFlags, Network};
 use crate::hosts::HostTable;
 use crate::needs::{Needs, StateFolder, Surroundings};
 use crate::patterns::{self, PatternEffect, Patterns, RootedGlob};
@@ -58,10 +59,11 @@ impl Plan {
         needs: &Needs,
         flags: &ConfineFlags,
         around: &Surroundings,
+        engine: Engine,
     ) -> Result<Plan> {
         let keep_env = [policy.keep_env(), &flags.keep_env, &needs.keep_env].concat();
         let mut plan = Plan {
-            engine: flags.chosen_engine(),
+            engine,
             network: flags.network.unwrap_or(Network::Proxy),
             accepts_partial: flags.partial,
             workspace: policy.workspace().root().into(),
@@ -102,14 +104,14 @@ impl Plan {
 
     /// What a gate may leave to the kernel, once the agent has started with a full sandbox.
     pub fn sandbox(&self) -> AssumedSandbox {
-        match self.engine {
-            Engine::Srt => self.sandbox_if_partial(),
-            Engine::Native => AssumedSandbox {
+        if !self.engine.capabilities().is_complete {
+            return self.sandbox_if_partial();
+        }
+        AssumedSandbox {
                 exact: self.denials.clone(),
                 bounds_writes: self.openings.iter().all(|it| it.extent != Extent::Part),
                 guards_protected: true,
                 ..self.sandbox_if_partial()
-            },
         }
     }
 
@@ -234,15 +236,6 @@ impl Plan {
         }
         if let Some(glob) = self.keep_env.iter().find(|glob| NamePattern::rule(glob).is_none()) {
             return Err(Failure::usage("keep-env takes a name or a valid glob").quoting(glob));
-        }
-        if self.engine == Engine::Native && !cfg!(target_os = "linux") {
-            return Err(
-                Failure::usage("the native engine needs Linux").advising("use --engine srt")
-            );
-        }
-        if self.engine == Engine::Srt && self.network == Network::Host {
-            return Err(Failure::usage("srt cannot give a command this machine's network")
-                .advising("open hosts with --allow 'fetch:HOST'"));
         }
         match self.losses().first() {
             Some(loss) if !self.accepts_partial => {

@@ -16,8 +16,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::engine::{EngineSetup, SandboxedProcess, cannot};
-use crate::environment;
-use crate::layout::{PathRights, Tree};
+use crate::layout::{Access, Tree};
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::proxy::Service;
 use crate::report::{Coverage, SandboxReport, Started};
@@ -58,7 +57,8 @@ pub fn start(EngineSetup { layout, command, reporter, proxy, .. }: EngineSetup<'
         .and_then(|()| fs::write(&file, settings))
         .map_err(cannot("write srt's settings"))?;
 
-    let mut srt = environment::command("srt", &layout.keep_env);
+    let mut srt = layout.command("srt");
+    srt.current_dir(&layout.directory);
     srt.arg("--settings")
         .arg(file)
         .args(["--", "/bin/sh", "-c", RECORD_STATUS])
@@ -90,14 +90,13 @@ fn settings(tree: &Tree, temporary: &Path, proxy_port: u16) -> Result<Value> {
         Some(text) if !text.contains(['*', '?', '[', ']']) => Ok(text.to_owned()),
         _ => Err(Failure::usage("srt would misread this path").quoting(path.display())),
     };
-    let paths = |access| tree.paths(access).map(spell).collect::<Result<Vec<_>>>();
-    let (mut writable, hidden) = (paths(PathRights::Writable)?, paths(PathRights::Hidden)?);
+    let paths = |access| tree.paths(access).filter(|it| tree.entries[*it].is_real()).map(spell).collect::<Result<Vec<_>>>();
+    let (mut writable, hidden) = (paths(Access::Writable)?, paths(Access::Hidden)?);
     writable.push(spell(temporary)?);
     // srt cannot discard writes, so within a writable tree they are refused.
     let mut sealed = Vec::new();
-    for (path, access) in &tree.access {
-        let above = path.parent().and_then(|parent| tree.access_at(parent));
-        if *access != PathRights::Writable && above == Some(PathRights::Writable) {
+    for path in tree.entries.keys() {
+        if !tree.writes_in_place(path) && path.parent().is_some_and(|it| tree.writes_in_place(it)) {
             sealed.push(spell(path)?);
         }
     }

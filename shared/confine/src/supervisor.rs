@@ -13,7 +13,6 @@ use rustix::fs::FileType;
 use rustix::process::Signal;
 
 use crate::engine::{EngineSetup, SandboxedProcess, cannot};
-use crate::flags::Engine;
 use crate::layout::Layout;
 use crate::link::SupervisorMessage;
 use crate::proxy::Proxy;
@@ -26,8 +25,7 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
     refuse_folder_streams()?;
     hf_os::confine::withhold_descriptors().map_err(cannot("close inherited descriptors"))?;
     let mut signals = Signals::catch().map_err(cannot("catch signals"))?;
-    // srt starts the command in a session of its own, which has no terminal to stop it.
-    let mut terminal = if layout.engine == Engine::Native { Terminal::open() } else { None };
+    let mut terminal = layout.engine.capabilities().has_terminal.then(Terminal::open).flatten();
     if terminal.is_some() {
         signals.catch_suspension().map_err(cannot("catch signals"))?;
     }
@@ -39,7 +37,7 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
         proxy: &mut proxy,
         terminal: terminal.as_mut(),
     };
-    let status = start_engine(start).and_then(|mut process| {
+    let status = layout.engine.start(start).and_then(|mut process| {
         reporter(SandboxReport::Running);
         crate::engine::release_streams();
         proxy.raise_file_limit();
@@ -50,14 +48,6 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
     });
     terminal.inspect(Terminal::take_foreground_back);
     status
-}
-
-fn start_engine(start: EngineSetup<'_>) -> Result<Box<dyn SandboxedProcess>> {
-    Ok(match start.layout.engine {
-        #[cfg(target_os = "linux")]
-        Engine::Native => Box::new(crate::native::start(start)?),
-        _ => Box::new(crate::srt::start(start)?),
-    })
 }
 
 fn supervise(

@@ -12,7 +12,7 @@ use hf_base::{Failure, Result};
 use serde_json::{Value, json};
 
 use crate::flags::Network;
-use crate::layout::{Layout, PathRights, Tree};
+use crate::layout::{Access, Entry, Layout, Tree};
 use crate::needs::Surroundings;
 use crate::patterns::{self, PatternEffect, Patterns};
 use crate::plan::{self, Extent, Plan, WritablePath};
@@ -120,26 +120,30 @@ impl Survey {
         }
 
         let mut wanted =
-            BTreeMap::from_iter(scratch.into_iter().map(|it| (it, PathRights::Scratch)));
+            BTreeMap::from_iter(scratch.into_iter().map(|it| (it.clone(), Entry::scratch(it))));
         if is_amid_scratch && !writable.iter().any(|top| plan.workspace.starts_with(top)) {
-            wanted.insert(plan.workspace.clone(), PathRights::Sealed);
+            wanted.insert(plan.workspace.clone(), Entry::read_only());
         }
         for path in writable {
             if found.cover_of(&path).is_some() {
                 warnings.push(format!("{} stays closed, since it is denied too", path.display()));
             } else {
-                wanted.insert(path, PathRights::Writable);
+                wanted.insert(path, Entry::writable());
             }
         }
+        let mut environment = environment::finished(&plan.keep_env, []);
+        if cache.is_none() {
+            environment.insert("XDG_CACHE_HOME".into(), "/dev/shm".into());
+        }
         let layout = Layout {
-            engine: plan.engine,
+            engine: plan.engine.clone(),
             network: plan.network,
             accepts_partial: plan.accepts_partial,
             losses: plan.losses(),
             tree: arrange(wanted, &found),
-            has_cache: cache.is_some(),
             hosts: plan.hosts.clone(),
-            keep_env: plan.keep_env.clone(),
+            environment,
+            directory: Surroundings::current().directory,
         };
         Ok(Survey { plan, patterns, layout, links: found.links, warnings })
     }
@@ -165,6 +169,16 @@ impl Survey {
         sweep::sweep(&self.patterns, &self.layout.tree, &self.links)
     }
 
+    /// Makes the layout that of `command`, with its additions to the environment and its directory.
+    pub(crate) fn fit_to(&mut self, command: &std::process::Command) {
+        let layout = &mut self.layout;
+        let cache = layout.environment.remove_entry(std::ffi::OsStr::new("XDG_CACHE_HOME"));
+        layout.environment = environment::finished(&self.plan.keep_env, command.get_envs());
+        layout.environment.extend(cache);
+        layout.directory = Surroundings::current().directory;
+        layout.directory.extend(command.get_current_dir());
+    }
+
     /// The same plan, on the disk as it is now.
     pub(crate) fn retake(&self) -> Result<Survey> {
         Survey::take(self.plan.clone())
@@ -173,19 +187,22 @@ impl Survey {
     /// What would be enforced, for `--print-plan`.
     pub fn to_json(&self) -> Value {
         let (plan, tree) = (&self.plan, &self.layout.tree);
-        let paths = |access| Vec::from_iter(tree.paths(access).map(Path::to_string_lossy));
-        let is_open = |it: &&WritablePath| tree.access_at(&it.path) == Some(PathRights::Writable);
+        let paths = |access, is_real| {
+            let listed = tree.entries.iter().filter(|(_, it)| it.access == access && it.is_real() == is_real);
+            Vec::from_iter(listed.map(|(path, _)| path.to_string_lossy()))
+        };
+        let is_open = |it: &&WritablePath| tree.writes_in_place(&it.path);
         let coarser = plan.openings.iter().filter(|it| it.extent == Extent::Part).filter(is_open);
         let denied = plan.denials.iter().map(|(_, rule)| rule);
         let withheld = environment::withheld(&plan.keep_env);
         let has_proxy = plan.network == Network::Proxy;
         json!({
-            "engine": plan.engine,
+            "engine": plan.engine.name(),
             "workspace": plan.workspace.to_string_lossy(),
-            "writable": paths(PathRights::Writable),
-            "scratch": paths(PathRights::Scratch),
-            "read_only": paths(PathRights::Sealed),
-            "hidden": paths(PathRights::Hidden),
+            "writable": paths(Access::Writable, true),
+            "scratch": paths(Access::Writable, false),
+            "read_only": paths(Access::ReadOnly, true),
+            "hidden": paths(Access::Hidden, true),
             "pinned": Vec::from_iter(tree.pinned.iter().map(|path| path.to_string_lossy())),
             "renamed_if_new": Vec::from_iter(denied.filter(|rule| rule.starts_with("write:"))),
             "coarser": Vec::from_iter(coarser.map(|it| json!({"rule": it.rule, "opens": it.path.to_string_lossy()}))),
@@ -246,29 +263,26 @@ fn writable_paths(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<PathBuf
 }
 
 /// Lays what was `found` over what is `wanted`, and leaves out each entry that changes nothing.
-fn arrange(mut wanted: BTreeMap<PathBuf, PathRights>, found: &Found) -> Tree {
+fn arrange(mut wanted: BTreeMap<PathBuf, Entry>, found: &Found) -> Tree {
     for (path, effect) in &found.covered {
         let access =
-            if *effect == PatternEffect::Hide { PathRights::Hidden } else { PathRights::Sealed };
+            if *effect == PatternEffect::Hide { Entry::hidden() } else { Entry::read_only() };
         wanted.insert(path.clone(), access);
     }
     for path in found.discarded.iter().filter(|it| found.cover_of(it) != Some(PatternEffect::Hide))
     {
-        wanted.insert(path.clone(), PathRights::Scratch);
+        wanted.insert(path.clone(), Entry::scratch(path));
     }
     let mut tree = Tree::default();
-    for (path, access) in wanted {
-        match (tree.access_at(&path), access) {
-            (Some(PathRights::Hidden), _)
-            | (Some(PathRights::Writable), PathRights::Writable)
-            | (None | Some(PathRights::Sealed), PathRights::Sealed) => {}
-            _ => drop(tree.access.insert(path, access)),
+    for (path, entry) in wanted {
+        match (tree.access_at(&path), entry.access) {
+            (Some(Access::Hidden), _) | (None | Some(Access::ReadOnly), Access::ReadOnly) => {}
+            (_, Access::Writable) if entry.is_real() && tree.writes_in_place(&path) => {}
+            _ => tree.insert(path, entry),
         }
     }
-    let above = tree.access.keys().chain(&found.links).flat_map(|path| path.ancestors());
-    let can_move = |path: &&Path| {
-        tree.access_at(path) == Some(PathRights::Writable) && !tree.access.contains_key(*path)
-    };
+    let above = tree.entries.keys().chain(&found.links).flat_map(|path| path.ancestors());
+    let can_move = |path: &&Path| tree.writes_in_place(path) && !tree.entries.contains_key(*path);
     tree.pinned = above.filter(can_move).map(Path::to_owned).collect();
     tree
 }

@@ -10,7 +10,7 @@ use hf_base::{Code, Failure, Result, Status};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use crate::layout::{PathRights, Tree};
+use crate::layout::{Access, Tree};
 use crate::patterns::{PatternEffect, Patterns};
 use crate::search::{Aliases, SearchSink, search};
 
@@ -23,7 +23,7 @@ struct Sweep<'a> {
 
 impl Sweep<'_> {
     fn was_writable(&self, path: &Path) -> bool {
-        self.tree.access_at(path) == Some(PathRights::Writable)
+        self.tree.writes_in_place(path)
     }
 }
 
@@ -54,7 +54,7 @@ impl SearchSink for Sweep<'_> {
 
 /// Renames what has appeared, given the `tree` and the links of the start.
 pub fn sweep(patterns: &Patterns, tree: &Tree, old_links: &BTreeSet<PathBuf>) -> Result<()> {
-    let writable: Vec<PathBuf> = tree.paths(PathRights::Writable).map(Path::to_owned).collect();
+    let writable: Vec<PathBuf> = tree.paths(Access::Writable).filter(|it| tree.writes_in_place(it)).map(Path::to_owned).collect();
     if writable.is_empty() {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use hf_base::Status;
-use hf_confine::{ConfineFlags, Engine, Needs, Plan, StateFolder, Surroundings, Survey};
+use hf_confine::{ConfineFlags, Engine, EngineFlag, Needs, Plan, StateFolder, Surroundings, Survey};
 use hf_policy::{List, Policy, Workspace};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -23,7 +23,7 @@ fn plan(site: &TempDir, allow: &str, needs: &Needs, flags: &ConfineFlags) -> Pla
     policy.add(List::Allow, allow).unwrap();
     policy.add(List::Deny, "write:**/.git/**").unwrap();
     let around = Surroundings { directory: site.path().into(), ..Surroundings::default() };
-    Plan::new(&policy, needs, flags, &around).unwrap()
+    Plan::new(&policy, needs, flags, &around, Engine::choose(flags).unwrap()).unwrap()
 }
 
 fn survey(site: &TempDir, needs: Needs) -> Survey {
@@ -83,9 +83,9 @@ fn a_gate_is_left_only_what_the_kernel_enforces_exactly() {
         let sandbox = plan(&site, allow, &Needs::default(), &flags).sandbox();
         (sandbox.exact.len(), sandbox.bounds_writes, sandbox.guards_protected)
     };
-    assert_eq!(sandbox("write:**", Engine::Srt), (0, false, false));
+    assert_eq!(sandbox("write:**", EngineFlag::Srt), (0, false, false));
     if cfg!(target_os = "linux") {
-        assert_eq!(sandbox("write:**", Engine::Native), (1, true, true));
-        assert_eq!(sandbox("write:*.rs", Engine::Native), (1, false, true));
+        assert_eq!(sandbox("write:**", EngineFlag::Native), (1, true, true));
+        assert_eq!(sandbox("write:*.rs", EngineFlag::Native), (1, false, true));
     }
 }

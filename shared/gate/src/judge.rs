@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use hf_base::{Code, Failure, Result, Status};
-use hf_confine::{Needs, Plan, Surroundings};
+use hf_confine::{Engine, Needs, Plan, Surroundings};
 use hf_events::{Confined, RequestedCall};
 use hf_policy::{Action, Disk, Policy, PolicyDecision, PolicyVerdict, Protect, Request};
 
@@ -50,7 +50,7 @@ impl Judge {
         let mut confined = None;
         if policy.confines() {
             let plan =
-                Plan::new(&policy, &Needs::default(), &flags.sandbox, &Surroundings::current())?;
+                Plan::new(&policy, &Needs::default(), &flags.sandbox, &Surroundings::current(), Engine::choose(&flags.sandbox)?)?;
             let mut behind_full_sandbox = policy.clone();
             behind_full_sandbox.judge_as_confined(plan.sandbox());
             policy.judge_as_confined(plan.sandbox_if_partial());

@@ -49,7 +49,7 @@ pub fn restore_default_action(signal: i32) {
     unsafe { libc::signal(signal, libc::SIG_DFL) };
 }
 
-fn check(result: libc::c_long) -> io::Result<i32> {
+pub(crate) fn check(result: libc::c_long) -> io::Result<i32> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result as i32) }
 }
 
@@ -83,11 +83,12 @@ mod linux {
         })
     }
 
-    /// Sets `MOUNT_ATTR_*` bits on the mount that `mount` is the top of, and on all below it.
-    pub fn restrict_mounts(mount: impl AsFd, attributes: u64) -> io::Result<()> {
+    /// Sets `MOUNT_ATTR_*` bits on the mount that `mount` is the top of, and perhaps all below it.
+    pub fn restrict_mounts(mount: impl AsFd, attributes: u64, is_recursive: bool) -> io::Result<()> {
         // `struct mount_attr`: the bits to set, the bits to clear, propagation, a user namespace.
         let request: [u64; 4] = [attributes, 0, 0, 0];
-        let (fd, flags) = (mount.as_fd().as_raw_fd(), libc::AT_EMPTY_PATH | libc::AT_RECURSIVE);
+        let depth = if is_recursive { libc::AT_RECURSIVE } else { 0 };
+let (fd, flags) = (mount.as_fd().as_raw_fd(), libc::AT_EMPTY_PATH | depth);
         let (path, size) = (c"".as_ptr(), size_of_val(&request));
         // SAFETY: the path ends in a NUL, and the kernel reads `size` bytes of `request`.
         check(unsafe { libc::syscall(libc::SYS_mount_setattr, fd, path, flags, &request, size) })?;

@@ -7,6 +7,8 @@ pub mod changes;
 pub mod confine;
 pub mod descriptor;
 pub mod memory;
+#[cfg(target_os = "linux")]
+pub mod probe;
 pub mod process;
 pub mod signal;
 pub mod tree;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hf_base::{Failure, Poll, Result};
-use hf_confine::{Confinement, Coverage, Needs, Plan, Surroundings};
+use hf_confine::{Confinement, Coverage, Engine, Needs, Plan, Surroundings};
 use hf_policy::{Policy, Workspace};
 
 use crate::flags::Flags;
@@ -40,7 +40,7 @@ impl Sandbox {
         // A pipe or a device, such as /dev/stderr, has no place on the disk to guard.
         needs.guarded.extend(files.filter(|path| path.is_file()).map(Path::to_owned));
         needs.guarded.extend(flags.guard.iter().cloned().chain([private_folder]));
-        let plan = Plan::new(policy, &needs, &flags.confine, &Surroundings::current())?;
+        let plan = Plan::new(policy, &needs, &flags.confine, &Surroundings::current(), Engine::choose(&flags.confine)?)?;
         let mut confined = Confinement::prepare(plan)?;
         let started = confined.rehearse()?;
         let coverage = match started.coverage {

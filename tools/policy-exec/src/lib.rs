@@ -6,7 +6,7 @@ use std::process::{ExitCode, ExitStatus};
 
 use clap::CommandFactory;
 use hf_base::{Failure, Output, Result, Status, exit, text};
-use hf_confine::{Needs, Plan, SandboxReport, Surroundings, Survey};
+use hf_confine::{Engine, Needs, Plan, SandboxReport, Surroundings, Survey};
 
 use flags::Flags;
 
@@ -39,7 +39,7 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         return Err(Failure::usage("no command was given after --"));
     }
     let policy = flags.rules.load()?;
-    let plan = Plan::new(&policy, &Needs::default(), &flags.sandbox, &Surroundings::current())?;
+    let plan = Plan::new(&policy, &Needs::default(), &flags.sandbox, &Surroundings::current(), Engine::choose(&flags.sandbox)?)?;
     let survey = Survey::take(plan)?;
     if flags.print_plan {
         let mut out = Output::stdout();

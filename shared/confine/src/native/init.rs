@@ -18,7 +18,7 @@ use rustix::process::{
 };
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
-use super::kernel::{self, KernelFeatures};
+use super::kernel::KernelFeatures;
 use super::{landlock, mounts, seccomp};
 use crate::engine::{cannot, release_streams};
 use crate::environment;
@@ -35,6 +35,7 @@ pub struct Init<'a> {
     pub link: &'a SupervisorLink,
     /// The supervisor's user and group, which stay the same inside.
     pub owner: (Uid, Gid),
+    pub temporary: Option<&'a std::path::Path>,
 }
 
 impl Init<'_> {
@@ -42,16 +43,10 @@ impl Init<'_> {
     pub fn run(&self) {
         // If the supervisor has ended already, its `Proceed` never comes.
         let _ = sys::set_parent_process_death_signal(Some(Signal::KILL));
-        let last = match self.enter_namespaces() {
-            Err(error) => SupervisorMessage::NoNamespaces(error.to_string()),
-            Ok(()) => {
-                self.run_command().map_or_else(SupervisorMessage::from, SupervisorMessage::Ended)
-            }
-        };
-        self.link.send(&last);
+        let ended = self.run_command();
+        self.link.send(&ended.map_or_else(SupervisorMessage::from, SupervisorMessage::Ended));
     }
 
-    /// Under AppArmor, making namespaces succeeds and only using them fails.
     fn enter_namespaces(&self) -> io::Result<()> {
         if !self.kernel.has_namespaces() {
             tree::adopt_orphans();
@@ -66,16 +61,22 @@ impl Init<'_> {
 
     /// Gives the command's wait status.
     fn run_command(&self) -> Result<i32> {
-        let mut losses = [self.layout.losses.clone(), self.kernel.losses(self.layout)].concat();
+        self.enter_namespaces().map_err(cannot("enter the namespaces"))?;
+ let losses = [self.layout.losses.clone(), self.kernel.losses(self.layout)].concat();
         if self.kernel.has_namespaces() {
-            losses.extend(self.mount()?);
+            mounts::build(&self.layout.tree)?;
         }
+        if self.kernel.has_own_proc {
+            mounts::replace_proc().map_err(cannot("mount /proc"))?;
+        }
+        let directory = &self.layout.directory;
+        sys::chdir(directory).map_err(cannot(format_args!("enter {}", directory.display())))?;
         let proxy_port = match self.layout.network {
             Network::Proxy => Some(self.listen().map_err(cannot("set up the loopback"))?),
             Network::Host => None,
         };
         drop_privileges().map_err(cannot("drop privileges"))?;
-        landlock::restrict(self.layout, self.kernel, proxy_port)
+        landlock::restrict(self.layout, self.kernel, proxy_port, self.temporary)
             .map_err(cannot("apply Landlock"))?;
         seccomp::restrict(self.layout, self.kernel).map_err(cannot("apply seccomp"))?;
         self.link.send(&SupervisorMessage::Sandboxed(Started::with_losses(&losses)));
@@ -97,24 +98,6 @@ impl Init<'_> {
             kill_descendants();
         }
         Ok(status)
-    }
-
-    /// Gives what is lost, if anything is.
-    fn mount(&self) -> Result<Option<String>> {
-        let directory = std::env::current_dir().map_err(cannot("find the current directory"))?;
-        mounts::build(&self.layout.tree)?;
-        // The old one is below the new mounts.
-        sys::chdir(&directory).map_err(cannot(format_args!("enter {}", directory.display())))?;
-        match mounts::replace_proc() {
-            Ok(()) => Ok(None),
-            Err(_) if self.layout.accepts_partial => {
-                Ok(Some("the command lines of other processes can be read in /proc".to_owned()))
-            }
-            Err(error) => Err(kernel::refusal(
-                format!("this system refuses a new /proc: {error}"),
-                "a container must leave /proc unmasked (see policy-exec(1))",
-            )),
-        }
     }
 
     /// Hands the listeners to the supervisor, and gives the proxy's port.
@@ -141,16 +124,14 @@ impl Init<'_> {
 
     fn command(&self, proxy_port: Option<u16>) -> Option<Command> {
         let (program, arguments) = self.command.split_first()?;
-        let mut command = environment::command(program, &self.layout.keep_env);
+        let mut command = self.layout.command(program);
         command.args(arguments);
         if let Some(port) = proxy_port {
             environment::use_proxy(&mut command, port);
         }
-        if let Some(folder) = self.kernel.temporary() {
+        if let Some(folder) = self.temporary {
             command.env("TMPDIR", folder).env("XDG_CACHE_HOME", folder);
             hf_os::process::signal_when_orphaned(&mut command, Signal::KILL);
-        } else if !self.layout.has_cache && fs::create_dir_all(SPARE_CACHE).is_ok() {
-            command.env("XDG_CACHE_HOME", SPARE_CACHE);
         }
         Some(command)
     }
@@ -169,9 +150,6 @@ impl Init<'_> {
         }
     }
 }
-
-/// For a user who has no cache folder. Unlike `/tmp`, its parent is the run's own in every layout.
-const SPARE_CACHE: &str = "/dev/shm/cache";
 
 fn spawn(mut command: Command) -> Result<Pid> {
     command.spawn().map(|child| Pid::from_child(&child)).map_err(|error| {

@@ -11,7 +11,7 @@ use landlock::{
 use rustix::fs::{OFlags, fcntl_getfl};
 
 use super::kernel::KernelFeatures;
-use crate::layout::{Layout, PathRights};
+use crate::layout::{Access, Layout};
 
 /// Without a `/dev` of its own, these are all that the command may write there.
 const SHARED_DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty"];
@@ -22,6 +22,7 @@ pub fn restrict(
     layout: &Layout,
     kernel: &KernelFeatures,
     proxy_port: Option<u16>,
+    temporary: Option<&Path>,
 ) -> Result<(), Box<dyn Error>> {
     if !kernel.has_landlock() {
         return Ok(());
@@ -40,10 +41,9 @@ pub fn restrict(
     let mut rules = ruleset.create()?;
 
     let mut open: Vec<_> =
-        layout.tree.paths(PathRights::Writable).map(|path| (path, changing)).collect();
-    match kernel.temporary() {
+        layout.tree.paths(Access::Writable).filter(|it| temporary.is_none() || layout.tree.writes_in_place(it)).map(|path| (path, changing)).collect();
+    match temporary {
         None => {
-            open.extend(layout.tree.paths(PathRights::Scratch).map(|path| (path, changing)));
             open.extend([(Path::new("/dev"), writing), (Path::new("/dev/shm"), changing)]);
         }
         Some(folder) => {

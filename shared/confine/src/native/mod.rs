@@ -15,6 +15,7 @@ mod init;
 mod kernel;
 mod landlock;
 mod mounts;
+mod overlay;
 mod seccomp;
 
 use std::os::fd::OwnedFd;
@@ -31,7 +32,8 @@ use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::proxy::Service;
 use crate::report::SandboxReport;
 use init::Init;
-use kernel::{KernelFeatures, Namespaces};
+pub use kernel::KernelFeatures;
+pub use overlay::can_overlay;
 
 /// A command under the native engine. Dropping it ends all that is inside.
 pub struct Native {
@@ -40,60 +42,30 @@ pub struct Native {
     init: Option<Pid>,
     /// The command's process. A rehearsal has none.
     process: Option<OwnedFd>,
-    /// Kept for the temporary folder that it may own.
-    kernel: Option<KernelFeatures>,
+    _temporary: Option<tempfile::TempDir>,
 }
 
-enum Attempt {
-    Running(Native),
-    /// With the error, and the kernel that were tried.
-    NoNamespaces(String, KernelFeatures),
-}
-
-/// Builds the sandbox and starts the command. Without namespaces it goes on only under `--partial`.
-pub fn start(mut start: EngineSetup<'_>) -> Result<Native> {
-    let mut kernel = KernelFeatures::of_this_system(start.layout)?;
-    loop {
-        match attempt(&mut start, kernel)? {
-            Attempt::Running(native) => return Ok(native),
-            Attempt::NoNamespaces(error, tried) => {
-                kernel = tried.without_namespaces(start.layout, &error)?
-            }
-        }
-    }
-}
-
-fn attempt(start: &mut EngineSetup<'_>, kernel: KernelFeatures) -> Result<Attempt> {
+/// Builds the sandbox and starts the command.
+pub fn start(mut start: EngineSetup<'_>, kernel: &KernelFeatures) -> Result<Native> {
+    kernel.admit(start.layout)?;
     let (link, theirs) = SupervisorLink::pair().map_err(cannot("make a socket"))?;
     let own_network = if start.layout.network == Network::Proxy { libc::CLONE_NEWNET } else { 0 };
-    let namespaces = match kernel.namespaces {
-        Namespaces::Own => {
-            libc::CLONE_NEWUSER
-                | libc::CLONE_NEWNS
-                | libc::CLONE_NEWPID
-                | libc::CLONE_NEWIPC
-                | own_network
-        }
-        Namespaces::Shared { .. } => 0,
-    };
+    let own = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
+    let namespaces = if kernel.has_namespaces() { own | own_network } else { 0 };
+    let folder = (namespaces == 0).then(|| tempfile::Builder::new().prefix("hf-partial-").tempdir());
+    let folder = folder.transpose().map_err(cannot("make a temporary folder"))?;
+    let temporary = folder.as_ref().map(|it| it.path());
     let (layout, command, owner) = (start.layout, start.command, (sys::geteuid(), sys::getegid()));
     let mut link = Some(link);
     let forked = fork_into_namespaces(namespaces, || {
         // With a copy of our end, init would never see it close.
         drop(link.take());
-        Init { layout, command, kernel: &kernel, link: &theirs, owner }.run()
+        Init { layout, command, kernel, link: &theirs, owner, temporary }.run()
     });
     drop(theirs);
-    let (init, link) = match (forked, link) {
-        (Ok(init), Some(link)) => (Some(init), link),
-        (Err(error), _) if namespaces != 0 => {
-            return Ok(Attempt::NoNamespaces(error.to_string(), kernel));
-        }
-        (forked, _) => {
-            return Err(forked.map_or_else(cannot("fork"), |_| SupervisorMessage::unexpected(None)));
-        }
-    };
-    let mut native = Native { link, init, process: None, kernel: None };
+    let init = Some(forked.map_err(cannot("start the sandbox's first process"))?);
+    let link = link.ok_or_else(|| SupervisorMessage::unexpected(None))?;
+    let mut native = Native { link, init, process: None, _temporary: folder };
     loop {
         match native.link.receive_with() {
             (Some(SupervisorMessage::Proxy), Some(fd)) => {
@@ -101,9 +73,6 @@ fn attempt(start: &mut EngineSetup<'_>, kernel: KernelFeatures) -> Result<Attemp
             }
             (Some(SupervisorMessage::Forward(to)), Some(fd)) => {
                 start.proxy.listen(fd.into(), Service::Forward(to))
-            }
-            (Some(SupervisorMessage::NoNamespaces(error)), _) => {
-                return Ok(Attempt::NoNamespaces(error, kernel));
             }
             (Some(SupervisorMessage::Sandboxed(started)), _) => {
                 (start.reporter)(SandboxReport::Sandboxed(started));
@@ -113,8 +82,8 @@ fn attempt(start: &mut EngineSetup<'_>, kernel: KernelFeatures) -> Result<Attemp
                 native.link.send(&SupervisorMessage::Proceed);
             }
             (Some(SupervisorMessage::Running), process) => {
-                (native.process, native.kernel) = (process, Some(kernel));
-                return Ok(Attempt::Running(native));
+                native.process = process;
+                return Ok(native);
             }
             (other, _) => return Err(SupervisorMessage::unexpected(other)),
         }

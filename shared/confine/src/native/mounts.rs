@@ -1,29 +1,30 @@
 //! Builds a layout's tree out of mounts, in a new mount namespace.
 //!
-//! The real tree stays in place and becomes read-only. Over it go copies of the writable trees,
-//! overlays for the scratch folders, read-only copies of what is sealed, and masks. Nothing is made
-//! on the disk: the masks, the overlays' upper halves and the new `/dev` are on one tmpfs.
+//! The real tree stays in place and becomes read-only. Over it goes one mount for each entry: a
+//! bind mount, an overlay or a mask. The masks and the new `/dev` are on one tmpfs.
 //!
 //! The kernel refuses to rename or remove a mount point, even one that a later mount has covered.
 //! So the pins go on the real tree, below the writable copy. There they hold their folders in
 //! place, and yet a file can still be renamed or linked from one such folder to another.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use hf_base::Result;
 use hf_os::confine::restrict_mounts;
 use rustix::fs::{self as sys, AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags};
+use rustix::io::Errno;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::mount::{
-    self, FsMountFlags, FsOpenFlags, MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags,
+    self, MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags,
 };
 
+use super::overlay;
 use crate::engine::cannot;
-use crate::layout::{PathRights, Tree};
+use crate::layout::{Access, Entry, Tree};
 
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 const DEVICE_LINKS: [(&str, &str); 5] = [
@@ -43,16 +44,20 @@ const STAGE: &str = "/dev";
 
 /// Makes `tree` so.
 pub fn build(tree: &Tree) -> Result<()> {
+    // Each entry takes a descriptor for a while.
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let built = mount_all(tree);
+    let _ = setrlimit(Resource::Nofile, limit);
+    built
+}
+
+fn mount_all(tree: &Tree) -> Result<()> {
     let at = |path: &Path| cannot(format!("mount {}", path.display()));
     // First all that must be taken from the real tree as it is.
-    let mut sources = Vec::new();
-    for (path, access) in &tree.access {
-        sources.push(match access {
-            PathRights::Writable => Some(writable_copy(path).map_err(at(path))?),
-            PathRights::Scratch => Some(locate(path).map_err(at(path))?),
-            PathRights::Sealed if is_in_scratch_folder(tree, path) => sealed_copy(path).ok(),
-            PathRights::Sealed | PathRights::Hidden => None,
-        });
+    let mut mounts = Vec::new();
+    for (path, entry) in &tree.entries {
+        mounts.push(take(tree, path, entry).map_err(at(path))?);
     }
     let devices = real_devices();
     for path in &tree.pinned {
@@ -60,9 +65,13 @@ pub fn build(tree: &Tree) -> Result<()> {
     }
 
     let stage = Stage::new().map_err(cannot("mount a tmpfs"))?;
-    for (number, ((path, access), source)) in tree.access.iter().zip(&mut sources).enumerate() {
-        if let (PathRights::Scratch, Some(lower)) = (access, &source) {
-            *source = Some(stage.scratch(number, lower).map_err(at(path))?);
+    for (number, ((path, entry), mount)) in tree.entries.iter().zip(&mut mounts).enumerate() {
+        if entry.access == Access::Hidden {
+            if tree.entries_below(path).any(|(_, below)| below.access != Access::Hidden) {
+                *mount = Some(stage.folder(number, 0o755).map_err(at(path))?);
+            }
+        } else if let (None, [lower]) = (&entry.source, &*entry.lower) {
+            *mount = Some(stage.scratch(number, lower).map_err(at(path))?);
         }
     }
     let dev = stage.dev(&devices).map_err(cannot("mount /dev"))?;
@@ -70,21 +79,42 @@ pub fn build(tree: &Tree) -> Result<()> {
         .map_err(cannot("make the mounts read-only, which takes Linux 5.12"))?;
     attach_dev(&dev, &devices).map_err(cannot("mount /dev"))?;
 
-    for ((path, access), source) in tree.access.iter().zip(sources) {
-        let mounted = match (source, access) {
-            (Some(source), _) => attach_making_room(&source, path),
-            (None, PathRights::Hidden) => stage.hide(path),
-            (None, _) => sealed_copy(path).and_then(|copy| attach(&copy, path)),
-        };
-        let is_harmless = *access == PathRights::Hidden
-            || (*access == PathRights::Sealed && is_in_scratch_folder(tree, path));
-        match mounted {
-            // It has gone since the survey, or lay in a scratch folder that starts empty.
-            Err(error) if is_harmless && error.kind() == io::ErrorKind::NotFound => {}
-            mounted => mounted.map_err(at(path))?,
+    for ((path, entry), mount) in tree.entries.iter().zip(&mounts) {
+        match mount {
+            Some(mount) => attach_making_room(mount, path).map_err(at(path))?,
+            None if entry.access == Access::Hidden => stage.hide(path).map_err(at(path))?,
+            None => {}
+        }
+    }
+    // Only now, since mount points had to be made in them.
+    for ((path, entry), mount) in tree.entries.iter().zip(&mounts) {
+        if let Some(mount) = mount.as_ref().filter(|_| entry.access != Access::Writable) {
+            restrict_mounts(mount, READ_ONLY.bits().into(), false).map_err(at(path))?;
         }
     }
     Ok(())
+}
+
+/// The mount for an entry that shows something from the disk, not yet attached.
+fn take(tree: &Tree, path: &Path, entry: &Entry) -> io::Result<Option<OwnedFd>> {
+    let mount = match (entry.access, &entry.source, &*entry.lower) {
+        (Access::Hidden, ..) | (_, None, [_, ..]) => return Ok(None),
+        (_, Some(upper), lower @ [_, ..]) => overlay::mount(upper, lower)?,
+        (_, Some(source), []) => restrict(copy(locate(source)?)?, NO_DEVICES)?,
+        (Access::Writable, None, []) if path.starts_with("/dev") => copy(locate(path)?)?,
+        (Access::Writable, None, []) => restrict(copy(locate(path)?)?, NO_DEVICES)?,
+        (Access::ReadOnly, None, []) => match locate(path) {
+            // Where the command could make it anew, its going since the survey is an error.
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound
+                    && !path.parent().is_some_and(|parent| tree.writes_in_place(parent)) =>
+            {
+                return Ok(None);
+            }
+            real => restrict(copy(real?)?, READ_ONLY | NO_DEVICES)?,
+        },
+    };
+    Ok(Some(mount))
 }
 
 /// Shows only the processes inside. It is read-only, since root could write to `/proc/sys`.
@@ -93,13 +123,8 @@ pub fn replace_proc() -> io::Result<()> {
     Ok(mount::mount("proc", "/proc", "proc", flags, None)?)
 }
 
-/// Whether `path` lies in a scratch folder, whose overlay need not show it as it is.
-fn is_in_scratch_folder(tree: &Tree, path: &Path) -> bool {
-    path.parent().and_then(|parent| tree.access_at(parent)) == Some(PathRights::Scratch)
-}
-
 /// Opens `path` itself. A link above it can only have come since the survey, and is refused.
-fn locate(path: &Path) -> io::Result<OwnedFd> {
+pub fn locate(path: &Path) -> io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     Ok(sys::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
 }
@@ -119,39 +144,45 @@ fn copy(source: OwnedFd) -> io::Result<OwnedFd> {
 }
 
 fn restrict(mount: OwnedFd, attributes: MountAttrFlags) -> io::Result<OwnedFd> {
-    restrict_mounts(&mount, attributes.bits().into()).map(|()| mount)
-}
-
-fn writable_copy(path: &Path) -> io::Result<OwnedFd> {
-    let mount = copy(locate(path)?)?;
-    if path.starts_with("/dev") { Ok(mount) } else { restrict(mount, NO_DEVICES) }
-}
-
-fn sealed_copy(path: &Path) -> io::Result<OwnedFd> {
-    restrict(copy(locate(path)?)?, READ_ONLY | NO_DEVICES)
+    restrict_mounts(&mount, attributes.bits().into(), true).map(|()| mount)
 }
 
 fn attach(mount: &OwnedFd, path: &Path) -> io::Result<()> {
-    Ok(mount::move_mount(mount, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+    let by_descriptors =
+        MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
+    Ok(mount::move_mount(mount, "", locate(path)?, "", by_descriptors)?)
 }
 
 fn is_folder(fd: &OwnedFd) -> io::Result<bool> {
     Ok(FileType::from_raw_mode(sys::fstat(fd)?.st_mode).is_dir())
 }
 
-/// A mount point is missing only in the new `/dev`, or in a scratch folder that starts empty.
+/// A mount point is missing where something other than the real tree is shown above it.
 fn attach_making_room(mount: &OwnedFd, path: &Path) -> io::Result<()> {
     match attach(mount, path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         attached => return attached,
     }
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    if is_folder(mount)? {
-        fs::create_dir(path)?
-    } else {
-        drop(File::create_new(path)?)
-    }
+    make_mount_point(path, is_folder(mount)?)?;
     attach(mount, path)
+}
+
+/// Follows no link, since an earlier command may have had the folders above.
+fn make_mount_point(path: &Path, is_folder: bool) -> io::Result<()> {
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::NOENT)?;
+    let parent = match locate(parent) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            make_mount_point(parent, true).and_then(|()| locate(parent))?
+        }
+        located => located?,
+    };
+    let made = if is_folder {
+        sys::mkdirat(parent, name, Mode::from_raw_mode(0o755))
+    } else {
+        sys::mknodat(parent, name, FileType::RegularFile, Mode::from_raw_mode(0o644), 0)
+    };
+    // Another run may share the folder.
+    Ok(made.or_else(|error| if error == Errno::EXIST { Ok(()) } else { Err(error) })?)
 }
 
 /// The harmless devices by name, and our own terminal as `console`, where `ttyname` finds it.
@@ -205,33 +236,25 @@ impl Stage {
             (Err(error), Some(folder)) if error.kind() == io::ErrorKind::PermissionDenied => {
                 return self.hide(folder);
             }
+            // It has gone since the survey, or is not in what is shown above it.
+            (Err(error), _) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             (target, _) => target?,
         };
         let mask = if is_folder(&target)? { "masked-folder" } else { "masked-file" };
         attach(&copy_at(&self.0, mask)?, path)
     }
 
+    /// A mount of a new, empty folder.
+    fn folder(&self, number: usize, mode: u32) -> io::Result<OwnedFd> {
+        self.make_folder(&number.to_string(), mode)?;
+        copy_at(&self.0, &number.to_string())
+    }
+
     /// A mount that shows the folder `lower`, and keeps changes on the tmpfs. Where the kernel
     /// refuses an overlay, as it does over a folder with mounts in it, that starts empty.
-    fn scratch(&self, number: usize, lower: &OwnedFd) -> io::Result<OwnedFd> {
-        let (upper, work) = (format!("upper-{number}"), format!("work-{number}"));
-        self.make_folder(&upper, sys::fstat(lower)?.st_mode | 0o700)?;
-        self.make_folder(&work, 0o700)?;
-        let overlay = || {
-            let options = mount::fsopen("overlay", FsOpenFlags::FSOPEN_CLOEXEC)?;
-            // By its descriptor, since a comma or a colon in its path would be syntax.
-            mount::fsconfig_set_string(
-                &options,
-                "lowerdir",
-                format!("/proc/self/fd/{}", lower.as_raw_fd()),
-            )?;
-            mount::fsconfig_set_string(&options, "upperdir", format!("{STAGE}/{upper}"))?;
-            mount::fsconfig_set_string(&options, "workdir", format!("{STAGE}/{work}"))?;
-            mount::fsconfig_set_flag(&options, "userxattr")?;
-            mount::fsconfig_create(&options)?;
-            mount::fsmount(&options, FsMountFlags::FSMOUNT_CLOEXEC, NO_DEVICES)
-        };
-        overlay().or_else(|_| copy_at(&self.0, &upper))
+    fn scratch(&self, number: usize, lower: &Path) -> io::Result<OwnedFd> {
+        let empty = self.folder(number, sys::stat(lower).map_or(0, |it| it.st_mode) | 0o700)?;
+        Ok(overlay::mount(format!("{STAGE}/{number}").as_ref(), &[lower.into()]).unwrap_or(empty))
     }
 
     /// The new `/dev`, with a place for each of `devices`.
