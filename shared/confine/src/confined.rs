@@ -6,7 +6,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -57,17 +57,12 @@ impl Confinement {
         })
     }
 
-    /// Builds the sandbox around nothing, to learn what [`Self::started`] will say.
-    pub fn rehearse(&mut self) -> Result<Started> {
-        let mut supervisor = self.supervisor()?;
-        let spawned = supervisor.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
-        drop(supervisor);
-        let mut child =
-            spawned.map_err(|error| Failure::usage(error).at("cannot start a supervisor"))?;
-        let started = self.started();
-        let _ = child.wait();
-        self.link = None;
-        started
+    /// What [`Self::started`] will say, or why nothing may start.
+    pub fn admit(&self) -> Result<Started> {
+        let layout = &self.survey.layout;
+        let mut started = layout.engine.admit(layout)?;
+        started.warnings.extend_from_slice(self.survey.warnings());
+        Ok(started)
     }
 
     /// A command that runs the program of `command` inside the sandbox, with its arguments, its

@@ -18,7 +18,7 @@ use crate::link::SupervisorLink;
 #[cfg(target_os = "linux")]
 use crate::native::{self, KernelFeatures};
 use crate::proxy::Proxy;
-use crate::report::Reporter;
+use crate::report::{Coverage, Reporter, Started};
 use crate::terminal::Terminal;
 
 /// What enforces a layout on this system.
@@ -106,21 +106,38 @@ impl Engine {
         }
     }
 
-    /// Builds the sandbox and starts the command in it.
-    pub(crate) fn start(&self, setup: EngineSetup<'_>) -> Result<Box<dyn SandboxedProcess>> {
-        let mut entries = setup.layout.tree.entries.iter();
+    /// What would hold of `layout`, or why no command may start in it. It starts nothing.
+    pub fn admit(&self, layout: &Layout) -> Result<Started> {
+        let mut entries = layout.tree.entries.iter();
         if !self.capabilities().redirects
             && let Some((path, _)) = entries.find(|(_, entry)| entry.source.is_some())
         {
             let cause = "this engine cannot show another folder at a path";
             return Err(Failure::usage(cause).quoting(path.display()));
         }
+        let lost = match &self.0 {
+            #[cfg(target_os = "linux")]
+            Kind::Namespaces(kernel) | Kind::Landlock(kernel) => {
+                kernel.admit(layout).map(|()| kernel.losses(layout))?
+            }
+            Kind::Srt => crate::srt::losses(layout),
+        };
+        let mut started = Started::with_losses(&[&*layout.losses, &lost].concat());
+        if !self.capabilities().is_complete {
+            started.coverage = Coverage::Partial;
+        }
+        Ok(started)
+    }
+
+    /// Builds the sandbox and starts the command in it.
+    pub(crate) fn start(&self, setup: EngineSetup<'_>) -> Result<Box<dyn SandboxedProcess>> {
+        let started = self.admit(setup.layout)?;
         Ok(match &self.0 {
             #[cfg(target_os = "linux")]
             Kind::Namespaces(kernel) | Kind::Landlock(kernel) => {
-                Box::new(native::start(setup, kernel)?)
+                Box::new(native::start(setup, kernel, started)?)
             }
-            Kind::Srt => Box::new(crate::srt::start(setup)?),
+            Kind::Srt => Box::new(crate::srt::start(setup, started)?),
         })
     }
 }
@@ -128,7 +145,6 @@ impl Engine {
 /// What an engine starts from.
 pub struct EngineSetup<'a> {
     pub layout: &'a Layout,
-    /// Empty for a rehearsal.
     pub command: &'a [OsString],
     /// To be told when the sandbox is ready, before the command starts.
     pub reporter: &'a Reporter,

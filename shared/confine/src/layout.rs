@@ -134,7 +134,13 @@ impl Tree {
     /// Where on the disk a write to `path` would go.
     pub fn real_path(&self, path: &Path) -> PathBuf {
         let moved = self.entry_at(path).and_then(|(top, entry)| {
-            Some(entry.source.as_ref()?.components().chain(path.strip_prefix(top).ok()?.components()))
+            Some(
+                entry
+                    .source
+                    .as_ref()?
+                    .components()
+                    .chain(path.strip_prefix(top).ok()?.components()),
+            )
         });
         moved.map_or_else(|| path.to_owned(), PathBuf::from_iter)
     }

@@ -28,7 +28,9 @@ pub enum SupervisorMessage {
     Forward(Vec<std::net::SocketAddr>),
     /// The sandbox is ready.
     Sandboxed(Started),
-    /// In answer to `Sandboxed`: start the command.
+    /// From init: it has built the sandbox.
+    Ready,
+    /// In answer to `Ready`: start the command.
     Proceed,
     /// The command runs. The native engine sends a descriptor for its process along.
     Running,

@@ -108,10 +108,10 @@ impl Plan {
             return self.sandbox_if_partial();
         }
         AssumedSandbox {
-                exact: self.denials.clone(),
-                bounds_writes: self.openings.iter().all(|it| it.extent != Extent::Part),
-                guards_protected: true,
-                ..self.sandbox_if_partial()
+            exact: self.denials.clone(),
+            bounds_writes: self.openings.iter().all(|it| it.extent != Extent::Part),
+            guards_protected: true,
+            ..self.sandbox_if_partial()
         }
     }
 

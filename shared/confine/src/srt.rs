@@ -16,10 +16,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::engine::{EngineSetup, SandboxedProcess, cannot};
-use crate::layout::{Access, Tree};
+use crate::layout::{Access, Layout, Tree};
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::proxy::Service;
-use crate::report::{Coverage, SandboxReport, Started};
+use crate::report::{SandboxReport, Started};
 
 /// Runs the command, and writes its status to the file `$0`.
 const RECORD_STATUS: &str = r#""$@"; echo $? >"$0""#;
@@ -34,14 +34,16 @@ pub struct Srt {
     stopped_by: Option<Signal>,
 }
 
+/// What of `layout` srt cannot give, beyond what it never does.
+pub fn losses(layout: &Layout) -> Vec<String> {
+    let is_lost = !layout.hosts.loopback_ports().is_empty() && cfg!(target_os = "linux");
+    let loss = "the open ports of the real loopback, which under srt only the proxy reaches";
+    Vec::from_iter(is_lost.then(|| loss.to_owned()))
+}
+
 /// Starts srt. Whether that could build the sandbox shows only at the end.
-pub fn start(EngineSetup { layout, command, reporter, proxy, .. }: EngineSetup<'_>) -> Result<Srt> {
-    let mut losses = layout.losses.clone();
-    if !layout.hosts.loopback_ports().is_empty() && cfg!(target_os = "linux") {
-        losses.push(
-            "the open ports of the real loopback, which under srt only the proxy reaches".into(),
-        );
-    }
+pub fn start(setup: EngineSetup<'_>, started: Started) -> Result<Srt> {
+    let EngineSetup { layout, command, reporter, proxy, .. } = setup;
     let listener =
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(cannot("start the proxy"))?;
     let port = listener.local_addr().map_err(cannot("start the proxy"))?.port();
@@ -73,10 +75,7 @@ pub fn start(EngineSetup { layout, command, reporter, proxy, .. }: EngineSetup<'
             .advising("install it with `npm install -g @anthropic-ai/sandbox-runtime`"),
         _ => cannot("start srt")(error),
     })?;
-    reporter(SandboxReport::Sandboxed(Started {
-        coverage: Coverage::Partial,
-        ..Started::with_losses(&losses)
-    }));
+    reporter(SandboxReport::Sandboxed(started));
     let pid = Pid::from_child(&child);
     let wait = move || {
         child.wait().map(|status| waiter.send(&SupervisorMessage::Ended(status.into_raw())))
@@ -90,7 +89,12 @@ fn settings(tree: &Tree, temporary: &Path, proxy_port: u16) -> Result<Value> {
         Some(text) if !text.contains(['*', '?', '[', ']']) => Ok(text.to_owned()),
         _ => Err(Failure::usage("srt would misread this path").quoting(path.display())),
     };
-    let paths = |access| tree.paths(access).filter(|it| tree.entries[*it].is_real()).map(spell).collect::<Result<Vec<_>>>();
+    let paths = |access| {
+        tree.paths(access)
+            .filter(|it| tree.entries[*it].is_real())
+            .map(spell)
+            .collect::<Result<Vec<_>>>()
+    };
     let (mut writable, hidden) = (paths(Access::Writable)?, paths(Access::Hidden)?);
     writable.push(spell(temporary)?);
     // srt cannot discard writes, so within a writable tree they are refused.

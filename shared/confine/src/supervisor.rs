@@ -20,7 +20,7 @@ use crate::report::{Reporter, SandboxReport};
 use crate::signals::Signals;
 use crate::terminal::Terminal;
 
-/// Runs `command` inside `layout`. With no command, it only shows that the sandbox can be built.
+/// Runs `command` inside `layout`.
 pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<ExitStatus> {
     refuse_folder_streams()?;
     hf_os::confine::withhold_descriptors().map_err(cannot("close inherited descriptors"))?;

@@ -188,7 +188,10 @@ impl Survey {
     pub fn to_json(&self) -> Value {
         let (plan, tree) = (&self.plan, &self.layout.tree);
         let paths = |access, is_real| {
-            let listed = tree.entries.iter().filter(|(_, it)| it.access == access && it.is_real() == is_real);
+            let listed = tree
+                .entries
+                .iter()
+                .filter(|(_, it)| it.access == access && it.is_real() == is_real);
             Vec::from_iter(listed.map(|(path, _)| path.to_string_lossy()))
         };
         let is_open = |it: &&WritablePath| tree.writes_in_place(&it.path);

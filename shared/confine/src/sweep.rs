@@ -54,7 +54,11 @@ impl SearchSink for Sweep<'_> {
 
 /// Renames what has appeared, given the `tree` and the links of the start.
 pub fn sweep(patterns: &Patterns, tree: &Tree, old_links: &BTreeSet<PathBuf>) -> Result<()> {
-    let writable: Vec<PathBuf> = tree.paths(Access::Writable).filter(|it| tree.writes_in_place(it)).map(Path::to_owned).collect();
+    let writable: Vec<PathBuf> = tree
+        .paths(Access::Writable)
+        .filter(|it| tree.writes_in_place(it))
+        .map(Path::to_owned)
+        .collect();
     if writable.is_empty() {
         return Ok(());
     }

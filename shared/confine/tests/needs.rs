@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use hf_base::Status;
-use hf_confine::{ConfineFlags, Engine, EngineFlag, Needs, Plan, StateFolder, Surroundings, Survey};
+use hf_confine::{
+    ConfineFlags, Engine, EngineFlag, Needs, Plan, StateFolder, Surroundings, Survey,
+};
 use hf_policy::{List, Policy, Workspace};
 use serde_json::Value;
 use tempfile::TempDir;

@@ -49,8 +49,13 @@ impl Judge {
     pub fn new(mut policy: Policy, flags: &GateFlags) -> Result<Self> {
         let mut confined = None;
         if policy.confines() {
-            let plan =
-                Plan::new(&policy, &Needs::default(), &flags.sandbox, &Surroundings::current(), Engine::choose(&flags.sandbox)?)?;
+            let plan = Plan::new(
+                &policy,
+                &Needs::default(),
+                &flags.sandbox,
+                &Surroundings::current(),
+                Engine::choose(&flags.sandbox)?,
+            )?;
             let mut behind_full_sandbox = policy.clone();
             behind_full_sandbox.judge_as_confined(plan.sandbox());
             policy.judge_as_confined(plan.sandbox_if_partial());

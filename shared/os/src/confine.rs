@@ -84,11 +84,15 @@ mod linux {
     }
 
     /// Sets `MOUNT_ATTR_*` bits on the mount that `mount` is the top of, and perhaps all below it.
-    pub fn restrict_mounts(mount: impl AsFd, attributes: u64, is_recursive: bool) -> io::Result<()> {
+    pub fn restrict_mounts(
+        mount: impl AsFd,
+        attributes: u64,
+        is_recursive: bool,
+    ) -> io::Result<()> {
         // `struct mount_attr`: the bits to set, the bits to clear, propagation, a user namespace.
         let request: [u64; 4] = [attributes, 0, 0, 0];
         let depth = if is_recursive { libc::AT_RECURSIVE } else { 0 };
-let (fd, flags) = (mount.as_fd().as_raw_fd(), libc::AT_EMPTY_PATH | depth);
+        let (fd, flags) = (mount.as_fd().as_raw_fd(), libc::AT_EMPTY_PATH | depth);
         let (path, size) = (c"".as_ptr(), size_of_val(&request));
         // SAFETY: the path ends in a NUL, and the kernel reads `size` bytes of `request`.
         check(unsafe { libc::syscall(libc::SYS_mount_setattr, fd, path, flags, &request, size) })?;

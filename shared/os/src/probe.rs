@@ -32,7 +32,8 @@ pub fn namespaces() -> Result<(), NamespaceRefusal> {
         write(c"/proc/self/gid_map", &groups)?;
         write(c"/proc/self/uid_map", &users)?;
         mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
-        let flags = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+        let flags =
+            MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
         mount(c"proc", c"/proc", c"proc", flags, None).map_err(|_| NO_PROC)
     };
     let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID;
@@ -51,7 +52,8 @@ pub fn namespaces() -> Result<(), NamespaceRefusal> {
 unsafe fn in_child(namespaces: i32, body: impl FnOnce() -> Result<(), Errno>) -> io::Result<()> {
     let flags = libc::c_long::from(namespaces);
     // SAFETY: with no new stack and nothing shared this is `fork`, and the caller vouches for `body`.
-    let pid = check(unsafe { libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize) })?;
+    let pid =
+        check(unsafe { libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize) })?;
     if pid == 0 {
         // SAFETY: `_exit` takes no pointer and does not return.
         unsafe { libc::_exit(body().err().map_or(0, Errno::raw_os_error)) }

@@ -25,7 +25,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Plans the sandbox and tries them out. The run's own files must exist by now, or they would
+    /// Plans the sandbox. The run's own files must exist by now, or they would
     /// pass for the agent's doing.
     pub fn build(
         policy: &Policy,
@@ -40,9 +40,15 @@ impl Sandbox {
         // A pipe or a device, such as /dev/stderr, has no place on the disk to guard.
         needs.guarded.extend(files.filter(|path| path.is_file()).map(Path::to_owned));
         needs.guarded.extend(flags.guard.iter().cloned().chain([private_folder]));
-        let plan = Plan::new(policy, &needs, &flags.confine, &Surroundings::current(), Engine::choose(&flags.confine)?)?;
-        let mut confined = Confinement::prepare(plan)?;
-        let started = confined.rehearse()?;
+        let plan = Plan::new(
+            policy,
+            &needs,
+            &flags.confine,
+            &Surroundings::current(),
+            Engine::choose(&flags.confine)?,
+        )?;
+        let confined = Confinement::prepare(plan)?;
+        let started = confined.admit()?;
         let coverage = match started.coverage {
             Coverage::Full => hf_events::Confined::Full,
             Coverage::Partial => hf_events::Confined::Partial,

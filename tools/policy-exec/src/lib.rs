@@ -39,7 +39,13 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         return Err(Failure::usage("no command was given after --"));
     }
     let policy = flags.rules.load()?;
-    let plan = Plan::new(&policy, &Needs::default(), &flags.sandbox, &Surroundings::current(), Engine::choose(&flags.sandbox)?)?;
+    let plan = Plan::new(
+        &policy,
+        &Needs::default(),
+        &flags.sandbox,
+        &Surroundings::current(),
+        Engine::choose(&flags.sandbox)?,
+    )?;
     let survey = Survey::take(plan)?;
     if flags.print_plan {
         let mut out = Output::stdout();

@@ -25,7 +25,6 @@ use crate::environment;
 use crate::flags::Network;
 use crate::layout::Layout;
 use crate::link::{SupervisorLink, SupervisorMessage};
-use crate::report::Started;
 
 /// What init starts from.
 pub struct Init<'a> {
@@ -62,7 +61,6 @@ impl Init<'_> {
     /// Gives the command's wait status.
     fn run_command(&self) -> Result<i32> {
         self.enter_namespaces().map_err(cannot("enter the namespaces"))?;
- let losses = [self.layout.losses.clone(), self.kernel.losses(self.layout)].concat();
         if self.kernel.has_namespaces() {
             mounts::build(&self.layout.tree)?;
         }
@@ -79,15 +77,12 @@ impl Init<'_> {
         landlock::restrict(self.layout, self.kernel, proxy_port, self.temporary)
             .map_err(cannot("apply Landlock"))?;
         seccomp::restrict(self.layout, self.kernel).map_err(cannot("apply seccomp"))?;
-        self.link.send(&SupervisorMessage::Sandboxed(Started::with_losses(&losses)));
+        self.link.send(&SupervisorMessage::Ready);
         let command = self.command(proxy_port);
         let Some(SupervisorMessage::Proceed) = self.link.receive() else {
             return Err(SupervisorMessage::unexpected(None));
         };
-        let Some(command) = command else {
-            self.link.send(&SupervisorMessage::Running);
-            return Ok(0);
-        };
+        let command = command.ok_or_else(|| Failure::usage("no command was given"))?;
         let pid = spawn(command)?;
         let process =
             sys::pidfd_open(pid, PidfdFlags::empty()).map_err(cannot("watch the command"))?;

@@ -98,10 +98,14 @@ impl KernelFeatures {
     /// What of `layout` these kernel cannot enforce.
     pub fn losses(&self, layout: &Layout) -> Vec<String> {
         let is_shared = !self.has_namespaces();
-        let has = |access| layout.tree.entries.values().any(|it| it.access == access && it.is_real());
+        let has =
+            |access| layout.tree.entries.values().any(|it| it.access == access && it.is_real());
         let has_proxy = layout.network == Network::Proxy;
         let losses = [
-(!is_shared && !self.has_own_proc, "the command lines of other processes can be read in /proc"),
+            (
+                !is_shared && !self.has_own_proc,
+                "the command lines of other processes can be read in /proc",
+            ),
             (!is_shared && !self.has_landlock(), "FIFOs outside can be written"),
             (is_shared && !self.has_landlock(), "every file of this user can be written"),
             (

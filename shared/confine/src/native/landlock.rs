@@ -40,8 +40,12 @@ pub fn restrict(
     }
     let mut rules = ruleset.create()?;
 
-    let mut open: Vec<_> =
-        layout.tree.paths(Access::Writable).filter(|it| temporary.is_none() || layout.tree.writes_in_place(it)).map(|path| (path, changing)).collect();
+    let mut open: Vec<_> = layout
+        .tree
+        .paths(Access::Writable)
+        .filter(|it| temporary.is_none() || layout.tree.writes_in_place(it))
+        .map(|path| (path, changing))
+        .collect();
     match temporary {
         None => {
             open.extend([(Path::new("/dev"), writing), (Path::new("/dev/shm"), changing)]);

@@ -30,7 +30,7 @@ use crate::engine::{EngineSetup, SandboxedProcess, cannot};
 use crate::flags::Network;
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::proxy::Service;
-use crate::report::SandboxReport;
+use crate::report::{SandboxReport, Started};
 use init::Init;
 pub use kernel::KernelFeatures;
 pub use overlay::can_overlay;
@@ -40,19 +40,23 @@ pub struct Native {
     link: SupervisorLink,
     /// `None` once it has been collected.
     init: Option<Pid>,
-    /// The command's process. A rehearsal has none.
+    /// The command's process.
     process: Option<OwnedFd>,
     _temporary: Option<tempfile::TempDir>,
 }
 
 /// Builds the sandbox and starts the command.
-pub fn start(mut start: EngineSetup<'_>, kernel: &KernelFeatures) -> Result<Native> {
-    kernel.admit(start.layout)?;
+pub fn start(
+    mut start: EngineSetup<'_>,
+    kernel: &KernelFeatures,
+    started: Started,
+) -> Result<Native> {
     let (link, theirs) = SupervisorLink::pair().map_err(cannot("make a socket"))?;
     let own_network = if start.layout.network == Network::Proxy { libc::CLONE_NEWNET } else { 0 };
     let own = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
     let namespaces = if kernel.has_namespaces() { own | own_network } else { 0 };
-    let folder = (namespaces == 0).then(|| tempfile::Builder::new().prefix("hf-partial-").tempdir());
+    let folder =
+        (namespaces == 0).then(|| tempfile::Builder::new().prefix("hf-partial-").tempdir());
     let folder = folder.transpose().map_err(cannot("make a temporary folder"))?;
     let temporary = folder.as_ref().map(|it| it.path());
     let (layout, command, owner) = (start.layout, start.command, (sys::geteuid(), sys::getegid()));
@@ -74,8 +78,8 @@ pub fn start(mut start: EngineSetup<'_>, kernel: &KernelFeatures) -> Result<Nati
             (Some(SupervisorMessage::Forward(to)), Some(fd)) => {
                 start.proxy.listen(fd.into(), Service::Forward(to))
             }
-            (Some(SupervisorMessage::Sandboxed(started)), _) => {
-                (start.reporter)(SandboxReport::Sandboxed(started));
+            (Some(SupervisorMessage::Ready), _) => {
+                (start.reporter)(SandboxReport::Sandboxed(started.clone()));
                 if let (Some(terminal), Some(init)) = (&mut start.terminal, init) {
                     terminal.give_own_group(init);
                 }

@@ -17,10 +17,8 @@ use hf_base::Result;
 use hf_os::confine::restrict_mounts;
 use rustix::fs::{self as sys, AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
+use rustix::mount::{self, MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use rustix::mount::{
-    self, MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags,
-};
 
 use super::overlay;
 use crate::engine::cannot;
