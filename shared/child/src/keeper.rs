@@ -172,7 +172,7 @@ impl Keeper {
             if keeper.has_group {
                 let _ = sys::kill_process_group(keeper.child, Signal::KILL);
             }
-            for pid in doomed {
+            for pid in doomed.into_iter().filter(|&pid| !tree::Spared::holds(pid)) {
                 let _ = sys::kill_process(pid, Signal::KILL);
             }
             has_children || keeper.has_group

@@ -32,6 +32,45 @@ pub fn is_busy(root: Pid) -> bool {
     is_runnable(root) || descendants(root).into_iter().any(is_runnable)
 }
 
+/// While this lives, a keeper that ends its tree leaves this process to finish. It is for work
+/// that must not be cut, such as saving a token whose forerunner is spent. Linux only.
+pub struct Spared(#[cfg(target_os = "linux")] Option<std::ffi::CString>);
+
+impl Spared {
+    /// Must be called, and dropped, on the main thread.
+    #[expect(clippy::new_without_default, reason = "it changes the process")]
+    pub fn new() -> Self {
+        #[cfg(target_os = "linux")]
+        {
+            let name = rustix::thread::name().ok();
+            let _ = rustix::thread::set_name(c"hf-saving");
+            Spared(name)
+        }
+        #[cfg(not(target_os = "linux"))]
+        Spared()
+    }
+
+    /// Whether `pid` holds one. A sandboxed process could take the name, but has more filters.
+    pub fn holds(pid: Pid) -> bool {
+        let status = |of: &str| std::fs::read_to_string(format!("/proc/{of}/status"));
+        let filters =
+            |it: &str| it.lines().find(|it| it.starts_with("Seccomp_")).map(str::to_owned);
+        status(&pid.to_string()).is_ok_and(|theirs| {
+            theirs.starts_with("Name:\thf-saving\n")
+                && status("self").is_ok_and(|ours| filters(&ours) == filters(&theirs))
+        })
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for Spared {
+    fn drop(&mut self) {
+        if let Some(name) = &self.0 {
+            let _ = rustix::thread::set_name(name);
+        }
+    }
+}
+
 /// The state and the parent of a process.
 #[cfg(target_os = "linux")]
 fn stat(pid: i32) -> Option<(char, i32)> {
