@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use hf_base::{Failure, Poll, Result};
 use hf_os::confine::{copy_inherited, hand_down};
+use hf_proxy::Refusal;
 
-use crate::hosts::Refusal;
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::plan::Plan;
 use crate::report::{SandboxReport, Started};

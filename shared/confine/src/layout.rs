@@ -6,11 +6,11 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hf_proxy::HostTable;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
 use crate::flags::Network;
-use crate::hosts::HostTable;
 use crate::wire;
 
 /// What a command can do with a path, and with all under it that has no entry of its own.
@@ -156,6 +156,8 @@ pub struct Layout {
     pub losses: Vec<String>,
     pub tree: Tree,
     pub hosts: HostTable,
+    /// The real keys, for the proxy alone.
+    pub secrets: hf_proxy::Secrets,
     /// Every variable of the command. The engine adds only those that name the proxy.
     #[serde(with = "wire")]
     pub environment: BTreeMap<OsString, OsString>,

@@ -14,7 +14,6 @@ mod confined;
 mod engine;
 mod environment;
 mod flags;
-mod hosts;
 mod layout;
 mod link;
 #[cfg(target_os = "linux")]
@@ -37,7 +36,7 @@ mod wire;
 pub use confined::{Confinement, run_as_supervisor};
 pub use engine::{Capabilities, Engine};
 pub use flags::{ConfineFlags, EngineFlag, Network};
-pub use hosts::{Refusal, host_of_url};
+pub use hf_proxy::{Refusal, host_of_url};
 pub use layout::{Access, Entry, Layout, Tree};
 pub use needs::{Needs, StateFolder, Surroundings};
 pub use plan::Plan;

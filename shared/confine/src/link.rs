@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use hf_base::{Code, Failure, Status};
+use hf_proxy::Refusal;
 use rustix::io::retry_on_intr;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -13,7 +14,6 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::hosts::Refusal;
 use crate::layout::Layout;
 use crate::report::Started;
 
@@ -26,6 +26,10 @@ pub enum SupervisorMessage {
     Proxy,
     /// With a listening socket: pass connections on to the first of these that answers.
     Forward(Vec<std::net::SocketAddr>),
+    /// To the proxy, with a listening socket.
+    Listener(hf_proxy::Service),
+    /// To the proxy, with a connected socket.
+    Client(hf_proxy::Service),
     /// The sandbox is ready.
     Sandboxed(Started),
     /// From init: it has built the sandbox.

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
 use hf_policy::{AssumedSandbox, List, NamePattern, Part, PathRule, Policy};
+use hf_proxy::HostTable;
 
 use crate::engine::Engine;
 use crate::flags::{ConfineFlags, Network};
-use crate::hosts::HostTable;
 use crate::needs::{Needs, StateFolder, Surroundings};
 use crate::patterns::{self, PatternEffect, Patterns, RootedGlob};
 use crate::stores::SECRET_STORES;

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
+use hf_proxy::Refusal;
 use serde::{Deserialize, Serialize};
-
-use crate::hosts::Refusal;
 
 /// How much of a plan is enforced.
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]

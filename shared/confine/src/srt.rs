@@ -47,7 +47,7 @@ pub fn start(setup: EngineSetup<'_>, started: Started) -> Result<Srt> {
     let listener =
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(cannot("start the proxy"))?;
     let port = listener.local_addr().map_err(cannot("start the proxy"))?.port();
-    proxy.listen(listener, Service::Http);
+    proxy.listen(listener, Service::Http { password: None });
 
     // Not in TMPDIR: on macOS that leaves too little of a socket path's length.
     let folder = tempfile::Builder::new().prefix("hf-srt-").tempdir_in("/tmp");

@@ -24,12 +24,12 @@ use crate::terminal::Terminal;
 pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<ExitStatus> {
     refuse_folder_streams()?;
     hf_os::confine::withhold_descriptors().map_err(cannot("close inherited descriptors"))?;
+    let mut proxy = Proxy::new(layout, Arc::clone(&reporter))?;
     let mut signals = Signals::catch().map_err(cannot("catch signals"))?;
     let mut terminal = layout.engine.capabilities().has_terminal.then(Terminal::open).flatten();
     if terminal.is_some() {
         signals.catch_suspension().map_err(cannot("catch signals"))?;
     }
-    let mut proxy = Proxy::new(layout.hosts.clone(), Arc::clone(&reporter));
     let start = EngineSetup {
         layout,
         command,
@@ -40,7 +40,6 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
     let status = layout.engine.start(start).and_then(|mut process| {
         reporter(SandboxReport::Running);
         crate::engine::release_streams();
-        proxy.raise_file_limit();
         // These came before the command was there to get them.
         signals.take().for_each(|caught| process.signal(caught.signal));
         let status = supervise(&mut *process, &mut signals, &mut proxy, terminal.as_ref());
@@ -62,8 +61,8 @@ fn supervise(
         poll.clear();
         poll.read(process.link());
         poll.read(&*signals);
-        let deadline = proxy.watch(&mut poll);
-        if poll.wait_despite_signals(deadline).is_err() {
+        proxy.watch(&mut poll);
+        if poll.wait_despite_signals(None).is_err() {
             return killed;
         }
         for caught in signals.take() {

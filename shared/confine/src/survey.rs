@@ -142,6 +142,7 @@ impl Survey {
             losses: plan.losses(),
             tree: arrange(wanted, &found),
             hosts: plan.hosts.clone(),
+            secrets: Default::default(),
             environment,
             directory: Surroundings::current().directory,
         };

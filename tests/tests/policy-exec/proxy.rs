@@ -116,7 +116,7 @@ fn many_connections_and_stalled_clients_hold_up_no_other() {
 fn an_endless_request_head_is_refused() {
     let inside = r#"exec 3<>$PROXY
         { printf 'GET http://a.test/ HTTP/1.1\r\nX: '; tr '\0' x </dev/zero; } >&3 2>/dev/null &
-        grep -m 1 head <&3"#;
+        grep -om 1 "^HTTP/1.1 431" <&3"#;
     let Some(run) = confined("--allow fetch:a.test", inside) else { return };
-    run.prints("the head of the request is too long\n");
+    run.prints("HTTP/1.1 431\n");
 }

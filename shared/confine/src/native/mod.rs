@@ -73,7 +73,7 @@ pub fn start(
     loop {
         match native.link.receive_with() {
             (Some(SupervisorMessage::Proxy), Some(fd)) => {
-                start.proxy.listen(fd.into(), Service::Http)
+                start.proxy.listen(fd.into(), Service::Http { password: None })
             }
             (Some(SupervisorMessage::Forward(to)), Some(fd)) => {
                 start.proxy.listen(fd.into(), Service::Forward(to))
