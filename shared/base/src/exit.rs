@@ -3,6 +3,8 @@
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
+use rustix::fs::{FileType, fstat};
+
 use crate::{Failure, Output, Result, Status, signals, text};
 
 /// Ends a stage whose output is records: a failure that the output does not
@@ -12,7 +14,7 @@ pub fn with_record(tool: &str, out: &mut Output, result: Result<()>) -> ExitCode
     if let Err(failure) = &result {
         let typed_by_hand = failure.status == Status::Usage && std::io::stdout().is_terminal();
         if !failure.shown && !typed_by_hand {
-            out.line(&failure.record(tool));
+            out.line(&failure.record_told_on(tool, stderr_mark()));
         }
     }
     flushing(tool, out, result)
@@ -38,6 +40,18 @@ pub fn plain(tool: &str, result: Result<()>) -> ExitCode {
         return ExitCode::from(Failure::signalled(signal).status.code());
     }
     ExitCode::from(failure.status.code().max(1))
+}
+
+/// Names this pipeline's stderr, for a failure that is told there and also sent down a pipe on
+/// stdout. A later stage with the same mark does not tell it again.
+pub fn stderr_mark() -> Option<String> {
+    let kind = FileType::from_raw_mode(fstat(std::io::stdout()).ok()?.st_mode);
+    matches!(kind, FileType::Fifo | FileType::Socket).then(own_mark)?
+}
+
+pub(crate) fn own_mark() -> Option<String> {
+    let (stderr, group) = (fstat(std::io::stderr()).ok()?, hf_os::signal::own_group());
+    Some(format!("{}:{}:{group}", stderr.st_dev, stderr.st_ino))
 }
 
 /// Writes `TOOL: cause` to stderr, and below it the child's last words.

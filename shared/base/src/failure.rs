@@ -118,7 +118,7 @@ impl Failure {
     /// Adds what follows from the cause, or what to do next. Empty advice is left out.
     pub fn advising(mut self, advice: impl Display) -> Self {
         self.wording.advice.extend(Some(advice.to_string()).filter(|advice| !advice.is_empty()));
-        self
+        Failure { told: false, ..self }
     }
 
     /// Drops advice that no longer holds.

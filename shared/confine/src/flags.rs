@@ -23,7 +23,7 @@ pub enum Network {
 }
 
 // No doc comment: clap would take it for the description of the tool that flattens this in.
-#[derive(clap::Args, Clone, Debug, Default)]
+#[derive(clap::Args, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
 pub struct ConfineFlags {
     /// Accept the sandbox that this system can give, and list what is lost
     #[arg(long)]
@@ -45,21 +45,15 @@ pub struct ConfineFlags {
 impl ConfineFlags {
     /// Whether any of them was typed.
     pub fn is_given(&self) -> bool {
-        !self.to_arguments().is_empty()
+        *self != Self::default()
     }
 
-    /// The same flags, to pass on to another tool.
-    pub fn to_arguments(&self) -> Vec<String> {
-        let mut arguments = Vec::from_iter(self.partial.then(|| "--partial".to_owned()));
-        arguments.extend(self.engine.map(|engine| match engine {
-            EngineFlag::Native => "--engine=native".to_owned(),
-            EngineFlag::Srt => "--engine=srt".to_owned(),
-        }));
-        arguments.extend(self.network.map(|network| match network {
-            Network::Proxy => "--network=proxy".to_owned(),
-            Network::Host => "--network=host".to_owned(),
-        }));
-        arguments.extend(self.keep_env.iter().map(|name| format!("--keep-env={name}")));
-        arguments
+    /// Adds the flags of the gate that started this tool, which win.
+    pub fn merge(&mut self, gates: Self) {
+        let ConfineFlags { partial, engine, network, keep_env } = gates;
+        self.partial |= partial;
+        self.engine = engine.or(self.engine);
+        self.network = network.or(self.network);
+        self.keep_env.extend(keep_env);
     }
 }

@@ -1,8 +1,10 @@
 //! The thirteen events. A word that this version does not know never reads as a success.
 
+use hf_base::{Failure, exit};
 use serde::{Deserialize, Serialize};
 
 use crate::raw::Raw;
+use crate::verdict::Grounds;
 
 /// The `v` of `session.started`.
 pub const VERSION: u32 = 1;
@@ -228,6 +230,9 @@ pub struct PermissionResolved {
     pub by: Decider,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// From the verdict, if a gate gave it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grounds: Option<Grounds>,
 }
 
 /// What the agent was told about a request.
@@ -392,4 +397,20 @@ pub struct SessionFinished {
     pub exit_code: u8,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// The stderr on which `error` is told, so that a later stage need not repeat it there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub told: Option<String>,
+}
+
+impl SessionFinished {
+    /// The end of a run with this failure.
+    pub fn of(failure: Option<&Failure>) -> Self {
+        let exit_code = failure.map_or(0, |failure| failure.status.code());
+        SessionFinished { exit_code, error: failure.map(Failure::to_string), told: None }
+    }
+
+    /// For stdout, from a tool that tells the failure on its stderr too.
+    pub fn told(self) -> Self {
+        SessionFinished { told: self.error.as_ref().and_then(|_| exit::stderr_mark()), ..self }
+    }
 }

@@ -26,10 +26,6 @@ pub use record::EventRecord;
 pub use scanned::{Scanned, failed_run, request_id};
 pub use verdict::*;
 
-/// Set by a gate for the agent that it starts, to the path of its FIFO. It says that this gate
-/// judges unasked calls, and holds the lock on the log.
-pub const GATE_VARIABLE: &str = "HARNESS_FILTERS_GATE";
-
 const NOT_AN_OBJECT: &str = "expected a JSON object";
 
 /// Parses one JSON object. Left alone, serde would also fill a struct from an array.

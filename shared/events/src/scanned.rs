@@ -135,7 +135,10 @@ impl<'a> Scanned<'a> {
         let code = self.member("exit_code")?.as_i64().filter(|&code| code != 0)?;
         let cause = self.error.and_then(Json::as_str);
         let cause = cause.unwrap_or_else(|| format!("the run ended with status {code}").into());
-        Some(Failure::new(Status::from_code(code), Code::RunFailed, cause))
+        Some(
+            Failure::new(Status::from_code(code), Code::RunFailed, cause)
+                .told_on(self.member("told")),
+        )
     }
 }
 

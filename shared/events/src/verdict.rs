@@ -55,6 +55,54 @@ pub struct Verdict {
     pub decision: VerdictDecision,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grounds: Option<Grounds>,
+}
+
+/// What a gate's verdict rests on. Programs read this, and never the reason.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grounds {
+    /// What made the policy allow, deny or ask.
+    pub cause: Cause,
+    /// The rule that decided, unless it is too long for a verdict's line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// Who had the last word.
+    pub by: By,
+}
+
+/// What made a policy allow, deny or ask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    /// A rule matched.
+    Rule,
+    /// A part matched no rule.
+    Default,
+    /// It would write a file of the run itself.
+    Protected,
+    /// The gate could allow nothing, as without its audit record.
+    #[serde(other)]
+    Gate,
+}
+
+/// Who gave a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum By {
+    /// The rules, or their default.
+    Policy,
+    /// The command of `--decider`.
+    Decider,
+    /// The person at the terminal.
+    Terminal,
+    /// Nobody, in time.
+    Timeout,
+    /// The rules, after the call had run without a request.
+    Unasked,
+    /// A caller of `agent-session`.
+    #[serde(other)]
+    Client,
 }
 
 /// A verdict's `decision`. Any other word makes the line malformed.

@@ -1,10 +1,8 @@
 //! An agent that the gate starts itself, over a log and a FIFO in a private folder.
 //!
 //! The gate holds the lock on the log from before the start until the end, so every line that it
-//! reads is its own agent's. The agent learns that from [`GATE_VARIABLE`], and with it that its
-//! unasked calls will be judged, so it lets no turn end before they have been.
+//! reads is its own agent's. `agent-pipe` learns all that it needs from a [`HandOver`].
 
-use std::ffi::OsString;
 use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -13,22 +11,26 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use hf_base::flags::Size;
-use hf_base::{Code, Failure, Poll, Result, Status, earliest, files, text};
+use hf_base::{Code, Failure, Poll, Result, Status, earliest, files};
 use hf_child::{Child, ChildFlags, Ending, Exit, Launch};
-use hf_events::{Follower, GATE_VARIABLE};
+use hf_events::Follower;
 use hf_policy::Policy;
 use tempfile::TempDir;
 
-use crate::words::{check_confined_words, check_words, with_channel};
-use crate::{AuditFile, FifoWriter, ForeignFormat, Gate, GateFlags, Judge, Protocol};
+use crate::{
+    AgentCommand, AuditFile, FifoWriter, ForeignFormat, GATE_VARIABLE, Gate, GateFlags, HandOver,
+    Hosting, Judge, Protocol, SandboxOrder,
+};
 
 /// The private log gives its disk space back in pieces of this size.
 const RELEASED_AT_ONCE: u64 = 1 << 20;
 
 /// What [`GatedAgent::start`] needs.
 pub struct GatedAgentSetup<'a> {
-    /// AGENT, as it was typed.
-    pub words: Vec<OsString>,
+    /// AGENT.
+    pub command: &'a AgentCommand,
+    /// Set if it is to serve control lines until its stdin ends.
+    pub hosting: Option<Hosting>,
     /// From [`GateFlags::policy`].
     pub policy: Policy,
     /// For the audit file and the sandbox.
@@ -39,8 +41,6 @@ pub struct GatedAgentSetup<'a> {
     pub stdin: Option<Stdio>,
     /// Where the log is kept. `None` is a private one, which keeps nothing.
     pub log: Option<PathBuf>,
-    /// Further files that a confined agent can never write.
-    pub guarded: Vec<PathBuf>,
     /// Its stderr, and its time to end.
     pub child: ChildFlags,
     /// The longest line of the log.
@@ -69,8 +69,7 @@ pub struct GatedAgent {
 impl GatedAgent {
     /// Fails with status 2, 126 or 127 if nothing was started.
     pub fn start(start: GatedAgentSetup<'_>) -> Result<Self> {
-        let GatedAgentSetup { words, mut policy, flags, .. } = start;
-        check_words(&words)?;
+        let GatedAgentSetup { command, hosting, mut policy, flags, .. } = start;
         let folder = tempfile::Builder::new()
             .prefix("fifo-verdict.")
             .permissions(Permissions::from_mode(0o700))
@@ -82,15 +81,18 @@ impl GatedAgent {
         let log_path = start.log.as_deref().map_or(Ok(private.join("events.jsonl")), absolute)?;
         Judge::protect_channel(&mut policy, &fifo_path, Some(&log_path));
 
-        let judge = Judge::new(policy, flags)?;
-        let mut more = Vec::new();
-        if judge.confines() {
-            if start.format.is_some() {
-                return Err(Failure::usage("an agent that needs --mapping cannot be confined"));
-            }
-            check_confined_words(&words)?;
-            more = confining(judge.policy(), &private.join("policy.toml"), flags, &start.guarded)?;
+        if policy.confines() && start.format.is_some() {
+            return Err(Failure::usage("an agent that needs --mapping cannot be confined"));
         }
+        let sandbox = policy
+            .confines()
+            .then(|| SandboxOrder { policy: policy.clone(), flags: flags.sandbox.clone() });
+        let may_be_agent_pipe = command.is_agent_pipe() || start.format.is_none();
+        let judge = if command.is_agent_pipe() {
+            Judge::awaiting_reply(policy)
+        } else {
+            Judge::new(policy, flags)?
+        };
         if log_path.metadata().is_ok_and(|found| !found.is_file()) {
             let cause =
                 format_args!("cannot read {}: it is not a regular file", log_path.display());
@@ -100,11 +102,13 @@ impl GatedAgent {
         let log = Follower::open_at_end(&log_path, start.max_record)?;
         let (fifo, audit) =
             (FifoWriter::make(&fifo_path)?, AuditFile::open(flags.audit_file.as_deref())?);
-        let gate = Gate::new(Protocol::new(start.format), judge, fifo, audit, start.fail_on_deny);
+        let gate = Gate::new(Protocol::new(start.format), judge, fifo, audit, start.fail_on_deny)
+            .of_own_agent();
 
-        let mut launch =
-            Launch::new(&with_channel(words, &log_path, &fifo_path, more), start.child)?;
-        launch.command.env(GATE_VARIABLE, &fifo_path);
+        let hand_over = HandOver { log: log_path, fifo: fifo_path, hosting, sandbox };
+        HandOver::send(Some(&hand_over).filter(|_| may_be_agent_pipe), &hand_over.fifo)?;
+        let mut launch = Launch::new(&command.connected(&hand_over), start.child)?;
+        launch.command.env(GATE_VARIABLE, &hand_over.fifo);
         if let Some(folder) = &start.folder {
             launch.command.current_dir(folder);
         }
@@ -161,8 +165,7 @@ impl GatedAgent {
         let exit = self.child.end(ending, |_| {});
         let drained = self.drain(&mut pass);
         let result = served.and(drained).and_then(|()| self.judge_exit(exit));
-        let result =
-            self.gate.finish(result.map_err(|failure| without_echo(self.child.explain(failure))));
+        let result = self.gate.finish(result.map_err(|failure| self.child.explain(failure)));
         let passed = pass(&self.gate.take_events());
         result.and(passed)
     }
@@ -203,35 +206,4 @@ impl GatedAgent {
 
 fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(Failure::usage)
-}
-
-/// Writes the merged policy to `file`, and gives the flags that have `agent-pipe` enforce it.
-fn confining(
-    policy: &Policy,
-    file: &Path,
-    flags: &GateFlags,
-    guarded: &[PathBuf],
-) -> Result<Vec<OsString>> {
-    let merged = policy.to_toml_with_protected().map_err(Failure::usage)?;
-    std::fs::write(file, merged).map_err(|error| {
-        Failure::usage(error).at(format_args!("cannot write {}", file.display()))
-    })?;
-    let workspace = policy.workspace().root();
-    let mut words = vec!["--confine-policy".into(), file.into(), "-C".into(), workspace.into()];
-    words.extend(flags.sandbox.to_arguments().into_iter().map(OsString::from));
-    for path in guarded {
-        words.extend(["--guard".into(), absolute(path)?.into()]);
-    }
-    Ok(words)
-}
-
-/// `agent-pipe` gives its failure both in the log and on stderr, where once is enough.
-fn without_echo(mut failure: Failure) -> Failure {
-    let echo = format!("agent-pipe: {}", text::one_line(&failure.to_string()));
-    let mut lines = failure.child_stderr.iter().flat_map(|tail| tail.lines());
-    if lines.next() == Some(&echo) {
-        let rest = lines.map(|line| line.strip_prefix("  | ").unwrap_or(line));
-        failure.child_stderr = Some(rest.collect::<Vec<_>>().join("\n").into());
-    }
-    failure
 }

@@ -6,27 +6,9 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use hf_base::{Failure, Output, Result};
-use hf_events::RequestedCall;
+use hf_events::{By, RequestedCall};
 use hf_policy::PolicyVerdict;
 use serde::Serialize;
-
-/// Who gave a verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum By {
-    /// The rules, or their default.
-    Policy,
-    /// The command of `--decider`.
-    Decider,
-    /// The person at the terminal.
-    Terminal,
-    /// Nobody, in time.
-    Timeout,
-    /// The rules, after the call had run without a request.
-    Unasked,
-    /// A caller of `agent-session`.
-    Client,
-}
 
 /// Where verdicts are recorded. The default records nothing.
 #[derive(Default)]

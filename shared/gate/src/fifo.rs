@@ -45,6 +45,10 @@ impl FifoWriter {
         Ok(fifo)
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub(crate) fn send(&mut self, id: String, line: String) {
         self.unsent.push_back((id, line));
         self.retry = FIRST_RETRY;

@@ -11,7 +11,9 @@ use hf_base::{Code, Failure, Poll, Record, Result, Status, text};
 use hf_events::{Event, Follower, Scanned, TurnStatus};
 
 use crate::requests::Requests;
-use crate::{Answer, AuditFile, FifoWriter, Judge, LineMeaning, Protocol, Question, closing};
+use crate::{
+    Answer, AuditFile, FifoWriter, HandOverReply, Judge, LineMeaning, Protocol, Question, closing,
+};
 
 /// Judges one agent's requests, over as many runs as its stream holds.
 pub struct Gate {
@@ -21,6 +23,9 @@ pub struct Gate {
     events: String,
     warnings: Vec<String>,
     run: Run,
+    /// We started the agent, so it may reply to the hand-over, and its stderr is ours.
+    owns_agent: bool,
+    reply: Option<HandOverReply>,
 }
 
 #[derive(Default)]
@@ -45,7 +50,25 @@ impl Gate {
     ) -> Self {
         let (requests, (events, warnings, run)) =
             (Requests::new(judge, fifo, audit), Default::default());
-        Gate { protocol, requests, fail_on_deny, events, warnings, run }
+        Gate {
+            protocol,
+            requests,
+            fail_on_deny,
+            events,
+            warnings,
+            run,
+            owns_agent: false,
+            reply: None,
+        }
+    }
+
+    pub(crate) fn of_own_agent(self) -> Self {
+        Gate { owns_agent: true, ..self }
+    }
+
+    /// What `agent-pipe` has said of itself, once its session has started.
+    pub fn reply(&self) -> Option<&HandOverReply> {
+        self.reply.as_ref()
     }
 
     /// Takes the lines that `log` has read; with `one_run`, only up to the end of a run.
@@ -72,7 +95,7 @@ impl Gate {
         if line.starts_run {
             self.run.unresolved = 0;
             self.requests.close(|_| true);
-            self.requests.judge.forget_sandbox();
+            self.requests.judge.take_sandbox(None, None);
         }
         self.run.seq = line.seq.unwrap_or(self.run.seq);
         match line.message {
@@ -118,8 +141,12 @@ impl Gate {
 
     fn start(&mut self, line: &Scanned<'_>) -> Result<()> {
         let Some(Event::SessionStarted(started)) = line.event() else {
-            return self.requests.judge.hear(None);
+            self.requests.judge.take_sandbox(None, None);
+            return self.requests.judge.check_sandbox();
         };
+        if self.owns_agent {
+            self.reply = HandOverReply::receive(self.requests.fifo.path());
+        }
         let workspace = self.requests.judge.policy().workspace().root();
         if let Some(folder) = started.cwd.as_deref().filter(|folder| !folder.is_empty())
             && !Path::new(folder).canonicalize().unwrap_or(folder.into()).starts_with(workspace)
@@ -130,7 +157,8 @@ impl Gate {
             );
             self.warnings.push(text::one_line(&warning).into_owned());
         }
-        self.requests.judge.hear(started.confined)
+        self.requests.judge.take_sandbox(started.confined, self.reply.as_ref());
+        self.requests.judge.check_sandbox()
     }
 
     /// Judges the new requests, and sends every verdict that is ready.
@@ -233,7 +261,7 @@ impl Gate {
         let was_passed_on = failure.code == Code::UpstreamFailed;
         let has_events = self.protocol.has_events();
         match end {
-            Some((line, status)) if has_events && status != failure.status => {
+            Some((line, status)) if has_events && (status != failure.status || self.owns_agent) => {
                 self.pass(&closing::failed_session(&line, &failure)?)
             }
             Some((line, _)) => self.pass(&line),

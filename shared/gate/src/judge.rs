@@ -9,10 +9,12 @@ use std::path::Path;
 
 use hf_base::{Code, Failure, Result, Status};
 use hf_confine::{Engine, Needs, Plan, Surroundings};
-use hf_events::{Confined, RequestedCall};
-use hf_policy::{Action, Disk, Policy, PolicyDecision, PolicyVerdict, Protect, Request};
+use hf_events::{Cause, Confined, RequestedCall};
+use hf_policy::{
+    Action, AssumedSandbox, Disk, Policy, PolicyDecision, PolicyVerdict, Protect, Request,
+};
 
-use crate::GateFlags;
+use crate::{GateFlags, HandOverReply};
 
 /// A call in the form that a policy judges.
 pub fn request<'a>(call: &'a RequestedCall<'_>) -> Request<'a> {
@@ -36,32 +38,36 @@ impl Rules {
 
 /// The policy of one gate.
 pub struct Judge {
-    /// The rules without a sandbox, or behind partial ones.
-    plain: Rules,
-    /// With doubts left to the kernel. `None` unless the agent is to be confined.
-    confined: Option<Rules>,
-    /// What the current run's `session.started` said.
-    said: Option<Confined>,
+    /// As it was given.
+    policy: Policy,
+    /// What a full and a partial sandbox would enforce, for an agent that does not tell.
+    planned: Option<(AssumedSandbox, AssumedSandbox)>,
+    /// `None` while the agent is to be confined, and has not said that it is.
+    rules: Option<Rules>,
 }
 
 impl Judge {
-    /// Fails with status 2 if the agent is to be confined, and the policy cannot make sandbox.
-    pub fn new(mut policy: Policy, flags: &GateFlags) -> Result<Self> {
-        let mut confined = None;
+    /// Fails with status 2 if the agent is to be confined, and no sandbox can hold the policy.
+    pub fn new(policy: Policy, flags: &GateFlags) -> Result<Self> {
+        let mut planned = None;
         if policy.confines() {
+            let engine = Engine::choose(&flags.sandbox)?;
             let plan = Plan::new(
                 &policy,
                 &Needs::default(),
                 &flags.sandbox,
                 &Surroundings::current(),
-                Engine::choose(&flags.sandbox)?,
+                engine,
             )?;
-            let mut behind_full_sandbox = policy.clone();
-            behind_full_sandbox.judge_as_confined(plan.sandbox());
-            policy.judge_as_confined(plan.sandbox_if_partial());
-            confined = Some(Rules::new(behind_full_sandbox));
+            planned = Some((plan.sandbox(), plan.sandbox_if_partial()));
         }
-        Ok(Judge { plain: Rules::new(policy), confined, said: None })
+        Ok(Judge { planned, ..Judge::awaiting_reply(policy) })
+    }
+
+    /// For an `agent-pipe`, which plans the sandbox itself and replies with what that enforces.
+    pub(crate) fn awaiting_reply(policy: Policy) -> Self {
+        let rules = (!policy.confines()).then(|| Rules::new(policy.clone()));
+        Judge { policy, planned: None, rules }
     }
 
     /// Makes the FIFO and the log unwritable: an agent could forge a verdict or a request there.
@@ -72,35 +78,38 @@ impl Judge {
         }
     }
 
-    /// For verdicts that go nowhere: those that an agent behind a full sandbox would get.
-    pub fn assuming_sandbox(self) -> Self {
-        Judge { said: Some(Confined::Full), ..self }
+    /// A judge for `--explain` and `--dry-run`, which assumes a full sandbox.
+    pub fn assuming_sandbox(mut self) -> Self {
+        self.take_sandbox(Some(Confined::Full), None);
+        self
     }
 
     /// The rules as they were given.
     pub fn policy(&self) -> &Policy {
-        &self.plain.asked
+        &self.policy
     }
 
-    /// Whether the agent is to be confined.
-    pub fn confines(&self) -> bool {
-        self.confined.is_some()
-    }
-
-    /// Another run begins, which has said nothing yet.
-    pub(crate) fn forget_sandbox(&mut self) {
-        self.said = None;
-    }
-
-    /// Takes the `confined` of `session.started`, and fails if that is not what was demanded.
-    pub(crate) fn hear(&mut self, confined: Option<Confined>) -> Result<()> {
-        self.said = confined;
-        self.check_sandbox()
+    /// Takes the `confined` of `session.started`, and the agent's reply to the hand-over.
+    pub(crate) fn take_sandbox(&mut self, said: Option<Confined>, reply: Option<&HandOverReply>) {
+        if !self.policy.confines() {
+            return;
+        }
+        let replied = reply.and_then(|reply| reply.sandbox.as_ref());
+        let sandbox = match said {
+            Some(Confined::Full) => replied.or(self.planned.as_ref().map(|(full, _)| full)),
+            Some(Confined::Partial) => replied.or(self.planned.as_ref().map(|(_, less)| less)),
+            _ => None,
+        };
+        self.rules = sandbox.map(|sandbox| {
+            let mut policy = self.policy.clone();
+            policy.judge_as_confined(sandbox.clone());
+            Rules::new(policy)
+        });
     }
 
     /// Fails if the agent is to be confined, and has not said that it is.
     pub(crate) fn check_sandbox(&self) -> Result<()> {
-        if self.rules().is_some() {
+        if self.rules.is_some() {
             return Ok(());
         }
         let cause = "the agent is not confined, so nothing was allowed";
@@ -108,17 +117,9 @@ impl Judge {
             .advising("AGENT must be agent-pipe, or pass the flags that it is given on to it"))
     }
 
-    fn rules(&self) -> Option<&Rules> {
-        match (&self.confined, self.said) {
-            (None, _) | (_, Some(Confined::Partial)) => Some(&self.plain),
-            (Some(confined), Some(Confined::Full)) => Some(confined),
-            _ => None,
-        }
-    }
-
     /// The verdict on a request.
     pub fn asked(&self, call: &RequestedCall, disk: &mut Disk) -> PolicyVerdict {
-        match self.rules() {
+        match &self.rules {
             Some(rules) => rules.asked.judge_on(&request(call), disk),
             None => not_confined(),
         }
@@ -126,7 +127,7 @@ impl Judge {
 
     /// The verdict on a call that ran without a request. Nobody was asked, so an ask is a deny.
     pub fn unasked(&self, call: &RequestedCall, disk: &mut Disk) -> PolicyVerdict {
-        let Some(rules) = self.rules() else { return not_confined() };
+        let Some(rules) = &self.rules else { return not_confined() };
         let policy = rules.unasked.get_or_init(|| rules.asked.for_unasked_calls().ok());
         let verdict = policy.as_ref().unwrap_or(&rules.asked).judge_on(&request(call), disk);
         match verdict.decision {
@@ -138,7 +139,8 @@ impl Judge {
 
 /// A denial that no rule gave.
 pub(crate) fn refusal(reason: &str) -> PolicyVerdict {
-    PolicyVerdict { decision: PolicyDecision::Deny, reason: reason.into(), rule: None }
+    let (decision, cause) = (PolicyDecision::Deny, Cause::Gate);
+    PolicyVerdict { decision, reason: reason.into(), rule: None, cause }
 }
 
 fn not_confined() -> PolicyVerdict {

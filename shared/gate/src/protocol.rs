@@ -7,7 +7,8 @@
 use std::rc::Rc;
 
 use hf_base::{Code, Failure, Json, Record, Result};
-use hf_events::{Boundary, EventType, Reader, RequestedCall, Scanned};
+use hf_events::{Boundary, By, EventType, Reader, RequestedCall, Scanned};
+use hf_policy::{PolicyDecision, PolicyVerdict};
 
 use crate::spelling;
 use crate::unasked::{Unasked, WatchedCalls};
@@ -200,11 +201,12 @@ impl Protocol {
         &self,
         request: &str,
         id: Json,
-        allows: bool,
-        reason: &str,
+        verdict: &PolicyVerdict,
+        by: By,
     ) -> Result<String> {
-        spelling::fitting(reason, |reason| match &self.0 {
-            Dialect::Events { .. } => Ok(spelling::verdict(id, allows, reason)),
+        let allows = verdict.decision == PolicyDecision::Allow;
+        spelling::fitting(&verdict.reason, |reason| match &self.0 {
+            Dialect::Events { .. } => Ok(spelling::verdict(id, verdict, by, reason)),
             Dialect::Foreign { format, .. } => format.verdict(request, id, allows, reason),
         })
     }

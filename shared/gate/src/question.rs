@@ -14,9 +14,6 @@ use crate::By;
 /// How every wording ends.
 pub const PROMPT: &str = "Allow? [y/N, or a reason to refuse] ";
 
-const NOBODY: &str = "there is no terminal or --decider to ask";
-const TOO_LATE: &str = "no answer came within";
-
 /// A longer run of blanks, or of blank lines, could push the start of a command out of sight.
 const MAX_BLANKS: usize = 16;
 /// Past this, some of the question may have scrolled away, and its last line says so.
@@ -61,20 +58,12 @@ impl Answer {
 
     /// The refusal of a question that there is nobody to put to.
     pub fn nobody_to_ask() -> Self {
-        Answer::no(NOBODY, By::Policy)
+        Answer::no("there is no terminal or --decider to ask", By::Policy)
     }
 
     /// The refusal of a question that has been open for `limit`.
     pub fn timed_out_after(limit: impl Display) -> Self {
-        Answer::no(format!("{TOO_LATE} {limit}"), By::Timeout)
-    }
-
-    /// Whether `reason`, from a log, may be that of an answer which somebody gave. The policy's
-    /// own reason then follows in brackets, unless the line was cut.
-    pub fn was_given(reason: &str) -> bool {
-        let has_brackets =
-            reason.contains(" (") && (reason.ends_with(')') || reason.ends_with("..."));
-        has_brackets && !reason.starts_with(NOBODY) && !reason.starts_with(TOO_LATE)
+        Answer::no(format!("no answer came within {limit}"), By::Timeout)
     }
 
     /// A refusal.

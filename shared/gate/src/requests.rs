@@ -99,7 +99,7 @@ impl Requests {
         let verdict = PolicyVerdict {
             decision: if answer.allows { PolicyDecision::Allow } else { PolicyDecision::Deny },
             reason: format!("{} ({})", answer.why, verdict.reason),
-            rule: verdict.rule,
+            ..verdict
         };
         self.conclude(protocol, key, &line, &protocol.call(&line)?, verdict, answer.by)?;
         Ok(true)
@@ -118,9 +118,8 @@ impl Requests {
             verdict = refusal("the run is being stopped, so nothing is allowed");
         }
         let spell = |verdict: &PolicyVerdict| {
-            let allows = verdict.decision == PolicyDecision::Allow;
             // The agent would wait for ever for a verdict that cannot be spelled.
-            protocol.verdict_line(line, call.id, allows, &verdict.reason).map_err(|failure| {
+            protocol.verdict_line(line, call.id, verdict, by).map_err(|failure| {
                 failure.with_status(Status::BadData).at("cannot answer a request")
             })
         };
@@ -145,7 +144,7 @@ impl Requests {
             self.fifo.send(key, stop_line(&breach.to_string())?);
             self.breach.get_or_insert(breach);
         } else if let Some(id) = unasked.id {
-            self.fifo.send(key, protocol.verdict_line("", id, true, &verdict.reason)?);
+            self.fifo.send(key, protocol.verdict_line("", id, &verdict, By::Unasked)?);
         }
         Ok(())
     }

@@ -1,12 +1,19 @@
 //! The lines that go to the FIFO. Each fits one atomic write, so writers never interleave.
 
 use hf_base::{Failure, Json, Result, json};
-use hf_events::MAX_VERDICT_LINE;
+use hf_events::{By, Grounds, MAX_VERDICT_LINE, Raw};
+use hf_policy::{PolicyDecision, PolicyVerdict};
+
+/// A longer rule would crowd the reason out of the line.
+const MAX_RULE: usize = 80;
 
 /// A verdict in our own format, without a newline.
-pub(crate) fn verdict(id: Json<'_>, allows: bool, reason: &str) -> String {
-    let decision = if allows { "allow" } else { "deny" };
-    format!(r#"{{"id":{id},"decision":"{decision}","reason":{}}}"#, json::quote(reason))
+pub(crate) fn verdict(id: Json<'_>, verdict: &PolicyVerdict, by: By, reason: &str) -> String {
+    let decision = if verdict.decision == PolicyDecision::Allow { "allow" } else { "deny" };
+    let rule = verdict.rule.clone().filter(|rule| json::quote(rule).len() <= MAX_RULE);
+    let (reason, grounds) =
+        (json::quote(reason), Raw::of(&Grounds { cause: verdict.cause, rule, by }));
+    format!(r#"{{"id":{id},"decision":"{decision}","reason":{reason},"grounds":{grounds}}}"#)
 }
 
 /// The line that ends the run, with its newline.

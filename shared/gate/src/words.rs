@@ -1,80 +1,85 @@
-//! The words of AGENT: those that are refused, and those that the gate adds.
+//! AGENT's command line, and how the gate's channel gets into it.
+//!
+//! Only `agent-pipe` knows which of its words are flags and which are a prompt, so none of them is
+//! read or changed here. Any other program gets the flags or placeholders that the manual names.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use hf_base::{Failure, Result};
+use crate::{GATE_FLAG, HandOver};
 
-/// Fails with status 2 for an AGENT that a gate cannot serve.
-pub fn check_words(words: &[OsString]) -> Result<()> {
-    if words.iter().any(|word| word == "--skip-permissions") {
-        return Err(Failure::usage("AGENT has --skip-permissions, so it would never ask")
-            .advising("remove that flag"));
+const PLACEHOLDERS: [(&str, &str); 2] = [("{log}", "--log-file"), ("{fifo}", "--response-fifo")];
+
+/// AGENT, as it was typed.
+#[derive(Clone)]
+pub struct AgentCommand {
+    words: Vec<OsString>,
+    /// Where `agent-pipe` stands: first, or behind a wrapper such as `timeout 1h`.
+    agent_pipe: Option<usize>,
+}
+
+impl AgentCommand {
+    /// `words` begins with a program.
+    pub fn new(words: Vec<OsString>) -> Self {
+        let agent_pipe = words.iter().map(Path::new).position(|word| {
+            word.file_name() == Some(OsStr::new("agent-pipe"))
+                && (word.as_os_str() == "agent-pipe" || word.is_file())
+        });
+        AgentCommand { words, agent_pipe }
     }
-    if has_flag(words, "-p") || has_flag(words, "--print") {
-        return Err(Failure::usage("agent-pipe -p prints text, and a gate needs its events")
-            .advising("write --prompt in place of -p, and end the line with `| event-render`"));
+
+    /// The program and its arguments.
+    pub fn words(&self) -> &[OsString] {
+        &self.words
     }
-    Ok(())
-}
 
-/// Fails for an AGENT whose sandbox would not be those that the gate reckons with.
-pub(crate) fn check_confined_words(words: &[OsString]) -> Result<()> {
-    if has_flag(words, "-C") {
-        return Err(Failure::usage("a confined agent works in the gate's workspace")
-            .advising("move -C in front of the first --"));
+    /// Whether it is known to run `agent-pipe`. A script may do so too.
+    pub fn is_agent_pipe(&self) -> bool {
+        self.agent_pipe.is_some()
     }
-    if has_flag(words, "--confine-policy") {
-        return Err(Failure::usage("the gate gives AGENT its own --confine-policy")
-            .advising("give that file to the gate, as --policy"));
+
+    /// Whether it takes `agent-pipe`'s flags. One with `{log}` or `{fifo}` spells its own.
+    pub fn takes_flags(&self) -> bool {
+        let has = |placeholder| self.words.iter().any(|word| holding(word, placeholder).is_some());
+        self.is_agent_pipe() || !PLACEHOLDERS.iter().any(|(placeholder, _)| has(placeholder))
     }
-    Ok(())
-}
 
-/// Whether AGENT may read a stdin that is a terminal. `agent-pipe` does only when it is told to.
-pub fn may_read_terminal(words: &[OsString]) -> bool {
-    let flags = ["--persistent", "--input", "--prompt-file", "--require-stdin"];
-    !words.iter().any(is_agent_pipe) || flags.iter().any(|flag| has_flag(words, flag))
-}
-
-fn is_agent_pipe(word: &OsString) -> bool {
-    Path::new(word).file_name() == Some(OsStr::new("agent-pipe"))
-}
-
-/// Whether `agent-pipe` is among the words, and has `flag`.
-fn has_flag(words: &[OsString], flag: &str) -> bool {
-    let own = words.iter().skip_while(|word| !is_agent_pipe(word)).take_while(|word| *word != "--");
-    let is_short = !flag.starts_with("--");
-    own.filter_map(|word| word.to_str()?.strip_prefix(flag))
-        .any(|rest| is_short || rest.is_empty() || rest.starts_with('='))
-}
-
-/// The words with the log and the FIFO in place of `{log}` and `{fifo}`, or else as flags. Those
-/// flags and `more` go before the first `--`.
-pub(crate) fn with_channel(
-    mut words: Vec<OsString>,
-    log: &Path,
-    fifo: &Path,
-    more: Vec<OsString>,
-) -> Vec<OsString> {
-    let mut flags = Vec::new();
-    for (placeholder, flag, path) in
-        [("{log}", "--log-file", log), ("{fifo}", "--response-fifo", fifo)]
-    {
-        let mut is_placed = false;
-        for word in &mut words {
-            let Some(text) = word.to_str().filter(|text| text.contains(placeholder)) else {
-                continue;
-            };
-            *word =
-                text.split(placeholder).map(OsStr::new).collect::<Vec<_>>().join(path.as_os_str());
-            is_placed = true;
+    /// The words to run.
+    pub(crate) fn connected(&self, hand_over: &HandOver) -> Vec<OsString> {
+        let mut words = self.words.clone();
+        let gate = [GATE_FLAG.into(), hand_over.fifo.clone().into()];
+        if let Some(at) = self.agent_pipe {
+            words.splice(at + 1..at + 1, gate);
+            return words;
         }
-        if !is_placed {
-            flags.extend([flag.into(), path.into()]);
+        let mut flags = Vec::new();
+        for ((placeholder, flag), path) in
+            PLACEHOLDERS.iter().zip([&hand_over.log, &hand_over.fifo])
+        {
+            let mut is_placed = false;
+            for word in &mut words {
+                let Some(text) = holding(word, placeholder) else { continue };
+                let parts: Vec<_> = text.split(placeholder).map(OsStr::new).collect();
+                (*word, is_placed) = (parts.join(path.as_os_str()), true);
+            }
+            if !is_placed {
+                flags.extend([flag.into(), path.into()]);
+            }
         }
+        if hand_over.hosting.is_some() && self.takes_flags() {
+            flags.push("--persistent".into());
+        }
+        // Only `agent-pipe` can serve these, so the program is a wrapper that passes flags on.
+        let has_servers = hand_over.hosting.as_ref().is_some_and(|it| it.mcp_config.is_some());
+        if hand_over.sandbox.is_some() || has_servers {
+            flags.extend(gate);
+        }
+        let at = words.iter().position(|word| word == "--").unwrap_or(words.len());
+        words.splice(at..at, flags);
+        words
     }
-    let at = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    words.splice(at..at, flags.into_iter().chain(more));
-    words
+}
+
+fn holding<'a>(word: &'a OsStr, placeholder: &str) -> Option<&'a str> {
+    word.to_str().filter(|text| text.contains(placeholder))
 }

@@ -58,3 +58,10 @@ pub fn ignore(signal: i32) {
     // SAFETY: SIG_IGN installs no code.
     unsafe { libc::signal(signal, libc::SIG_IGN) };
 }
+
+/// This process's group. It is 0 where the leader is outside the PID namespace, which `rustix`
+/// takes for impossible.
+pub fn own_group() -> i32 {
+    // SAFETY: it takes no argument, and cannot fail.
+    unsafe { libc::getpgrp() }
+}

@@ -226,20 +226,6 @@ impl Policy {
         }
         text
     }
-
-    /// As [`Self::to_toml`], with a deny rule for each protected file. It is for handing the policy
-    /// to another process, which could not otherwise know of those files.
-    pub fn to_toml_with_protected(&self) -> Result<String, PolicyError> {
-        let mut whole = self.clone();
-        for file in &self.rules.protected {
-            let rule = format!("write:{}", crate::escape_path(&file.path));
-            let reason = format!("It is {}, which is never writable.", file.what);
-            whole
-                .rules
-                .add(List::Deny, RuleSource { reason: Some(reason), ..RuleSource::new(rule) })?;
-        }
-        Ok(whole.to_toml())
-    }
 }
 
 fn entry(rule: &RuleSource) -> String {

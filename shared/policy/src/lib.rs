@@ -53,6 +53,7 @@ pub use disk::Disk;
 pub use error::PolicyError;
 /// `--allow`, `--ask`, `--deny`, `--policy`, `--preset` and `-C`, to flatten into a tool's flags.
 pub use flags::RuleFlags;
+pub use hf_events::Cause;
 pub use naming::{FileAccess, WriteScope};
 pub use path_query::{PathQuery, WriteRefusal};
 pub use pattern::{NamePattern, escape_path, fold};

@@ -1,6 +1,6 @@
 //! What is asked, and what is answered.
 
-use hf_events::ToolKind;
+use hf_events::{Cause, ToolKind};
 use serde::Serialize;
 
 /// One tool call that an agent wants to make.
@@ -68,6 +68,8 @@ pub struct PolicyVerdict {
     /// The rule that decided, if one did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// What kind of thing decided.
+    pub cause: Cause,
 }
 
 /// A verdict, with what a hook or a drafted policy needs to know about it.
@@ -75,8 +77,6 @@ pub struct PolicyVerdict {
 pub struct Judgement {
     /// What [`crate::Policy::judge`] gives.
     pub verdict: PolicyVerdict,
-    /// Whether no rule decided, so that the verdict is the default's.
-    pub by_default: bool,
     /// The narrowest allow rules for the parts that lack one. None amounts to `run:*`.
     pub wanted: Vec<String>,
     /// Whether the request was not allowed, and would be with the `wanted` rules added.

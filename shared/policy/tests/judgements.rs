@@ -111,7 +111,10 @@ fn the_wanted_rules_allow_the_request_and_spell_all_that_is_known() {
     ] {
         let judgement = judge(&policy, command);
         assert_eq!(judgement.wanted, wanted);
-        assert!(judgement.by_default && judgement.wanted_suffice, "{command}");
+        assert!(
+            judgement.verdict.cause == hf_policy::Cause::Default && judgement.wanted_suffice,
+            "{command}"
+        );
         let mut wider = policy.clone();
         wanted.iter().for_each(|rule| wider.add(List::Allow, rule).unwrap());
         assert_eq!(judge(&wider, command).verdict.decision, PolicyDecision::Allow, "{command}");
@@ -146,7 +149,7 @@ fn a_verdict_is_by_default_only_if_no_rule_had_a_say() {
     ] {
         let judgement = judge(&policy, command);
         assert_eq!(
-            (judgement.verdict.decision, judgement.by_default),
+            (judgement.verdict.decision, judgement.verdict.cause == hf_policy::Cause::Default),
             (decision, by_default),
             "{command}"
         );

@@ -205,7 +205,7 @@ fn a_long_reason_is_cut_to_one_atomic_write() {
     let gate = agent.gate("--policy p.toml");
     agent.log(&[STARTED, &request("a", "run:rm x")]);
     let line = agent.verdict_line();
-    assert!((500..=512).contains(&line.len()) && line.ends_with("...\"}\n"), "{line}");
+    assert!((500..=512).contains(&line.len()) && line.contains("...\","), "{line}");
     assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["decision"], "deny");
     assert!(agent.scratch.records("audit")[0]["reason"].as_str().unwrap().ends_with(&reason));
     agent.log(&[&request(&"i".repeat(600), "run:ls")]);

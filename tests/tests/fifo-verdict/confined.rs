@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 use crate::expect;
 use crate::{FINISHED, request};
 
-/// Keeps its flags and its policy, logs the file `events`, and waits for a verdict on each request.
+/// Logs the file `events`, and waits for a verdict on each request.
 const AGENT: &str = r#"
-log=$1 fifo=$2; shift 2
-echo "$@" > words; cp "$2" given.toml
+log=$1 fifo=$2
 exec 3<> "$fifo"
 while read -r event; do
     printf '%s\n' "$event" >> "$log"
@@ -69,19 +68,21 @@ fn a_doubt_is_left_to_the_kernel_only_behind_full_sandbox() {
 }
 
 #[test]
-fn the_merged_policy_the_workspace_and_the_flags_are_passed_on() {
-    let scratch = Scratch::new();
-    let flags = "--confine --deny read:secret --audit-file audit --partial --keep-env MY_TOKEN";
-    assert_eq!(gate(&scratch, flags, &[&started("partial".into())]).0, 0);
-    let (words, policy, root) =
-        (scratch.read("words"), scratch.read("given.toml"), scratch.root().display());
-    for word in ["--confine-policy ", &format!(" -C {root} "), "--partial", "MY_TOKEN"] {
-        assert!(words.contains(word), "{words}");
+fn the_merged_policy_the_workspace_and_the_flags_reach_agent_pipe_through_any_wrapper() {
+    if !can_confine() {
+        return;
     }
-    assert!(
-        policy.contains("\"read:secret\"") && policy.contains(&format!("write:{root}/audit")),
-        "{policy}"
-    );
+    let scratch = Scratch::new();
+    scratch.write("work/secret", "hidden");
+    scratch.write("work/script", "{ cat secret; echo $MY_TOKEN $OTHER_TOKEN; pwd; } > seen");
+    scratch.write("passes", "unset HARNESS_FILTERS_GATE; exec agent-pipe \"$@\"");
+    let gate = "MY_TOKEN=a OTHER_TOKEN=b fifo-verdict -C work --preset work --deny read:secret \
+                --keep-env MY_TOKEN";
+    for agent in ["env -u HARNESS_FILTERS_GATE agent-pipe", "sh passes"] {
+        let script = format!("rm -f work/seen; {gate} -- {agent} acp -- scripted-agent");
+        scratch.sh_with(&script, "run sh script").succeeds();
+        assert_eq!(scratch.read("work/seen"), format!("a\n{}\n", scratch.path("work").display()));
+    }
 }
 
 #[test]

@@ -20,11 +20,11 @@ fn explain_prints_the_verdict_and_exits_by_it() {
         scratch
             .sh(&format!("fifo-verdict --policy p.toml --allow 'run:sudo *' --explain '{asked}'"))
     };
-    explain("run:cargo test").succeeds().prints("{\"decision\":\"allow\",\"reason\":\"allowed by `run:cargo test *`\",\"rule\":\"run:cargo test *\"}\n");
+    explain("run:cargo test").succeeds().prints("{\"decision\":\"allow\",\"reason\":\"allowed by `run:cargo test *`\",\"rule\":\"run:cargo test *\",\"cause\":\"rule\"}\n");
     let reason = "`git push` is denied by `run:git push *`: Open a pull request instead.";
     assert_eq!(
         explain("run:git push").fails(4, reason).records(),
-        [json!({"decision": "deny", "reason": reason, "rule": "run:git push *"})]
+        [json!({"decision": "deny", "reason": reason, "rule": "run:git push *", "cause": "rule"})]
     );
     assert_eq!(explain("run:git commit").exits(4).last_record()["decision"], "ask");
     assert_eq!(explain("run:sudo ls").exits(4).last_record()["rule"], "run:sudo *");

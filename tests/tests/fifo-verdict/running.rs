@@ -28,7 +28,7 @@ fn the_allowed_call_happens_once_and_the_denied_one_never() {
     );
     let expected = json!({
         "time": null, "id": null, "tool": null, "kind": "run", "cwd": scratch.root(), "command": "echo once >> no", "decision": "deny",
-        "reason": "writing `no` is not allowed; the rule `write:no` would allow it", "by": "policy",
+        "reason": "writing `no` is not allowed; the rule `write:no` would allow it", "cause": "default", "by": "policy",
     });
     assert_eq!(denial, expected);
     scratch.sh("ls -A tmp").prints("");
@@ -187,4 +187,84 @@ fn the_agents_failure_is_told_once_with_its_stderr() {
     assert_eq!(scratch.sh_with(script, "hi").exits(1).stderr, told);
     let failed = scratch.sh_with(&format!("fifo-verdict -- {AGENT}"), "fail").exits(1);
     assert_eq!(failed.stderr, "fifo-verdict: turn 1 failed: scripted failure\n");
+}
+
+#[test]
+fn a_prompt_is_text_whatever_flag_or_placeholder_it_spells() {
+    let scratch = Scratch::new();
+    let prompts = [
+        "-pthread",
+        "-C",
+        "--skip-permissions",
+        "--",
+        "say {log}",
+        "run touch no\nsay {log} {fifo}",
+    ];
+    for wrapper in ["", "env -u HARNESS_FILTERS_GATE"] {
+        for prompt in prompts {
+            let agent = format!("agent-pipe acp -n --prompt='{prompt}' -- scripted-agent");
+            let agent = if prompt == "--" { agent } else { agent.replace("t='", "t '") };
+            let run = scratch.sh(&format!("fifo-verdict -- {wrapper} {agent}")).succeeds();
+            assert_eq!(run.events().summary("turn.started", "prompt"), [prompt]);
+            assert_eq!(decisions(&run).len(), usize::from(prompt.starts_with("run")));
+        }
+    }
+    assert!(!scratch.path("no").exists());
+}
+
+#[test]
+fn an_agent_pipe_that_a_gate_started_never_runs_ungated() {
+    let scratch = Scratch::new();
+    // The script takes none of the flags that it is given.
+    let gated = |flags: &str| {
+        scratch.write("agent", format!("agent-pipe acp {flags} -- scripted-agent"));
+        scratch.sh_with("fifo-verdict --audit-file audit -- sh agent", "run touch no")
+    };
+    gated("").succeeds();
+    gated("--log-file '{log}' --response-fifo '{fifo}'").succeeds();
+    assert_eq!(scratch.records("audit").len(), 2);
+    gated("--skip-permissions").fails(2, "would never ask");
+    gated("--log-file log --response-fifo fifo").fails(2, "give --log-file to the gate");
+    let orphan =
+        "HARNESS_FILTERS_GATE=gone/verdicts agent-pipe acp --skip-permissions -- scripted-agent";
+    scratch.sh_with(orphan, "run touch no").fails(2, "cannot reach the gate");
+    assert!(!scratch.path("no").exists());
+}
+
+#[test]
+fn a_verdicts_grounds_are_data_in_the_events_and_the_audit_file() {
+    let scratch = Scratch::new();
+    let rules = "--allow 'run:echo *' --deny 'run:rm *' --ask run:true --decider false";
+    let script = format!("fifo-verdict {rules} --audit-file audit -- {AGENT}");
+    let prompt = "run echo\nrun rm would allow\nrun ls\nrun true\nrun echo > audit";
+    let run = scratch.sh_with(&script, prompt).succeeds();
+    let expected = [
+        json!({"cause": "rule", "rule": "run:echo *", "by": "policy"}),
+        json!({"cause": "rule", "rule": "run:rm *", "by": "policy"}),
+        json!({"cause": "default", "by": "policy"}),
+        json!({"cause": "rule", "rule": "run:true", "by": "decider"}),
+        json!({"cause": "protected", "by": "policy"}),
+    ];
+    let mut logged = run.records();
+    logged.retain(|event| event["type"] == "permission.resolved");
+    assert!(logged.iter().map(|event| &event["grounds"]).eq(&expected), "{logged:?}");
+    let audited = scratch.records("audit");
+    assert!(audited.iter().map(|it| &it["cause"]).eq(expected.iter().map(|it| &it["cause"])));
+}
+
+#[test]
+fn a_pipeline_tells_a_failure_once_on_each_stderr() {
+    let scratch = Scratch::new();
+    let gate = format!("fifo-verdict -- {AGENT}");
+    for (script, cause) in [
+        (format!("{gate} | event-render"), "scripted failure"),
+        (format!("{gate} 2>/dev/null | event-render"), "scripted failure"),
+        (format!("{gate} 2>/dev/null >log; event-render log"), "scripted failure"),
+        (format!("{AGENT} | result-validate --turn"), "scripted failure"),
+        ("fifo-verdict --allow nonsense -- true | event-render".into(), "nonsense"),
+    ] {
+        let run = scratch.sh_with(&script, "fail");
+        let told = run.stderr.lines().filter(|line| line.contains(cause)).count();
+        assert!(run.code != 0 && told == 1, "{script}: {}", run.stderr);
+    }
 }

@@ -90,7 +90,8 @@ fn agent_pipe_itself_fails_the_turn_and_starts_no_other() {
     let prompts = ["unasked run touch early", "run touch later"];
     let prompts = prompts.map(|text| json!({"type": "prompt", "text": text}).to_string() + "\n");
     std::fs::remove_file(scratch.path("log")).unwrap();
-    let run = scratch.sh_with(script, prompts.concat()).fails(4, "touch early");
+    let script = format!("{script} > out; status=$?; cat out; exit $status");
+    let run = scratch.sh_with(&script, prompts.concat()).fails(4, "touch early");
     assert_eq!(run.stdout, scratch.read("log"), "the gate had to restate an event");
     let turn = run.records().into_iter().find(|event| event["type"] == "turn.finished").unwrap();
     assert_eq!([&turn["status"], &turn["reason"]], ["failed", "policy"]);

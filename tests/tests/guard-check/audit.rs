@@ -81,7 +81,7 @@ fn what_cannot_be_audited_is_not_clean() {
     check("--audit", &[r#"{"id":1,"result":{"status":"executed"}}"#]).fails(6, "no requests");
     check("--audit --require .a", &[]).fails(2, "takes no checks");
     Scratch::new()
-        .sh("jsonl-correlate missing | guard-check --audit")
+        .sh("jsonl-correlate missing 2>/dev/null | guard-check --audit")
         .fails(2, "jsonl-correlate failed");
 }
 

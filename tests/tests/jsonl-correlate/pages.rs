@@ -88,7 +88,7 @@ fn a_held_process_is_read_page_by_page() {
         jsonl-correlate --pages --requests requests pages");
     assert_eq!(summary(&run.succeeds()), ["1 ok"]);
     scratch
-        .sh("rpc-pipe stop ui; rpc-pipe read ui | jsonl-correlate --pages --id 1")
+        .sh("rpc-pipe stop ui; rpc-pipe read ui 2>/dev/null | jsonl-correlate --pages --id 1")
         .fails(1, "rpc-pipe failed");
 }
 

@@ -67,7 +67,7 @@ fn a_mistake_is_named_and_no_call_is_sent() {
     scratch.sh("mcp-call echo").fails(2, "no server was named");
     scratch.sh("mcp-call http://localhost/mcp").fails(2, "mcp-remote http://localhost/mcp");
     scratch
-        .sh("guard-check </dev/null | mcp-call echo text@- -- scripted-mcp")
+        .sh("guard-check </dev/null 2>/dev/null | mcp-call echo text@- -- scripted-mcp")
         .fails(5, "guard-check failed");
 }
 

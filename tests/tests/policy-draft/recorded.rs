@@ -40,7 +40,12 @@ fn what_a_rule_or_a_person_refused_is_never_drafted() {
     scratch.write("asking.toml", "default = 'ask'\ndeny = ['run:git push *']");
     let gate = "fifo-verdict --policy asking.toml --decider 'grep -q true' --audit-file audit --log-file log -- \
          agent-pipe acp --hard-stop 'run:sudo *' -- scripted-agent";
-    scratch.sh_with(gate, "run git push\nrun make clean\nrun sudo ls\nrun true").succeeds();
+    scratch
+        .sh_with(
+            gate,
+            "run git push\nrun git push would allow\nrun make clean\nrun sudo ls\nrun true",
+        )
+        .succeeds();
     for input in ["audit", "log"] {
         let run =
             scratch.sh(&format!("policy-draft {input}")).fails(0, "a person or a decider refused");

@@ -58,8 +58,10 @@ pub fn check(flags: &Flags) -> Result<()> {
             "acp requires the agent's command, as in `agent-pipe acp -- gemini --acp`",
         ),
         (
-            flags.confine.is_given() && flags.confine_policy.is_none(),
-            "--partial, --engine, --network and --keep-env require --confine-policy",
+            (flags.confine.is_given() || !flags.guard.is_empty())
+                && flags.confine_policy.is_none()
+                && flags.sandbox_order().is_none(),
+            "--guard, --partial and the other flags of the sandbox require --confine-policy",
         ),
         (is_dash(&flags.confine_policy), "--confine-policy needs a path, not -"),
         (flags.resume.as_deref() == Some(""), "--resume was given an empty session"),

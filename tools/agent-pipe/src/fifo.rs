@@ -8,17 +8,12 @@ use std::path::Path;
 
 use hf_base::flags::Size;
 use hf_base::{Failure, Records, Result, files};
-use hf_events::{FifoLine, GATE_VARIABLE};
+use hf_events::FifoLine;
 use rustix::fs::OFlags;
 
 use crate::session::Session;
 
 const MAX_VERDICT: Size = Size(64 << 10);
-
-/// Whether `path` is the FIFO of a gate that started us.
-pub fn is_parent_gates_fifo(path: &Path) -> bool {
-    std::env::var_os(GATE_VARIABLE).is_some_and(|gates| gates == path.as_os_str())
-}
 
 /// The reading end, which belongs to one run at a time.
 pub struct FifoReader {

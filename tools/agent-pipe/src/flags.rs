@@ -8,6 +8,7 @@ use hf_base::files;
 use hf_base::flags::{RecordLimit, TimeLimit};
 use hf_child::ChildFlags;
 use hf_confine::ConfineFlags;
+use hf_gate::{HandOver, SandboxOrder};
 
 use crate::adapter::Agent;
 use crate::session::Price;
@@ -65,7 +66,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 }
 
 /// Run Codex, Claude Code, Gemini, opencode or another agent as one event stream
-#[derive(clap::Parser, Debug)]
+#[derive(clap::Parser)]
 #[command(name = TOOL, version, after_help = EXAMPLES)]
 #[command(mut_args = hide_if_rare)]
 pub struct Flags {
@@ -163,7 +164,7 @@ pub struct Flags {
     pub response_fifo: Option<PathBuf>,
 
     /// Serve control lines until stdin ends
-    #[arg(long, help_heading = "Harness mode")]
+    #[arg(long, overrides_with = "persistent", help_heading = "Harness mode")]
     pub persistent: bool,
 
     /// Deny a request that has had no verdict for this long
@@ -267,11 +268,19 @@ pub struct Flags {
     pub confine_policy: Option<PathBuf>,
 
     /// Keep a confined agent from writing FILE
-    #[arg(long, value_name = "FILE", requires = "confine_policy", help_heading = "Permissions")]
+    #[arg(long, value_name = "FILE", help_heading = "Permissions")]
     pub guard: Vec<PathBuf>,
 
     #[command(flatten, next_help_heading = "Permissions")]
     pub confine: ConfineFlags,
+
+    /// The FIFO of the gate that started this run
+    #[arg(long, value_name = "FIFO", hide = true)]
+    pub gate: Option<PathBuf>,
+
+    /// What that gate has handed over.
+    #[arg(skip)]
+    pub hand_over: Option<HandOver>,
 }
 
 impl Flags {
@@ -293,6 +302,11 @@ impl Flags {
     /// Whether a flag says that stdin is control lines.
     pub fn reads_controls(&self) -> bool {
         self.persistent || self.input == Some(InputFormat::Jsonl)
+    }
+
+    /// The sandbox that a gate has asked for.
+    pub fn sandbox_order(&self) -> Option<&SandboxOrder> {
+        self.hand_over.as_ref()?.sandbox.as_ref()
     }
 
     /// Whether the user gave a hard stop.

@@ -7,6 +7,7 @@ pub mod adapter;
 mod combinations;
 mod fifo;
 mod flags;
+mod gate;
 mod hard_stop;
 mod history;
 mod ids;
@@ -31,6 +32,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 use hf_base::{Result, deadline, exit, signals};
+use hf_gate::HandOver;
 
 use flags::{Flags, TOOL};
 use run::Run;
@@ -52,12 +54,20 @@ fn execute() -> Result<()> {
     if let Ok(Flags { deadline: Some(limit), .. }) = flags {
         deadline::start(limit, "--deadline");
     }
-    let destination = flags.as_ref().map_or_else(|_| Destination::guess(), Destination::of);
-    let sink = match Sink::open(destination) {
-        Ok(sink) => sink,
+    let mut destination = flags.as_ref().map_or_else(|_| Destination::guess(), Destination::of);
+    let opened = HandOver::receive(destination.gate.as_deref()).and_then(|gate| {
+        destination.follow(gate.as_ref());
+        Ok((Sink::open(destination)?, gate))
+    });
+    let (sink, gate) = match opened {
+        Ok(opened) => opened,
         Err(failure) => return Sink::stdout().close_unstarted(Some(failure)),
     };
-    match flags.and_then(|flags| Run::prepare(&flags)) {
+    let run = flags.and_then(|mut flags| {
+        gate.map_or(Ok(()), |gate| gate::join(&mut flags, gate))?;
+        Run::prepare(&flags)
+    });
+    match run {
         Ok(Some(run)) => run.complete(sink),
         unstarted => sink.close_unstarted(unstarted.err()),
     }

@@ -72,7 +72,7 @@ impl AgentProgram {
             argv.splice(1.., words.into_iter().map(OsString::from));
         }
         let mut launch = hf_child::Launch::new(&argv, self.flags)?;
-        for name in unset.iter().map(String::as_str).chain([hf_events::GATE_VARIABLE]) {
+        for name in unset.iter().map(String::as_str).chain([hf_gate::GATE_VARIABLE]) {
             launch.command.env_remove(name);
         }
         launch

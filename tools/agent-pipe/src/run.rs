@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use hf_base::{Failure, Poll, Result, Status, earliest};
 use hf_child::Ending;
+use hf_gate::HandOverReply;
 use hf_rpc::Trace;
 
 use crate::adapter::ProcessOrder;
@@ -61,6 +62,10 @@ impl Run {
             let (coverage, about_sandbox) = machine.confine(policy, &options, flags)?;
             rules.confined = Some(coverage);
             warnings.extend(about_sandbox);
+        }
+        if let Some(gate) = &flags.hand_over {
+            let sandbox = machine.program.borrow().sandbox.as_ref().map(|it| it.assumed.clone());
+            gate.reply(&HandOverReply { max_control_line: flags.limit.max_record.0, sandbox })?;
         }
         let mut session = Session::open(flags.agent, options, rules, &machine, Instant::now())?;
         let private_files = machine.private.into_inner();

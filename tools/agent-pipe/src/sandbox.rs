@@ -5,21 +5,27 @@ use std::process::Command;
 
 use hf_base::{Failure, Poll, Result};
 use hf_confine::{Confinement, Coverage, Engine, Needs, Plan, Surroundings};
-use hf_policy::{Policy, Workspace};
+use hf_policy::{AssumedSandbox, Policy, Workspace};
 
 use crate::flags::Flags;
 
-/// Reads the policy file, whose relative paths start at `cwd`. Any fault is status 2.
-pub fn read_policy(path: &Path, cwd: &Path) -> Result<Policy> {
+/// The policy that confines the agent, from the gate or from a file whose relative paths start at
+/// `cwd`. Any fault is status 2.
+pub fn policy(flags: &Flags, cwd: &Path) -> Result<Option<Policy>> {
+    let Some(path) = &flags.confine_policy else {
+        return Ok(flags.sandbox_order().map(|order| order.policy.clone()));
+    };
     let mut policy = Policy::new(Workspace::new(cwd).map_err(Failure::usage)?);
     policy.read_file(path).map_err(Failure::usage)?;
-    Ok(policy)
+    Ok(Some(policy))
 }
 
 /// The sandbox around each process of the agent.
 pub struct Sandbox {
     confined: Confinement,
     pub coverage: hf_events::Confined,
+    /// What a gate may leave to the kernel.
+    pub assumed: AssumedSandbox,
     /// What `--partial` gave up, and the rules that open nothing.
     pub warnings: Vec<String>,
 }
@@ -34,26 +40,23 @@ impl Sandbox {
         private_folder: PathBuf,
     ) -> Result<Self> {
         needs.hidden.extend(flags.response_fifo.clone());
+        needs.hidden.extend(flags.hand_over.iter().map(|gate| gate.folder().to_owned()));
         let own = flags.own_files().map(|(path, _)| path);
         let obeyed = [policy.files(), &flags.hard_stop_file, &flags.mcp_config];
         let files = own.chain(obeyed.into_iter().flatten().map(PathBuf::as_path));
         // A pipe or a device, such as /dev/stderr, has no place on the disk to guard.
         needs.guarded.extend(files.filter(|path| path.is_file()).map(Path::to_owned));
         needs.guarded.extend(flags.guard.iter().cloned().chain([private_folder]));
-        let plan = Plan::new(
-            policy,
-            &needs,
-            &flags.confine,
-            &Surroundings::current(),
-            Engine::choose(&flags.confine)?,
-        )?;
+        let engine = Engine::choose(&flags.confine)?;
+        let plan = Plan::new(policy, &needs, &flags.confine, &Surroundings::current(), engine)?;
+        let (full, partial) = (plan.sandbox(), plan.sandbox_if_partial());
         let confined = Confinement::prepare(plan)?;
         let started = confined.admit()?;
-        let coverage = match started.coverage {
-            Coverage::Full => hf_events::Confined::Full,
-            Coverage::Partial => hf_events::Confined::Partial,
+        let (coverage, assumed) = match started.coverage {
+            Coverage::Full => (hf_events::Confined::Full, full),
+            Coverage::Partial => (hf_events::Confined::Partial, partial),
         };
-        Ok(Sandbox { confined, coverage, warnings: started.warnings })
+        Ok(Sandbox { confined, coverage, assumed, warnings: started.warnings })
     }
 
     /// What to spawn in the place of `command`. Call [`confirm`](Sandbox::confirm) after that.

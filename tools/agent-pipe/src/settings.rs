@@ -36,11 +36,7 @@ impl Settings {
         combinations::check(flags)?;
         let cwd = workspace::directory(flags.directory.as_deref().unwrap_or(Path::new(".")))?;
         let hard_stops = HardStops::load(flags, Path::new(&cwd))?;
-        let confine_policy = flags
-            .confine_policy
-            .as_deref()
-            .map(|path| sandbox::read_policy(path, Path::new(&cwd)))
-            .transpose()?;
+        let confine_policy = sandbox::policy(flags, Path::new(&cwd))?;
         let (schema, check) = flags.schema.as_deref().map(schema::load).transpose()?.unzip();
         let images = flags.image.iter().map(|path| image::load(path)).collect::<Result<_>>()?;
         let McpConfig { servers, secrets, warnings } = McpConfig::load(&flags.mcp_config)?;
@@ -111,8 +107,7 @@ fn rules(flags: &Flags) -> RunRules {
             (false, true) => Approver::Fifo,
             (false, false) => Approver::Nobody,
         },
-        awaits_judgement: flags.await_judgement
-            || flags.response_fifo.as_deref().is_some_and(crate::fifo::is_parent_gates_fifo),
+        awaits_judgement: flags.await_judgement,
         schema_retries: flags.schema_retries,
         budget: Budget {
             max_steps: flags.max_steps,

@@ -1,15 +1,15 @@
 //! Where the events go: stdout, the log, or under `-p` the renderer; and `--events`.
 
 use std::io::IsTerminal;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use hf_base::{Failure, Output, Poll, Result, deadline, files, has_passed};
+use hf_base::{Failure, Output, Poll, Result, deadline, files, has_passed, text};
 use hf_events::{Delta, Event, EventRecord, MessageFinished, MessageStatus, TurnFinished};
+use hf_gate::{GATE_FLAG, HandOver};
 use hf_render::Renderer;
 
-use crate::fifo;
 use crate::flags::Flags;
 use crate::session::closing_event;
 
@@ -23,6 +23,8 @@ pub struct Destination {
     log: Option<PathBuf>,
     fifo: Option<PathBuf>,
     events: Option<PathBuf>,
+    /// The FIFO of the gate that started us.
+    pub gate: Option<PathBuf>,
 }
 
 impl Destination {
@@ -35,6 +37,7 @@ impl Destination {
             log,
             fifo,
             events: flags.events.clone(),
+            gate: flags.gate.clone(),
         }
     }
 
@@ -55,6 +58,15 @@ impl Destination {
             log: value("--log-file"),
             fifo: value("--response-fifo"),
             events: value("--events"),
+            gate: value(GATE_FLAG),
+        }
+    }
+
+    /// Under a gate the events go to its log, whatever the flags say.
+    pub fn follow(&mut self, gate: Option<&HandOver>) {
+        self.gate = gate.map(|gate| gate.fifo.clone());
+        if let Some(gate) = gate {
+            (self.print, self.log, self.fifo) = (false, Some(gate.log.clone()), self.gate.clone());
         }
     }
 }
@@ -67,12 +79,20 @@ pub struct Sink {
     shows_only_output: bool,
     /// `--events`.
     copy: Option<Output>,
+    /// A gate reads the events, and tells the run's failure.
+    is_gated: bool,
 }
 
 impl Sink {
     /// Events on stdout, and nowhere else.
     pub fn stdout() -> Self {
-        Sink { out: Output::stdout(), renderer: None, shows_only_output: false, copy: None }
+        Sink {
+            out: Output::stdout(),
+            renderer: None,
+            shows_only_output: false,
+            copy: None,
+            is_gated: false,
+        }
     }
 
     /// A log in a combination that will be refused is left alone.
@@ -84,6 +104,7 @@ impl Sink {
         };
         sink.copy =
             destination.events.as_ref().filter(is_own).map(|path| claimed(path)).transpose()?;
+        sink.is_gated = destination.gate.is_some();
         match destination {
             Destination { print: true, has_schema, .. } => {
                 sink.shows_only_output = has_schema;
@@ -91,7 +112,7 @@ impl Sink {
             }
             Destination { log: Some(log), fifo: Some(fifo), .. } if log != fifo => {
                 // A gate that started us holds the lock on the log.
-                let needs_lock = !files::is_dash(&log) && !fifo::is_parent_gates_fifo(&fifo);
+                let needs_lock = !files::is_dash(&log) && !sink.is_gated;
                 sink.out = if needs_lock { claimed(&log)? } else { Output::append_private(&log)? };
             }
             _ => {}
@@ -102,7 +123,15 @@ impl Sink {
     /// Queues an event.
     pub fn write(&mut self, record: &EventRecord) {
         self.copy.iter_mut().for_each(|copy| write_line(copy, record));
-        let Some(renderer) = &mut self.renderer else { return write_line(&mut self.out, record) };
+        let Some(renderer) = &mut self.renderer else {
+            return match &record.event {
+                Event::SessionFinished(end) if self.out.as_fd().as_raw_fd() == 1 => {
+                    let event = Event::SessionFinished(end.clone().told());
+                    write_line(&mut self.out, &EventRecord { event, ..record.clone() })
+                }
+                _ => write_line(&mut self.out, record),
+            };
+        };
         let mut show = |event: &Event| renderer.show(event, Some(record.time), &mut self.out);
         match &record.event {
             event if !self.shows_only_output => show(event),
@@ -155,6 +184,9 @@ impl Sink {
             renderer.close(&mut self.out);
             failure = failure.map(|failure| renderer.without_repeating(failure));
         }
+        if self.is_gated && self.out.flush_closing().is_ok() {
+            failure = failure.map(leave_to_gate);
+        }
         for unwritten in self.outputs().filter_map(|out| flush_by_deadline(out).err()) {
             unwritten.keep_worst(&mut failure);
         }
@@ -172,6 +204,16 @@ impl Sink {
         }
         self.close(failure)
     }
+}
+
+/// The gate prints the failure from the log, and below it our stderr, which is the agent's.
+fn leave_to_gate(mut failure: Failure) -> Failure {
+    let mut stderr = Output::stderr();
+    for line in failure.child_stderr.take().iter().flat_map(|tail| tail.lines()) {
+        stderr.line(&text::one_line(&text::without_colour(line)));
+    }
+    let _ = stderr.flush_closing();
+    Failure { told: true, ..failure }
 }
 
 fn claimed(path: &Path) -> Result<Output> {

@@ -1,11 +1,10 @@
 //! AGENT and its rules, checked, and ready to be started any number of times.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use hf_base::flags::Size;
 use hf_base::{Failure, Result};
-use hf_gate::{GatedAgent, GatedAgentSetup};
+use hf_gate::{AgentCommand, GatedAgent, GatedAgentSetup, Hosting};
 use hf_policy::{Policy, PolicyDecision, Protect};
 
 use crate::conversation::Conversation;
@@ -13,6 +12,7 @@ use crate::flags::AgentFlags;
 
 /// What a conversation is started from.
 pub struct ConversationSetup {
+    command: AgentCommand,
     flags: AgentFlags,
 }
 
@@ -21,8 +21,8 @@ pub struct ConversationSetup {
 pub struct Particulars {
     /// AGENT's folder, if it is not ours.
     pub folder: Option<PathBuf>,
-    /// More flags of `agent-pipe`.
-    pub flags: Vec<OsString>,
+    /// What `agent-pipe` is told.
+    pub hosting: Hosting,
     /// Files of ours, which the agent must not write.
     pub own_files: Vec<PathBuf>,
 }
@@ -38,32 +38,20 @@ impl ConversationSetup {
         if program.as_encoded_bytes().contains(&b'/') {
             *program = std::path::absolute(&*program).map_err(Failure::usage)?.into();
         }
-        hf_gate::check_words(&flags.words)?;
-        let setup = ConversationSetup { flags };
-        if let Some(flag) =
-            ["--prompt", "--prompt-file"].into_iter().find(|flag| setup.has_flag(flag))
-        {
-            return Err(Failure::usage(format_args!("AGENT cannot have {flag} here")).advising(
-                "a hosted agent gets its prompts one by one, as from `agent-session send`",
-            ));
-        }
-        Ok(setup)
+        Ok(ConversationSetup {
+            command: AgentCommand::new(std::mem::take(&mut flags.words)),
+            flags,
+        })
     }
 
-    /// AGENT, as it was typed.
-    pub fn words(&self) -> &[OsString] {
-        &self.flags.words
+    /// Whether AGENT takes `agent-pipe`'s flags.
+    pub fn takes_flags(&self) -> bool {
+        self.command.takes_flags()
     }
 
     /// The longest line that is read.
     pub fn max_record(&self) -> Size {
         self.flags.limit.max_record
-    }
-
-    /// Whether AGENT takes `agent-pipe`'s flags. One with `{log}` or `{fifo}` spells its own.
-    pub fn takes_flags(&self) -> bool {
-        let is_placeholder = |word: &str| word.contains("{log}") || word.contains("{fifo}");
-        !self.words().iter().filter_map(|word| word.to_str()).any(is_placeholder)
     }
 
     /// The merged policy, for an agent in `folder` or else in ours.
@@ -77,48 +65,23 @@ impl ConversationSetup {
 
     /// Starts AGENT under `policy`, with a pipe for its control lines.
     pub fn start(&self, mut policy: Policy, particulars: Particulars) -> Result<Conversation> {
-        let Particulars { folder, mut flags, own_files } = particulars;
-        if self.takes_flags() && !self.has_flag("--persistent") {
-            flags.push("--persistent".into());
-        }
-        let mut words = self.words().to_vec();
-        let end = self.own_words().len();
-        words.splice(end..end, flags);
+        let Particulars { folder, hosting, own_files } = particulars;
         for file in &own_files {
             policy.protect(file, "a file of agent-session", Protect::DefiniteWrites);
         }
         let agent = GatedAgent::start(GatedAgentSetup {
-            words,
+            command: &self.command,
+            hosting: Some(hosting),
             policy,
             flags: &self.flags.gate,
             folder,
             stdin: None,
             log: None,
-            guarded: Vec::new(),
             child: self.flags.child,
             max_record: self.max_record(),
             fail_on_deny: false,
             format: None,
         })?;
-        Ok(Conversation::new(agent, self.max_control_line()))
-    }
-
-    /// Our own limit, or AGENT's if its words show a lower one.
-    fn max_control_line(&self) -> Size {
-        let words: Vec<_> = self.own_words().iter().filter_map(|word| word.to_str()).collect();
-        let mut parts = words.iter().flat_map(|word| word.splitn(2, '='));
-        let theirs =
-            parts.find(|part| *part == "--max-record").and_then(|_| parts.next()?.parse().ok());
-        Size(self.max_record().0.min(theirs.unwrap_or(Size::MAX_RECORD).0))
-    }
-
-    /// The words before AGENT's own `--`.
-    fn own_words(&self) -> &[OsString] {
-        self.words().split(|word| word == "--").next().unwrap_or_default()
-    }
-
-    fn has_flag(&self, flag: &str) -> bool {
-        let mut words = self.own_words().iter().filter_map(|word| word.to_str());
-        words.any(|word| word.split('=').next() == Some(flag))
+        Ok(Conversation::new(agent, self.max_record()))
     }
 }

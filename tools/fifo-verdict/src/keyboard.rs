@@ -29,6 +29,9 @@ pub struct Keyboard {
 
 #[derive(Clone, Copy)]
 enum State {
+    /// `agent-pipe` writes a byte to its stdin if it means to read it. Until then, what is typed
+    /// is left for the shell.
+    Unwanted,
     Reading,
     /// What is typed is another job's, at least until then.
     InBackground(Instant),
@@ -37,15 +40,16 @@ enum State {
 
 impl Keyboard {
     /// Also gives the agent's stdin.
-    pub fn open() -> Result<(Self, Stdio)> {
-        Keyboard::try_open().map_err(|error| {
-            Failure::usage(error)
-                .at("cannot make a pseudo-terminal for AGENT")
-                .advising("give it a pipe or a file as stdin")
-        })
+    pub fn open(waits_to_be_wanted: bool) -> Result<(Self, Stdio)> {
+        Keyboard::try_open(if waits_to_be_wanted { State::Unwanted } else { State::Reading })
+            .map_err(|error| {
+                Failure::usage(error)
+                    .at("cannot make a pseudo-terminal for AGENT")
+                    .advising("give it a pipe or a file as stdin")
+            })
     }
 
-    fn try_open() -> io::Result<(Self, Stdio)> {
+    fn try_open(state: State) -> io::Result<(Self, Stdio)> {
         let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
         rustix::io::fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
         pty::grantpt(&ours).and_then(|()| pty::unlockpt(&ours))?;
@@ -58,7 +62,7 @@ impl Keyboard {
         rustix::io::ioctl_fionbio(&ours, true)?;
         let agent = Output::owning(ours, "the agent's stdin".into());
         let end_of_file = modes.special_codes[SpecialCodeIndex::VEOF];
-        Ok((Keyboard { agent, end_of_file, state: State::Reading }, theirs.into()))
+        Ok((Keyboard { agent, end_of_file, state }, theirs.into()))
     }
 
     /// Returns when to look again. Unless the keyboard `is_free`, it is left alone.
@@ -69,6 +73,7 @@ impl Keyboard {
         }
         match self.state {
             _ if !self.agent.is_flushed() => poll.write(&self.agent),
+            State::Unwanted => poll.read(&self.agent),
             State::InBackground(until) if !has_passed(Some(until)) => return Some(until),
             State::Reading | State::InBackground(_) if is_free => poll.read(stdin()),
             _ => {}
@@ -78,6 +83,10 @@ impl Keyboard {
 
     /// After the wait: queues what was typed for the agent.
     pub fn pump(&mut self, poll: &Poll) {
+        if matches!(self.state, State::Unwanted) && poll.is_readable(&self.agent) {
+            let is_wanted = rustix::io::read(&self.agent, &mut [0]) == Ok(1);
+            self.state = if is_wanted { State::Reading } else { State::Ended };
+        }
         if !poll.is_readable(stdin()) {
             return;
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use hf_base::{Output, Poll, Result, earliest};
-use hf_gate::{GatedAgent, GatedAgentSetup};
+use hf_gate::{AgentCommand, GatedAgent, GatedAgentSetup};
 use hf_policy::Policy;
 
 use crate::host::Host;
@@ -21,20 +21,20 @@ pub fn run(
     log: Option<PathBuf>,
     out: &mut Output,
 ) -> Result<()> {
-    let (mut keyboard, stdin) =
-        if std::io::stdin().is_terminal() && hf_gate::may_read_terminal(&words) {
-            Keyboard::open().map(|(keyboard, stdin)| (Some(keyboard), stdin))?
-        } else {
-            (None, Stdio::inherit())
-        };
+    let command = AgentCommand::new(words);
+    let (mut keyboard, stdin) = if std::io::stdin().is_terminal() {
+        Keyboard::open(command.is_agent_pipe()).map(|(keyboard, stdin)| (Some(keyboard), stdin))?
+    } else {
+        (None, Stdio::inherit())
+    };
     let mut agent = GatedAgent::start(GatedAgentSetup {
-        words,
+        command: &command,
+        hosting: None,
         policy,
         flags: &settings.gate,
         folder: None,
         stdin: Some(stdin),
         log,
-        guarded: Vec::new(),
         child: settings.child,
         max_record: settings.max_record,
         fail_on_deny: settings.fail_on_deny,

@@ -7,8 +7,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use hf_base::{Json, Result, json, text};
-use hf_events::{RequestedCall, Scanned};
-use hf_gate::{Answer, GateLine, LineMeaning};
+use hf_events::{By, Cause, Decider, Decision, Event, RequestedCall, Scanned};
+use hf_gate::{GateLine, LineMeaning};
 use hf_policy::{Disk, List, Policy, PolicyDecision};
 
 use crate::draft::Draft;
@@ -132,26 +132,29 @@ fn word(value: Option<Json<'_>>) -> String {
 }
 
 fn audited_fate(record: &str) -> Result<Fate> {
-    let [decision, by, rule] = json::members(record, ["decision", "by", "rule"])?;
+    let [decision, by, rule, cause] = json::members(record, ["decision", "by", "rule", "cause"])?;
+    let by_default = cause.is_none_or(|cause| cause.is("default"));
     Ok(match (&*word(decision), &*word(by), rule) {
         ("allow", "policy", _) | ("allow", _, Some(_)) => Fate::AllowedByRule,
-        ("allow", ..) | ("ask" | "deny", "policy" | "timeout" | "unasked", None) => {
+        ("allow", ..) | ("ask" | "deny", "policy" | "timeout" | "unasked", None) if by_default => {
             Fate::LackedRule
         }
         _ => Fate::Refused,
     })
 }
 
-/// A log does not name the rule, so the verdict's reason has to tell. `None` if it was withdrawn.
+/// `None` if it was withdrawn. A denial with no grounds may have been a rule's.
 fn logged_fate(resolved: &str) -> Result<Option<Fate>> {
-    let [decision, by, reason] = json::members(resolved, ["decision", "by", "reason"])?;
-    let reason = word(reason);
-    let lacked_rule = reason.contains("would allow");
-    Ok(Some(match (&*word(decision), &*word(by)) {
-        ("withdrawn", _) => return Ok(None),
-        ("allow", "fifo") if !lacked_rule => Fate::AllowedByRule,
-        ("allow", _) | ("deny", "default" | "timeout") => Fate::LackedRule,
-        ("deny", "fifo") if lacked_rule && !Answer::was_given(&reason) => Fate::LackedRule,
+    let Some(Event::PermissionResolved(resolved)) = Scanned::parse(resolved)?.event() else {
+        return Ok(Some(Fate::Refused));
+    };
+    let by_default = resolved.grounds.filter(|grounds| grounds.cause == Cause::Default);
+    Ok(Some(match (resolved.decision, resolved.by, by_default.map(|grounds| grounds.by)) {
+        (Decision::Withdrawn, ..) => return Ok(None),
+        (Decision::Allow, Decider::Fifo, None) => Fate::AllowedByRule,
+        (Decision::Allow, ..)
+        | (_, Decider::Default | Decider::Timeout, _)
+        | (_, Decider::Fifo, Some(By::Policy | By::Timeout)) => Fate::LackedRule,
         _ => Fate::Refused,
     }))
 }

@@ -14,7 +14,7 @@ use clap::CommandFactory;
 use hf_base::flags::Size;
 use hf_base::{Failure, Json, Output, Result, Source, Status, exit, files};
 use hf_gate::{AuditFile, By};
-use hf_policy::{Disk, Policy, PolicyDecision, Protect};
+use hf_policy::{Cause, Policy, PolicyDecision, Protect};
 
 use flags::Flags;
 
@@ -69,10 +69,9 @@ fn answer(flags: &Flags) -> Result<serde_json::Value> {
     let has_default = policy.default_decision().is_some();
     // The agent's own prompt is a way of asking, and so the audit file records it.
     policy.assume_default(PolicyDecision::Ask);
-    let judgement = policy.judgement(&hf_gate::request(&call), &mut Disk::default());
-    let is_decided = has_default || !judgement.by_default;
-    let verdict =
-        if is_decided { flags.agent.enforceable(judgement.verdict) } else { judgement.verdict };
+    let verdict = policy.judge(&hf_gate::request(&call));
+    let is_decided = has_default || verdict.cause != Cause::Default;
+    let verdict = if is_decided { flags.agent.enforceable(verdict) } else { verdict };
     AuditFile::open(flags.audit_file.as_deref())?.record(&call, &verdict, By::Policy)?;
     Ok(flags.agent.answer(is_decided.then_some(&verdict)))
 }

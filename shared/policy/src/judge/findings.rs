@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use hf_events::Cause;
+
 use crate::arg::shorten;
 use crate::request::{Judgement, PolicyDecision, PolicyVerdict};
 use crate::rules::Rule;
@@ -75,7 +77,12 @@ impl<'a> Findings<'a> {
         self.question.get_or_insert_with(|| {
             let mut reason = format!("{} needs approval under `{}`", part(), shorten(&rule.text));
             reason.extend(rule.reason.iter().flat_map(|why| [": ", why]));
-            PolicyVerdict { decision: PolicyDecision::Ask, reason, rule: Some(rule.text.clone()) }
+            PolicyVerdict {
+                decision: PolicyDecision::Ask,
+                reason,
+                rule: Some(rule.text.clone()),
+                cause: Cause::Rule,
+            }
         });
     }
 
@@ -126,43 +133,40 @@ impl<'a> Findings<'a> {
         let wanted = Vec::from_iter(self.wanted.take().unwrap_or_default());
         let wanted_suffice =
             is_lacking && !is_denied && self.question.is_none() && !self.is_past_mending;
-        let (verdict, by_default) = match (self.question.take(), self.allowed_by.as_slice()) {
+        let verdict = match (self.question.take(), self.allowed_by.as_slice()) {
             _ if is_denied => {
                 // Those parts would only be asked about.
                 if default != PolicyDecision::Deny {
                     self.lacks.clear();
                 }
-                (self.refusal(PolicyDecision::Deny), false)
+                self.refusal(PolicyDecision::Deny)
             }
-            (Some(question), _) if !is_lacking || default != PolicyDecision::Deny => {
-                (question, false)
-            }
-            _ if is_lacking => (self.refusal(default), true),
+            (Some(question), _) if !is_lacking || default != PolicyDecision::Deny => question,
+            _ if is_lacking => self.refusal(default),
             (_, []) => {
                 let reason = "the request does nothing that a rule allows".into();
-                (PolicyVerdict { decision: default, reason, rule: None }, true)
+                PolicyVerdict { decision: default, reason, rule: None, cause: Cause::Default }
             }
             (_, [first, others @ ..]) => {
                 let mut reason = ["allowed by `", &first.text, "`"].concat();
                 reason.extend(others.iter().flat_map(|rule| [", `", &rule.text, "`"]));
                 reason.extend(first.reason.iter().flat_map(|why| [": ", why]));
-                (
-                    PolicyVerdict {
-                        decision: PolicyDecision::Allow,
-                        reason,
-                        rule: Some(first.text.clone()),
-                    },
-                    false,
-                )
+                let (decision, rule) = (PolicyDecision::Allow, Some(first.text.clone()));
+                PolicyVerdict { decision, reason, rule, cause: Cause::Rule }
             }
         };
-        Judgement { verdict, by_default, wanted, wanted_suffice }
+        Judgement { verdict, wanted, wanted_suffice }
     }
 
     /// Names every refused part. Beside a denial no rule is advised, since none would help.
     fn refusal(self, decision: PolicyDecision) -> PolicyVerdict {
         let rule =
             self.denials.first().and_then(|denial| denial.rule).map(|rule| rule.text.clone());
+        let cause = match self.denials.first() {
+            Some(Denial { rule: Some(_), .. }) => Cause::Rule,
+            Some(_) => Cause::Protected,
+            None => Cause::Default,
+        };
         let advises = self.denials.is_empty();
         let has_more = self.has_more || self.denials.len() + self.lacks.len() > PARTS_NAMED;
         let lacks = self.lacks.into_iter().map(|lack| match lack.advice {
@@ -175,6 +179,6 @@ impl<'a> Findings<'a> {
             let stop = if all.ends_with(['.', '!', '?']) { " Also, " } else { ". Also, " };
             all + stop + &next
         });
-        PolicyVerdict { decision, reason: reason.unwrap_or_default(), rule }
+        PolicyVerdict { decision, reason: reason.unwrap_or_default(), rule, cause }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Instant, SystemTime};
 
 use hf_base::Output;
-use hf_events::{Decision, PermissionResolved, ToolCall, ToolFinished, ToolStatus};
+use hf_events::{By, Decision, Grounds, PermissionResolved, ToolCall, ToolFinished, ToolStatus};
 
 use super::state::{Renderer, ShownCall, between};
 use crate::screen::Style::{self, Accent, Bad, Bold, Faint, Good, Plain, Warning};
@@ -69,8 +69,12 @@ impl Renderer {
             Decision::Deny => (Bad, "⊘ denied"),
             Decision::Withdrawn => (Warning, "⊘ withdrawn"),
         };
-        let reason = match verdict.reason.as_deref().and_then(|why| why.strip_prefix("allowed ")) {
-            Some(rest) if verdict.decision == Decision::Allow => format!(" {rest}"),
+        let reason = match &verdict.grounds {
+            Some(Grounds { rule: Some(rule), by: By::Policy, .. })
+                if verdict.decision == Decision::Allow =>
+            {
+                format!(" by `{rule}`")
+            }
             _ => details([verdict.reason.clone()]),
         };
         let by = wording::decider(verdict.by);

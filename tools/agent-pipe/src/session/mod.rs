@@ -232,8 +232,5 @@ impl Session {
 
 /// The `session.finished` of a run that ends so.
 pub fn closing_event(failure: Option<&Failure>) -> Event {
-    Event::SessionFinished(SessionFinished {
-        exit_code: failure.map_or(0, |failure| failure.status.code()),
-        error: failure.map(Failure::to_string),
-    })
+    Event::SessionFinished(SessionFinished::of(failure))
 }

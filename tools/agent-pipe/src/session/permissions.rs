@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use hf_events::{
-    Decider, Decision, Event, FifoLine, Level, PermissionRequested, PermissionResolved, Raw,
-    VerdictDecision,
+    Decider, Decision, Event, FifoLine, Grounds, Level, PermissionRequested, PermissionResolved,
+    Raw, VerdictDecision,
 };
 use hf_rpc::Id;
 
@@ -54,7 +54,7 @@ impl Session {
             (None, Approver::Nobody) => denial(Decider::Default, "nobody is here to allow it"),
             (None, Approver::Fifo) => return turn.pending.push(pending),
         };
-        self.resolve(pending, decision, by, reason);
+        self.resolve(pending, decision, by, reason, None);
         if by == Decider::Default && grantable {
             let advice = "the agent asked for permission and was denied; run agent-pipe under \
                           fifo-verdict to allow by rule, or pass --skip-permissions";
@@ -82,21 +82,21 @@ impl Session {
             VerdictDecision::Allow => Decision::Allow,
             VerdictDecision::Deny => Decision::Deny,
         };
-        self.resolve(pending, decision, Decider::Fifo, verdict.reason);
+        self.resolve(pending, decision, Decider::Fifo, verdict.reason, verdict.grounds);
         self.settle();
     }
 
     pub(super) fn deny_overdue(&mut self, now: Instant) {
         for pending in self.take_pending(|pending| pending.deadline.is_some_and(|at| at <= now)) {
             let reason = "no verdict came in time (--ask-timeout)";
-            self.resolve(pending, Decision::Deny, Decider::Timeout, Some(reason.into()));
+            self.resolve(pending, Decision::Deny, Decider::Timeout, Some(reason.into()), None);
         }
     }
 
     /// Withdraws every request, and tells the agent so: an ACP turn stays open until then.
     pub(super) fn cancel_requests(&mut self) {
         for pending in self.take_pending(|_| true) {
-            self.resolve(pending, Decision::Withdrawn, Decider::Agent, None);
+            self.resolve(pending, Decision::Withdrawn, Decider::Agent, None, None);
         }
     }
 
@@ -107,7 +107,7 @@ impl Session {
             self.take_pending(|pending| Id::of(pending.token.id.json()) == request_id)
         {
             let (decision, by) = (Decision::Withdrawn, Decider::Agent);
-            let resolved = PermissionResolved { id, decision, by, reason: None };
+            let resolved = PermissionResolved { id, decision, by, reason: None, grounds: None };
             self.stream.emit(Event::PermissionResolved(resolved));
         }
     }
@@ -115,7 +115,7 @@ impl Session {
     /// The call has ended, so an answer could only be taken for some later call's.
     pub(super) fn call_ended(&mut self, agents_call: &str) {
         for pending in self.take_pending(|pending| pending.agents_call == agents_call) {
-            self.resolve(pending, Decision::Withdrawn, Decider::Agent, None);
+            self.resolve(pending, Decision::Withdrawn, Decider::Agent, None, None);
         }
     }
 
@@ -133,6 +133,7 @@ impl Session {
         decision: Decision,
         by: Decider,
         reason: Option<String>,
+        grounds: Option<Grounds>,
     ) {
         let reply = match decision {
             Decision::Allow => Reply::Allow,
@@ -150,7 +151,7 @@ impl Session {
             };
         }
         self.last_heard = self.now;
-        let resolved = PermissionResolved { id: pending.id, decision, by, reason };
+        let resolved = PermissionResolved { id: pending.id, decision, by, reason, grounds };
         self.stream.emit(Event::PermissionResolved(resolved));
     }
 }

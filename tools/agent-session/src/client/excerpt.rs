@@ -100,10 +100,7 @@ impl Excerpt {
     }
 
     fn close(&mut self, failure: Option<Failure>, out: &mut Output) -> Result<()> {
-        let event = Event::SessionFinished(SessionFinished {
-            exit_code: failure.as_ref().map_or(0, |failure| failure.status.code()),
-            error: failure.as_ref().map(Failure::to_string),
-        });
+        let event = Event::SessionFinished(SessionFinished::of(failure.as_ref()).told());
         let record = EventRecord {
             seq: self.seq + 1,
             time: SystemTime::now(),

@@ -42,7 +42,8 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    /// `agent` must have a pipe for its stdin, and take control lines of up to `limit`.
+    /// `agent` must have a pipe for its stdin, and take control lines of up to `limit`, unless it
+    /// replies with a lower one.
     pub fn new(agent: GatedAgent, limit: Size) -> Self {
         Conversation { agent, turns: Turns::new(limit), phase: Phase::Starting, interrupted: None }
     }
@@ -123,6 +124,9 @@ impl Conversation {
     /// Reads the agent's new events, judges its requests, and tells `listen` of it all.
     pub fn advance(&mut self, wants_events: bool, mut listen: impl FnMut(News<'_>)) -> Result<()> {
         self.agent.advance(wants_events)?;
+        if let Some(reply) = self.agent.gate.reply() {
+            self.turns.lower_line_limit(Size(reply.max_control_line));
+        }
         self.agent.gate.take_warnings().into_iter().map(News::Warning).for_each(&mut listen);
         tell(&self.agent.gate.take_events(), &mut self.turns, |news| {
             if matches!(&news, News::Event(event) if event.event_type == EventType::SessionStarted)

@@ -73,6 +73,11 @@ impl Turns {
         }
     }
 
+    /// Takes the agent's own limit on a control line.
+    pub fn lower_line_limit(&mut self, limit: Size) {
+        self.line_limit = Size(self.line_limit.0.min(limit.0));
+    }
+
     /// Queues a prompt, and gives the number of its turn.
     pub fn push(&mut self, prompt: Control) -> Result<u64> {
         let line = self.bounded_line(prompt, (self.newest + 1).into())?;

@@ -80,10 +80,9 @@ impl ServedSession {
         }
         let particulars = Particulars {
             folder: Some(params.cwd.clone()),
-            flags: config
-                .iter()
-                .flat_map(|file| ["--mcp-config".into(), file.path().into()])
-                .collect(),
+            hosting: hf_gate::Hosting {
+                mcp_config: config.as_ref().map(|file| file.path().into()),
+            },
             own_files: socket.into_iter().map(Path::to_owned).collect(),
         };
         let conversation = setup.start(setup.policy(Some(&params.cwd))?, particulars)?;
