@@ -6,6 +6,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -16,7 +17,7 @@ use hf_proxy::Refusal;
 
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::plan::Plan;
-use crate::report::{SandboxReport, Started};
+use crate::report::{Denial, SandboxReport, Started};
 use crate::survey::Survey;
 use crate::{signals, supervisor};
 
@@ -42,6 +43,9 @@ pub struct Confinement {
     refusals: Vec<Refusal>,
     /// How many of `refusals` have been handed out.
     told: usize,
+    pid: Option<i32>,
+    made: Vec<PathBuf>,
+    denials: Vec<Denial>,
 }
 
 impl Confinement {
@@ -54,6 +58,9 @@ impl Confinement {
             link: None,
             refusals: Vec::new(),
             told: 0,
+            pid: None,
+            made: Vec::new(),
+            denials: Vec::new(),
         })
     }
 
@@ -86,13 +93,47 @@ impl Confinement {
         let link = self.link.as_ref().ok_or_else(|| SupervisorMessage::unexpected(None))?;
         link.send(&SupervisorMessage::Enforce(Box::new(self.survey.layout.clone())));
         let mut started = match link.receive() {
-            Some(SupervisorMessage::Sandboxed(started)) => started,
+            Some(SupervisorMessage::Report(SandboxReport::Sandboxed(started))) => started,
             other => return Err(SupervisorMessage::unexpected(other)),
         };
         started.warnings.extend_from_slice(self.survey.warnings());
-        match link.receive() {
-            Some(SupervisorMessage::Running) => Ok(started),
-            other => Err(SupervisorMessage::unexpected(other)),
+        loop {
+            match self.link.as_ref().and_then(SupervisorLink::receive) {
+                Some(SupervisorMessage::Report(SandboxReport::Running(pid))) => {
+                    self.pid = pid;
+                    return Ok(started);
+                }
+                Some(SupervisorMessage::Report(report)) => self.note(report),
+                other => return Err(SupervisorMessage::unexpected(other)),
+            }
+        }
+    }
+
+    /// The process id of the command that was last started, if the engine knows it.
+    pub fn pid(&self) -> Option<i32> {
+        self.pid
+    }
+
+    /// Each [`SandboxReport::Made`] since the last call, or `None` if writes are not watched.
+    pub fn made(&mut self) -> Option<Vec<PathBuf>> {
+        self.read_reports();
+        let layout = &self.survey.layout;
+        let is_watched = layout.watch.writes && layout.engine.capabilities().watches;
+        is_watched.then(|| std::mem::take(&mut self.made))
+    }
+
+    /// Each [`SandboxReport::Denied`] since the last call.
+    pub fn denials(&mut self) -> Vec<Denial> {
+        self.read_reports();
+        std::mem::take(&mut self.denials)
+    }
+
+    fn note(&mut self, report: SandboxReport) {
+        match report {
+            SandboxReport::Refused(new) if !self.refusals.contains(&new) => self.refusals.push(new),
+            SandboxReport::Made(path) => self.made.push(path),
+            SandboxReport::Denied(denial) => self.denials.push(denial),
+            _ => {}
         }
     }
 
@@ -105,7 +146,7 @@ impl Confinement {
 
     /// The hosts that were refused since the last call, each once in a run. It does not wait.
     pub fn refusals(&mut self) -> Vec<Refusal> {
-        self.read_refusals();
+        self.read_reports();
         let told = std::mem::replace(&mut self.told, self.refusals.len());
         self.refusals.iter().skip(told).cloned().collect()
     }
@@ -118,7 +159,7 @@ impl Confinement {
         }
     }
 
-    fn read_refusals(&mut self) {
+    fn read_reports(&mut self) {
         while let Some(link) = &self.link {
             let mut poll = Poll::new();
             poll.read(link);
@@ -126,9 +167,7 @@ impl Confinement {
                 return;
             }
             match link.receive() {
-                Some(SupervisorMessage::Refused(new)) if !self.refusals.contains(&new) => {
-                    self.refusals.push(new)
-                }
+                Some(SupervisorMessage::Report(report)) => self.note(report),
                 Some(_) => {}
                 None => self.link = None,
             }
@@ -136,7 +175,7 @@ impl Confinement {
     }
 
     fn supervisor(&mut self) -> Result<Command> {
-        self.read_refusals();
+        self.read_reports();
         let cannot = |error| Failure::usage(error).at("cannot start a supervisor");
         // This path is still our own build after an upgrade has replaced the file.
         let program = if cfg!(target_os = "linux") {
@@ -169,13 +208,7 @@ pub fn run_as_supervisor() -> Option<ExitCode> {
     let link = Mutex::new(link);
     let send = Arc::new(move |message| link.lock().iter().for_each(|link| link.send(&message)));
     let pass_on = Arc::clone(&send);
-    let reporter = Arc::new(move |report| {
-        pass_on(match report {
-            SandboxReport::Sandboxed(started) => SupervisorMessage::Sandboxed(started),
-            SandboxReport::Running => SupervisorMessage::Running,
-            SandboxReport::Refused(refusal) => SupervisorMessage::Refused(refusal),
-        })
-    });
+    let reporter = Arc::new(move |report| pass_on(SupervisorMessage::Report(report)));
     Some(match supervisor::run(&layout, &command, reporter) {
         Ok(status) => signals::exit_like(status),
         Err(failure) => {

@@ -160,6 +160,11 @@ pub trait SandboxedProcess {
     /// Tells when it stops, and when it ends.
     fn link(&self) -> &SupervisorLink;
 
+    /// The command's process id as it is outside, if that is known.
+    fn pid(&self) -> Option<i32> {
+        None
+    }
+
     /// Passes a signal on.
     fn signal(&mut self, signal: Signal);
 

@@ -146,6 +146,16 @@ impl Tree {
     }
 }
 
+/// What an engine that [watches](crate::Capabilities::watches) is to report. It lets the calls go
+/// on, so a command that races it can get past: it adds to the sandbox, and is no part of it.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default)]
+pub struct Watch {
+    /// The names that are made in place. A file there with other names is copied before a write.
+    pub writes: bool,
+    /// The paths that are refused or hidden. It makes every use of a path slow.
+    pub denials: bool,
+}
+
 /// The sandbox for one process.
 #[derive(Serialize, Deserialize, Clone, Debug)]
 pub struct Layout {
@@ -155,6 +165,10 @@ pub struct Layout {
     /// What the flags have given up already.
     pub losses: Vec<String>,
     pub tree: Tree,
+    pub watch: Watch,
+    /// The Unix sockets outside that may be connected to, as they are named inside.
+    #[serde(with = "wire")]
+    pub sockets: Vec<PathBuf>,
     pub hosts: HostTable,
     /// The real keys, for the proxy alone.
     pub secrets: hf_proxy::Secrets,

@@ -15,7 +15,7 @@ use rustix::net::{
 use serde::{Deserialize, Serialize};
 
 use crate::layout::Layout;
-use crate::report::Started;
+use crate::report::SandboxReport;
 
 /// All that is said on a link.
 #[derive(Serialize, Deserialize, Debug)]
@@ -30,13 +30,13 @@ pub enum SupervisorMessage {
     Listener(hf_proxy::Service),
     /// To the proxy, with a connected socket.
     Client(hf_proxy::Service),
-    /// The sandbox is ready.
-    Sandboxed(Started),
+    /// News for the tool that started the supervisor.
+    Report(SandboxReport),
     /// From init: it has built the sandbox.
     Ready,
     /// In answer to `Ready`: start the command.
     Proceed,
-    /// The command runs. The native engine sends a descriptor for its process along.
+    /// From init, with a descriptor for its process: the command runs.
     Running,
     /// The proxy has refused a host.
     Refused(Refusal),

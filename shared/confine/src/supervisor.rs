@@ -38,11 +38,12 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
         terminal: terminal.as_mut(),
     };
     let status = layout.engine.start(start).and_then(|mut process| {
-        reporter(SandboxReport::Running);
+        reporter(SandboxReport::Running(process.pid()));
         crate::engine::release_streams();
         // These came before the command was there to get them.
         signals.take().for_each(|caught| process.signal(caught.signal));
-        let status = supervise(&mut *process, &mut signals, &mut proxy, terminal.as_ref());
+        let status =
+            supervise(&mut *process, &mut signals, &mut proxy, terminal.as_ref(), &reporter);
         process.finish(status)
     });
     terminal.inspect(Terminal::take_foreground_back);
@@ -54,6 +55,7 @@ fn supervise(
     signals: &mut Signals,
     proxy: &mut Proxy,
     terminal: Option<&Terminal>,
+    reporter: &Reporter,
 ) -> ExitStatus {
     let killed = ExitStatus::from_raw(Signal::KILL.as_raw());
     let mut poll = Poll::new();
@@ -78,6 +80,7 @@ fn supervise(
                 Some(SupervisorMessage::Stopped(signal)) => {
                     terminal.iter().for_each(|it| it.follow_stop(signal))
                 }
+                Some(SupervisorMessage::Report(report)) => report.pass_on(reporter),
                 Some(_) => {}
                 None => return killed,
             }

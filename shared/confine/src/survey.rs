@@ -141,6 +141,8 @@ impl Survey {
             accepts_partial: plan.accepts_partial,
             losses: plan.losses(),
             tree: arrange(wanted, &found),
+            watch: Default::default(),
+            sockets: Vec::new(),
             hosts: plan.hosts.clone(),
             secrets: Default::default(),
             environment,

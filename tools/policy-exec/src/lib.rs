@@ -58,7 +58,7 @@ fn run(flags: Flags) -> Result<ExitStatus> {
             started.warnings.iter().for_each(|warning| say(warning))
         }
         SandboxReport::Refused(refusal) => say(&refusal.to_string()),
-        SandboxReport::Running => {}
+        SandboxReport::Running(_) | SandboxReport::Made(_) | SandboxReport::Denied(_) => {}
     });
     let swept = survey.sweep();
     if let (Err(failure), Err(_)) = (&ended, &swept) {

@@ -18,7 +18,7 @@ mod mounts;
 mod overlay;
 mod seccomp;
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::process::ExitStatus;
 
 use hf_base::Result;
@@ -107,6 +107,13 @@ impl Native {
 impl SandboxedProcess for Native {
     fn link(&self) -> &SupervisorLink {
         &self.link
+    }
+
+    fn pid(&self) -> Option<i32> {
+        let about = format!("/proc/self/fdinfo/{}", self.process.as_ref()?.as_raw_fd());
+        let about = std::fs::read_to_string(about).ok()?;
+        let pid = about.lines().find_map(|line| line.strip_prefix("Pid:"))?;
+        pid.trim().parse().ok().filter(|&pid| pid > 0)
     }
 
     fn signal(&mut self, signal: Signal) {
