@@ -12,6 +12,8 @@ A model obeys the last line of the latest user text that is one of these:
   flood N          N small deltas at once
   big N            N bytes of text in one delta
   scene NAME       a reply that only one model knows: see its file
+  play JSON        for the Nth prompt of the conversation, obey the Nth of these lists of
+                   directives, one for each reply. All but the last of a list are `run`
   history          answer with the number of user prompts in the conversation
   fail [STATUS]    refuse with HTTP 400, or STATUS
 
@@ -41,6 +43,22 @@ def pieces(text):
     return [text[at : at + size] for at in range(0, len(text), size)]
 
 
+def played(prompts, result):
+    """The next directive of the conversation's `play`, if it has one."""
+    plays = re.findall(r"^play (\[.+)$", "\n".join(prompts), re.MULTILINE)
+    if not plays:
+        return None
+    turns = json.loads(plays[0])
+    steps = turns[min(len(prompts), len(turns)) - 1]
+    # Each command prints the number of the step after it, so the model needs no memory.
+    marks = re.findall(r"next-step-(\d+)", result or "")
+    if result is not None and not marks:
+        return None
+    step = int(marks[-1]) if marks else 0
+    line = steps[step] if step < len(steps) else "say done"
+    return f"{line}; echo next-step-{step + 1}" if line.startswith("run ") else line
+
+
 class Script:
     """What to do next, given the user's prompts and the tool result after the last, if any."""
 
@@ -51,6 +69,7 @@ class Script:
             line = f"say tool said: {result.strip()}"
         elif line == "history":
             line = f"say {len(prompts)}"
+        line = played(prompts, result) or line
         self.verb, _, self.rest = line.partition(" ")
         self.first, _, self.others = self.rest.partition(" ")
 

@@ -6,6 +6,7 @@ mod dice;
 pub mod events;
 mod machine;
 mod processes;
+mod project;
 mod running;
 mod scratch;
 
@@ -14,6 +15,7 @@ pub use dice::Dice;
 pub use events::{Events, Live};
 pub use machine::{can_confine, machine_has};
 pub use processes::wait_until;
+pub use project::{Project, STATE};
 pub use running::{Run, Running};
 pub use rustix::process::Signal;
 pub use scratch::Scratch;

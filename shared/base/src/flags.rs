@@ -77,6 +77,12 @@ impl Display for TimeLimit {
     }
 }
 
+/// Reads a USD.
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
+    amount.ok_or("expected an amount of dollars above zero, such as 0.50")
+}
+
 /// A SIZE: bytes, or `64KiB`, `1MiB`, `1GiB`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size(pub usize);

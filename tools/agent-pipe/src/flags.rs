@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
 use hf_base::files;
-use hf_base::flags::{RecordLimit, TimeLimit};
+use hf_base::flags::{RecordLimit, TimeLimit, dollars};
 use hf_child::ChildFlags;
 use hf_confine::ConfineFlags;
 use hf_gate::{HandOver, SandboxOrder};
@@ -58,11 +58,6 @@ fn hide_if_rare(flag: clap::Arg) -> clap::Arg {
 fn agent_help() -> String {
     let names: Vec<&str> = Agent::ALL.iter().map(|agent| agent.name()).collect();
     format!("One of {}", names.join(", "))
-}
-
-fn dollars(text: &str) -> Result<f64, &'static str> {
-    let amount = text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
-    amount.ok_or("expected an amount of dollars above zero, such as 0.50")
 }
 
 /// Run Codex, Claude Code, Gemini, opencode or another agent as one event stream

@@ -21,7 +21,7 @@
 //! cost USD         report the session's cost so far
 //! hang             wait to be cancelled
 //! freeze           stop reading and writing, for good
-//! fail             answer the prompt with an error
+//! fail [TEXT]      answer the prompt with an error
 //! stop REASON      end the turn with this stopReason
 //! exit STATUS      exit in the middle of the turn
 //! raw LINE         write LINE as it is

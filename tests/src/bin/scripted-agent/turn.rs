@@ -70,6 +70,7 @@ impl<'a> Turn<'a> {
                     std::thread::park();
                 },
                 ("fail", "", _) => return Err(json!({"code": 400, "message": "scripted failure"})),
+                ("fail", ..) => return Err(json!({"code": 400, "message": rest})),
                 ("stop", ..) => return Ok(json!({"stopReason": rest})),
                 ("exit", _, Ok(status)) => {
                     self.wire.flush();
