@@ -15,9 +15,11 @@ use hf_base::{Failure, Poll, Result};
 use hf_os::confine::{copy_inherited, hand_down};
 use hf_proxy::Refusal;
 
+use crate::additions::Additions;
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::plan::Plan;
 use crate::report::{Denial, SandboxReport, Started};
+use crate::run_folder::RunFolder;
 use crate::survey::Survey;
 use crate::{signals, supervisor};
 
@@ -38,6 +40,7 @@ enum Stage {
 /// The sandbox for a run, which may be several processes one after another.
 pub struct Confinement {
     survey: Survey,
+    folder: RunFolder,
     stage: Stage,
     link: Option<SupervisorLink>,
     refusals: Vec<Refusal>,
@@ -51,9 +54,12 @@ pub struct Confinement {
 impl Confinement {
     /// Searches the disk. The files that are to be guarded must exist by now.
     pub fn prepare(plan: Plan) -> Result<Self> {
-        let survey = Survey::take(plan)?;
+        let folder = RunFolder::create(&plan)?;
+        let additions = Additions::standard(&plan, &folder)?;
+        let survey = Survey::take(plan, additions)?;
         Ok(Confinement {
             survey,
+            folder,
             stage: Stage::Surveyed(Instant::now()),
             link: None,
             refusals: Vec::new(),
@@ -157,6 +163,16 @@ impl Confinement {
             Stage::Used => self.survey.sweep(),
             Stage::Surveyed(_) | Stage::Swept => Ok(()),
         }
+    }
+
+    /// For when a turn has failed: as [`Survey::failure_hint`].
+    pub fn failure_hint(&self) -> String {
+        self.survey.failure_hint()
+    }
+
+    /// For the end of the run: as [`RunFolder::keep_tmp`].
+    pub fn keep_tmp(&self) -> Option<String> {
+        self.folder.keep_tmp()
     }
 
     fn read_reports(&mut self) {

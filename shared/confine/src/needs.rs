@@ -1,5 +1,6 @@
 //! What goes into a plan besides the policy.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// What an agent needs beyond its policy, and the files of the tool that drives it.
@@ -14,6 +15,10 @@ pub struct Needs {
     pub keep_env: Vec<String>,
     /// Its own login, where that is a secret store outside its state folders.
     pub readable: Vec<PathBuf>,
+    /// The program that is started, and those of its arguments that may be files for it to read.
+    pub programs: Vec<OsString>,
+    /// Files and folders of the driving tool's that it must be able to read.
+    pub shown: Vec<PathBuf>,
     /// More folders to work in. The policy's `**/` deny rules hold there too.
     pub add_dirs: Vec<PathBuf>,
     /// Files and folders that are never writable, such as the log.
@@ -35,36 +40,4 @@ pub struct StateFolder {
     /// If there are any, all of `folder` is discarded but these. One that ends in `/` is a folder,
     /// and is made if it is missing. Another is kept only if it exists, and cannot be replaced.
     pub kept: &'static [&'static str],
-}
-
-/// The parts of the environment that a plan depends on. Paths are absolute.
-#[derive(Clone, Debug, Default)]
-pub struct Surroundings {
-    /// The current directory.
-    pub directory: PathBuf,
-    /// The home folder, with links resolved.
-    pub real_home: Option<PathBuf>,
-    /// `TMPDIR`.
-    pub temporary: Option<PathBuf>,
-    /// `XDG_CACHE_HOME`, or its default.
-    pub cache: Option<PathBuf>,
-    /// Every folder in which held processes and agent sessions may have their sockets.
-    pub held: Vec<PathBuf>,
-    /// The secret stores that a variable has moved from their usual place.
-    pub moved_stores: Vec<PathBuf>,
-}
-
-impl Surroundings {
-    /// Those of this process.
-    pub fn current() -> Self {
-        let path = |name: &str| std::path::absolute(std::env::var_os(name)?).ok();
-        Surroundings {
-            directory: std::env::current_dir().unwrap_or_default(),
-            real_home: path("HOME").and_then(|home| home.canonicalize().ok()),
-            temporary: path("TMPDIR"),
-            cache: path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache"))),
-            held: hf_held::socket_folders(),
-            moved_stores: crate::stores::moved(path),
-        }
-    }
 }

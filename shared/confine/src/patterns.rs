@@ -19,6 +19,8 @@ pub enum PatternEffect {
     Discard,
     /// It cannot be changed, removed or renamed.
     Seal,
+    /// It cannot be opened, unless it is a folder.
+    HideFile,
     /// It cannot be opened.
     Hide,
 }

@@ -1,16 +1,18 @@
-//! From a policy to a plan. Nothing here looks at the disk or the environment.
+//! From a policy to a plan. Nothing here changes the disk, or searches it.
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
-use hf_policy::{AssumedSandbox, List, NamePattern, Part, PathRule, Policy};
+use hf_policy::{AssumedSandbox, List, NamePattern, Origin, Part, PathRule, Policy};
 use hf_proxy::HostTable;
 
 use crate::engine::Engine;
 use crate::flags::{ConfineFlags, Network};
-use crate::needs::{Needs, StateFolder, Surroundings};
+use crate::needs::{Needs, StateFolder};
 use crate::patterns::{self, PatternEffect, Patterns, RootedGlob};
-use crate::stores::SECRET_STORES;
+use crate::stores;
+use crate::surroundings::Surroundings;
 
 /// How much of what lies at a path an allow rule names. The kernel always opens all of it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +35,8 @@ pub(crate) struct WritablePath {
 /// What is to be enforced, still as patterns.
 #[derive(Clone)]
 pub struct Plan {
+    pub(crate) policy: Policy,
+    pub(crate) around: Surroundings,
     pub(crate) engine: Engine,
     pub(crate) network: Network,
     pub(crate) accepts_partial: bool,
@@ -40,15 +44,20 @@ pub struct Plan {
     pub(crate) openings: Vec<WritablePath>,
     /// The folders to make before the start.
     pub(crate) required: Vec<PathBuf>,
-    /// The folders whose new content is gone afterwards, but for the cache.
-    pub(crate) scratch: Vec<PathBuf>,
-    pub(crate) cache: Option<PathBuf>,
+    /// The program that is started, and the files that it may be given.
+    pub(crate) programs: Vec<OsString>,
+    /// The driving tool's files that are to be readable.
+    pub(crate) shown: Vec<PathBuf>,
     pub(crate) patterns: Patterns,
+    /// What hides the secret stores, wherever they would be seen.
+    pub(crate) stores: Patterns,
     /// The list and text of each path rule that refuses.
     pub(crate) denials: Vec<(List, String)>,
     /// The secret stores that nothing opens, even in part.
     pub(crate) closed_stores: Vec<PathBuf>,
     pub(crate) hosts: HostTable,
+    /// The hosts that are open without a rule.
+    pub(crate) needed_hosts: Vec<String>,
     pub(crate) keep_env: Vec<String>,
 }
 
@@ -63,15 +72,24 @@ impl Plan {
     ) -> Result<Plan> {
         let keep_env = [policy.keep_env(), &flags.keep_env, &needs.keep_env].concat();
         let mut plan = Plan {
+            policy: policy.clone(),
+            around: around.clone(),
             engine,
             network: flags.network.unwrap_or(Network::Proxy),
             accepts_partial: flags.partial,
             workspace: policy.workspace().root().into(),
             openings: Vec::new(),
             required: Vec::new(),
-            scratch: ["/tmp".into()].into_iter().chain(around.temporary.clone()).collect(),
-            cache: around.cache.clone(),
+            programs: needs.programs.clone(),
+            shown: needs
+                .shown
+                .iter()
+                .chain(&needs.readable)
+                .map(|it| around.directory.join(it))
+                .collect(),
             patterns: Patterns::default(),
+            stores: Patterns::default(),
+            needed_hosts: needs.hosts.clone(),
             denials: Vec::new(),
             closed_stores: Vec::new(),
             hosts: HostTable::new(policy, &needs.hosts)?,
@@ -117,8 +135,23 @@ impl Plan {
 
     /// As [`Self::sandbox`], where something was lost: nothing is left to the kernel.
     pub fn sandbox_if_partial(&self) -> AssumedSandbox {
-        let scratch = self.scratch.iter().chain(&self.cache).cloned().collect();
+        let around = &self.around;
+        let cache =
+            around.path("XDG_CACHE_HOME").or(around.path("HOME").map(|it| it.join(".cache")));
+        let private = [Some("/tmp".into()), around.path("TMPDIR"), cache].into_iter().flatten();
+        let scratch = private.chain(around.run_folders.iter().cloned()).collect();
         AssumedSandbox { hidden: self.closed_stores.clone(), scratch, ..AssumedSandbox::default() }
+    }
+
+    /// Whether a setting's `value` only names a variable that will be set inside, as `${TOKEN}` does.
+    pub(crate) fn is_reference(&self, value: &str) -> bool {
+        let name = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+        name.map(|name| name.trim_start_matches("env.")).is_some_and(|name| {
+            let mut kept = self.keep_env.iter().filter_map(|glob| NamePattern::rule(glob));
+            let is_secret = self.policy.secrets().iter().any(|secret| secret.name == name);
+            self.around.variables.contains_key(OsStr::new(name))
+                && (is_secret || kept.any(|glob| glob.matches(name)))
+        })
     }
 
     /// What the flags give up, whatever the system can do.
@@ -160,11 +193,12 @@ impl Plan {
             globs
         };
         let (globs, exceptions) = (globs_of(rule), rule.exceptions().flat_map(globs_of).collect());
-        self.patterns.add(
-            if rule.writes { PatternEffect::Seal } else { PatternEffect::Hide },
-            globs,
-            exceptions,
-        );
+        let effect = match rule.origin {
+            _ if rule.writes => PatternEffect::Seal,
+            Origin::Untracked => PatternEffect::HideFile,
+            _ => PatternEffect::Hide,
+        };
+        self.patterns.add(effect, globs, exceptions);
         self.denials.push((rule.list, rule.text.to_owned()));
     }
 
@@ -206,11 +240,9 @@ impl Plan {
 
     /// Hides each store, but for what an allow rule spells in it, and for the agent's own `logins`.
     fn hide_stores(&mut self, policy: &Policy, around: &Surroundings, logins: &[PathBuf]) {
-        let home = policy.workspace().home().map(Path::new);
-        let usual = home.iter().flat_map(|home| SECRET_STORES.iter().map(|store| home.join(store)));
         let allow_rules = policy.path_rules().filter(|rule| rule.list == List::Allow);
         let allowed: Vec<_> = allow_rules.flat_map(|rule| rule.globs()).collect();
-        for store in usual.chain(around.moved_stores.iter().cloned()) {
+        for store in stores::all(around).into_iter().chain(stores::key_files(around)) {
             if logins.iter().any(|login| store.starts_with(login)) {
                 continue;
             }
@@ -226,7 +258,7 @@ impl Plan {
             if exceptions.is_empty() {
                 self.closed_stores.push(store);
             }
-            self.patterns.add(PatternEffect::Hide, globs, exceptions);
+            self.stores.add(PatternEffect::Hide, globs, exceptions);
         }
     }
 
@@ -234,6 +266,7 @@ impl Plan {
         for opening in &self.openings {
             check_opening(&opening.path, opening.rule.as_deref(), around.real_home.as_deref())?;
         }
+        check_opening(&self.workspace, None, around.real_home.as_deref())?;
         if let Some(glob) = self.keep_env.iter().find(|glob| NamePattern::rule(glob).is_none()) {
             return Err(Failure::usage("keep-env takes a name or a valid glob").quoting(glob));
         }

@@ -87,6 +87,9 @@ fn is_kernel_filesystem(path: &Path) -> bool {
 }
 
 fn strongest(cursor: &Cursor<'_>, is_folder: bool) -> Option<PatternEffect> {
+    if !is_folder && cursor.has(PatternEffect::HideFile, false) {
+        return Some(PatternEffect::Hide);
+    }
     [PatternEffect::Hide, PatternEffect::Seal]
         .into_iter()
         .find(|&effect| cursor.has(effect, is_folder))

@@ -1,9 +1,13 @@
-//! The usual places of secrets, which are hidden unless an allow rule spells them.
+//! The usual places of secrets. They stay hidden in a folder that is open, unless a rule names them.
 
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::secrets;
+use crate::surroundings::Surroundings;
 
 /// From the home folder.
-pub const SECRET_STORES: &[&str] = &[
+const SECRET_STORES: &[&str] = &[
     ".aws",
     ".azure",
     ".cache/huggingface/token",
@@ -30,30 +34,11 @@ pub const SECRET_STORES: &[&str] = &[
     ".terraform.d/credentials.tfrc.json",
     ".vault-token",
     "Library/Keychains",
-    // Agents' logins
-    ".claude.json",
-    ".claude/.credentials.json",
-    ".codex/auth.json",
-    ".config/github-copilot",
-    ".copilot/config.json",
-    ".gemini/.env",
-    ".gemini/oauth_creds.json",
-    ".kimi-code/config.toml",
-    ".kimi-code/credentials",
-    ".kimi/credentials",
-    ".local/share/opencode/auth.json",
-    ".pi/agent/auth.json",
-    ".pi/agent/models.json",
-    ".qwen/.env",
-    ".qwen/oauth_creds.json",
-    ".vibe/.env",
 ];
 
 /// The variables that take the place of the beginning of a store's path.
-const MOVERS: [(&str, &str); 8] = [
+const MOVERS: [(&str, &str); 6] = [
     ("CARGO_HOME", ".cargo"),
-    ("CLAUDE_CONFIG_DIR", ".claude"),
-    ("CODEX_HOME", ".codex"),
     ("DOCKER_CONFIG", ".docker"),
     ("GNUPGHOME", ".gnupg"),
     ("XDG_CACHE_HOME", ".cache"),
@@ -61,14 +46,35 @@ const MOVERS: [(&str, &str); 8] = [
     ("XDG_DATA_HOME", ".local/share"),
 ];
 
-/// Where the stores are that a variable has moved, given the path that each `variable` holds.
-pub fn moved(variable: impl Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
-    let mut stores = Vec::new();
+/// The variables that name a store, though nothing in their own names says so.
+const POINTERS: &str = "AWS_CONFIG_FILE AZURE_CONFIG_DIR BOTO_CONFIG CLOUDSDK_CONFIG GH_CONFIG_DIR HISTFILE \
+                        KUBECONFIG NETRC PASSWORD_STORE_DIR PGPASSFILE PGSERVICEFILE RCLONE_CONFIG \
+                        TF_CLI_CONFIG_FILE XAUTHORITY";
+
+/// Every store: in its usual place, where a variable has moved it, and where one points to it.
+pub fn all(around: &Surroundings) -> Vec<PathBuf> {
+    let home = around.path("HOME");
+    let mut stores =
+        Vec::from_iter(home.iter().flat_map(|home| SECRET_STORES.iter().map(|it| home.join(it))));
     for (name, usual) in MOVERS {
-        let Some(folder) = variable(name) else { continue };
-        let rests =
-            SECRET_STORES.iter().map(|store| std::path::Path::new(store).strip_prefix(usual));
+        let Some(folder) = around.path(name) else { continue };
+        let rests = SECRET_STORES.iter().map(|store| Path::new(store).strip_prefix(usual));
         stores.extend(rests.flatten().map(|rest| folder.join(rest)));
     }
+    stores.extend(hf_agents::login_stores(|name| around.path(name)));
+    stores.extend(POINTERS.split_ascii_whitespace().flat_map(|name| around.paths(name)));
+    stores.push(format!("/run/user/{}", rustix::process::geteuid().as_raw()).into());
+    stores.retain(|store| !store.starts_with("/dev"));
     stores
+}
+
+/// The files that a variable with a secret's name points to, as `SOPS_AGE_KEY_FILE` does.
+pub fn key_files(around: &Surroundings) -> impl Iterator<Item = PathBuf> {
+    let names = around.variables.keys().filter_map(|name| name.to_str());
+    let paths =
+        names.filter(|name| secrets::is_secret_name(name)).flat_map(|name| around.paths(name));
+    // GIT_ASKPASS names a program.
+    paths.filter(|path| {
+        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 == 0)
+    })
 }

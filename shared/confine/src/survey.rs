@@ -1,28 +1,38 @@
 //! From a plan to a layout, by looking at the disk.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
+use std::process::{Command, ExitStatus};
 
 use hf_base::{Failure, Result};
+use hf_proxy::HostTable;
 use serde_json::{Value, json};
 
+use crate::additions::Additions;
+use crate::environment::Filtered;
+use crate::findings::{Found, arrange, find, shows_real};
 use crate::flags::Network;
-use crate::layout::{Access, Entry, Layout, Tree};
-use crate::needs::Surroundings;
-use crate::patterns::{self, PatternEffect, Patterns};
+use crate::layout::{Access, Entry, Layout};
+use crate::patterns::{PatternEffect, Patterns};
 use crate::plan::{self, Extent, Plan, WritablePath};
 use crate::report::SandboxReport;
-use crate::search::{Aliases, SearchSink, search};
+use crate::search::{Aliases, search};
 use crate::{environment, supervisor, sweep};
+
+/// How many names of each kind a hint gives.
+const MAX_NAMED: usize = 20;
 
 /// A plan, and what its patterns matched at one moment.
 pub struct Survey {
     plan: Plan,
+    additions: Additions,
+    variables: Filtered,
+    /// The paths in the workspace that are hidden.
+    hidden: Vec<PathBuf>,
     /// The plan's patterns, and those that lead a search to the writable trees.
     patterns: Patterns,
     pub(crate) layout: Layout,
@@ -31,58 +41,9 @@ pub struct Survey {
     warnings: Vec<String>,
 }
 
-#[derive(Default)]
-struct Found {
-    covered: BTreeMap<PathBuf, PatternEffect>,
-    discarded: Vec<PathBuf>,
-    links: BTreeSet<PathBuf>,
-}
-
-impl SearchSink for Found {
-    fn matched(&mut self, effect: PatternEffect, path: Option<&Path>, _: &[PathBuf]) -> bool {
-        match (effect, path) {
-            (_, None) => {}
-            (PatternEffect::Discard, Some(path)) => self.discarded.push(path.to_owned()),
-            (_, Some(path)) => {
-                let strongest = self.covered.entry(path.to_owned()).or_insert(effect);
-                *strongest = effect.max(*strongest);
-            }
-        }
-        effect != PatternEffect::Hide
-    }
-
-    fn followed(&mut self, link: &Path) {
-        self.links.insert(link.to_owned());
-    }
-
-    fn fifo(&mut self, path: &Path) {
-        self.covered.insert(path.to_owned(), PatternEffect::Hide);
-    }
-
-    /// The command could change the folder's mode, or guess a name in it.
-    fn unreadable(&mut self, folder: &Path, _: io::Error) {
-        self.covered.insert(folder.to_owned(), PatternEffect::Hide);
-    }
-}
-
-impl Found {
-    /// The covered files that have a second name somewhere.
-    fn aliases(&self) -> Aliases {
-        let alias = |(path, effect): (&PathBuf, &PatternEffect)| {
-            let file = path.metadata().ok().filter(|file| file.is_file() && file.nlink() > 1)?;
-            Some((file.ino(), (file.dev(), *effect)))
-        };
-        self.covered.iter().filter_map(alias).collect()
-    }
-
-    fn cover_of(&self, path: &Path) -> Option<PatternEffect> {
-        path.ancestors().filter_map(|path| self.covered.get(path)).copied().max()
-    }
-}
-
 impl Survey {
     /// Searches the disk. The only thing that it changes is to make an agent's state folders.
-    pub fn take(plan: Plan) -> Result<Survey> {
+    pub fn take(plan: Plan, additions: Additions) -> Result<Survey> {
         for folder in &plan.required {
             DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| {
                 Failure::usage(format_args!("cannot make {}: {error}", folder.display()))
@@ -91,67 +52,94 @@ impl Survey {
         let mut warnings = Vec::from_iter(plan.hosts.portless().map(|host| {
             format!("fetch:{host} opens nothing; name a port, as in fetch:{host}:8080")
         }));
+        warnings.extend(additions.warnings.iter().cloned());
         let writable = writable_paths(&plan, &mut warnings)?;
-        let folder =
-            |path: &PathBuf| path.canonicalize().ok().filter(|it| it.is_dir() && it != "/");
-        let cache = plan.cache.as_ref().and_then(folder);
-        let scratch: Vec<_> = plan.scratch.iter().filter_map(folder).chain(cache.clone()).collect();
-        let is_amid_scratch = scratch.iter().any(|folder| plan.workspace.starts_with(folder))
-            && !scratch.contains(&plan.workspace);
+        let (patterns, found) = find(&plan, &writable);
 
-        let mut patterns = plan.patterns.clone();
-        let tops = writable.iter().map(|path| patterns::glob(path, &[]));
-        patterns.add(PatternEffect::Enter, tops.collect(), Vec::new());
-        // Landlock lets a FIFO be written anywhere below a folder that can be written.
-        let scanned = writable.iter().chain(is_amid_scratch.then_some(&plan.workspace));
-        patterns.add(
-            PatternEffect::Scan,
-            scanned.map(|it| patterns::tree(it)).collect(),
-            Vec::new(),
-        );
-        let mut found = Found::default();
-        let effects =
-            [PatternEffect::Scan, PatternEffect::Discard, PatternEffect::Seal, PatternEffect::Hide];
-        let changeable = [&*writable, &*scratch].concat();
-        search(patterns.start(&effects), &changeable, &Aliases::new(), &mut found);
-        let aliases = found.aliases();
-        if !aliases.is_empty() {
-            search(patterns.start(&[PatternEffect::Scan]), &writable, &aliases, &mut found);
-        }
-
-        let mut wanted =
-            BTreeMap::from_iter(scratch.into_iter().map(|it| (it.clone(), Entry::scratch(it))));
-        if is_amid_scratch && !writable.iter().any(|top| plan.workspace.starts_with(top)) {
-            wanted.insert(plan.workspace.clone(), Entry::read_only());
-        }
+        let mut wanted = additions.tree.clone();
+        let is_replaced =
+            wanted.entries.get(&plan.workspace).is_some_and(|it| *it != Entry::read_only());
         for path in writable {
             if found.cover_of(&path).is_some() {
                 warnings.push(format!("{} stays closed, since it is denied too", path.display()));
-            } else {
-                wanted.insert(path, Entry::writable());
+            } else if !(is_replaced && path.starts_with(&plan.workspace)) {
+                let entry = wanted.entries.entry(path.clone()).or_insert(Entry::writable());
+                // A rule opens the real one of a folder that would be private.
+                if additions.replaced.contains_key(&path) {
+                    *entry = Entry::writable();
+                }
             }
         }
-        let mut environment = environment::finished(&plan.keep_env, []);
-        if cache.is_none() {
-            environment.insert("XDG_CACHE_HOME".into(), "/dev/shm".into());
+        let mut stores = Found::default();
+        search(plan.stores.start(&[PatternEffect::Hide]), &[], &Aliases::new(), &mut stores);
+        for store in stores.covered.into_keys() {
+            if shows_real(&wanted, &store) && !additions.tree.entries.contains_key(&store) {
+                wanted.insert(store, Entry::hidden());
+            }
         }
+        let hidden = found.covered.iter().filter(|(_, effect)| **effect == PatternEffect::Hide);
+        let hidden = hidden.map(|(path, _)| path).filter(|path| path.starts_with(&plan.workspace));
         let layout = Layout {
             engine: plan.engine.clone(),
             network: plan.network,
             accepts_partial: plan.accepts_partial,
             losses: plan.losses(),
-            tree: arrange(wanted, &found),
-            watch: Default::default(),
-            sockets: Vec::new(),
-            hosts: plan.hosts.clone(),
+            tree: arrange(wanted, &found, &additions, &plan.workspace),
+            hosts: HostTable::new(&plan.policy, &[&*plan.needed_hosts, &additions.hosts].concat())?,
+            watch: additions.watch,
+            sockets: additions.sockets.clone(),
             secrets: Default::default(),
-            environment,
-            directory: Surroundings::current().directory,
+            environment: Default::default(),
+            directory: PathBuf::new(),
         };
-        Ok(Survey { plan, patterns, layout, links: found.links, warnings })
+        let (variables, hidden) = (environment::filter(&plan), hidden.cloned().collect());
+        let links = found.links;
+        let mut survey =
+            Survey { plan, additions, variables, hidden, patterns, layout, links, warnings };
+        survey.fit_to(&Command::new(""));
+        Ok(survey)
     }
 
-    /// The allow rules that open nothing, each with the reason.
+    /// The files and folders in the workspace that cannot be read.
+    pub fn hidden_in_workspace(&self) -> &[PathBuf] {
+        &self.hidden
+    }
+
+    /// For when the command has failed: what it was not given, and how to give it that.
+    pub fn failure_hint(&self) -> String {
+        let rules = self.plan.policy.path_query();
+        let by_rule = self.hidden.iter().filter(|path| rules.hidden(path, path.is_dir()).is_some());
+        let files = by_rule.filter_map(|path| path.strip_prefix(&self.plan.workspace).ok());
+        let shown = |path: &Path| path.display().to_string();
+        let kinds = [
+            ("the variables", self.withheld(), "--keep-env NAME"),
+            ("the files", files.map(shown).collect(), "--allow read:PATH"),
+            (
+                "the secrets in",
+                self.additions.filtered_settings.iter().map(|it| shown(it)).collect(),
+                "--allow read:PATH",
+            ),
+        ];
+        let mut hint = "the sandbox withheld ".to_owned();
+        for (kind, mut names, remedy) in kinds.into_iter().filter(|(_, names, _)| !names.is_empty())
+        {
+            if names.len() > MAX_NAMED {
+                let more = format!("{} more", names.len() - MAX_NAMED);
+                names.splice(MAX_NAMED.., [more]);
+            }
+            hint += &format!("{kind} {} ({remedy}), ", names.join(", "));
+        }
+        hint + "the home folder and /tmp; `policy-exec --log-denials FILE` records what a command \
+                missed there, and `policy-draft FILE` makes the rules"
+    }
+
+    /// The names of the caller's variables that do not go in whole, nor as a stand-in.
+    fn withheld(&self) -> Vec<String> {
+        let is_given = |name: &&String| self.additions.variables.contains_key(OsStr::new(name));
+        self.variables.withheld.iter().filter(|name| !is_given(name)).cloned().collect()
+    }
+
+    /// The allow rules that open nothing, each with the reason, and the warnings of the additions.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -173,18 +161,26 @@ impl Survey {
     }
 
     /// Makes the layout that of `command`, with its additions to the environment and its directory.
-    pub(crate) fn fit_to(&mut self, command: &std::process::Command) {
-        let layout = &mut self.layout;
-        let cache = layout.environment.remove_entry(std::ffi::OsStr::new("XDG_CACHE_HOME"));
-        layout.environment = environment::finished(&self.plan.keep_env, command.get_envs());
-        layout.environment.extend(cache);
-        layout.directory = Surroundings::current().directory;
-        layout.directory.extend(command.get_current_dir());
+    pub(crate) fn fit_to(&mut self, command: &Command) {
+        let (layout, mut variables) = (&mut self.layout, self.variables.variables.clone());
+        let added =
+            self.additions.variables.iter().map(|(name, value)| (&**name, value.as_deref()));
+        environment::change(&mut variables, command.get_envs().chain(added));
+        let opens_hosts = layout.network == Network::Proxy && !layout.hosts.opened().is_empty();
+        environment::set_up_runtimes(
+            &mut variables,
+            !layout.engine.capabilities().redirects,
+            opens_hosts,
+        );
+        layout.environment = variables;
+        let own =
+            self.plan.around.directory.join(command.get_current_dir().unwrap_or(".".as_ref()));
+        layout.directory = self.additions.directory.clone().unwrap_or(own.components().collect());
     }
 
     /// The same plan, on the disk as it is now.
     pub(crate) fn retake(&self) -> Result<Survey> {
-        Survey::take(self.plan.clone())
+        Survey::take(self.plan.clone(), self.additions.clone())
     }
 
     /// What would be enforced, for `--print-plan`.
@@ -200,7 +196,6 @@ impl Survey {
         let is_open = |it: &&WritablePath| tree.writes_in_place(&it.path);
         let coarser = plan.openings.iter().filter(|it| it.extent == Extent::Part).filter(is_open);
         let denied = plan.denials.iter().map(|(_, rule)| rule);
-        let withheld = environment::withheld(&plan.keep_env);
         let has_proxy = plan.network == Network::Proxy;
         json!({
             "engine": plan.engine.name(),
@@ -213,9 +208,9 @@ impl Survey {
             "renamed_if_new": Vec::from_iter(denied.filter(|rule| rule.starts_with("write:"))),
             "coarser": Vec::from_iter(coarser.map(|it| json!({"rule": it.rule, "opens": it.path.to_string_lossy()}))),
             "network": plan.network,
-            "hosts": if has_proxy { plan.hosts.opened() } else { Vec::new() },
+            "hosts": if has_proxy { self.layout.hosts.opened() } else { Vec::new() },
             "denied_hosts": if has_proxy { plan.hosts.deny_rules() } else { Vec::new() },
-            "withheld_env": Vec::from_iter(withheld.iter().map(|name| name.to_string_lossy())),
+            "withheld_env": self.withheld(),
             "lost": self.layout.losses,
             "warnings": self.warnings,
         })
@@ -224,7 +219,6 @@ impl Survey {
 
 /// The real paths that the plan opens. A rule that opens nothing adds to `warnings`.
 fn writable_paths(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<PathBuf>> {
-    let home = Surroundings::current().real_home;
     let mut writable = Vec::new();
     let mut closed = Vec::new();
     for WritablePath { path, extent, rule } in &plan.openings {
@@ -247,7 +241,7 @@ fn writable_paths(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<PathBuf
                 "is a folder; end the rule in /**".to_owned()
             }
             (Ok(real), _) => {
-                plan::check_opening(&real, rule.as_deref(), home.as_deref())?;
+                plan::check_opening(&real, rule.as_deref(), plan.around.real_home.as_deref())?;
                 writable.push(real);
                 continue;
             }
@@ -266,29 +260,4 @@ fn writable_paths(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<PathBuf
     writable.sort();
     writable.dedup();
     Ok(writable)
-}
-
-/// Lays what was `found` over what is `wanted`, and leaves out each entry that changes nothing.
-fn arrange(mut wanted: BTreeMap<PathBuf, Entry>, found: &Found) -> Tree {
-    for (path, effect) in &found.covered {
-        let access =
-            if *effect == PatternEffect::Hide { Entry::hidden() } else { Entry::read_only() };
-        wanted.insert(path.clone(), access);
-    }
-    for path in found.discarded.iter().filter(|it| found.cover_of(it) != Some(PatternEffect::Hide))
-    {
-        wanted.insert(path.clone(), Entry::scratch(path));
-    }
-    let mut tree = Tree::default();
-    for (path, entry) in wanted {
-        match (tree.access_at(&path), entry.access) {
-            (Some(Access::Hidden), _) | (None | Some(Access::ReadOnly), Access::ReadOnly) => {}
-            (_, Access::Writable) if entry.is_real() && tree.writes_in_place(&path) => {}
-            _ => tree.insert(path, entry),
-        }
-    }
-    let above = tree.entries.keys().chain(&found.links).flat_map(|path| path.ancestors());
-    let can_move = |path: &&Path| tree.writes_in_place(path) && !tree.entries.contains_key(*path);
-    tree.pinned = above.filter(can_move).map(Path::to_owned).collect();
-    tree
 }

@@ -29,7 +29,8 @@ fn plan(site: &TempDir, allow: &str, needs: &Needs, flags: &ConfineFlags) -> Pla
 }
 
 fn survey(site: &TempDir, needs: Needs) -> Survey {
-    Survey::take(plan(site, "write:**", &needs, &ConfineFlags::default())).unwrap()
+    Survey::take(plan(site, "write:**", &needs, &ConfineFlags::default()), Default::default())
+        .unwrap()
 }
 
 /// The paths under `site` of each of the plan's lists, with `|` between the lists.

@@ -83,6 +83,7 @@ impl Machine {
     ) -> Result<(hf_events::Confined, Vec<String>)> {
         let mut needs = (flags.agent.definition().needs)(options, self)?;
         needs.add_dirs.extend(options.add_dirs.iter().map(PathBuf::from));
+        needs.programs = self.program.borrow().argv.clone();
         let sandbox = Sandbox::build(policy, needs, flags, self.private.borrow_mut().folder()?)?;
         let outcome = (sandbox.coverage, sandbox.warnings.clone());
         self.program.borrow_mut().sandbox = Some(sandbox);

@@ -17,7 +17,7 @@ const MAX_VERSION_TEXT: usize = 4096;
 
 /// What to run, and where.
 pub struct AgentProgram {
-    argv: Vec<OsString>,
+    pub argv: Vec<OsString>,
     cwd: PathBuf,
     flags: ChildFlags,
     pub max_record: Size,

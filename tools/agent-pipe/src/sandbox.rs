@@ -46,6 +46,7 @@ impl Sandbox {
         let files = own.chain(obeyed.into_iter().flatten().map(PathBuf::as_path));
         // A pipe or a device, such as /dev/stderr, has no place on the disk to guard.
         needs.guarded.extend(files.filter(|path| path.is_file()).map(Path::to_owned));
+        needs.shown.push(private_folder.clone());
         needs.guarded.extend(flags.guard.iter().cloned().chain([private_folder]));
         let engine = Engine::choose(&flags.confine)?;
         let plan = Plan::new(policy, &needs, &flags.confine, &Surroundings::current(), engine)?;

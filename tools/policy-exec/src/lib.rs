@@ -6,7 +6,7 @@ use std::process::{ExitCode, ExitStatus};
 
 use clap::CommandFactory;
 use hf_base::{Failure, Output, Result, Status, exit, text};
-use hf_confine::{Engine, Needs, Plan, SandboxReport, Surroundings, Survey};
+use hf_confine::{Additions, Engine, Needs, Plan, RunFolder, SandboxReport, Surroundings, Survey};
 
 use flags::Flags;
 
@@ -41,12 +41,14 @@ fn run(flags: Flags) -> Result<ExitStatus> {
     let policy = flags.rules.load()?;
     let plan = Plan::new(
         &policy,
-        &Needs::default(),
+        &Needs { programs: Vec::from_iter(flags.command.first().cloned()), ..Needs::default() },
         &flags.sandbox,
         &Surroundings::current(),
         Engine::choose(&flags.sandbox)?,
     )?;
-    let survey = Survey::take(plan)?;
+    let folder = RunFolder::create(&plan)?;
+    let additions = Additions::standard(&plan, &folder)?;
+    let survey = Survey::take(plan, additions)?;
     if flags.print_plan {
         let mut out = Output::stdout();
         out.line(&survey.to_json().to_string());
@@ -60,6 +62,12 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         SandboxReport::Refused(refusal) => say(&refusal.to_string()),
         SandboxReport::Running(_) | SandboxReport::Made(_) | SandboxReport::Denied(_) => {}
     });
+    if ended.as_ref().is_ok_and(|status| status.code().is_some_and(|code| code != 0)) {
+        say(&survey.failure_hint());
+    }
+    if let Some(kept) = folder.keep_tmp() {
+        say(&kept);
+    }
     let swept = survey.sweep();
     if let (Err(failure), Err(_)) = (&ended, &swept) {
         exit::report(TOOL, failure);
