@@ -29,7 +29,7 @@ pub struct LoginFile {
 pub struct Refresh {
     /// The whole address that it is posted to.
     pub endpoint: Route,
-    /// The JSON pointer for the answer's `access_token`.
+    /// The JSON pointer for the answer's `access_token`, or [`Refresh::UNSAVED`].
     pub access: String,
     /// The same for `refresh_token`, which is also what is spent.
     pub refresh: String,
@@ -67,6 +67,9 @@ pub fn token<'a>(document: &'a Value, pointer: &str) -> Option<&'a str> {
 }
 
 impl Refresh {
+    /// The place of an access token that the agent keeps only in memory. The proxy does the same.
+    pub const UNSAVED: &str = "unsaved";
+
     /// Each token of an answer that is kept, and its place.
     pub(super) fn places(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let id = self.id.as_deref().map(|pointer| ("id_token", pointer));
@@ -163,7 +166,11 @@ impl LoginFile {
         if token(&document, &refresh.refresh) != Some(spent) {
             return Ok(());
         }
+        let before = document.clone();
         refresh.update(&mut document, answer, SystemTime::now());
+        if document == before {
+            return Ok(());
+        }
         let text = format!("{document:#}");
         // A file that is mounted into a container cannot be replaced.
         files::replace(&self.path, text.as_bytes(), files::PRIVATE)

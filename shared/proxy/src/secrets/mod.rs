@@ -11,6 +11,7 @@ mod trust;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use hf_base::{Failure, Result};
 use hyper::{Method, Request};
@@ -40,6 +41,9 @@ struct Key {
 struct Login {
     file: LoginFile,
     markers: Vec<(String, Marker)>,
+    /// The token at [`Refresh::UNSAVED`].
+    #[serde(skip)]
+    unsaved: Arc<Mutex<Option<String>>>,
 }
 
 impl Login {
@@ -87,7 +91,7 @@ impl Secrets {
             stand_ins.extend(real.map(|real| (pointer.to_owned(), marker.stand_in(real))));
             markers.push((pointer.to_owned(), marker));
         }
-        self.logins.push(Login { file, markers });
+        self.logins.push(Login { file, markers, unsaved: Arc::default() });
         Ok(stand_ins)
     }
 
@@ -144,6 +148,9 @@ impl Secrets {
             for login in self.logins.iter().filter(|login| admits(&login.file.routes)) {
                 let is_marked = |it: &&String| login.marker(it).is_some_and(|it| it.marks(word));
                 if let Some(pointer) = login.file.tokens.iter().find(is_marked) {
+                    if pointer == Refresh::UNSAVED {
+                        return Ok(login.unsaved.lock().ok().and_then(|token| token.clone()));
+                    }
                     return login.file.current(pointer).map(Some);
                 }
             }

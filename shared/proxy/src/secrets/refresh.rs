@@ -118,7 +118,10 @@ async fn renew(
     for lock in &refresh.locks {
         held.push(lock.take().await.map_err(failed)?);
     }
-    login.file.check_writable().map_err(failed)?;
+    let is_saved = refresh.access != Refresh::UNSAVED;
+    if is_saved {
+        login.file.check_writable().map_err(failed)?;
+    }
     let spent = login.file.current(&refresh.refresh).map_err(failed)?;
     let answered = tokio::time::timeout(ANSWER_TIME, async {
         let (head, body) = server.send(request(&spent)).await?.into_parts();
@@ -131,6 +134,9 @@ async fn renew(
         let mut answer: Value = serde_json::from_slice(&body)
             .map_err(|_| failed("its answer to a refresh is not JSON".into()))?;
         login.file.save(refresh, &spent, &answer).map_err(failed)?;
+        if !is_saved && let Ok(mut token) = login.unsaved.lock() {
+            *token = login::token(&answer, "/access_token").map(str::to_owned);
+        }
         mask(login, refresh, &mut answer);
         text = answer.to_string();
     }

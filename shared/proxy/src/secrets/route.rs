@@ -40,7 +40,7 @@ impl Route {
         })
     }
 
-    /// Only these paths below the address. One that ends in `*` stands for all that begin so.
+    /// Only these paths below the address. In each, `*` stands for any text.
     pub fn only(mut self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.only.extend(paths.into_iter().map(|path| path.as_ref().to_owned()));
         self
@@ -72,10 +72,7 @@ impl Route {
 
     pub(crate) fn admits(&self, origin: &Origin, path: &str) -> bool {
         let Some(rest) = self.below(origin, path) else { return false };
-        let is_listed = |listed: &String| match listed.strip_suffix('*') {
-            Some(start) => rest.starts_with(start),
-            None => rest == listed,
-        };
+        let is_listed = |listed: &String| matches(listed, rest);
         let is_limited = !(self.base.is_empty() && self.only.is_empty() && self.except.is_empty());
         let decoded = percent_encoding::percent_decode_str(rest).decode_utf8_lossy();
         let decoded = decoded.to_ascii_lowercase();
@@ -93,6 +90,14 @@ impl Route {
         let rest = path.strip_prefix(&self.base)?;
         (is_ours && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
     }
+}
+
+/// Whether `pattern`, in which `*` is any text, matches all of `path`.
+fn matches(pattern: &str, path: &str) -> bool {
+    let Some((pattern, end)) = pattern.rsplit_once('*') else { return pattern == path };
+    let mut parts = pattern.split('*');
+    let rest = parts.next().and_then(|start| path.strip_prefix(start)?.strip_suffix(end));
+    rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 /// Whether a server might take the decoded `path` for another one.
@@ -120,6 +125,13 @@ mod tests {
         {
             assert!(!route.admits(&other, "/"), "{other:?}");
         }
+    }
+
+    #[test]
+    fn a_wildcard_may_stand_anywhere_in_a_path() {
+        assert!(matches("*/models/*", "/v1/models/a") && matches("*/models", "/models"));
+        assert!(!matches("*/models", "/models/keys") && !matches("/a*a", "/a"));
+        assert!(!matches("*/models/*", "/v1/models"));
     }
 
     #[test]
