@@ -66,15 +66,13 @@ impl AgentProgram {
     }
 
     fn launch(&self, changes: AgentLaunch) -> Result<hf_child::Launch> {
-        let AgentLaunch { words, arguments, environment, unset, stdout_to_file: _ } = changes;
+        let AgentLaunch { words, arguments, environment, stdout_to_file: _ } = changes;
         let mut argv = self.argv.clone();
         if let Some(words) = words {
             argv.splice(1.., words.into_iter().map(OsString::from));
         }
         let mut launch = hf_child::Launch::new(&argv, self.flags)?;
-        for name in unset.iter().map(String::as_str).chain([hf_gate::GATE_VARIABLE]) {
-            launch.command.env_remove(name);
-        }
+        launch.command.env_remove(hf_gate::GATE_VARIABLE);
         launch
             .command
             .args(arguments)

@@ -10,7 +10,7 @@ pub fn support_table() -> String {
     for &feature in Feature::ALL {
         table += &row(feature.flag(), |agent| match agent.offer().support(feature) {
             Support::Native => "N",
-            Support::Emulated(_) | Support::InPrompt => "E",
+            Support::InPrompt => "E",
             Support::Refused(_) => "-",
         });
     }

@@ -146,10 +146,12 @@ pub fn starts_turn(frame: Json<'_>) -> Option<bool> {
 /// Codex's call that only adds words to the conversation. The reason for a denial goes ahead of
 /// the denial in one, so comparing them would hide the verdict that differs.
 const NOTE: &str = "thread/inject_items";
+/// Codex's call that hands it a key. Whether there is one is no part of what a trace replays.
+const SIGN_IN: &str = "account/login/start";
 
 /// Whether this call is left out of a recording, and gets a [`stock_reply`] whenever it is made.
 pub fn is_note(call: Json<'_>) -> bool {
-    call.get("method").is_some_and(|method| method.is(NOTE))
+    call.get("method").is_some_and(|method| method.is(NOTE) || method.is(SIGN_IN))
 }
 
 /// The reply to a call that need not be in the trace: a note, or one that only asks how the child
@@ -159,7 +161,7 @@ pub fn stock_reply(call: Json<'_>) -> Option<String> {
     match &*call.get("method")?.as_str()? {
         "server/discover" => Some(Envelope::JsonRpc.error(id, -32601, "Method not found", None)),
         "config/read" => Some(Envelope::JsonRpc.result(id, r#"{"config":{}}"#)),
-        NOTE => Some(Envelope::JsonRpc.result(id, "{}")),
+        NOTE | SIGN_IN => Some(Envelope::JsonRpc.result(id, "{}")),
         _ => None,
     }
 }

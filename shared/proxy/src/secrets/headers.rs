@@ -6,8 +6,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::header::{HeaderMap, HeaderValue};
 
 /// How the names of such headers end.
-const CREDENTIAL_NAMES: [&str; 8] =
-    ["authorization", "api-key", "apikey", "subscription-key", "token", "-art-api", "-auth", "-secret"];
+const CREDENTIAL_NAMES: [&str; 8] = [
+    "authorization",
+    "api-key",
+    "apikey",
+    "subscription-key",
+    "token",
+    "-art-api",
+    "-auth",
+    "-secret",
+];
 
 /// What went out in one request: each real credential, and the stand-in that it replaced.
 #[derive(Default)]

@@ -97,7 +97,8 @@ fn matches(pattern: &str, path: &str) -> bool {
     let Some((pattern, end)) = pattern.rsplit_once('*') else { return pattern == path };
     let mut parts = pattern.split('*');
     let rest = parts.next().and_then(|start| path.strip_prefix(start)?.strip_suffix(end));
-    rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
 }
 
 /// Whether a server might take the decoded `path` for another one.

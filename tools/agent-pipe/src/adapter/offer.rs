@@ -7,8 +7,6 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Support {
     Native,
-    /// The adapter emulates it, in the way that the text tells the user.
-    Emulated(&'static str),
     /// It is said to the model in words, beside the prompt.
     InPrompt,
     /// The text says why, or what to do instead.

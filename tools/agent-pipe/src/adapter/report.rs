@@ -16,8 +16,6 @@ pub struct AgentLaunch {
     /// Added after those.
     pub arguments: Vec<String>,
     pub environment: Vec<(String, String)>,
-    /// Variables to take out of its environment.
-    pub unset: Vec<String>,
     /// The agent loses output on a pipe, so its stdout must be a regular file.
     pub stdout_to_file: bool,
 }

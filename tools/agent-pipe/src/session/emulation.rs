@@ -91,12 +91,10 @@ pub fn check_offered(agent: Agent, feature: Feature) -> Result<()> {
 
 /// Says that `feature` is emulated, if it is.
 pub(super) fn announce(feature: Feature, support: Support, stream: &mut Stream) {
-    let how = match support {
-        Support::Emulated(how) => how,
-        Support::InPrompt => "it is given to the model as text beside the prompt",
-        Support::Native | Support::Refused(_) => return,
-    };
-    stream.notice(None, Level::Info, format!("{} is emulated: {how}", feature.flag()));
+    if support == Support::InPrompt {
+        let how = "it is given to the model as text beside the prompt";
+        stream.notice(None, Level::Info, format!("{} is emulated: {how}", feature.flag()));
+    }
 }
 
 impl Emulation {

@@ -62,6 +62,7 @@ pub static DEFINITION: Definition = Definition {
 /// Why a request of ours was sent.
 enum Purpose {
     Initialize,
+    SignIn,
     ReadConfig,
     OpenThread,
     Inject,
@@ -78,6 +79,8 @@ struct Codex {
     options: Options,
     launch: AgentLaunch,
     project: Project,
+    /// `CODEX_API_KEY`, which `codex exec` reads and `codex app-server` does not.
+    key: Option<String>,
     /// What to keep out of the trace.
     secrets: Vec<String>,
     /// The schema, for as long as it is served natively.
@@ -95,7 +98,15 @@ struct Codex {
 
 fn start(mut options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>> {
     let folders = project_folders(&options.cwd, host);
-    let launch = launch::prepare(&mut options, &folders)?;
+    let mut launch = launch::prepare(&mut options, &folders)?;
+    let key = host.variable("CODEX_API_KEY").map(|key| key.trim().to_owned());
+    let key = key.filter(|key| !key.is_empty());
+    if key.is_some() {
+        // Or signing in with it would replace the user's saved login.
+        launch.add(&["-c", r#"cli_auth_credentials_store="ephemeral""#]);
+    }
+    let mut secrets = config::read(host).as_ref().map(config::secrets).unwrap_or_default();
+    secrets.extend(key.clone());
     let project =
         if options.trust_workspace { Project::default() } else { Project::read(&folders, host)? };
     let schema = options.schema.as_ref().map(|schema| dialect::without_names(schema.to_value()));
@@ -103,7 +114,8 @@ fn start(mut options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>
         options,
         launch,
         project,
-        secrets: config::read(host).as_ref().map(config::secrets).unwrap_or_default(),
+        key,
+        secrets,
         schema,
         client: RpcClient::new(),
         thread: String::new(),
@@ -124,8 +136,17 @@ impl Codex {
                     out.push(Report::Version { found, oldest_tested, asks_from });
                 }
                 out.send(rpc::notification("initialized", json!({})));
-                let params = json!({"cwd": self.options.cwd});
-                self.client.request(Purpose::ReadConfig, "config/read", params, out);
+                match self.key.take() {
+                    Some(key) => {
+                        let params = json!({"type": "apiKey", "apiKey": key});
+                        self.client.request(Purpose::SignIn, "account/login/start", params, out);
+                    }
+                    None => self.read_config(out),
+                }
+            }
+            (Purpose::SignIn, Ok(_)) => self.read_config(out),
+            (Purpose::SignIn, Err(error)) => {
+                out.push(Report::Refused(format!("codex does not take CODEX_API_KEY: {error}")));
             }
             (Purpose::ReadConfig, Ok(read)) => self.open_thread(&read["config"], out),
             (Purpose::ReadConfig, Err(error)) => {
@@ -156,6 +177,11 @@ impl Codex {
             (Purpose::Explain(denial), _) => out.send(denial),
             (Purpose::Steer(_) | Purpose::Ignored, _) => {}
         }
+    }
+
+    fn read_config(&mut self, out: &mut Reports) {
+        let params = json!({"cwd": self.options.cwd});
+        self.client.request(Purpose::ReadConfig, "config/read", params, out);
     }
 
     fn open_thread(&mut self, user_config: &Value, out: &mut Reports) {
