@@ -14,6 +14,7 @@
 
 mod additions;
 mod confined;
+mod denials;
 mod engine;
 mod environment;
 mod findings;

@@ -143,6 +143,11 @@ impl Plan {
         AssumedSandbox { hidden: self.closed_stores.clone(), scratch, ..AssumedSandbox::default() }
     }
 
+    /// What its engine can enforce.
+    pub fn capabilities(&self) -> crate::Capabilities {
+        self.engine.capabilities()
+    }
+
     /// Whether a setting's `value` only names a variable that will be set inside, as `${TOKEN}` does.
     pub(crate) fn is_reference(&self, value: &str) -> bool {
         let name = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));

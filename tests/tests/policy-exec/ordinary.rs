@@ -34,8 +34,12 @@ fn git_looks_in_a_linked_worktree() {
 #[test]
 fn make_builds_in_a_path_with_spaces() {
     let setup = r#"mkdir 'a b,c:d' '../t u,v:w'; export TMPDIR="$SITE/t u,v:w"; cd 'a b,c:d'; git init -q
-        echo old >"$TMPDIR/f"; printf 'all: x y\nx y:\n\t@echo $@ >$@\n' >Makefile"#;
-    is_unchanged(setup, r#"make -j2; mktemp >/dev/null; cat x y "$TMPDIR/f""#, "x\ny\nold\n");
+        printf 'all: x y\nx y:\n\t@echo $@ >$@\n' >Makefile"#;
+    is_unchanged(
+        setup,
+        r#"make -j2; f=$(mktemp); echo z >"$f"; cat x y "$f"; rm "$f""#,
+        "x\ny\nz\n",
+    );
 }
 
 #[test]

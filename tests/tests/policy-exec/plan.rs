@@ -7,17 +7,17 @@ use crate::site::Site;
 #[test]
 fn the_plan_is_printed_and_nothing_runs() {
     let site = Site::new();
-    let script = "mkdir -p src/a/.git ~/.ssh; touch src/.env
-        A_KEY=1 policy-exec --allow 'write:src/*.rs' --deny 'write:**/.git/**' --deny 'read:**/.env' \
+    let script = "mkdir -p src/a/.git; touch src/.env ../cluster
+        KUBECONFIG=$SITE/cluster A_KEY=1 policy-exec --allow 'write:src/*.rs' --deny 'write:**/.git/**' --deny 'read:**/.env' \
             --allow fetch:docs.rs --allow fetch:localhost:81 --deny 'fetch:*.test' --print-plan -- touch src/ran";
     let plan = site.sh(script).succeeds().last_record();
     assert!(!site.path("ws/src/ran").exists());
     assert_eq!(plan["writable"], json!([site.path("ws/src")]));
-    assert_eq!(plan["scratch"], json!(["/tmp"]));
-    assert_eq!(plan["read_only"], json!([site.path("ws/src/a/.git")]));
+    assert_eq!(plan["scratch"], json!(["/tmp", site.path("home")]));
+    assert!(plan["read_only"].as_array().unwrap().contains(&json!(site.path("ws/src/a/.git"))));
     assert_eq!(plan["pinned"], json!([site.path("ws/src/a")]));
     let hidden = plan["hidden"].as_array().unwrap();
-    assert!(["home/.ssh", "ws/src/.env"].iter().all(|it| hidden.contains(&json!(site.path(it)))));
+    assert!(["cluster", "ws/src/.env"].iter().all(|it| hidden.contains(&json!(site.path(it)))));
     assert_eq!(plan["coarser"], json!([{"rule": "write:src/*.rs", "opens": site.path("ws/src")}]));
     assert_eq!(plan["renamed_if_new"], json!(["write:**/.git/**"]));
     assert_eq!(plan["hosts"], json!(["docs.rs", "localhost:81"]));
@@ -33,7 +33,8 @@ fn the_home_folder_and_the_root_are_never_opened() {
     site.sh("ln -s home ../link; HOME=$SITE/link policy-exec --preset edit -C ~ --print-plan")
         .exits(125);
     site.sh("policy-exec --preset edit -C / --print-plan").fails(125, "would open all of /");
-    site.sh("cd; policy-exec --preset read-only --print-plan").succeeds();
+    site.sh("cd; policy-exec --preset read-only --print-plan").fails(125, "the whole home folder");
+    site.sh("policy-exec -C / --print-plan").fails(125, "would open all of /");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::site::{Site, has_sandbox};
 /// Checks which of `paths` can be read (`r`) and written (`w`) under `rules`.
 #[track_caller]
 fn access(setup: &str, rules: &str, paths: &str, expected: &str) -> String {
-    let probe = r#"for f; do cat "$f" >/dev/null && printf r; (: >>"$f") && printf w; printf ,; done 2>/dev/null"#;
+    let probe = r#"for f; do cat "$f" >/dev/null && printf r; [ -e "$f" ] && (: >>"$f") && printf w; printf ,; done 2>/dev/null"#;
     let script = format!("{setup}\npolicy-exec {rules} -- sh -c '{probe}' sh {paths}");
     Site::new().sh(&script).exits(0).prints(expected).stderr
 }
@@ -74,26 +74,25 @@ fn a_rule_that_opens_nothing_says_so() {
 }
 
 #[test]
-fn scratch_folders_show_what_they_hold_and_forget_what_is_written() {
+fn private_folders_start_empty_and_leave_the_real_ones_as_they_were() {
     if !has_sandbox() {
         return;
     }
-    let site = Site::new();
     let script = r#"mkdir ../tmp ~/.cache; export TMPDIR=$SITE/tmp
-        set -- "$HF_TEST_SCRATCH" $TMPDIR ~/.cache
+        set -- $TMPDIR ~ ~/.cache
         for folder; do echo old >$folder/f; done
-        policy-exec -- sh -c 'for d; do echo new >>$d/f; cat $d/f; touch $d/g; done' sh "$@"
-        for folder; do cat $folder/f; ls $folder; done"#;
-    site.sh(script).succeeds().prints(&("old\nnew\n".repeat(3) + &"old\nf\n".repeat(3)));
+        policy-exec -- sh -c 'for d; do echo new >>$d/f; cat $d/f; rm $d/f; done' sh "$@"
+        for folder; do cat $folder/f; done"#;
+    Site::new().sh(script).succeeds().prints(&("new\n".repeat(3) + &"old\n".repeat(3)));
 }
 
 #[test]
-fn a_user_with_no_cache_folder_is_given_one() {
+fn a_user_with_no_home_folder_is_given_one() {
     if has_sandbox() {
-        Site::new()
-            .sh("policy-exec -- sh -c 'touch $XDG_CACHE_HOME/f'; ls -A ~")
-            .succeeds()
-            .prints("");
+        let work = "policy-exec -- sh -c 'mkdir -p ~/.cache && touch ~/.cache/f'";
+        let script =
+            format!("{work}; HOME=/nonexistent {work}; HOME=/ {work}; env -u HOME {work}; ls -A ~");
+        Site::new().sh(&script).succeeds().prints("");
     }
 }
 
@@ -105,16 +104,16 @@ fn a_workspace_under_tmp_stays_real() {
     let site = Site::under("/tmp");
     site.sh("policy-exec --preset work -- touch made ../gone; ls . ..")
         .prints(".:\nmade\n\n..:\nhome\nout\nws\n");
-    site.sh("TMPDIR=$PWD policy-exec -- touch gone; ls").succeeds().prints("made\n");
+    site.sh("TMPDIR=$PWD policy-exec -- sh -c 'rm $(mktemp)'; ls").succeeds().prints("made\n");
     site.sh("policy-exec --preset read-only -- touch other").fails(1, "Read-only file system");
 }
 
 #[test]
-fn a_workspace_is_found_again_where_the_scratch_folder_starts_empty() {
+fn a_workspace_is_found_again_in_the_private_tmpdir() {
     if has_sandbox() {
         let script = r#"mkdir ../mounted; TMPDIR=$SITE unshare -rm sh -c '
             mount -t tmpfs none ../mounted; policy-exec --preset edit -- sh -c "touch made; ls .."'; ls"#;
-        Site::new().sh(script).succeeds().prints("ws\nmade\n");
+        Site::new().sh(script).succeeds().prints("home\nws\nmade\n");
     }
 }
 

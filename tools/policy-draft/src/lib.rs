@@ -3,6 +3,7 @@
 mod claude;
 mod draft;
 mod refusals;
+mod sandbox;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -12,6 +12,7 @@ use hf_gate::{GateLine, LineMeaning};
 use hf_policy::{Disk, List, Policy, PolicyDecision};
 
 use crate::draft::Draft;
+use crate::sandbox::{self, Denials};
 
 /// The most characters of a command that a note shows.
 const WIDTH: usize = 100;
@@ -34,6 +35,7 @@ pub struct Refusals {
     wanted: BTreeMap<String, u64>,
     /// How often each request came that no narrow rule would allow.
     beyond_rules: BTreeMap<String, u64>,
+    denials: Denials,
     refused: u64,
     /// Requests that a rule allowed then, and that the given rules do not.
     uncovered: u64,
@@ -42,13 +44,16 @@ pub struct Refusals {
 impl Refusals {
     /// `policy` is the given rules, by which requests are judged afresh.
     pub fn new(policy: Policy) -> Self {
-        let (disk, open, wanted, beyond_rules) = Default::default();
-        Refusals { policy, disk, open, wanted, beyond_rules, refused: 0, uncovered: 0 }
+        let (disk, open, wanted, beyond_rules, denials) = Default::default();
+        Refusals { policy, disk, open, wanted, beyond_rules, denials, refused: 0, uncovered: 0 }
     }
 
     /// Takes one line of a log or an audit file.
     pub fn take(&mut self, line: &GateLine<'_>) -> Result<()> {
         match &line.message {
+            LineMeaning::Audited(call) if call.tool == sandbox::TOOL => {
+                self.denials.take(call, line.text)?
+            }
             LineMeaning::Audited(call) => self.count(call, audited_fate(line.text)?),
             LineMeaning::Request(call) => {
                 drop(self.open.insert(call.id.canonical()?, line.text.into()))
@@ -100,6 +105,7 @@ impl Refusals {
                 draft.note(format!("left out, for {}: {why}", requests(count)));
             }
         }
+        self.denials.add_to(&self.policy, draft);
         for (subject, count) in self.beyond_rules {
             draft.note(format!("no narrow rule allows {subject} ({})", requests(count)));
         }

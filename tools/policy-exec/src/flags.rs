@@ -10,7 +10,11 @@ const EXAMPLES: &str = r#"Examples:
   policy-exec --preset edit -- cargo test
 
   # Install packages from one host, with the project's secrets out of sight
-  policy-exec --preset edit --allow fetch:npm.example.com --deny 'read:**/.env' -- npm ci
+  policy-exec --preset work --allow fetch:npm.example.com -- npm ci
+
+  # Find the rules that a command lacks
+  policy-exec --preset work --log-denials denials.jsonl -- make test
+  policy-draft --preset work denials.jsonl > policy.toml
 
   # See what a policy would open
   policy-exec --policy team.toml --print-plan | jq .writable"#;
@@ -28,6 +32,10 @@ pub struct Flags {
 
     #[command(flatten)]
     pub sandbox: ConfineFlags,
+
+    /// Append an audit record for each path and host that is refused or hidden
+    #[arg(long, value_name = "FILE")]
+    pub log_denials: Option<std::path::PathBuf>,
 
     /// Print what would be enforced as JSON, and run nothing
     #[arg(long)]

@@ -1,5 +1,6 @@
 //! Runs a command inside the sandbox that a policy builds.
 
+mod denials;
 mod flags;
 
 use std::process::{ExitCode, ExitStatus};
@@ -7,7 +8,9 @@ use std::process::{ExitCode, ExitStatus};
 use clap::CommandFactory;
 use hf_base::{Failure, Output, Result, Status, exit, text};
 use hf_confine::{Additions, Engine, Needs, Plan, RunFolder, SandboxReport, Surroundings, Survey};
+use hf_gate::AuditFile;
 
+use denials::DenialLog;
 use flags::Flags;
 
 const TOOL: &str = "policy-exec";
@@ -39,15 +42,18 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         return Err(Failure::usage("no command was given after --"));
     }
     let policy = flags.rules.load()?;
-    let plan = Plan::new(
-        &policy,
-        &Needs { programs: Vec::from_iter(flags.command.first().cloned()), ..Needs::default() },
-        &flags.sandbox,
-        &Surroundings::current(),
-        Engine::choose(&flags.sandbox)?,
-    )?;
+    // It must exist before the search, to be guarded.
+    let log = flags.log_denials.as_deref().map(|path| AuditFile::open(Some(path))).transpose()?;
+    let needs = Needs {
+        programs: Vec::from_iter(flags.command.first().cloned()),
+        guarded: Vec::from_iter(flags.log_denials.clone().filter(|path| path.is_file())),
+        ..Needs::default()
+    };
+    let engine = Engine::choose(&flags.sandbox)?;
+    let plan = Plan::new(&policy, &needs, &flags.sandbox, &Surroundings::current(), engine)?;
     let folder = RunFolder::create(&plan)?;
-    let additions = Additions::standard(&plan, &folder)?;
+    let mut additions = Additions::standard(&plan, &folder)?;
+    let log = log.map(|file| DenialLog::new(file, &plan, &mut additions));
     let survey = Survey::take(plan, additions)?;
     if flags.print_plan {
         let mut out = Output::stdout();
@@ -55,12 +61,17 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         return out.flush_closing().map(|()| ExitStatus::default());
     }
     survey.warnings().iter().for_each(|warning| say(warning));
-    let ended = survey.run(&flags.command, |report| match report {
-        SandboxReport::Sandboxed(started) => {
-            started.warnings.iter().for_each(|warning| say(warning))
+    let ended = survey.run(&flags.command, move |report| {
+        if let Some(log) = &log {
+            log.take(&report);
         }
-        SandboxReport::Refused(refusal) => say(&refusal.to_string()),
-        SandboxReport::Running(_) | SandboxReport::Made(_) | SandboxReport::Denied(_) => {}
+        match report {
+            SandboxReport::Sandboxed(started) => {
+                started.warnings.iter().for_each(|warning| say(warning))
+            }
+            SandboxReport::Refused(refusal) => say(&refusal.to_string()),
+            SandboxReport::Running(_) | SandboxReport::Made(_) | SandboxReport::Denied(_) => {}
+        }
     });
     if ended.as_ref().is_ok_and(|status| status.code().is_some_and(|code| code != 0)) {
         say(&survey.failure_hint());

@@ -99,8 +99,11 @@ impl Builder<'_> {
         match on_disk.filter(|_| is_private && self.additions.is_closed(real)) {
             // A cache in the private /tmp would pass for the command's work.
             Some(on_disk) if on_disk.starts_with(&tmp) => {}
-            // A tool makes its own folder, unless a link to the real one takes the name first.
+            // One that is missing outside is left to its tool to make.
             Some(on_disk) if redirects || !real.exists() => {
+                if real.is_dir() {
+                    self.folder.replace(spelled, &mut self.additions)?;
+                }
                 self.folder.restore_links(&resolved, &mut self.additions);
                 return Ok(if redirects { spelled.to_owned() } else { on_disk });
             }
