@@ -117,9 +117,7 @@ impl Engine {
         }
         let lost = match &self.0 {
             #[cfg(target_os = "linux")]
-            Kind::Namespaces(kernel) | Kind::Landlock(kernel) => {
-                kernel.admit(layout).map(|()| kernel.losses(layout))?
-            }
+            Kind::Namespaces(kernel) | Kind::Landlock(kernel) => kernel.admit(layout)?,
             Kind::Srt => crate::srt::losses(layout),
         };
         let mut started = Started::with_losses(&[&*layout.losses, &lost].concat());

@@ -4,6 +4,7 @@ use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
 
 use hf_base::{Code, Failure, Status};
 use hf_proxy::Refusal;
@@ -69,12 +70,13 @@ impl SupervisorMessage {
 }
 
 /// One end. A message is its length, with which a descriptor may travel, and then its JSON.
-pub struct SupervisorLink(UnixStream);
+pub struct SupervisorLink(UnixStream, Mutex<()>);
 
 impl SupervisorLink {
     /// Two connected ends.
     pub fn pair() -> io::Result<(SupervisorLink, SupervisorLink)> {
-        UnixStream::pair().map(|(one, other)| (SupervisorLink(one), SupervisorLink(other)))
+        UnixStream::pair()
+            .map(|(one, other)| (OwnedFd::from(one).into(), OwnedFd::from(other).into()))
     }
 
     /// Sends a message. Where the other end has gone, the next `receive` shows that.
@@ -91,6 +93,8 @@ impl SupervisorLink {
         if fd.is_some() {
             control.push(SendAncillaryMessage::ScmRights(fd.as_slice()));
         }
+        // A long message takes several writes, and another thread may be sending too.
+        let _turn = self.1.lock();
         let parts = [IoSlice::new(&frame)];
         if let Ok(sent) =
             retry_on_intr(|| sendmsg(&self.0, &parts, &mut control, SendFlags::empty()))
@@ -133,7 +137,7 @@ impl AsFd for SupervisorLink {
 
 impl From<OwnedFd> for SupervisorLink {
     fn from(fd: OwnedFd) -> Self {
-        SupervisorLink(fd.into())
+        SupervisorLink(fd.into(), Mutex::default())
     }
 }
 

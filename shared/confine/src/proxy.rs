@@ -4,7 +4,7 @@
 //! socket. A listener is handed over when its first client comes, so a command that uses no network
 //! pays only for the fork. The process outlives a KILL of ours for as long as it is saving a token.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
 
@@ -44,12 +44,6 @@ impl Proxy {
     pub fn listen(&mut self, listener: TcpListener, service: Service) {
         let _ = rustix::net::listen(&listener, MAX_CONNECTIONS as i32);
         self.unused.push((listener, service));
-    }
-
-    /// Serves one client that is connected already.
-    #[expect(dead_code, reason = "for the engine without namespaces")]
-    pub fn serve(&self, client: TcpStream, service: Service) {
-        self.link.send_with(&SupervisorMessage::Client(service), Some(client.as_fd()));
     }
 
     /// Names what to wait for.

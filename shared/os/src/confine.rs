@@ -5,7 +5,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
@@ -50,7 +50,12 @@ pub fn restore_default_action(signal: i32) {
 }
 
 pub(crate) fn check(result: libc::c_long) -> io::Result<i32> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result as i32) }
+    Ok(check_errno(result)?)
+}
+
+pub(crate) fn check_errno(result: libc::c_long) -> Result<i32, Errno> {
+    let error = || Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO);
+    if result < 0 { Err(error()) } else { Ok(result as i32) }
 }
 
 #[cfg(target_os = "linux")]

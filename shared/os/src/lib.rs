@@ -8,8 +8,12 @@ pub mod confine;
 pub mod descriptor;
 pub mod memory;
 #[cfg(target_os = "linux")]
+pub mod on_behalf;
+#[cfg(target_os = "linux")]
 pub mod probe;
 pub mod process;
+#[cfg(target_os = "linux")]
+pub mod seccomp;
 pub mod signal;
 pub mod tree;
 pub mod wait;

@@ -2,11 +2,14 @@
 
 use std::ffi::CStr;
 use std::io;
+use std::os::fd::AsRawFd;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_change};
-use rustix::process::{getegid, geteuid};
+use rustix::process::{
+    PidfdFlags, PidfdGetfdFlags, getegid, geteuid, getpid, pidfd_getfd, pidfd_open,
+};
 
 use crate::confine::check;
 
@@ -42,6 +45,45 @@ pub fn namespaces() -> Result<(), NamespaceRefusal> {
         let is_proc = Errno::from_io_error(&error) == Some(NO_PROC);
         if is_proc { NamespaceRefusal::Proc } else { NamespaceRefusal::All(error) }
     })
+}
+
+/// Whether a child can have a seccomp listener, and we could read its memory. A chain of filters has
+/// room for one listener, and some systems, such as WSL2, have taken it.
+pub fn listener() -> bool {
+    let scope = std::fs::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+    let allow_all = [libc::sock_filter {
+        code: libc::BPF_RET as u16,
+        jt: 0,
+        jf: 0,
+        k: libc::SECCOMP_RET_ALLOW,
+    }];
+    let attempt = || {
+        rustix::thread::set_no_new_privs(true)?;
+        crate::seccomp::add_listener(&allow_all).map(drop)
+    };
+    // SAFETY: `prctl` takes no pointer here, and `attempt` makes only system calls.
+    let is_free = || unsafe {
+        libc::prctl(libc::PR_GET_SECCOMP) == 0
+            && crate::confine::landlock_version().is_ok_and(|it| it > 1)
+            || in_child(0, attempt).is_ok()
+    };
+    let can_read = || {
+        let address = scope.as_ptr() as u64;
+        crate::on_behalf::read_memory(getpid().as_raw_pid(), address, &mut []).is_ok()
+    };
+    !matches!(scope.first(), Some(b'2' | b'3')) && can_read() && is_free()
+}
+
+/// Whether `pidfd_getfd` is allowed, which Docker's filter does not.
+pub fn takes_descriptors() -> bool {
+    let own = pidfd_open(getpid(), PidfdFlags::empty());
+    own.is_ok_and(|own| pidfd_getfd(&own, own.as_raw_fd(), PidfdGetfdFlags::empty()).is_ok())
+}
+
+/// Whether `/proc` shows our own PID namespace.
+pub fn proc_is_ours() -> bool {
+    let own = std::process::id().to_string();
+    std::fs::read_link("/proc/self").is_ok_and(|pid| pid.as_os_str() == own.as_str())
 }
 
 /// Runs `body` in a child with new `namespaces`. The child's end sends no SIGCHLD, so neither a

@@ -24,6 +24,14 @@ pub fn hold_back<T>(signals: &[i32], install: impl FnOnce() -> T) -> T {
     installed
 }
 
+/// Keeps every signal from this thread, and from those that it starts.
+pub fn block_all() {
+    let mut all = set_of(&[]);
+    // SAFETY: the set is initialised.
+    unsafe { libc::sigfillset(&mut all) };
+    change_mask(libc::SIG_BLOCK, &all);
+}
+
 fn set_of(signals: &[i32]) -> libc::sigset_t {
     // SAFETY: the set is initialised before it is added to.
     unsafe {

@@ -110,9 +110,7 @@ fn child_lister() -> impl Fn(Pid) -> Vec<Pid> {
         Some((Pid::from_raw(pid)?, stat(pid)?.1))
     }
     // The /proc of another PID namespace has other processes under the same numbers.
-    let own = std::process::id().to_string();
-    let is_ours = std::fs::read_link("/proc/self").is_ok_and(|pid| pid.as_os_str() == own.as_str());
-    let listing = is_ours.then(|| std::fs::read_dir("/proc").ok()).flatten();
+    let listing = crate::probe::proc_is_ours().then(|| std::fs::read_dir("/proc").ok()).flatten();
     let all: Vec<_> = listing.into_iter().flatten().filter_map(with_parent).collect();
     move |of| all.iter().filter(|(_, parent)| *parent == of.as_raw_pid()).map(|p| p.0).collect()
 }

@@ -1,25 +1,30 @@
-//! The first process inside. It builds the sandbox around itself, so that the command inherits them.
+//! The first process inside. It builds the sandbox around itself, so that the command inherits it.
 //!
-//! It is a copy of the supervisor and holds the whole environment, so it makes itself unreadable. When
-//! it ends, the kernel ends all else in its namespace; and it is killed when the supervisor ends.
+//! It is a copy of the supervisor and holds the whole environment, so it makes itself unreadable.
+//! With namespaces it is killed when the supervisor ends, and the kernel then ends all else inside.
+//! Without them it is the reaper: it adopts every orphan, outlives the supervisor, and ends them.
 
 use std::ffi::OsString;
-use std::net::{Ipv4Addr, TcpListener};
-use std::os::fd::AsFd;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::process::Command;
 use std::{fs, io};
 
 use hf_base::{Code, Failure, Result, Status};
+use hf_os::seccomp::Restrictions;
 use hf_os::tree;
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::mount::{MountPropagationFlags, mount_change};
 use rustix::process::{
-    self as sys, DumpableBehavior, Gid, Pid, PidfdFlags, Signal, Uid, WaitOptions,
+    self as sys, DumpableBehavior, Gid, Pid, PidfdFlags, Resource, Rlimit, Signal, Uid, WaitOptions,
 };
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
+use super::calls::CallSupervisor;
 use super::kernel::KernelFeatures;
-use super::{landlock, mounts, seccomp};
+use super::{landlock, mounts, remount, seccomp};
 use crate::engine::{cannot, release_streams};
 use crate::environment;
 use crate::flags::Network;
@@ -28,29 +33,40 @@ use crate::link::{SupervisorLink, SupervisorMessage};
 
 /// What init starts from.
 pub struct Init<'a> {
-    pub layout: &'a Layout,
+    pub layout: &'static Layout,
     pub command: &'a [OsString],
     pub kernel: &'a KernelFeatures,
-    pub link: &'a SupervisorLink,
+    pub link: &'static SupervisorLink,
     /// The supervisor's user and group, which stay the same inside.
     pub owner: (Uid, Gid),
-    pub temporary: Option<&'a std::path::Path>,
 }
 
 impl Init<'_> {
-    /// Does all of init's work, and tells the supervisor how it went.
-    pub fn run(&self) {
-        // If the supervisor has ended already, its `Proceed` never comes.
-        let _ = sys::set_parent_process_death_signal(Some(Signal::KILL));
-        let ended = self.run_command();
+    /// Does all of init's work, and tells the supervisor, of which it has a pidfd, how it went.
+    pub fn run(&self, supervisor: OwnedFd) {
+        let _ = thread::set_name(c"hf-init");
+        let mut calls = None;
+        let ended =
+            self.prepare(&mut calls).and_then(|command| self.run_command(command, supervisor));
+        if !self.kernel.has_namespaces() {
+            kill_descendants();
+        }
+        calls.inspect(|calls| calls.clear());
         self.link.send(&ended.map_or_else(SupervisorMessage::from, SupervisorMessage::Ended));
     }
 
-    fn enter_namespaces(&self) -> io::Result<()> {
-        if !self.kernel.has_namespaces() {
-            tree::adopt_orphans();
-            return Ok(());
+    fn enter_namespaces(&self) -> Result<()> {
+        // If the supervisor has ended already, its `Proceed` never comes.
+        let _ = sys::set_parent_process_death_signal(Some(Signal::KILL));
+        self.map_owner().map_err(cannot("enter the namespaces"))?;
+        let stage = mounts::build(&self.layout.tree)?;
+        if self.kernel.has_own_proc {
+            mounts::replace_proc().map_err(cannot("mount /proc"))?;
         }
+        remount::start(&self.layout.tree, stage).map_err(cannot("watch the mounts"))
+    }
+
+    fn map_owner(&self) -> io::Result<()> {
         let (user, group) = (self.owner.0.as_raw(), self.owner.1.as_raw());
         fs::write("/proc/self/setgroups", "deny")?;
         fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
@@ -58,45 +74,75 @@ impl Init<'_> {
         Ok(mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?)
     }
 
-    /// Gives the command's wait status.
-    fn run_command(&self) -> Result<i32> {
-        self.enter_namespaces().map_err(cannot("enter the namespaces"))?;
-        if self.kernel.has_namespaces() {
-            mounts::build(&self.layout.tree)?;
+    /// Builds the sandbox, and gives the command that is to start in it.
+    fn prepare(&self, calls: &mut Option<&'static CallSupervisor>) -> Result<Command> {
+        let Init { layout, kernel, link, .. } = *self;
+        let (program, arguments) =
+            self.command.split_first().ok_or_else(|| Failure::usage("no command was given"))?;
+        let mut command = layout.command(program);
+        command.args(arguments);
+        if kernel.has_namespaces() {
+            self.enter_namespaces()?;
+        } else {
+            tree::adopt_orphans();
+            hf_os::process::signal_when_orphaned(&mut command, Signal::KILL);
         }
-        if self.kernel.has_own_proc {
-            mounts::replace_proc().map_err(cannot("mount /proc"))?;
-        }
-        let directory = &self.layout.directory;
+        let directory = &layout.directory;
         sys::chdir(directory).map_err(cannot(format_args!("enter {}", directory.display())))?;
-        let proxy_port = match self.layout.network {
-            Network::Proxy => Some(self.listen().map_err(cannot("set up the loopback"))?),
-            Network::Host => None,
-        };
+        let mut open_ports = layout.hosts.loopback_ports().concat();
+        if layout.network == Network::Proxy {
+            let proxy = self.listen().map_err(cannot("set up the loopback"))?;
+            environment::use_proxy(&mut command, proxy.port());
+            open_ports.push(proxy);
+        }
+
+        let duties = kernel.duties(layout);
         drop_privileges().map_err(cannot("drop privileges"))?;
-        landlock::restrict(self.layout, self.kernel, proxy_port, self.temporary)
+        landlock::restrict_init(layout, kernel, duties, &open_ports)
             .map_err(cannot("apply Landlock"))?;
-        seccomp::restrict(self.layout, self.kernel).map_err(cannot("apply seccomp"))?;
+        let ruleset =
+            landlock::for_command(layout, kernel, duties).map_err(cannot("apply Landlock"))?;
+        let refusals =
+            seccomp::refusals(layout, kernel, duties).map_err(cannot("apply seccomp"))?;
+        let mut supervised = None;
+        if duties.any() {
+            let filter = seccomp::supervised(duties).map_err(cannot("apply seccomp"))?;
+            let (ours, theirs) = UnixStream::pair().map_err(cannot("make a socket"))?;
+            let started = CallSupervisor::start(duties, layout, link, open_ports, ours.into());
+            *calls = Some(started.map_err(cannot("supervise system calls"))?);
+            supervised = Some((filter, theirs.into()));
+        }
+        Restrictions { ruleset, supervised, refusals }.impose_on(&mut command);
+        Ok(command)
+    }
+
+    /// Gives the command's wait status.
+    fn run_command(&self, command: Command, supervisor: OwnedFd) -> Result<i32> {
         self.link.send(&SupervisorMessage::Ready);
-        let command = self.command(proxy_port);
         let Some(SupervisorMessage::Proceed) = self.link.receive() else {
             return Err(SupervisorMessage::unexpected(None));
         };
-        let command = command.ok_or_else(|| Failure::usage("no command was given"))?;
         let pid = spawn(command)?;
+        if !self.kernel.has_namespaces() {
+            // Out of reach of a KILL to the tool's group, and of the terminal's signals.
+            let _ = sys::setsid();
+        }
         let process =
             sys::pidfd_open(pid, PidfdFlags::empty()).map_err(cannot("watch the command"))?;
         self.link.send_with(&SupervisorMessage::Running, Some(process.as_fd()));
         release_streams();
-        let status = self.wait_for(pid);
+        // The seccomp supervisor keeps descriptors for all the processes inside.
+        let limit = sys::getrlimit(Resource::Nofile);
+        let _ = sys::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
         if !self.kernel.has_namespaces() {
-            kill_descendants();
+            kill_when_abandoned(process, supervisor, self.link)
+                .map_err(cannot("watch the supervisor"))?;
         }
-        Ok(status)
+        Ok(self.wait_for(pid))
     }
 
-    /// Hands the listeners to the supervisor, and gives the proxy's port.
-    fn listen(&self) -> io::Result<u16> {
+    /// Hands the listeners to the supervisor, and gives the proxy's address.
+    fn listen(&self) -> io::Result<SocketAddr> {
         if self.kernel.has_namespaces() {
             hf_os::confine::raise_loopback()?;
             for addresses in self.layout.hosts.loopback_ports() {
@@ -114,21 +160,7 @@ impl Init<'_> {
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         self.link.send_with(&SupervisorMessage::Proxy, Some(listener.as_fd()));
-        Ok(listener.local_addr()?.port())
-    }
-
-    fn command(&self, proxy_port: Option<u16>) -> Option<Command> {
-        let (program, arguments) = self.command.split_first()?;
-        let mut command = self.layout.command(program);
-        command.args(arguments);
-        if let Some(port) = proxy_port {
-            environment::use_proxy(&mut command, port);
-        }
-        if let Some(folder) = self.temporary {
-            command.env("TMPDIR", folder).env("XDG_CACHE_HOME", folder);
-            hf_os::process::signal_when_orphaned(&mut command, Signal::KILL);
-        }
-        Some(command)
+        listener.local_addr()
     }
 
     /// Collects orphans too, as a namespace's first process must.
@@ -176,14 +208,32 @@ fn drop_privileges() -> io::Result<()> {
     )?)
 }
 
+/// Has the command killed once the supervisor has ended, or has shut its link.
+fn kill_when_abandoned(
+    command: OwnedFd,
+    supervisor: OwnedFd,
+    link: &'static SupervisorLink,
+) -> io::Result<()> {
+    let watch = move || {
+        let mut either =
+            [PollFd::new(&supervisor, PollFlags::IN), PollFd::new(link, PollFlags::IN)];
+        let _ = retry_on_intr(|| poll(&mut either, None));
+        let _ = sys::pidfd_send_signal(command, Signal::KILL);
+    };
+    std::thread::Builder::new().spawn(watch).map(drop)
+}
+
 /// Repeats, since a descendant may fork while the others are listed.
 fn kill_descendants() {
     loop {
+        match sys::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => continue,
+            Err(Errno::CHILD) => return,
+            _ => {}
+        }
         for pid in tree::descendants(sys::getpid()) {
             let _ = sys::kill_process(pid, Signal::KILL);
         }
-        if matches!(sys::wait(WaitOptions::empty()), Err(Errno::CHILD)) {
-            return;
-        }
+        let _ = sys::wait(WaitOptions::empty());
     }
 }

@@ -1,4 +1,4 @@
-//! What this system offers, and what is lost for want of the rest.
+//! What this system offers, what the seccomp supervisor must add, and what is lost for want of both.
 
 use hf_base::{Failure, Result};
 use hf_os::probe::{self, NamespaceRefusal};
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Capabilities;
 use crate::flags::Network;
-use crate::layout::{Access, Layout};
+use crate::layout::{Access, Layout, Tree, Watch};
 
 /// The first version of Landlock under which a file can be moved to another folder.
 const USABLE: i32 = 2;
@@ -24,6 +24,37 @@ pub struct KernelFeatures {
     no_namespaces: Option<String>,
     /// Whether the command can have a `/proc` of its own.
     pub has_own_proc: bool,
+    /// Whether a seccomp supervisor can work.
+    has_listener: bool,
+}
+
+/// What the seccomp supervisor is to do in one run: only what the kernel cannot.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Duties {
+    /// Make each `bind`, `listen` and `connect`.
+    pub sockets: bool,
+    /// Make each socket too, since none can be taken from its process.
+    pub socket_copies: bool,
+    /// Keep TCP to the command's own listeners and the open ports.
+    pub tcp: bool,
+    /// Keep signals inside.
+    pub signals: bool,
+    /// Stand in for namespaces: metadata, other processes, terminals and shared memory.
+    pub shared_system: bool,
+    /// Keep files outside from being emptied.
+    pub truncation: bool,
+    pub watch: Watch,
+}
+
+impl Duties {
+    /// Whether a supervisor is needed at all.
+    pub fn any(&self) -> bool {
+        self.sockets
+            || self.signals
+            || self.shared_system
+            || self.watch.writes
+            || self.watch.denials
+    }
 }
 
 impl KernelFeatures {
@@ -43,7 +74,16 @@ impl KernelFeatures {
                 Some(format!("this system refuses user namespaces: {error}"))
             }
         };
-        KernelFeatures { landlock, no_namespaces, has_own_proc: tried.is_ok() }
+        let has_own_proc = tried.is_ok();
+        // It finds its callers in /proc, and without namespaces only Landlock protects it.
+        let is_of_use =
+            has_own_proc || no_namespaces.is_some() && landlock.is_ok() && probe::proc_is_ours();
+        KernelFeatures {
+            landlock,
+            no_namespaces,
+            has_own_proc,
+            has_listener: is_of_use && probe::listener(),
+        }
     }
 
     /// What an engine can do with these.
@@ -51,24 +91,55 @@ impl KernelFeatures {
         Capabilities {
             redirects: self.has_namespaces(),
             closes_inside_writable: self.has_namespaces(),
-            is_complete: self.has_namespaces() && self.has_landlock(),
+            is_complete: self.has_landlock() && (self.has_namespaces() || self.has_listener),
             has_terminal: true,
-            watches: false,
+            watches: self.has_listener,
         }
     }
 
-    /// Fails if something is lost that `layout` does not accept.
-    pub fn admit(&self, layout: &Layout) -> Result<()> {
-        match (&self.landlock, &self.no_namespaces) {
-            _ if layout.accepts_partial => Ok(()),
-            (Err(cause), _) => Err(refusal(
-                cause,
+    /// What is left for a supervisor to do for `layout`.
+    pub fn duties(&self, layout: &Layout) -> Duties {
+        if !self.has_listener {
+            return Duties::default();
+        }
+        let shared_system = !self.has_namespaces();
+        let tcp = shared_system && layout.network == Network::Proxy;
+        let sockets = tcp || !self.limits_unix_sockets();
+        Duties {
+            sockets,
+            socket_copies: sockets && !probe::takes_descriptors(),
+            tcp,
+            signals: !self.limits_signals(),
+            shared_system,
+            truncation: shared_system && self.version() < LIMITS_TRUNCATION,
+            watch: layout.watch,
+        }
+    }
+
+    /// What of `layout` cannot be enforced. That is a failure, unless it accepts a partial sandbox.
+    pub fn admit(&self, layout: &Layout) -> Result<Vec<String>> {
+        let losses = self.losses(layout);
+        let refusal = match (&self.landlock, &self.no_namespaces) {
+            _ if losses.is_empty() || layout.accepts_partial => return Ok(losses),
+            (Err(cause), _) => Failure::usage(cause).advising(
                 "it takes Linux 5.19 or later, with `landlock` in the boot option lsm=, and a \
                  container that lets its calls through",
-            )),
-            (_, Some(cause)) => Err(refusal(cause, namespace_remedy())),
-            _ => Ok(()),
-        }
+            ),
+            (_, Some(cause)) if self.has_listener => {
+                let closed = closed_inside_writable(&layout.tree).next();
+                let closed = closed.map(|(path, _)| path.display().to_string()).unwrap_or_default();
+                Failure::usage(format_args!(
+                    "{cause}; without them {closed} cannot be guarded in place"
+                ))
+                .advising("work on a private copy with --copy NAME")
+                .advising(format_args!("or {}", namespace_remedy()))
+            }
+            (_, cause) => {
+                Failure::usage(cause.as_deref().unwrap_or("this system refuses a new /proc"))
+                    .advising(namespace_remedy())
+            }
+        };
+        Err(refusal.advising("or accept a weaker sandbox with --partial"))
     }
 
     /// Whether the command has namespaces of its own.
@@ -82,7 +153,7 @@ impl KernelFeatures {
 
     /// Whether there is a usable Landlock.
     pub fn has_landlock(&self) -> bool {
-        self.version() >= USABLE
+        self.landlock.is_ok()
     }
 
     /// Whether Landlock keeps signals inside.
@@ -95,50 +166,41 @@ impl KernelFeatures {
         self.version() >= LIMITS_UNIX_SOCKETS
     }
 
-    /// What of `layout` these kernel cannot enforce.
-    pub fn losses(&self, layout: &Layout) -> Vec<String> {
-        let is_shared = !self.has_namespaces();
-        let has =
-            |access| layout.tree.entries.values().any(|it| it.access == access && it.is_real());
-        let has_proxy = layout.network == Network::Proxy;
+    fn losses(&self, layout: &Layout) -> Vec<String> {
+        let (is_shared, has_landlock) = (!self.has_namespaces(), self.has_landlock());
+        let (is_bare, is_unsupervised) =
+            (is_shared && !has_landlock, is_shared && !self.has_listener);
+        let closes =
+            |access| is_shared && closed_inside_writable(&layout.tree).any(|it| it.1 == access);
+        let holds_tcp = is_unsupervised && layout.network == Network::Proxy;
         let losses = [
+            (!is_shared && !has_landlock, "FIFOs outside can be written"),
             (
                 !is_shared && !self.has_own_proc,
                 "the command lines of other processes can be read in /proc",
             ),
-            (!is_shared && !self.has_landlock(), "FIFOs outside can be written"),
-            (is_shared && !self.has_landlock(), "every file of this user can be written"),
+            (is_bare, "every file of this user can be read and written"),
+            (is_bare, "the memory and the variables of other processes can be read"),
             (
-                is_shared && !self.has_landlock(),
-                "the memory and the variables of other processes can be read",
-            ),
-            (
-                is_shared && self.has_landlock(),
-                "the modes and times of files outside can be changed",
-            ),
-            (is_shared && self.version() == LIMITS_TRUNCATION - 1, "files outside can be emptied"),
-            (
-                is_shared && self.has_landlock() && has(Access::Writable),
+                closes(Access::ReadOnly) || closes(Access::Hidden),
                 "in a writable folder, denied paths, FIFOs and the run's own files can be changed",
             ),
-            (is_shared && has(Access::Hidden), "denied files and secret stores can be read"),
+            (closes(Access::Hidden), "in a writable folder, denied files can be read"),
             (
-                is_shared,
-                "/tmp is not the run's own; TMPDIR names a new folder, which a KILL leaves behind",
+                is_unsupervised,
+                "the modes and times of files outside can be changed, and hidden folders listed",
+            ),
+            (is_unsupervised && self.version() < LIMITS_TRUNCATION, "files outside can be emptied"),
+            (holds_tcp && self.version() < LIMITS_TCP, "any host can be reached over TCP"),
+            (
+                holds_tcp && self.version() >= LIMITS_TCP,
+                "TCP is held to the open ports, but on any host",
             ),
             (
-                is_shared && has_proxy && self.version() < LIMITS_TCP,
-                "any host can be reached over TCP",
+                is_unsupervised && !self.limits_signals(),
+                "other processes can be signalled, and so a process can outlive the run",
             ),
-            (
-                is_shared && has_proxy && self.version() >= LIMITS_TCP,
-                "there is no loopback of its own, and TCP is held to the open ports, but on any host",
-            ),
-            (is_shared && !self.limits_signals(), "other processes can be signalled"),
-            (
-                is_shared,
-                "other processes and their shared memory can be seen, and a process can outlive the run",
-            ),
+            (is_unsupervised, "the limits and the shared memory of other processes can be changed"),
         ];
         losses
             .into_iter()
@@ -148,9 +210,11 @@ impl KernelFeatures {
     }
 }
 
-/// The failure for sandbox that cannot be had in full.
-fn refusal(cause: &str, remedy: &str) -> Failure {
-    Failure::usage(cause).advising(remedy).advising("or accept a weaker sandbox with --partial")
+/// The entries that Landlock cannot enforce, since a rule for a folder holds for all below it.
+fn closed_inside_writable(tree: &Tree) -> impl Iterator<Item = (&std::path::Path, Access)> {
+    let tops = tree.paths(Access::Writable).filter(|top| tree.writes_in_place(top));
+    let below = tops.flat_map(|top| tree.entries_below(top)).map(|(path, it)| (path, it.access));
+    below.filter(|(_, access)| *access != Access::Writable)
 }
 
 fn namespace_remedy() -> &'static str {
@@ -158,12 +222,12 @@ fn namespace_remedy() -> &'static str {
         std::fs::read_to_string(format!("/proc/sys/{name}")).is_ok_and(|text| text.trim() == value)
     };
     if is("kernel/apparmor_restrict_unprivileged_userns", "1") {
-        "give this program an AppArmor profile with `userns,` as in policy-exec(1)"
+        "give this program the AppArmor profile of harness-systems(7)"
     } else if is("user/max_user_namespaces", "0") {
         "allow them with `sysctl user.max_user_namespaces=10000`"
     } else if is("kernel/unprivileged_userns_clone", "0") {
         "allow them with `sysctl kernel.unprivileged_userns_clone=1`"
     } else {
-        "a container needs a seccomp profile that allows them (see policy-exec(1)), and sandbox does not nest"
+        "start the container with the options of harness-systems(7)"
     }
 }

@@ -1,21 +1,23 @@
-//! The engine for Linux, which needs no root, no daemon and no other program.
+//! The two engines for Linux, which need no root, no daemon and no other program.
 //!
-//! No one mechanism is enough, so it uses three:
+//! - **With namespaces**, mounts give the layout, the network has only a loopback, and the process
+//!   tree dies with its first process. Landlock stops what mounts let through: writing a FIFO
+//!   outside, connecting to a Unix socket outside, and signalling our own process group.
+//! - **Without them**, Landlock has the layout as a list of what is open, and the first process
+//!   ends the others itself.
 //!
-//! - **Namespaces** give read-only mounts with holes and masks, a network with only a loopback,
-//!   and a process tree that dies with its first process.
-//! - **Landlock** stops what mounts let through: writing a FIFO outside, connecting to a Unix
-//!   socket outside, and signalling our own process group.
-//! - **Seccomp** stops typing into the terminal, and stands in for what an older Landlock lacks.
+//! Under both, seccomp refuses a few calls, and has [`calls`] judge those that the kernel cannot.
 //!
-//! The supervisor forks `init` into the namespaces. That builds the sandbox around itself, starts the
-//! command, and waits for it.
+//! The supervisor forks `init`. That builds the sandbox around itself, starts the command, and
+//! waits for it.
 
+mod calls;
 mod init;
 mod kernel;
 mod landlock;
 mod mounts;
 mod overlay;
+mod remount;
 mod seccomp;
 
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -24,7 +26,7 @@ use std::process::ExitStatus;
 use hf_base::Result;
 use hf_os::confine::fork_into_namespaces;
 use rustix::io::retry_on_intr;
-use rustix::process::{self as sys, Pid, Signal, WaitOptions};
+use rustix::process::{self as sys, Pid, PidfdFlags, Signal, WaitOptions};
 
 use crate::engine::{EngineSetup, SandboxedProcess, cannot};
 use crate::flags::Network;
@@ -42,7 +44,7 @@ pub struct Native {
     init: Option<Pid>,
     /// The command's process.
     process: Option<OwnedFd>,
-    _temporary: Option<tempfile::TempDir>,
+    has_namespaces: bool,
 }
 
 /// Builds the sandbox and starts the command.
@@ -55,21 +57,20 @@ pub fn start(
     let own_network = if start.layout.network == Network::Proxy { libc::CLONE_NEWNET } else { 0 };
     let own = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
     let namespaces = if kernel.has_namespaces() { own | own_network } else { 0 };
-    let folder =
-        (namespaces == 0).then(|| tempfile::Builder::new().prefix("hf-partial-").tempdir());
-    let folder = folder.transpose().map_err(cannot("make a temporary folder"))?;
-    let temporary = folder.as_ref().map(|it| it.path());
     let (layout, command, owner) = (start.layout, start.command, (sys::geteuid(), sys::getegid()));
+    let supervisor =
+        sys::pidfd_open(sys::getpid(), PidfdFlags::empty()).map_err(cannot("open a pidfd"))?;
     let mut link = Some(link);
     let forked = fork_into_namespaces(namespaces, || {
         // With a copy of our end, init would never see it close.
         drop(link.take());
-        Init { layout, command, kernel, link: &theirs, owner, temporary }.run()
+        // Its threads last as long as it does.
+        let (layout, link) = (Box::leak(Box::new(layout.clone())), Box::leak(Box::new(theirs)));
+        Init { layout, command, kernel, link, owner }.run(supervisor)
     });
-    drop(theirs);
     let init = Some(forked.map_err(cannot("start the sandbox's first process"))?);
     let link = link.ok_or_else(|| SupervisorMessage::unexpected(None))?;
-    let mut native = Native { link, init, process: None, _temporary: folder };
+    let mut native = Native { link, init, process: None, has_namespaces: kernel.has_namespaces() };
     loop {
         match native.link.receive_with() {
             (Some(SupervisorMessage::Proxy), Some(fd)) => {
@@ -80,7 +81,9 @@ pub fn start(
             }
             (Some(SupervisorMessage::Ready), _) => {
                 (start.reporter)(SandboxReport::Sandboxed(started.clone()));
-                if let (Some(terminal), Some(init)) = (&mut start.terminal, init) {
+                if let (Some(terminal), Some(init), true) =
+                    (&mut start.terminal, init, native.has_namespaces)
+                {
                     terminal.give_own_group(init);
                 }
                 native.link.send(&SupervisorMessage::Proceed);
@@ -89,16 +92,21 @@ pub fn start(
                 native.process = process;
                 return Ok(native);
             }
+            (Some(SupervisorMessage::Report(report)), _) => report.pass_on(start.reporter),
             (other, _) => return Err(SupervisorMessage::unexpected(other)),
         }
     }
 }
 
 impl Native {
-    /// The kernel lets init be collected only once every process of its namespace is gone.
+    /// Init can be collected only once all that was inside is gone. In a namespace the kernel sees
+    /// to that, and otherwise init does, when its link closes.
     fn end(&mut self) {
         if let Some(init) = self.init.take() {
-            let _ = sys::kill_process(init, Signal::KILL);
+            let _ = match self.has_namespaces {
+                true => sys::kill_process(init, Signal::KILL),
+                false => rustix::net::shutdown(&self.link, rustix::net::Shutdown::Both),
+            };
             let _ = retry_on_intr(|| sys::waitpid(Some(init), WaitOptions::empty()));
         }
     }

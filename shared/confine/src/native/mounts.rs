@@ -41,7 +41,7 @@ const NO_DEVICES: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NODEV;
 const STAGE: &str = "/dev";
 
 /// Makes `tree` so.
-pub fn build(tree: &Tree) -> Result<()> {
+pub fn build(tree: &Tree) -> Result<Stage> {
     // Each entry takes a descriptor for a while.
     let limit = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
@@ -50,7 +50,7 @@ pub fn build(tree: &Tree) -> Result<()> {
     built
 }
 
-fn mount_all(tree: &Tree) -> Result<()> {
+fn mount_all(tree: &Tree) -> Result<Stage> {
     let at = |path: &Path| cannot(format!("mount {}", path.display()));
     // First all that must be taken from the real tree as it is.
     let mut mounts = Vec::new();
@@ -90,7 +90,7 @@ fn mount_all(tree: &Tree) -> Result<()> {
             restrict_mounts(mount, READ_ONLY.bits().into(), false).map_err(at(path))?;
         }
     }
-    Ok(())
+    Ok(stage)
 }
 
 /// The mount for an entry that shows something from the disk, not yet attached.
@@ -206,7 +206,7 @@ fn attach_dev(dev: &OwnedFd, devices: &[(&str, OwnedFd)]) -> io::Result<()> {
 }
 
 /// The tmpfs that holds all that the sandbox makes.
-struct Stage(OwnedFd);
+pub struct Stage(OwnedFd);
 
 impl Stage {
     fn new() -> io::Result<Self> {
@@ -225,6 +225,14 @@ impl Stage {
 
     fn make_file(&self, name: &str) -> io::Result<()> {
         Ok(sys::mknodat(&self.0, name, FileType::RegularFile, Mode::empty(), 0)?)
+    }
+
+    /// Hides `path`, or makes what is there now read-only.
+    pub fn close(&self, path: &Path, access: Access) -> io::Result<()> {
+        match access {
+            Access::Hidden => self.hide(path),
+            _ => attach(&restrict(copy(locate(path)?)?, READ_ONLY | NO_DEVICES)?, path),
+        }
     }
 
     /// Covers `path` with something that has no permissions, so that opening it fails.
