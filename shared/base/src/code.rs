@@ -39,6 +39,7 @@ codes! {
     CheckFailed = "check_failed": "A check or a schema does not hold.",
     ChildFailed = "child_failed": "A server answered everything, and then ended badly.",
     CommandFailed = "command_failed": "COMMAND ended with a status other than 0.",
+    Conflict = "conflict": "The workspace has changed where a private copy has, so nothing was applied.",
     CutShort = "cut_short": "The input ends inside a record.",
     Denied = "denied": "A policy or a hard stop refused a call.",
     EmptyInput = "empty_input": "There was no input.",
