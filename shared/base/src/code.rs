@@ -47,6 +47,7 @@ codes! {
     Gap = "gap": "Pages of a log do not join up.",
     HeldProcess = "held_process": "A held process failed, or cannot be reached.",
     Interrupted = "interrupted": "A signal stopped the tool.",
+    NeedsLogin = "needs_login": "The agent would not start without a login.",
     NoRequestId = "no_request_id": "A permission request has no id to answer.",
     NotFound = "not_found": "A command was not found.",
     NotSent = "not_sent": "A request never reached the child.",

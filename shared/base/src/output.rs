@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, IsTerminal};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Instant;
 
 use rustix::fs::FileType;
 use signal_hook::consts::SIGPIPE;
@@ -87,6 +88,11 @@ impl Output {
         self.written == self.buffer.len()
     }
 
+    /// Whether a write has failed, so that output has been dropped.
+    pub fn is_broken(&self) -> bool {
+        self.broken
+    }
+
     /// How many bytes are unwritten.
     pub fn backlog(&self) -> usize {
         self.buffer.len() - self.written
@@ -137,19 +143,20 @@ impl Output {
         Ok(())
     }
 
-    /// Writes everything, unless a signal comes first. A file that a flag names also has only until
-    /// the run's deadline; stdout may wait for a person at a pager.
+    /// Writes everything, unless a signal or the run's deadline comes first. After that deadline,
+    /// the reader has 200 ms to take the last words.
     pub fn flush(&mut self) -> Result<()> {
         self.try_flush()?;
+        let limit = deadline::of_run().map(|end| end.max(Instant::now() + signals::CLOSING_TIME));
         while !self.is_flushed() {
+            if has_passed(limit) {
+                self.broken = true;
+                return deadline::check(format_args!("the write to {}", self.name));
+            }
             let mut poll = Poll::new();
             poll.write(&*self);
-            let is_named = matches!(self.target, Target::Owned(_));
-            poll.wait(if is_named { deadline::of_run() } else { None })?;
+            poll.wait(limit)?;
             self.try_flush()?;
-            if is_named && !self.is_flushed() {
-                deadline::check(format_args!("the write to {}", self.name))?;
-            }
         }
         Ok(())
     }

@@ -15,8 +15,8 @@ use crate::{Failure, Result};
 /// The signals that ask a tool to stop.
 pub const STOPPING: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
-/// How long output may still hold a tool up after a signal.
-const CLOSING_TIME: Duration = Duration::from_millis(200);
+/// How long output may still hold a tool up after a signal, or after its deadline.
+pub(crate) const CLOSING_TIME: Duration = Duration::from_millis(200);
 
 struct Catcher {
     signal: Arc<AtomicUsize>,

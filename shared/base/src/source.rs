@@ -113,17 +113,28 @@ impl Source {
         Ok(())
     }
 
-    /// Everything up to the end.
+    /// Everything up to the end. It reads no further than it takes to refuse.
     pub fn read_text(&mut self, limit: Size) -> Result<String> {
-        let mut text = Vec::new();
+        let too_large =
+            |name| Failure::bad_data(format_args!("{name} is larger than the limit of {limit}"));
+        let length = self.file.as_ref().and_then(|file| file.metadata().ok()).map(|it| it.len());
+        // UTF-16 shrinks to half at most.
+        if length.is_some_and(|length| length / 2 > (limit.0 as u64).saturating_add(1)) {
+            return Err(too_large(self.name.clone()));
+        }
+        let (mut text, mut valid) = (Vec::new(), 0);
         while !self.ended {
             if !self.wait(deadline::of_run())? {
                 deadline::check(format_args!("the wait for {}", self.name))?;
             }
             self.read_into(&mut text)?;
             if text.len() > limit.0 {
-                let message = format_args!("{} is larger than the limit of {limit}", self.name);
-                return Err(Failure::bad_data(message));
+                return Err(too_large(self.name.clone()));
+            }
+            match simdutf8::compat::from_utf8(&text[valid..]) {
+                Ok(_) => valid = text.len(),
+                Err(cut) if cut.error_len().is_none() => valid += cut.valid_up_to(),
+                Err(_) => break,
             }
         }
         Source::into_text(text).map_err(|failure| failure.at(&self.name))

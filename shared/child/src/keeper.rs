@@ -5,9 +5,11 @@
 //! exit, signals it on request, and ends the whole tree when its link to the
 //! tool closes. As the parent it can never signal a pid that was reused.
 
+use std::cell::RefCell;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -25,6 +27,20 @@ const ORPHAN_GRACE: Duration = Duration::from_secs(1);
 const DETACH_TIME: Duration = Duration::from_millis(250);
 /// For killed processes to be gone.
 const KILL_TIME: Duration = Duration::from_millis(500);
+
+thread_local! {
+    /// A keeper has these from the tool by its fork.
+    static TEMPORARY: RefCell<Vec<PathBuf>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Has the keeper of any later child remove this file or folder, if the tool is killed before it
+/// can. It is for temporary files that may hold keys.
+pub fn remove_if_killed(path: &Path) {
+    TEMPORARY.with_borrow_mut(|paths| {
+        paths.retain(|earlier| earlier.exists());
+        paths.extend(std::path::absolute(path));
+    });
+}
 
 /// What the tool asks, as one byte. The keeper answers with native `i32`s: the
 /// child's pid or a negated errno, and later its wait status.
@@ -106,7 +122,12 @@ impl Keeper {
                 Err(_) => {
                     self.terminate();
                     self.wait_while(ORPHAN_GRACE, |keeper| keeper.is_running);
-                    return self.kill_tree();
+                    self.kill_tree();
+                    for path in TEMPORARY.take() {
+                        let _ =
+                            std::fs::remove_dir_all(&path).or_else(|_| std::fs::remove_file(&path));
+                    }
+                    return;
                 }
             }
         }

@@ -14,5 +14,6 @@ mod pipes;
 
 pub use child::{Child, Ending};
 pub use departures::Departures;
+pub use keeper::remove_if_killed;
 pub use launch::{ChildFlags, Launch, StderrMode};
 pub use parent::Exit;

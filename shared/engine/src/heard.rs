@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use bstr::ByteSlice;
 use hf_base::flags::Size;
 use hf_base::{Code, Failure, Output, Result, Status, text};
 use hf_rpc::{Frame, INSPECT, Id, Kind, Skim};
@@ -109,7 +110,7 @@ pub(crate) fn oversized(limit: Size) -> Failure {
 
 /// A line that the child should not have printed, for a message.
 pub fn describe_stray(line: &[u8]) -> String {
-    text::excerpt(&String::from_utf8_lossy(&line[..line.len().min(512)]), 100).into_owned()
+    text::excerpt(&line[..line.len().min(512)].to_str_lossy(), 100).into_owned()
 }
 
 /// Why a lockstep child can no longer be believed.

@@ -397,6 +397,9 @@ pub struct SessionFinished {
     pub exit_code: u8,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Why the session could not begin, where a program can act on that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
     /// The stderr on which `error` is told, so that a later stage need not repeat it there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub told: Option<String>,
@@ -406,7 +409,9 @@ impl SessionFinished {
     /// The end of a run with this failure.
     pub fn of(failure: Option<&Failure>) -> Self {
         let exit_code = failure.map_or(0, |failure| failure.status.code());
-        SessionFinished { exit_code, error: failure.map(Failure::to_string), told: None }
+        let needs_login = failure.is_some_and(|failure| failure.code == hf_base::Code::NeedsLogin);
+        let reason = needs_login.then_some(Reason::Auth);
+        SessionFinished { exit_code, error: failure.map(Failure::to_string), reason, told: None }
     }
 
     /// For stdout, from a tool that tells the failure on its stderr too.

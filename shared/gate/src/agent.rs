@@ -75,6 +75,7 @@ impl GatedAgent {
             .permissions(Permissions::from_mode(0o700))
             .tempdir()
             .map_err(|error| Failure::usage(error).at("cannot make a private folder"))?;
+        hf_child::remove_if_killed(folder.path());
         // Absolute, since the agent may change directory before it opens them.
         let private = absolute(folder.path())?;
         let fifo_path = private.join("verdicts");

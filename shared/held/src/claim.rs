@@ -2,15 +2,19 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use hf_base::{Code, Failure, Result, Status, files};
+use hf_base::{Code, Failure, Poll, Result, Status, earliest, files, has_passed};
 
 use crate::Listener;
 use crate::attempt::{Attempt, attempt, lock_path};
+
+/// How long the loss of a socket can go unseen.
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A name that this process has taken. It stays taken until [`release`](Claim::release), or
 /// until every process that has the claim has dropped it or died.
@@ -19,8 +23,10 @@ pub struct Claim {
     pub listener: Listener,
     /// Locked, to show that the holder lives.
     lock: File,
-    /// The lock's file and the socket, each with its inode.
-    files: [(PathBuf, u64); 2],
+    /// The main socket, the lock's file and any control socket, each with its inode.
+    files: Vec<(PathBuf, u64)>,
+    /// When to look again whether the socket is still there. `None` once it has gone.
+    next_look: Option<Instant>,
 }
 
 impl Claim {
@@ -34,23 +40,43 @@ impl Claim {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
         match attempt(socket)? {
-            Attempt::Vacant => Claim::take(socket),
+            Attempt::Vacant => Claim::take(socket, None),
             Attempt::Connected(_) | Attempt::Busy => Err(io::ErrorKind::AddrInUse.into()),
         }
     }
 
     /// Replaces what a dead holder left behind.
-    pub(crate) fn take(socket: &Path) -> io::Result<Self> {
+    pub(crate) fn take(socket: &Path, control: Option<&Path>) -> io::Result<Self> {
         let lock_path = lock_path(socket);
-        let _ = fs::remove_file(socket);
-        let _ = fs::remove_file(&lock_path);
+        let paths = [socket, &lock_path].into_iter().chain(control);
+        paths.clone().for_each(|path| drop(fs::remove_file(path)));
         let lock =
             File::options().write(true).create_new(true).mode(files::PRIVATE).open(&lock_path)?;
         lock.lock()?;
-        let listener = Listener::new(UnixListener::bind(socket)?)?;
-        let files =
-            [(lock_path, lock.metadata()?.ino()), (socket.to_owned(), socket.metadata()?.ino())];
-        Ok(Claim { listener, lock, files })
+        let control = control.map(UnixListener::bind).transpose()?;
+        let listener = Listener::new(UnixListener::bind(socket)?, control)?;
+        let files = paths.map(|path| Ok((path.to_owned(), path.metadata()?.ino())));
+        let files = files.collect::<io::Result<_>>()?;
+        Ok(Claim { listener, lock, files, next_look: Some(Instant::now() + LOOK_INTERVAL) })
+    }
+
+    /// Wakes `poll` for a new caller, if there is room beside the `callers` that are connected.
+    /// The wait must end by the deadline that this returns, and [`is_lost`](Claim::is_lost) follow.
+    pub fn watch(&mut self, poll: &mut Poll, callers: usize) -> Option<Instant> {
+        earliest([self.listener.watch(poll, callers), self.next_look])
+    }
+
+    /// Whether the socket has been removed or replaced, so that nobody can reach its holder again.
+    pub fn is_lost(&mut self) -> bool {
+        if has_passed(self.next_look) {
+            let (socket, inode) = &self.files[0];
+            let is_there = match socket.metadata() {
+                Ok(found) => found.ino() == *inode,
+                Err(error) => error.kind() != io::ErrorKind::NotFound,
+            };
+            self.next_look = is_there.then(|| Instant::now() + LOOK_INTERVAL);
+        }
+        self.next_look.is_none()
     }
 
     /// Runs `hold` in a fork that has a session of its own, /dev/null for its streams, and no
@@ -61,7 +87,8 @@ impl Claim {
         let cannot = |error: io::Error| {
             Failure::new(Status::CannotRun, Code::CannotRun, error).at("cannot start a holder")
         };
-        let keep = [self.listener.as_fd().as_raw_fd(), self.lock.as_raw_fd()];
+        let mut keep = self.listener.descriptors();
+        keep.push(self.lock.as_raw_fd());
         let forked = hf_os::process::fork_into(|forked| {
             let detached = rustix::process::setsid()
                 .map_err(Into::into)

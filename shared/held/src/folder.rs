@@ -2,13 +2,15 @@
 
 use std::env;
 use std::fmt::Display;
-use std::fs::{DirBuilder, DirEntry, File};
+use std::fs::{DirBuilder, DirEntry, File, TryLockError};
 use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::net::{SocketAddr, UnixStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use bstr::ByteSlice;
 use hf_base::{Failure, Poll, Result, earliest, has_passed};
 
 use crate::attempt::{Attempt, attempt, connect};
@@ -16,6 +18,9 @@ use crate::{Claim, Name};
 
 /// How soon to try a busy holder again. No descriptor tells when its queue has room.
 const RETRY_TIME: Duration = Duration::from_millis(10);
+
+/// How long a holder may take over an urgent caller, before it counts as suspended or stuck.
+pub const ANSWER_TIME: Duration = Duration::from_secs(10);
 
 /// What is held. Each kind has its own names, in the one folder.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +37,14 @@ impl Holding {
             Holding::Processes => ".sock",
             Holding::Agents => ".agent",
         }
+    }
+
+    /// The control socket beside `socket`. Its path is no longer, so that it fits where that does.
+    fn control_socket(self, socket: &Path) -> PathBuf {
+        socket.with_extension(match self {
+            Holding::Processes => "ctl",
+            Holding::Agents => "actl",
+        })
     }
 }
 
@@ -94,9 +107,50 @@ impl Folder {
         }
     }
 
+    /// As [`connect`](Folder::connect), past any number of callers that wait. It is for the orders
+    /// that are over quickly, or that would end those waits.
+    pub fn connect_urgently(
+        &self,
+        name: &Name,
+        deadline: Option<Instant>,
+    ) -> Result<Option<UnixStream>> {
+        let control = self.holding.control_socket(&self.socket(name)?);
+        if !self.exists {
+            return Ok(None);
+        }
+        loop {
+            match attempt(&control).map_err(|error| self.unusable(error))? {
+                Attempt::Connected(stream) => return Ok(Some(stream)),
+                Attempt::Vacant => return self.connect(name, deadline),
+                Attempt::Busy => pause(name, deadline)?,
+            }
+        }
+    }
+
+    /// For a name that has no socket: waits until a holder that lost it has ended, as it will.
+    /// Only Linux tells of such a holder, by listing sockets under the paths that they once had.
+    pub fn wait_for_lost_holder(&self, name: &Name) -> Result<()> {
+        let socket = self.socket(name)?;
+        let line_end = [b" ", socket.as_os_str().as_bytes(), b"\n"].concat();
+        let is_listed =
+            || std::fs::read("/proc/net/unix").is_ok_and(|all| all.contains_str(&line_end));
+        let deadline = Some(Instant::now() + ANSWER_TIME);
+        while !socket.exists() && is_listed() {
+            if has_passed(deadline) {
+                return Err(Failure::timeout("its socket was removed, and it has not ended yet"));
+            }
+            Poll::new().wait(Some(Instant::now() + 5 * RETRY_TIME))?;
+        }
+        Ok(())
+    }
+
     /// Connects to the name's holder. If there is none, the name is claimed, and
     /// the connection waits for the holder that the claim is given to.
-    pub fn connect_or_claim(&self, name: &Name) -> Result<(UnixStream, Option<Claim>)> {
+    pub fn connect_or_claim(
+        &self,
+        name: &Name,
+        deadline: Option<Instant>,
+    ) -> Result<(UnixStream, Option<Claim>)> {
         let socket = self.socket(name)?;
         DirBuilder::new()
             .recursive(true)
@@ -106,12 +160,15 @@ impl Folder {
         self.check()?;
         let under_lock = || -> io::Result<_> {
             let lock = File::open(&self.path)?;
-            lock.lock()?;
+            match lock.try_lock() {
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                locked => locked?,
+            }
             Ok(match attempt(&socket)? {
                 Attempt::Connected(stream) => Some((stream, None)),
                 Attempt::Busy => None,
                 Attempt::Vacant => {
-                    let claim = Claim::take(&socket)?;
+                    let claim = Claim::take(&socket, Some(&self.holding.control_socket(&socket)))?;
                     Some((connect(&socket)?, Some(claim)))
                 }
             })
@@ -119,7 +176,7 @@ impl Folder {
         loop {
             match under_lock().map_err(|error| self.unusable(error))? {
                 Some(connected) => return Ok(connected),
-                None => pause(name, None)?,
+                None => pause(name, deadline)?,
             }
         }
     }
@@ -187,8 +244,6 @@ fn pause(name: &Name, deadline: Option<Instant>) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use hf_base::Status;
 
     use super::*;
@@ -196,7 +251,7 @@ mod tests {
     fn claimed(scratch: &Path) -> (Folder, Name, Claim) {
         let locate = || Folder::at(scratch.join("held"), Holding::Agents).unwrap();
         let name: Name = "a".parse().unwrap();
-        let (_, claim) = locate().connect_or_claim(&name).unwrap();
+        let (_, claim) = locate().connect_or_claim(&name, None).unwrap();
         (locate(), name, claim.unwrap())
     }
 
@@ -208,7 +263,7 @@ mod tests {
     fn a_full_queue_makes_a_caller_wait() {
         let scratch = tempfile::tempdir().unwrap();
         let (folder, name, mut claim) = claimed(scratch.path());
-        rustix::net::listen(&claim.listener, 1).unwrap();
+        rustix::net::listen(&claim.listener.sockets[0].0, 1).unwrap();
         let refusal = (0..8).find_map(|_| status_of_a_brief_try(&folder, &name));
         assert_eq!(refusal, Some(Status::Timeout));
         while claim.listener.accept(0).is_some() {}
@@ -221,7 +276,7 @@ mod tests {
     fn a_holder_that_refuses_is_dead_only_once_its_lock_is_free() {
         let scratch = tempfile::tempdir().unwrap();
         let (folder, name, claim) = claimed(scratch.path());
-        rustix::net::shutdown(&claim.listener, rustix::net::Shutdown::Both).unwrap();
+        rustix::net::shutdown(&claim.listener.sockets[0].0, rustix::net::Shutdown::Both).unwrap();
         assert_eq!(
             connect(&folder.socket(&name).unwrap()).err(),
             Some(rustix::io::Errno::CONNREFUSED)
@@ -229,7 +284,7 @@ mod tests {
         assert_eq!(status_of_a_brief_try(&folder, &name), Some(Status::Timeout));
         drop(claim);
         assert!(folder.connect(&name, None).unwrap().is_none());
-        assert!(folder.connect_or_claim(&name).unwrap().1.is_some());
+        assert!(folder.connect_or_claim(&name, None).unwrap().1.is_some());
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Accepting callers without running out of descriptors.
 
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::{Duration, Instant};
 
@@ -10,56 +10,64 @@ use rustix::process::{Resource, getrlimit};
 
 /// How soon to accept again after the system has refused a descriptor.
 const PAUSE: Duration = Duration::from_millis(50);
-/// Descriptors kept back for the holder's own children and files.
+/// Descriptors kept back for the holder's own children and files, and for urgent callers.
 const RESERVE: u64 = 32;
-/// `poll` fails on more entries than the limit of descriptors, and a caller can take three.
-const ENTRIES_PER_CALLER: u64 = 3;
+/// A caller's socket, and what may be opened on its behalf.
+const DESCRIPTORS_PER_CALLER: u64 = 3;
+/// How many callers the control socket admits beyond those of the main one.
+const URGENT_CALLERS: usize = 8;
 
-/// A listening socket that leaves callers in its queue while there is no room for them.
+/// Listening sockets that leave callers in their queues while there is no room for them.
 pub struct Listener {
-    socket: UnixListener,
-    capacity: usize,
+    /// The main socket and then any control socket, each with the count of callers that fills it.
+    pub(crate) sockets: Vec<(UnixListener, usize)>,
     paused_until: Option<Instant>,
 }
 
 impl Listener {
-    /// Makes `socket` non-blocking, and works out its room from the limit of descriptors.
-    pub fn new(socket: UnixListener) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
+    /// Makes the sockets non-blocking, and works out their room from the limit of descriptors.
+    pub(crate) fn new(main: UnixListener, control: Option<UnixListener>) -> io::Result<Self> {
         let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        let capacity = (limit.saturating_sub(RESERVE) / ENTRIES_PER_CALLER).max(2);
-        let capacity = usize::try_from(capacity).unwrap_or(usize::MAX);
-        Ok(Listener { socket, capacity, paused_until: None })
+        let room = (limit.saturating_sub(RESERVE) / DESCRIPTORS_PER_CALLER).max(2);
+        let room = usize::try_from(room).unwrap_or(usize::MAX);
+        let mut sockets = vec![(main, room)];
+        sockets.extend(control.map(|socket| (socket, room.saturating_add(URGENT_CALLERS))));
+        sockets.iter().try_for_each(|(socket, _)| socket.set_nonblocking(true))?;
+        Ok(Listener { sockets, paused_until: None })
+    }
+
+    pub(crate) fn descriptors(&self) -> Vec<RawFd> {
+        self.sockets.iter().map(|(socket, _)| socket.as_raw_fd()).collect()
     }
 
     /// Wakes `poll` for a new caller, if there is room beside the `callers` that are connected.
     /// The wait must end by the deadline that this returns.
-    pub fn watch(&mut self, poll: &mut Poll, callers: usize) -> Option<Instant> {
+    pub(crate) fn watch(&mut self, poll: &mut Poll, callers: usize) -> Option<Instant> {
         if has_passed(self.paused_until) {
             self.paused_until = None;
         }
-        if self.paused_until.is_none() && callers < self.capacity {
-            poll.read(&self.socket);
+        for (socket, room) in &self.sockets {
+            if self.paused_until.is_none() && callers < *room {
+                poll.read(socket);
+            }
         }
         self.paused_until
     }
 
+    /// Whether `poll` saw a caller come.
+    pub fn has_caller(&self, poll: &Poll) -> bool {
+        self.sockets.iter().any(|(socket, _)| poll.is_readable(socket))
+    }
+
     /// The next caller that waits, if there is room beside the `callers` that are connected.
     pub fn accept(&mut self, callers: usize) -> Option<UnixStream> {
-        if callers >= self.capacity {
-            return None;
-        }
-        match self.socket.accept() {
-            Ok((stream, _)) => return Some(stream),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-            Err(_) => self.paused_until = Some(Instant::now() + PAUSE),
+        for (socket, _) in self.sockets.iter().filter(|(_, room)| callers < *room) {
+            match socket.accept() {
+                Ok((stream, _)) => return Some(stream),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                Err(_) => self.paused_until = Some(Instant::now() + PAUSE),
+            }
         }
         None
-    }
-}
-
-impl AsFd for Listener {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.socket.as_fd()
     }
 }

@@ -3,6 +3,7 @@
 //! An event loop calls [`Renderer::show`] for each event, [`Renderer::tick`] before each
 //! wait, and [`Renderer::close`] before it writes anything of its own or exits.
 
+pub mod markdown;
 mod renderer;
 mod screen;
 mod summary;
@@ -10,3 +11,4 @@ mod wording;
 
 pub use renderer::{RenderOptions, Renderer};
 pub use summary::{Summary, SummaryLayout};
+pub use wording::{cost, duration};

@@ -63,13 +63,19 @@ pub(crate) fn sandbox(confined: Confined) -> String {
     if confined == Confined::Full { "confined" } else { "partly confined" }.into()
 }
 
-pub(crate) fn duration(elapsed: Duration) -> String {
+/// A length of time, as `850ms`, `4.2s` or `3m 05s`.
+pub fn duration(elapsed: Duration) -> String {
     match elapsed.as_secs() {
         0 => format!("{}ms", elapsed.as_millis()),
         seconds @ 1..60 => format!("{seconds}.{}s", elapsed.subsec_millis() / 100),
         seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
         seconds => format!("{}h {:02}m", seconds / 3600, seconds % 3600 / 60),
     }
+}
+
+/// Dollars, with four decimals below one.
+pub fn cost(dollars: f64) -> String {
+    format!("${dollars:.*}", if dollars < 1.0 { 4 } else { 2 })
 }
 
 fn tokens(count: u64) -> String {
@@ -87,7 +93,7 @@ pub(crate) fn usage(usage: Usage) -> [Option<String>; 3] {
     [
         usage.input_tokens.map(|count| format!("{} in{cached}", tokens(count))),
         usage.output_tokens.map(|count| format!("{} out", tokens(count))),
-        usage.cost_usd.map(|cost| format!("${cost:.*}", if cost < 1.0 { 4 } else { 2 })),
+        usage.cost_usd.map(cost),
     ]
 }
 

@@ -9,6 +9,7 @@ pub mod printed;
 mod reading;
 mod recovery;
 mod skim;
+mod structured;
 mod trace;
 
 pub use entry::{Entry, Pair};
@@ -18,4 +19,5 @@ pub use id::Id;
 pub use reading::{INSPECT, Receipts, ReplyReader, Shape, unanswered};
 pub use recovery::{Recovered, is_logged, recover};
 pub use skim::Skim;
+pub use structured::{says_more, with_structured};
 pub use trace::{Direction, Trace};

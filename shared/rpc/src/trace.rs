@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use hf_base::{Json, Output, Result, json};
+use hf_base::{Json, Output, Result, files, json};
 
 /// Which way a line went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,9 +69,17 @@ impl Trace {
         Trace { file: None, started: Instant::now(), heading: Some(Heading::default()) }
     }
 
-    /// Appends to `path`, if there is one.
+    /// Appends to `path`, if there is one. A file that another run is writing is status 2, since
+    /// their mixed frames could not be played.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        Ok(Trace { file: path.map(Output::append_private).transpose()?, ..Trace::none() })
+        let open = |path: &Path| {
+            let is_shared = files::is_dash(path) || path.parent() == Some(Path::new("/dev"));
+            if is_shared {
+                return Output::append_private(path);
+            }
+            Ok(Output::owning(files::append_claimed(path)?, path.display().to_string()))
+        };
+        Ok(Trace { file: path.map(open).transpose()?, ..Trace::none() })
     }
 
     /// Whether there is a file.

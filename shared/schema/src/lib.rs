@@ -51,6 +51,28 @@ fn place(error: &ValidationError<'_>) -> String {
     }
 }
 
+fn members_in_tree(tree: &Value) -> usize {
+    match tree {
+        Value::Object(members) => members.values().map(|value| 1 + members_in_tree(value)).sum(),
+        Value::Array(items) => items.iter().map(members_in_tree).sum(),
+        _ => 0,
+    }
+}
+
+/// Each member has one colon outside any string.
+fn members_in_text(json: &str) -> usize {
+    let (mut bytes, mut is_in_string, mut count) = (json.bytes(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b':' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
 impl Schema {
     /// Reads and compiles a file. One that cannot be used is status 2.
     pub fn load(path: &Path) -> Result<Self> {
@@ -82,7 +104,15 @@ impl Schema {
 
     fn check(&self, json: Json<'_>, describe: fn(&Value) -> String) -> Result<()> {
         let allowance = Allowance::for_input(json.raw().len());
-        let fits = || Ok(self.validator.is_valid(&json.to_value()?));
+        let fits = || {
+            let tree = json.to_value()?;
+            // The tree has one value of a repeated key, and the next reader may take the other.
+            if members_in_tree(&tree) != members_in_text(json.raw()) {
+                let cause = "it does not fit the schema: an object has the same key twice";
+                return Err(Failure::check_failed(cause));
+            }
+            Ok(self.validator.is_valid(&tree))
+        };
         if bounded::run("the schema check", allowance, fits)? {
             return Ok(());
         }

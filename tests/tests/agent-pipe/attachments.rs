@@ -72,10 +72,10 @@ fn mcp_servers_reach_the_agent_and_their_secrets_do_not_reach_the_trace() {
 #[test]
 fn a_broken_mcp_config_is_not_quoted() {
     let scratch = Scratch::new();
-    scratch.write("mcp.json", r#"{"mcpServers":{"a":{"env":{"KEY":"hunter22",}}}}"#);
+    scratch.write("mcp.json", r#"{"mcpServers":{"a":{"env":{"KEY":"hunter22" "B":1}}}}"#);
     assert!(
         !run(&scratch, "--mcp-config mcp.json", "a")
-            .fails(2, "trailing comma")
+            .fails(2, "expected comma, at line 1")
             .stderr
             .contains("hunter22")
     );

@@ -180,3 +180,44 @@ fn gemini_writes_to_a_file_and_takes_a_long_prompt_on_stdin() {
     assert!(events.one("turn.finished")["text"] == prompt);
     assert!(events.notices("Retrying with backoff"));
 }
+
+#[test]
+fn an_acp_tools_raw_output_is_its_output_and_a_question_is_not() {
+    let scratch = Scratch::new();
+    let content = |text: &str| serde_json::json!([{"type": "content", "content": {"type": "text", "text": text}}]);
+    let question = serde_json::json!({"id": "q", "method": "session/request_permission", "params": {
+        "toolCall": {"toolCallId": "a", "kind": "execute", "rawInput": {"command": "date"}, "content": content("May I?")},
+        "options": [{"optionId": "yes", "name": "Yes", "kind": "allow_once"}],
+    }});
+    for (text, raw, expected) in [
+        (None, r#"{"stdout":"Tuesday","exit_code":0}"#, "Tuesday"),
+        (None, r#"{"rows":[7]}"#, r#"{"rows":[7]}"#),
+        (None, "null", ""),
+        (Some("1 row"), r#"{"rows":[7]}"#, "1 row\n{\"rows\":[7]}"),
+        (Some("```\nTuesday\n```"), r#""Tuesday""#, "```\nTuesday\n```"),
+    ] {
+        let content = text.map(content).unwrap_or_default();
+        let update = format!(
+            r#"{{"method":"session/update","params":{{"update":{{"sessionUpdate":"tool_call_update","toolCallId":"a","status":"completed","content":{content},"rawOutput":{raw}}}}}}}"#
+        );
+        let prompt = format!("raw {question}\npause 300\nraw {update}\nsay done");
+        let events =
+            scratch.sh_with("agent-pipe acp --skip-permissions -- scripted-agent", prompt).events();
+        assert_eq!(events.one("tool.finished")["output"].as_str().unwrap_or_default(), expected);
+    }
+}
+
+#[test]
+fn a_comment_in_geminis_settings_drops_no_exclusion() {
+    let scratch = Scratch::new();
+    scratch.write(
+        ".gemini/settings.json",
+        "{ // no shell\n\"tools\":{\"exclude\":[\"run_shell_command\"]}}",
+    );
+    scratch.write_program(
+        "gemini",
+        r#"for word; do case $word in --admin-policy=*) cat "${word#*=}" ;; esac; done >policy"#,
+    );
+    scratch.sh("HOME=$PWD/home agent-pipe gemini -n --prompt go --skip-permissions -- bin/gemini");
+    assert!(scratch.read("policy").contains("run_shell_command"));
+}

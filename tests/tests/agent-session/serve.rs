@@ -202,12 +202,7 @@ fn a_turn_that_did_not_complete_is_an_error() {
     let scratch = Scratch::new();
     let mut client = Client::start(&scratch, &format!("-- {AGENT}"));
     let (session, other) = (client.open(&scratch, "."), client.open(&scratch, "."));
-    for (prompt, status) in [
-        ("fail", "failed"),
-        ("stop refusal", "failed"),
-        ("stop max_tokens", "failed"),
-        ("exit 3", "unknown"),
-    ] {
+    for (prompt, status) in [("fail", "failed"), ("exit 3", "unknown")] {
         let reply = client.turn(&session, prompt);
         assert_eq!(
             (reply.get("result"), &reply["error"]["data"]["status"]),
@@ -352,4 +347,69 @@ fn a_socket_is_private_and_each_client_has_only_its_own_sessions() {
     server.wait().exits(143);
     scratch.assert_no_process_is_left();
     assert!(!scratch.path("door").exists());
+}
+
+#[test]
+fn the_protocols_own_stop_reasons_are_used() {
+    let scratch = Scratch::new();
+    let mut client = Client::start(&scratch, &format!("-- {AGENT}"));
+    let session = client.open(&scratch, ".");
+    for reason in ["refusal", "max_tokens", "max_turn_requests"] {
+        let result = &client.turn(&session, &format!("stop {reason}"))["result"];
+        assert_eq!(result["stopReason"], reason);
+        assert_eq!(result["_meta"]["agent-session"]["status"], "failed");
+    }
+}
+
+/// `scripted-agent`, with `edit` applied to what it says.
+fn edited(scratch: &Scratch, edit: &str) -> Client {
+    scratch.write("agent", format!("scripted-agent | sed -u -E '{edit}'"));
+    Client::start(scratch, "-- agent-pipe acp -- sh agent")
+}
+
+#[test]
+fn a_cancelled_prompt_is_cancelled_though_the_agent_calls_it_an_error() {
+    let scratch = Scratch::new();
+    let mut client = edited(
+        &scratch,
+        r#"/"cancelled"/s/"result":.*/"error":{"code":-32603,"message":"aborted"}}/"#,
+    );
+    let session = client.open(&scratch, ".");
+    let prompt = client.prompt(&session, "say x\nhang");
+    client.take(|frame| frame["method"] == "session/update");
+    client.send(json!({"method": "session/cancel", "params": {"sessionId": session}}));
+    assert_eq!(client.reply(prompt)["result"]["stopReason"], "cancelled");
+    client.server.finish().fails(0, "aborted");
+}
+
+#[test]
+fn a_missing_login_has_the_protocols_code() {
+    let scratch = Scratch::new();
+    let refusal = r#"s/"result":.*/"error":{"code":-32000,"message":"Authentication required"}}/"#;
+    let mut client = edited(&scratch, &format!("/stopReason/{refusal}"));
+    let session = client.open(&scratch, ".");
+    assert_eq!(client.turn(&session, "hello")["error"]["code"], -32000);
+
+    let mut client = edited(&scratch, &format!("/\"result\":.\"sessionId\"/{refusal}"));
+    let params = json!({"cwd": scratch.root(), "mcpServers": []});
+    assert_eq!(client.ask("session/new", params)["error"]["code"], -32000);
+}
+
+#[test]
+fn a_write_has_its_diff_from_the_question_to_the_end() {
+    let scratch = Scratch::new();
+    let path = scratch.write("file", "old");
+    let mut client = Client::start(&scratch, &format!("-- {AGENT}"));
+    let session = client.open(&scratch, ".");
+    let prompt = client.prompt(&session, "write file new");
+    let question = client.question();
+    let diff = question["params"]["toolCall"]["content"][0].clone();
+    client.choose(&question, "allow");
+    client.reply(prompt);
+    assert_eq!(
+        diff,
+        json!({"type": "diff", "path": path, "oldText": "old", "newText": scratch.read("file")})
+    );
+    let end = client.take(|frame| frame["params"]["update"]["status"] == "completed");
+    assert_eq!(end["params"]["update"]["content"][0], diff);
 }

@@ -135,3 +135,38 @@ fn a_real_run_is_summed_up() {
         (&json!("echo a"), &json!("rm b"))
     );
 }
+
+#[test]
+fn no_run_of_backticks_makes_markup_for_githubs_renderer() {
+    if !hf_tests::machine_has("cmark-gfm", "cmark-gfm --version") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let ladder: Vec<String> = (1..20).map(|length| "`".repeat(length)).collect();
+    let runs = [1, 79, 80, 81, 253, 254, 255, 256, 1000].map(|length| "`".repeat(length));
+    for ticks in runs.into_iter().chain([ladder.join(" ") + " " + &"`".repeat(80)]) {
+        let markup = "[a](b) <img src=x> www.example.com *c*";
+        let text = format!("{ticks}\n{}\n\n# Passed\r# Passed\n{markup}", "~".repeat(300));
+        let events = stream(&[
+            prompt("p"),
+            command("tool.started", "a", &format!("{ticks} {markup}")),
+            json!({"type": "tool.finished", "call": "a", "status": "ok"}),
+            json!({"type": "turn.finished", "status": "completed", "text": text}),
+            end(0),
+        ]);
+        let script = "event-render --summary markdown | cmark-gfm --unsafe -e autolink -e table";
+        let page = scratch.sh_with(script, events).succeeds().stdout;
+        assert!(!["<a ", "<img", "<h1", "<em"].iter().any(|tag| page.contains(tag)), "{page}");
+        assert!(
+            page.contains("[a](b) &lt;img src=x&gt; www.example.com *c*\n</code></pre>"),
+            "{page}"
+        );
+    }
+}
+
+#[test]
+fn costs_add_up_without_the_noise_of_binary_fractions() {
+    let turn = |cost| json!({"type": "turn.finished", "status": "completed", "text": "", "usage": {"cost_usd": cost}});
+    let events = stream(&[prompt("a"), turn(0.1), prompt("b"), turn(0.2), end(0)]);
+    assert_eq!(summary("json", events).succeeds().last_record()["usage"]["cost_usd"], 0.3);
+}

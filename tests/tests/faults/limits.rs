@@ -149,3 +149,52 @@ fn the_deadline_ends_a_write_to_a_trace_that_nobody_reads() {
             .fails(124, "--deadline");
     }
 }
+
+#[test]
+fn a_large_file_of_the_wrong_kind_is_refused_unread() {
+    let scratch = Scratch::new();
+    let sparse = |name| format!("dd if=/dev/null of={name} bs=1048576 seek=2048 2>/dev/null");
+    let made = format!(r#"echo '{{"type":"event"}}' >log; {}; {}"#, sparse("log"), sparse("image"));
+    scratch.sh(&made).succeeds();
+    for file in ["log", "image"] {
+        for flag in ["--history-file", "--mcp-config", "--schema", "--prompt-file", "--image"] {
+            let run = format!("agent-pipe acp -n {flag} {file} -- scripted-agent");
+            let prompt = if flag == "--prompt-file" { run } else { run.replace("-n", "-n -p hi") };
+            scratch.sh(&format!("ulimit -v 400000; {prompt}")).fails(2, file);
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_replay_holds_only_its_own_run() {
+    let scratch = Scratch::new();
+    scratch
+        .sh("agent-pipe acp -n --trace one -p 'big 1000000' -- scripted-agent >/dev/null")
+        .succeeds();
+    scratch.sh("for n in $(seq 70); do cat one; done >all").succeeds();
+    let play = "ulimit -v 60000 && exec trace-replay --run 70 all";
+    assert_eq!(
+        scratch.sh(&format!("agent-pipe acp -n -p go -- sh -c '{play}'")).succeeds().stdout.len(),
+        1_000_001
+    );
+}
+
+#[test]
+fn a_trace_belongs_to_one_run_at_a_time() {
+    let scratch = Scratch::new();
+    let mut first = scratch.start("rpc-pipe --trace trace -- scripted-server");
+    first.send_line("first");
+    first.read_line();
+    for second in [
+        "echo m | rpc-pipe --trace trace -- scripted-server",
+        "rpc-pipe open s --trace trace -- scripted-server",
+        "mcp-call --trace trace -- scripted-mcp",
+        "agent-pipe acp -n -p hi --trace trace -- scripted-agent",
+    ] {
+        scratch.sh(second).fails(2, "trace is in use by another run");
+    }
+    first.finish().succeeds();
+    scratch.sh("echo first | rpc-pipe --strict -- trace-replay trace").succeeds();
+    scratch.sh("mcp-call --trace trace -- scripted-mcp").succeeds();
+}

@@ -3,12 +3,15 @@
 
 mod agents;
 mod computations;
+mod full_disk;
+mod held;
 mod journal;
 mod limits;
 mod plan;
 mod requests;
 mod splitting;
 mod stage;
+mod stalls;
 mod surroundings;
 
 use std::collections::BTreeMap;

@@ -1,5 +1,7 @@
 //! `mcp-call` against the scripted MCP server.
 
+mod config;
+
 use hf_tests::{Run, Scratch, machine_has};
 use serde_json::{Value, json};
 
@@ -211,4 +213,20 @@ fn a_terminal_gets_the_servers_control_characters_spelled_out() {
         assert!(is_inert && shown.contains("2J"), "{result}: {shown:?}");
     }
     giving(&scratch, "", json!({"content": saying(text)})).prints(&format!("{text}\n"));
+}
+
+#[test]
+fn a_structured_result_that_says_more_than_the_text_is_not_dropped_in_silence() {
+    let scratch = Scratch::new();
+    let result = |text: &str, data: Value| json!({"content": [{"type": "text", "text": text}], "structuredContent": data});
+    let items = json!({"items": ["a \"b\"", 2.5, null]});
+    giving(&scratch, "", result("2 items", items.clone()))
+        .fails(0, "--json shows it")
+        .prints("2 items\n");
+    giving(&scratch, "--json", result("2 items", items.clone())).succeeds();
+    giving(&scratch, "", result(&format!("{items:#}"), items.clone())).succeeds();
+    giving(&scratch, "", result("a\nb", json!({"result": "a\nb"}))).succeeds();
+    let mut failed = result("it failed", json!({"code": "E42"}));
+    failed["isError"] = true.into();
+    giving(&scratch, "", failed).fails(1, "E42");
 }

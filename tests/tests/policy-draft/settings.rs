@@ -104,3 +104,16 @@ fn a_path_in_the_users_own_settings_starts_at_their_folder() {
     expect(&scratch, "allow", &["read:home/.claude/plans/a"]);
     expect(&scratch, "ask", &["read:plans/a"]);
 }
+
+#[test]
+fn settings_may_have_comments_and_a_slip_is_named_by_its_line() {
+    let scratch = Scratch::new();
+    let settings =
+        "{\n  \"permissions\": {\n    // ours\n    \"allow\": [\"Bash(make)\",],\n  }\n}\n";
+    scratch.write("settings.json", settings);
+    assert!(scratch.sh("policy-draft settings.json").exits(0).stdout.contains("run:make"));
+    scratch.write("settings.json", settings.replace("\",]", "\" \"Read\"]"));
+    scratch
+        .sh("policy-draft settings.json")
+        .fails(6, "settings.json: not valid JSON (expected comma, at line 4");
+}

@@ -54,3 +54,15 @@ fn a_remote_ref_is_never_fetched() {
     against(schema, "", "1").fails(2, "never fetched");
     assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
+
+#[test]
+fn a_repeated_key_passes_no_schema() {
+    let scratch = Scratch::new();
+    scratch.write("schema", r#"{"additionalProperties":{"properties":{"ok":{"const":true}}}}"#);
+    let check = |value: &str| scratch.sh_with("result-validate --schema schema", value);
+    check(r#"{"a":{"ok":true},"b\":":{"ok":true,"c":"\\"}}"#).succeeds();
+    check(r#"{"a":{"ok":false,"\u006fk":true}}"#).fails(1, "the same key twice").prints("");
+    let agent = r#"agent-pipe acp -n --schema schema -p 'say {"a":1,"a":2}' -- scripted-agent"#;
+    scratch.sh(&agent.replace(r#""a":1"#, r#""b":1"#)).exits(0);
+    scratch.sh(agent).fails(1, "does not fit the schema");
+}

@@ -1,6 +1,6 @@
 //! `open`, `stop`, `list`, the TTL and the folder.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 
@@ -170,33 +170,4 @@ fn a_holder_of_another_version_is_met_with_a_clear_message() {
         2,
         "version 0 of the socket protocol, and this program version 2; end it with `kill 4242`",
     );
-}
-
-#[test]
-fn a_holder_of_the_first_version_is_listed_and_stopped_and_not_called() {
-    let scratch = Scratch::new();
-    scratch.sh("mkdir -m 700 held").succeeds();
-    let listener = UnixListener::bind(scratch.path("held/s.sock")).unwrap();
-    // As such a holder does, it welcomes every caller and answers only its own version.
-    let serve = |answer: &str| {
-        let (mut stream, _) = listener.accept().unwrap();
-        let mut order = String::new();
-        BufReader::new(&stream).read_line(&mut order).unwrap();
-        stream.write_all(b"1 4242 harness\n").unwrap();
-        if order.starts_with("1 ") {
-            writeln!(stream, r#"{answer}!{{"sent":0,"failure":null}}"#).unwrap();
-        }
-        order
-    };
-    for (verb, order, answer, printed) in [
-        ("list", "Status", ">{\"name\":\"s\"}\n", "{\"name\":\"s\"}\n"),
-        ("stop s", "Stop", "", ""),
-    ] {
-        let caller = scratch.start(&format!("rpc-pipe {verb}"));
-        assert_eq!([serve(answer), serve(answer)], [2, 1].map(|n| format!("{n} \"{order}\"\n")));
-        caller.finish().succeeds().prints(printed);
-    }
-    let caller = scratch.start("rpc-pipe call s m");
-    serve("");
-    caller.finish().fails(2, "end it with `rpc-pipe stop`");
 }

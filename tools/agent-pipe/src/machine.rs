@@ -33,7 +33,9 @@ impl PrivateFiles {
             missing => {
                 let mut builder = tempfile::Builder::new();
                 builder.prefix("agent-pipe.").permissions(Permissions::from_mode(0o700));
-                missing.insert(builder.tempdir().map_err(unusable)?)
+                let folder = builder.tempdir().map_err(unusable)?;
+                hf_child::remove_if_killed(folder.path());
+                missing.insert(folder)
             }
         };
         folder.path().canonicalize().map_err(unusable)

@@ -39,7 +39,8 @@ impl Settings {
         let confine_policy = sandbox::policy(flags, Path::new(&cwd))?;
         let (schema, check) = flags.schema.as_deref().map(schema::load).transpose()?.unzip();
         let images = flags.image.iter().map(|path| image::load(path)).collect::<Result<_>>()?;
-        let McpConfig { servers, secrets, warnings } = McpConfig::load(&flags.mcp_config)?;
+        let McpConfig { servers, secrets, warnings } =
+            McpConfig::load(&flags.mcp_config, Path::new(&cwd))?;
         let (history, recorder) = match flags.history_file.as_deref() {
             None => (Vec::new(), None),
             Some(path) => {

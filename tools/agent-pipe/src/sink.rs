@@ -3,18 +3,15 @@
 use std::io::IsTerminal;
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
-use hf_base::{Failure, Output, Poll, Result, deadline, files, has_passed, text};
+use hf_base::{Failure, Output, Poll, Result, files, text};
 use hf_events::{Delta, Event, EventRecord, MessageFinished, MessageStatus, TurnFinished};
 use hf_gate::{GATE_FLAG, HandOver};
 use hf_render::Renderer;
 
 use crate::flags::Flags;
 use crate::session::closing_event;
-
-/// How long a reader has for the last events once the deadline has passed.
-const LAST_CHANCE: Duration = Duration::from_millis(200);
 
 /// The flags that decide where the events go.
 pub struct Destination {
@@ -184,11 +181,11 @@ impl Sink {
             renderer.close(&mut self.out);
             failure = failure.map(|failure| renderer.without_repeating(failure));
         }
-        if self.is_gated && self.out.flush_closing().is_ok() {
-            failure = failure.map(leave_to_gate);
-        }
-        for unwritten in self.outputs().filter_map(|out| flush_by_deadline(out).err()) {
+        for unwritten in self.outputs().filter_map(|out| out.flush_closing().err()) {
             unwritten.keep_worst(&mut failure);
+        }
+        if self.is_gated && self.out.is_flushed() && !self.out.is_broken() {
+            failure = failure.map(leave_to_gate);
         }
         failure.map_or(Ok(()), Err)
     }
@@ -223,23 +220,4 @@ fn claimed(path: &Path) -> Result<Output> {
 fn write_line(out: &mut Output, record: &EventRecord) {
     // A record holds only strings and JSON values, so it always has a JSON form.
     out.line(&serde_json::to_string(record).unwrap_or_default());
-}
-
-/// A reader that has stalled does not hold the run past `--deadline`.
-fn flush_by_deadline(out: &mut Output) -> Result<()> {
-    let limit = deadline::of_run().map(|deadline| deadline.max(Instant::now() + LAST_CHANCE));
-    let mut poll = Poll::new();
-    out.try_flush()?;
-    while limit.is_some() && !out.is_flushed() {
-        if has_passed(limit) {
-            return deadline::check("the wait for the reader");
-        }
-        poll.clear();
-        out.watch(&mut poll);
-        if poll.wait(limit).is_err() {
-            break;
-        }
-        out.try_flush()?;
-    }
-    out.flush_closing()
 }

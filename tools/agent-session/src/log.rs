@@ -1,7 +1,8 @@
 //! A held agent's files: the log of its events, and the count of its turns.
 //!
 //! Both outlive the host. The count is kept apart because a prompt has its number before it has
-//! any event, and `wait` must not take an earlier turn for the newest.
+//! any event, and `wait` must not take an earlier turn for the newest. If the log cannot be
+//! finished, the count's second line says why: on a full disk, its block still has room.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -37,7 +38,11 @@ impl SessionPaths {
     pub fn newest_turn(&self) -> Result<u64> {
         let text =
             fs::read_to_string(&self.count).map_err(|error| unreadable(&self.count, error))?;
-        text.trim().parse().map_err(|error| unreadable(&self.count, error))
+        text.lines()
+            .next()
+            .unwrap_or_default()
+            .parse()
+            .map_err(|error| unreadable(&self.count, error))
     }
 }
 
@@ -108,12 +113,20 @@ impl LogWriter {
             Failure::new(Status::BadData, Code::WriteFailed, error).at("cannot write the log")
         })
     }
+
+    /// The last flush. If it fails, readers are left the cause.
+    pub fn close(mut self, newest_turn: u64) {
+        if let Err(failure) = self.flush(newest_turn) {
+            let _ = self.count.write_all_at(format!("{newest_turn}\n{failure}\n").as_bytes(), 0);
+        }
+    }
 }
 
 /// A client's end of the log. A line that is not whole yet is never given out.
 pub struct LogReader {
     file: File,
     path: PathBuf,
+    count: PathBuf,
     offset: u64,
     lines: Lines,
 }
@@ -121,11 +134,11 @@ pub struct LogReader {
 impl LogReader {
     /// `None` if the name has no log.
     pub fn open(folder: &Folder, name: &Name) -> Result<Option<LogReader>> {
-        let path = SessionPaths::of(folder, name).log;
+        let SessionPaths { log: path, count } = SessionPaths::of(folder, name);
         match File::open(&path) {
             // A folder that has appeared since it was looked for has not been checked.
             Ok(file) if folder.exists() => {
-                Ok(Some(LogReader { file, path, offset: 0, lines: unlimited_lines() }))
+                Ok(Some(LogReader { file, path, count, offset: 0, lines: unlimited_lines() }))
             }
             Err(error) if error.kind() != ErrorKind::NotFound => Err(unreadable(&path, error)),
             _ => Ok(None),
@@ -135,6 +148,11 @@ impl LogReader {
     /// Whether it is the log with this inode.
     pub fn is(&self, inode: u64) -> bool {
         self.file.metadata().is_ok_and(|metadata| metadata.ino() == inode)
+    }
+
+    /// Why its host could not finish it, if the host said.
+    pub fn write_failure(&self) -> Option<String> {
+        fs::read_to_string(&self.count).ok()?.lines().nth(1).map(String::from)
     }
 
     /// Goes on from `offset`, where a line starts.

@@ -35,6 +35,8 @@ pub struct SessionSummary {
     turns: u64,
     usage: Usage,
     cause: Option<String>,
+    /// Why the host could not write the end of the log.
+    pub log_failure: Option<String>,
     stderr: Option<String>,
     unsent: Vec<u64>,
 }
@@ -95,7 +97,7 @@ impl SessionSummary {
 
     /// Why the agent is no longer there.
     pub fn cause(&self) -> &str {
-        self.cause.as_deref().unwrap_or(HOST_DIED)
+        self.cause.as_deref().or(self.log_failure.as_deref()).unwrap_or(HOST_DIED)
     }
 
     /// Whether the host lived to write the end of the log.

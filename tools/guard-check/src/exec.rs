@@ -29,7 +29,7 @@ pub fn run(flags: &Flags, checks: &Checks, out: &mut Output) -> Result<()> {
     // What is typed cannot be meant as the same input twice.
     let mut stdin = (may_repeat && !std::io::stdin().is_terminal())
         .then(|| ReplayedInput::new(flags.limit.max_record));
-    let deadline = flags.wait.and_then(|limit| limit.deadline());
+    let deadline = hf_base::deadline::start(flags.wait.unwrap_or_default(), "--wait");
     let (mut retries, mut pause, mut unmet) = (flags.retry_stale, FIRST_PAUSE, None);
     loop {
         let mut attempt = Attempt { flags, held: may_repeat.then(String::new), out };

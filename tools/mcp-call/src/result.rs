@@ -1,7 +1,8 @@
 //! Showing the result of a call, and saving what is not text.
 
-use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::fs::Permissions;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -52,7 +53,9 @@ pub fn in_full(failure: Failure, reply: Option<&String>) -> Failure {
     let texts = parts
         .iter()
         .filter_map(|part| if let Part::Text(text) = part { Some(text.text()) } else { None });
+    let structured = result.and_then(structured_content).and_then(|it| it.to_value().ok());
     let said = texts.collect::<Vec<_>>().join("\n");
+    let said = hf_rpc::with_structured(said, &structured.unwrap_or_default());
     match said.trim() {
         said if said.is_empty() || failure.code != Code::ErrorReply => failure,
         said if said.contains('\n') => {
@@ -92,44 +95,55 @@ fn finished_result(reply: &str) -> Result<Json<'_>> {
 /// Prints the result in `reply`, once its binary parts are saved.
 pub fn print(reply: &str, flags: &Flags, out: &mut Output) -> Result<()> {
     let result = finished_result(reply)?;
-    let mut lines = Vec::new();
+    let left_out = |what: &str, remedy: &str| {
+        if !flags.json {
+            warn(TOOL, format_args!("warning: left out {}; {remedy}", text::excerpt(what, 80)));
+        }
+    };
+    let (mut lines, mut unsaved) = (Vec::new(), None);
     for part in parts(result) {
         match (part, &flags.save) {
             (Part::Text(text), _) => lines.push(text.text()),
             (Part::Binary { base64, media_type }, Some(folder)) => {
-                let stem = flags.tool.as_deref().unwrap_or_default();
-                let path = save(folder, stem, base64, &media_type)
-                    .map_err(|why| why.advising("the call itself succeeded"))?;
-                if flags.json {
-                    warn(TOOL, format_args!("saved {}", path.display()));
+                match save(folder, flags.tool.as_deref().unwrap_or_default(), base64, &media_type) {
+                    Ok(path) => {
+                        if flags.json {
+                            warn(TOOL, format_args!("saved {}", path.display()));
+                        }
+                        lines.push(path.display().to_string().into());
+                    }
+                    Err(failure) => failure.keep_worst(&mut unsaved),
                 }
-                lines.push(path.display().to_string().into());
             }
-            _ if flags.json => {}
             (Part::Binary { media_type, .. }, None) => {
-                warn(
-                    TOOL,
-                    format_args!(
-                        "warning: left out a part of type {}; --save DIR keeps it",
-                        text::excerpt(&media_type, 60)
-                    ),
-                );
+                left_out(&format!("a part of type {media_type}"), "--save DIR keeps it");
             }
             (Part::Unknown(kind), _) => {
-                warn(
-                    TOOL,
-                    format_args!(
-                        "warning: left out a part of type {}; --json shows it",
-                        text::excerpt(&kind, 60)
-                    ),
-                );
+                left_out(&format!("a part of type {kind}"), "--json shows it")
             }
         }
     }
+    if let Some(structured) = structured_content(result) {
+        // Binary parts have been spoken of, and may be repeated there too.
+        let shown = || lines.join("\n") + result.get("content").map_or("", Json::raw);
+        if lines.iter().all(|line| line.is_empty()) {
+            lines.push(structured.one_line());
+        } else if !flags.json
+            && hf_rpc::says_more(
+                &structured.to_value().unwrap_or(structured.raw().into()),
+                &shown(),
+            )
+        {
+            left_out("a structured result that says more than the text", "--json shows it");
+        }
+    }
+    if let Some(failure) = unsaved {
+        // The call cannot be repeated for its text, and stdout must stay empty.
+        let child_stderr = Some(lines.join("\n").into());
+        return Err(Failure { child_stderr, ..failure.advising("the call itself succeeded") });
+    }
     if flags.json {
         lines = vec![result.one_line()];
-    } else if lines.is_empty() {
-        lines.extend(structured_content(result).map(Json::one_line));
     }
     for line in lines.iter().filter(|line| !line.is_empty()) {
         out.line(line.strip_suffix('\n').unwrap_or(line));
@@ -151,17 +165,24 @@ fn save(folder: &Path, stem: &str, base64: Json<'_>, media_type: &str) -> Result
         (1..=8).contains(&subtype.len()) && subtype.bytes().all(|byte| byte.is_ascii_alphanumeric())
     };
     let extension = subtype.filter(is_plain).unwrap_or("bin");
-    let mut number = 0u64;
-    loop {
-        number += 1;
-        let path = folder.join(format!("{stem}-{number}.{extension}"));
-        match File::create_new(&path).and_then(|mut file| file.write_all(&bytes)) {
-            Ok(()) => return Ok(path),
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            Err(error) => {
-                let cause = format_args!("cannot write {}: {error}", path.display());
-                return Err(Failure::new(Status::BadData, Code::WriteFailed, cause));
+    let write = || -> io::Result<PathBuf> {
+        // Under another name until it is whole.
+        let mode = Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        file.as_file_mut().write_all(&bytes)?;
+        let mut number = 0u64;
+        loop {
+            number += 1;
+            let path = folder.join(format!("{stem}-{number}.{extension}"));
+            match file.persist_noclobber(&path) {
+                Ok(_) => return Ok(path),
+                Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => file = taken.file,
+                Err(failed) => return Err(failed.error),
             }
         }
-    }
+    };
+    write().map_err(|error| {
+        let cause = format_args!("cannot write a file in {}: {error}", folder.display());
+        Failure::new(Status::BadData, Code::WriteFailed, cause)
+    })
 }

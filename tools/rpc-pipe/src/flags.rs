@@ -162,6 +162,10 @@ pub struct WriteFlags {
     #[arg(long)]
     pub close: bool,
 
+    /// Give up after this long; some lines may have been passed on
+    #[arg(long, value_name = "DURATION")]
+    pub timeout: Option<TimeLimit>,
+
     /// Accept input that has no line
     #[arg(long)]
     pub allow_empty: bool,

@@ -35,15 +35,27 @@ impl Recording {
     pub fn load(path: &Path, run: Option<NonZeroUsize>, limit: Size) -> Result<Recording> {
         // A record holds a frame of up to the limit, and some members of its own.
         let mut input = Input::open(path, Size(limit.0.saturating_add(64 * 1024)))?;
-        let mut runs = Vec::new();
+        let (wanted, mut count) = (run.map_or(1, NonZeroUsize::get), 0);
+        let mut latest = Recording::default();
         let _ = input.for_each(&mut Output::stderr(), None, |record, _| {
-            add(&mut runs, &record?).map(ControlFlow::Continue)
+            let mut next = Recording::of_record(&record?)?;
+            if count > 0 && !latest.is_over_before(&next) {
+                latest.last_ms = next.last_ms;
+                // Of another run, only the first line is needed, to tell where it ends.
+                if count == wanted {
+                    latest.entries.append(&mut next.entries);
+                }
+            } else if count == wanted && run.is_some() {
+                return Ok(ControlFlow::Break(()));
+            } else {
+                (latest, count) = (next, count + 1);
+            }
+            Ok(ControlFlow::Continue(()))
         })?;
-        let (path, count) = (path.display(), runs.len());
-        match (run, count) {
-            (_, 0) => Err(Failure::new(Status::BadData, Code::EmptyInput, "it is empty").at(path)),
-            (None, 1) => Ok(runs.swap_remove(0)),
-            (Some(run), _) if run.get() <= count => Ok(runs.swap_remove(run.get() - 1)),
+        let path = path.display();
+        match count {
+            0 => Err(Failure::new(Status::BadData, Code::EmptyInput, "it is empty").at(path)),
+            _ if count == wanted => Ok(latest),
             _ => Err(Failure::usage(format_args!("{path} holds {count} run(s)"))
                 .advising(format_args!("--trace appends; give --run 1 to {count} before TRACE"))),
         }
@@ -63,9 +75,29 @@ impl Recording {
         self
     }
 
-    /// Whether `entry`, written at `ms`, cannot be part of this run.
-    fn is_over_before(&self, entry: &RecordedLine, ms: u64) -> bool {
-        ms < self.last_ms || (self.stated_folder.is_none() && self.repeats_first_call(entry))
+    /// A run of this one record.
+    fn of_record(record: &Record<'_>) -> Result<Recording> {
+        let [dir, frame, text, ms, cwd, version] =
+            record.members(["dir", "frame", "text", "ms", "cwd", "version"])?;
+        let line = frame.map(Json::one_line).or_else(|| text?.as_str());
+        let (Some(direction), Some(line)) = (dir.and_then(Direction::of), line) else {
+            let advice = "a trace is what --trace writes, and a log of events is none";
+            return Err(record.malformed("not a record of a trace").advising(advice));
+        };
+        let string = |member: Option<Json>| Some(member?.as_str()?.into_owned());
+        Ok(Recording {
+            entries: vec![RecordedLine { number: record.line, direction, line: line.into_owned() }],
+            stated_folder: string(cwd),
+            stated_version: string(version),
+            last_ms: ms.and_then(Json::as_u64).unwrap_or(0),
+        })
+    }
+
+    /// Whether the record that `next` was made of cannot be part of this run.
+    fn is_over_before(&self, next: &Recording) -> bool {
+        next.stated_folder.is_some()
+            || next.last_ms < self.last_ms
+            || (self.stated_folder.is_none() && self.repeats_first_call(&next.entries[0]))
     }
 
     fn repeats_first_call(&self, entry: &RecordedLine) -> bool {
@@ -142,32 +174,4 @@ pub fn session_id(entries: &[RecordedLine]) -> Option<String> {
 fn find(entries: &[RecordedLine], places: &[&[&str]]) -> Option<String> {
     let mut frames = entries.iter().filter_map(|entry| Json::parse(&entry.line).ok());
     frames.find_map(|frame| places.iter().find_map(|place| text_at(frame, place)))
-}
-
-fn add(runs: &mut Vec<Recording>, record: &Record<'_>) -> Result<()> {
-    let [dir, frame, text, ms, cwd, version] =
-        record.members(["dir", "frame", "text", "ms", "cwd", "version"])?;
-    let line = frame.map(Json::one_line).or_else(|| text?.as_str());
-    let (Some(direction), Some(line)) = (dir.and_then(Direction::of), line) else {
-        let malformed = record.malformed("not a record of a trace");
-        return Err(
-            malformed.advising("a trace is what --trace writes, and a log of events is none")
-        );
-    };
-    let entry = RecordedLine { number: record.line, direction, line: line.into_owned() };
-    let ms = ms.and_then(Json::as_u64).unwrap_or(0);
-    let string = |member: Option<Json>| Some(member?.as_str()?.into_owned());
-    match runs.last_mut() {
-        Some(run) if cwd.is_none() && !run.is_over_before(&entry, ms) => {
-            run.entries.push(entry);
-            run.last_ms = ms;
-        }
-        _ => runs.push(Recording {
-            entries: vec![entry],
-            stated_folder: string(cwd),
-            stated_version: string(version),
-            last_ms: ms,
-        }),
-    }
-    Ok(())
 }

@@ -95,7 +95,7 @@ impl Rewriting {
 
     fn with_live_names(&self, line: &str) -> String {
         let (mut result, mut done) = (String::with_capacity(line.len()), 0);
-        let quotes: Vec<usize> = memchr::memchr_iter(b'"', line.as_bytes()).collect();
+        let quotes: Vec<usize> = line.match_indices('"').map(|(at, _)| at).collect();
         for pair in quotes.windows(2) {
             if let Some(live) = self.names.get(&line[pair[0]..=pair[1]])
                 && pair[0] >= done

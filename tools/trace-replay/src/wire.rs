@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use bstr::ByteSlice;
 use hf_base::flags::Size;
 use hf_base::{Code, Failure, Lines, Output, Poll, Result, Source, Status, has_passed};
 
@@ -114,12 +115,12 @@ fn take_body(bytes: &mut Vec<u8>, limit: Size) -> Result<Option<String>> {
         let cause = format_args!("a frame is longer than the limit of {limit} (--max-record)");
         Failure::new(Status::BadData, Code::TooLarge, cause)
     };
-    let Some(end) = memchr::memmem::find(bytes, b"\r\n\r\n") else {
+    let Some(end) = bytes.find("\r\n\r\n") else {
         return if bytes.len() > limit.0 { Err(too_large()) } else { Ok(None) };
     };
-    let length: usize = String::from_utf8_lossy(&bytes[..end])
+    let length: usize = bytes[..end]
         .lines()
-        .find_map(|header| header.strip_prefix(LENGTH_HEADER)?.trim().parse().ok())
+        .find_map(|header| header.to_str().ok()?.strip_prefix(LENGTH_HEADER)?.trim().parse().ok())
         .ok_or_else(|| Failure::bad_data("a frame has no valid Content-Length"))?;
     if length > limit.0 {
         return Err(too_large());

@@ -6,9 +6,7 @@ use std::time::Instant;
 use hf_base::{Code, Failure, Output, Poll, Result, Status, has_passed};
 use hf_held::{Folder, Name, Socket};
 
-use super::wire::{
-    FIRST_VERSION, HolderMessage, HolderOrder, HolderReport, PAYLOAD, VERSION, Welcome,
-};
+use super::wire::{HolderMessage, HolderOrder, HolderReport, PAYLOAD, Welcome};
 use crate::{Aside, lost, warn};
 
 /// One order, from the holder's welcome to its report.
@@ -45,18 +43,9 @@ impl HolderConnection {
         order: &HolderOrder,
         deadline: Option<Instant>,
     ) -> Result<Option<Self>> {
-        let attempt = |version| {
-            let Some(stream) = folder.connect(name, deadline)? else { return Ok(None) };
-            HolderConnection::open_with_version(version, tool, stream, order, deadline)
-                .map_err(|failure| failure.at(name))
-        };
-        match attempt(VERSION) {
-            // A holder carries out no order of another version than its own.
-            Err(refusal) if refusal.code == Code::Usage && order.suits_first_version() => {
-                attempt(FIRST_VERSION)
-            }
-            opened => opened,
-        }
+        let connect = if order.is_urgent() { Folder::connect_urgently } else { Folder::connect };
+        let Some(stream) = connect(folder, name, deadline)? else { return Ok(None) };
+        HolderConnection::over(tool, stream, order, deadline).map_err(|failure| failure.at(name))
     }
 
     /// `None` if the holder was just leaving.
@@ -66,22 +55,12 @@ impl HolderConnection {
         order: &HolderOrder,
         deadline: Option<Instant>,
     ) -> Result<Option<Self>> {
-        HolderConnection::open_with_version(VERSION, tool, stream, order, deadline)
-    }
-
-    fn open_with_version(
-        version: u32,
-        tool: &'static str,
-        stream: UnixStream,
-        order: &HolderOrder,
-        deadline: Option<Instant>,
-    ) -> Result<Option<Self>> {
         let mut socket = Socket::new(stream);
-        socket.send(&order.line(version));
+        socket.send(&order.line());
         while !socket.has_ended() {
             wait(&mut socket, deadline)?;
             if let Some(line) = socket.next_line() {
-                let welcome = Welcome::parse(line, version)?;
+                let welcome = Welcome::parse(line)?;
                 return Ok(Some(HolderConnection { socket, welcome, report: None, tool }));
             }
         }

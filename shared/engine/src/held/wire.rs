@@ -15,9 +15,7 @@ use crate::mcp::Revision;
 use crate::{Aside, Dialect};
 
 /// Raised with every change here. The first two words of a welcome never change.
-pub(super) const VERSION: u32 = 2;
-/// A holder outlives an upgrade, and one of this version can still be listed and stopped.
-pub(super) const FIRST_VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Starts a line that is the child's, or is for the child.
 pub const PAYLOAD: &str = ">";
@@ -40,22 +38,18 @@ impl Welcome {
         format!("{VERSION} {} {}", self.pid, self.dialect)
     }
 
-    /// Fails with status 2 unless the holder speaks version `spoken`.
-    pub(super) fn parse(line: &str, spoken: u32) -> Result<Self> {
+    /// Fails with status 2 unless the holder speaks our version.
+    pub(super) fn parse(line: &str) -> Result<Self> {
         let mut words = line.split(' ');
         let (version, pid) = (words.next().unwrap_or("?"), words.next().unwrap_or("?"));
         let dialect = words.next().and_then(|word| clap::ValueEnum::from_str(word, false).ok());
-        let remedy = match (version.parse::<u32>(), pid.parse(), dialect) {
-            (Ok(version), Ok(pid), Some(dialect)) if version == spoken => {
-                return Ok(Welcome { pid, dialect });
-            }
-            (Ok(FIRST_VERSION), ..) => "rpc-pipe stop".to_owned(),
-            _ => format!("kill {pid}"),
-        };
+        if let (Ok(VERSION), Ok(pid), Some(dialect)) = (version.parse(), pid.parse(), dialect) {
+            return Ok(Welcome { pid, dialect });
+        }
         Err(Failure::usage(format_args!(
             "its holder speaks version {version} of the socket protocol, and this program version {VERSION}"
         ))
-        .advising(format_args!("end it with `{remedy}`, and open it again")))
+        .advising(format_args!("end it with `kill {pid}`, and open it again")))
     }
 }
 
@@ -105,14 +99,16 @@ pub struct Interests {
 }
 
 impl HolderOrder {
-    pub(super) fn line(&self, version: u32) -> String {
-        format!("{version} {}", serde_json::to_string(self).unwrap_or_default())
+    pub(super) fn line(&self) -> String {
+        format!("{VERSION} {}", serde_json::to_string(self).unwrap_or_default())
     }
 
-    /// Whether a holder of [`FIRST_VERSION`] can be given it. These two need no [`HolderReport`], whose
-    /// form has changed: to their callers, a holder that hangs up is done.
-    pub(super) fn suits_first_version(&self) -> bool {
-        matches!(self, HolderOrder::Status | HolderOrder::Stop)
+    /// Whether it must get past the callers that wait.
+    pub(super) fn is_urgent(&self) -> bool {
+        matches!(
+            self,
+            HolderOrder::Status | HolderOrder::Stop | HolderOrder::Read { waits: false, .. }
+        )
     }
 
     /// `None` for a caller of another version.

@@ -34,7 +34,7 @@ impl Hints {
         if knows_methods && let Some(hint) = self.about_kind(step) {
             self.give(hint, line);
         }
-        if memchr::memchr(b'@', text.as_bytes()).is_none() {
+        if !text.contains('@') {
             return;
         }
         match step {

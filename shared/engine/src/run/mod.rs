@@ -63,7 +63,7 @@ pub enum Outcome {
 }
 
 /// A request that does not come from a step's text: a further page, or a tool's own.
-struct Errand {
+struct OwnRequest {
     line: u64,
     name: Option<String>,
     method: String,
@@ -83,7 +83,7 @@ pub struct StepRunner<'out> {
     phase: Phase,
     until: Until,
     /// Goes before any step.
-    errand: Option<Errand>,
+    own_request: Option<OwnRequest>,
     /// A step, with its line number, that has to wait for a reply.
     waiting: Option<(u64, String)>,
     /// The mark and the line of the last step, if it was a notification.
@@ -116,7 +116,7 @@ impl<'out> StepRunner<'out> {
             judge: ReplyReader::new(dialect.receipts()),
             phase: Phase::Fresh,
             until,
-            errand: None,
+            own_request: None,
             waiting: None,
             unconfirmed: None,
             loss: None,
@@ -141,8 +141,8 @@ impl<'out> StepRunner<'out> {
 
     /// Sends one request, with `params` as they are, and waits for its reply or its pages.
     pub fn ask(&mut self, link: &mut impl Link, method: &str, params: Option<String>) -> Outcome {
-        self.errand =
-            Some(Errand { line: 0, name: None, method: method.into(), params, pages: None });
+        self.own_request =
+            Some(OwnRequest { line: 0, name: None, method: method.into(), params, pages: None });
         self.finish(link, None)
     }
 
@@ -168,7 +168,7 @@ impl<'out> StepRunner<'out> {
             link.flush();
             self.out.with_output(if shares_stdout { Output::flush } else { Output::try_flush })?;
             let has_more_steps = self.phase != Phase::Stopped
-                && (input.is_some() || self.waiting.is_some() || self.errand.is_some());
+                && (input.is_some() || self.waiting.is_some() || self.own_request.is_some());
             let waiting_since = self.waiting_since(has_more_steps);
             if waiting_since.is_none() && !has_more_steps && !self.awaits_hooks() {
                 return Ok(());

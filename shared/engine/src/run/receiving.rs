@@ -4,7 +4,7 @@ use hf_base::{Code, Failure, Json, Output, Result, Status, text};
 use hf_rpc::{Frame, INSPECT, Id, params};
 
 use super::ledger::{SentRequest, place};
-use super::{Errand, Phase, Replies, StepRunner, Until, paging};
+use super::{OwnRequest, Phase, Replies, StepRunner, Until, paging};
 use crate::{Aside, Heard, Link, UnusableKind, broken_protocol, describe_stray, warn};
 
 impl StepRunner<'_> {
@@ -75,7 +75,7 @@ impl StepRunner<'_> {
         let Some(mut pages) = request.pages.take() else { return Ok(()) };
         if let params @ Some(_) = pages.after(reply)? {
             let (line, name, method) = (request.line, request.name.clone(), pages.method.clone());
-            self.errand = Some(Errand { line, name, method, params, pages: Some(pages) });
+            self.own_request = Some(OwnRequest { line, name, method, params, pages: Some(pages) });
         }
         Ok(())
     }

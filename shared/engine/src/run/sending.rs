@@ -8,7 +8,7 @@ use hf_rpc::{Id, Kind, params};
 
 use super::ledger::{SentRequest, place};
 use super::paging::PagedList;
-use super::{Errand, Phase, Step, StepRunner, Until};
+use super::{OwnRequest, Phase, Step, StepRunner, Until};
 use crate::{Dialect, Link, mcp};
 
 /// Steps are queued until this much is unwritten.
@@ -53,16 +53,16 @@ impl StepRunner<'_> {
         link: &mut impl Link,
         input: &mut Option<Input>,
     ) -> Result<()> {
-        if self.errand.is_some() {
+        if self.own_request.is_some() {
             self.greet(link, false)?;
         }
         if self.can_send(link)
-            && let Some(Errand { line, name, method, params, pages }) = self.errand.take()
+            && let Some(OwnRequest { line, name, method, params, pages }) = self.own_request.take()
         {
             let id = self.ledger.free_id();
             let frame = self.dialect.request(id, &method, params.as_deref());
             let outgoing = Outgoing::new(frame, Some(Id::Integer(id)), name.as_deref());
-            // There is no window beside an errand, so it never has to wait.
+            // There is no window beside an own_request, so it never has to wait.
             self.send(link, line, Outgoing { pages, ..outgoing })?;
         }
         if self.can_send(link)

@@ -1,5 +1,6 @@
 //! The syntax of a step.
 
+use bstr::ByteSlice;
 use hf_base::{Failure, Json, Result, json, text};
 use hf_rpc::Frame;
 
@@ -88,7 +89,7 @@ impl<'a> Step<'a> {
     /// Where a line's JSON begins, so that it may go on in the next lines.
     pub fn json_start(line: &[u8]) -> Option<usize> {
         let is_comment = line.trim_ascii_start().starts_with(b"#");
-        if is_comment { None } else { memchr::memchr2(b'{', b'[', line) }
+        if is_comment { None } else { line.find_byteset("{[") }
     }
 
     /// Whether it is the user's own handshake.

@@ -3,6 +3,7 @@
 //! A frame past the limit is never kept. It is skimmed as it goes by, so that only the
 //! request which it answers has to fail.
 
+use bstr::ByteSlice;
 use hf_base::flags::Size;
 use hf_base::{Failure, Result};
 use hf_child::Child;
@@ -109,7 +110,7 @@ impl Framing {
         match &mut self.state {
             State::Line { .. } | State::Header if rest.is_empty() => Ok(None),
             State::Line { searched } => {
-                let newline = memchr::memchr(b'\n', &rest[*searched..]).map(|at| *searched + at);
+                let newline = rest[*searched..].find_byte(b'\n').map(|at| *searched + at);
                 let line = &rest[..newline.unwrap_or(rest.len())];
                 let line = line.strip_suffix(b"\r").unwrap_or(line);
                 if line.len() > self.limit.0 {
@@ -145,7 +146,7 @@ impl Framing {
             State::Dropping { left, dropped, unreported } => {
                 let end = match left {
                     Some(left) => (*left <= rest.len()).then_some(*left),
-                    None => memchr::memchr(b'\n', rest).map(|at| at + 1),
+                    None => rest.find_byte(b'\n').map(|at| at + 1),
                 };
                 let part = &rest[..end.unwrap_or(rest.len())];
                 let is_no_object = *dropped == 0 && !part.is_empty() && !part.contains(&b'{');
@@ -184,7 +185,7 @@ fn read_header(bytes: &[u8]) -> Result<Option<(usize, usize)>> {
             let field =
                 fields.iter().find(|field| field.name.eq_ignore_ascii_case("content-length"));
             let value = field.ok_or_else(|| bad("it has no Content-Length"))?.value;
-            let length = std::str::from_utf8(value).ok().and_then(|text| text.trim().parse().ok());
+            let length = value.to_str().ok().and_then(|text| text.trim().parse().ok());
             Ok(Some((size, length.ok_or_else(|| bad("its Content-Length is no length"))?)))
         }
         Ok(httparse::Status::Partial) if bytes.len() < LONGEST_HEADER => Ok(None),

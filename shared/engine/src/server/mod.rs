@@ -12,6 +12,7 @@ mod setup;
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
+use bstr::ByteSlice;
 use hf_base::{Failure, Json, Poll, Result, earliest, has_passed};
 use hf_child::{Child, Ending, Exit, Launch};
 use hf_rpc::{Direction, Id, Trace};
@@ -70,7 +71,7 @@ impl Reader {
 
 /// A body behind a header may be printed over several lines.
 fn on_one_line(body: &[u8]) -> Cow<'_, [u8]> {
-    let text = memchr::memchr2(b'\n', b'\r', body).and_then(|_| std::str::from_utf8(body).ok());
+    let text = body.find_byteset("\r\n").and_then(|_| body.to_str().ok());
     match text.and_then(|text| Json::parse(text).ok()) {
         Some(json) => json.compact().into_bytes().into(),
         None => body.into(),

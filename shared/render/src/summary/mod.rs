@@ -11,7 +11,7 @@ use std::time::Duration;
 use hf_base::{Result, Status, text};
 use hf_events::{Scanned, ToolKind, ToolStatus};
 
-use crate::wording;
+use crate::{markdown, wording};
 use facts::{CommandFact, DenialFact, Facts, Gathering};
 
 /// The most characters of a command or a reason that text and Markdown show.
@@ -158,28 +158,18 @@ impl Page {
     /// Another's words, on one line.
     fn quoted(&self, words: &str) -> String {
         let words = text::one_line(&text::excerpt(words, WIDTH)).into_owned();
-        if !self.is_markdown() {
-            return words;
-        }
-        let ticks = "`".repeat(longest_ticks(&words) + 1);
-        let pad = if ticks.len() > 1 || words.is_empty() { " " } else { "" };
-        format!("{ticks}{pad}{words}{pad}{ticks}")
+        if self.is_markdown() { markdown::span(&words) } else { words }
     }
 
     /// Another's words, with their lines.
     fn block(&mut self, words: &str) {
         let words = text::for_terminal(words);
         if self.is_markdown() {
-            let fence = "`".repeat(longest_ticks(&words).max(2) + 1);
-            let _ = writeln!(self.text, "{fence}text\n{words}\n{fence}");
+            let _ = writeln!(self.text, "{}", markdown::block(&words));
         } else {
             words.lines().for_each(|line| self.item(&format!("| {line}")));
         }
     }
-}
-
-fn longest_ticks(words: &str) -> usize {
-    words.split(|character| character != '`').map(str::len).max().unwrap_or(0)
 }
 
 fn joined(parts: impl IntoIterator<Item = String>) -> String {

@@ -1,6 +1,7 @@
 //! What the user wants of the agent.
 
 use hf_events::Raw;
+use hf_mcp_config::Transport;
 use serde_json::Value;
 
 /// How the agent is to be set up.
@@ -47,14 +48,6 @@ pub struct McpServer {
     /// Letters, digits, `_` and `-`.
     pub name: String,
     pub transport: Transport,
-}
-
-/// How an MCP server is reached.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Transport {
-    Stdio { command: String, args: Vec<String>, env: Vec<(String, String)> },
-    Http { url: String, headers: Vec<(String, String)> },
-    Sse { url: String, headers: Vec<(String, String)> },
 }
 
 /// One message for the agent.

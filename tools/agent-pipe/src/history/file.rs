@@ -1,16 +1,45 @@
 //! Reading the file, and adding to its text.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 
 use hf_base::flags::Size;
 use hf_base::{Failure, Json, Result, Status, files, json};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-/// The file's text. We may have written it, so a regular file is read whatever its size.
+/// The file's text. We may have written it, so a history is read whatever its size.
 pub fn read(path: &Path) -> Result<String> {
     let length =
         path.metadata().map_or(0, |file| usize::try_from(file.len()).unwrap_or(usize::MAX));
+    if length > Size::MAX_RECORD.0 && !holds_messages(path) {
+        return Err(Failure::usage(format_args!(
+            "{} is not a JSON array of messages",
+            path.display()
+        )));
+    }
     files::read_text_within(path, Size(Size::MAX_RECORD.0.saturating_add(length)))
+}
+
+/// Whether a large file has the shape of a history. It keeps nothing, and stops at a misfit.
+fn holds_messages(path: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Message {
+        #[serde(rename = "role")]
+        _role: IgnoredAny,
+    }
+    #[derive(Deserialize)]
+    struct Wrapper {
+        #[serde(rename = "messages")]
+        _messages: Vec<Message>,
+    }
+    fn fits<T: DeserializeOwned>(path: &Path) -> bool {
+        File::open(path)
+            .is_ok_and(|file| serde_json::from_reader::<_, T>(BufReader::new(file)).is_ok())
+    }
+    fits::<Vec<Message>>(path) || fits::<Wrapper>(path)
 }
 
 /// The array of messages in a file's text.

@@ -42,7 +42,8 @@ impl Recorder {
             let mut made = made.map_err(unusable)?;
             files::claim(&made, path)?;
             if made.metadata().is_ok_and(|file| file.len() == 0) {
-                made.write_all(EMPTY.as_bytes()).map_err(unusable)?;
+                let written = made.write_all(EMPTY.as_bytes());
+                written.inspect_err(|_| drop(std::fs::remove_file(path))).map_err(unusable)?;
             }
         }
         let target = path.canonicalize().map_err(unusable)?;
@@ -101,7 +102,11 @@ impl Recorder {
         self.is_placeholder = false;
         if self.writes_in_place {
             let written = File::options().write(true).open(&self.path).and_then(|file| {
-                file.write_all_at(text.as_bytes(), 0)?;
+                // What needs new room comes first, so that a full disk leaves the old text whole.
+                let length = file.metadata()?.len();
+                let (within, beyond) = text.as_bytes().split_at(text.len().min(length as usize));
+                file.write_all_at(beyond, length).inspect_err(|_| drop(file.set_len(length)))?;
+                file.write_all_at(within, 0)?;
                 file.set_len(text.len() as u64)?;
                 file.sync_data()
             });

@@ -244,7 +244,8 @@ impl Session {
     }
 
     fn refuse(&mut self, reason: Reason, cause: String) {
-        let failure = Failure::new(Status::No, Code::Refused, &cause);
+        let code = if reason == Reason::Auth { Code::NeedsLogin } else { Code::Refused };
+        let failure = Failure::new(Status::No, code, &cause);
         self.abort_with(TurnEnd::failed(reason, cause), failure);
     }
 }

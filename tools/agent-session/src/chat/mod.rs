@@ -23,7 +23,7 @@ use rustix::stdio::stdin;
 
 use crate::client::{self, HostConnection, NamedSession};
 use crate::flags::ChatFlags;
-use crate::host::Tenure;
+use crate::host::Lifetime;
 use crate::wire::{HostOrder, HostReport, OpenRequest};
 use editor::Editor;
 use keys::{Edit, Key, KeyDecoder, Motion};
@@ -56,7 +56,7 @@ pub fn run(flags: ChatFlags) -> Result<()> {
         None => {
             let name: Name =
                 format!("chat-{}", std::process::id()).parse().map_err(Failure::usage)?;
-            let connection = client::found(&name, flags.agent, Tenure::Tied)?;
+            let connection = client::connect_or_start(&name, flags.agent, Lifetime::Tied)?;
             (name, Some(connection))
         }
     };

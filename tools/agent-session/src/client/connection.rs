@@ -3,8 +3,8 @@
 use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
-use hf_base::{Failure, Poll, Result, has_passed};
-use hf_held::{Folder, Name, Socket};
+use hf_base::{Failure, Poll, Result, earliest, has_passed};
+use hf_held::{ANSWER_TIME, Folder, Name, Socket};
 
 use crate::wire::{self, HostOrder, HostReport};
 
@@ -17,6 +17,26 @@ impl HostConnection {
     /// `None` if the name has no living host.
     pub fn open(folder: &Folder, name: &Name, deadline: Option<Instant>) -> Result<Option<Self>> {
         Ok(folder.connect(name, deadline)?.map(HostConnection::over))
+    }
+
+    /// A connection for `order`. An urgent one gets past the callers that wait, and fails with 124,
+    /// before it is sent, if the host is suspended or stuck.
+    pub fn for_order(
+        folder: &Folder,
+        name: &Name,
+        order: &HostOrder,
+        deadline: Option<Instant>,
+    ) -> Result<Option<Self>> {
+        use HostOrder::{Answer, Interrupt, Status, Stop};
+        if !matches!(order, Status | Interrupt | Answer { .. } | Stop) {
+            return HostConnection::open(folder, name, deadline);
+        }
+        let deadline = earliest([deadline, Some(Instant::now() + ANSWER_TIME)]);
+        let Some(stream) = folder.connect_urgently(name, deadline)? else { return Ok(None) };
+        let mut connection = HostConnection::over(stream);
+        let is_there = matches!(order, Status)
+            || connection.ask(&Status, deadline).map_err(Failure::without_advice)?.is_some();
+        Ok(is_there.then_some(connection))
     }
 
     /// Speaks over a stream that is connected already.

@@ -51,7 +51,9 @@ impl NamedSession<'_> {
         order: &HostOrder,
         deadline: Option<Instant>,
     ) -> Result<Option<(HostConnection, HostReport)>> {
-        let Some(mut connection) = HostConnection::open(self.folder, self.name, deadline)? else {
+        let Some(mut connection) =
+            HostConnection::for_order(self.folder, self.name, order, deadline)?
+        else {
             return Ok(None);
         };
         Ok(connection.ask(order, deadline)?.map(|report| (connection, report)))
@@ -63,7 +65,9 @@ impl NamedSession<'_> {
         order: &HostOrder,
         deadline: Option<Instant>,
     ) -> Result<(HostConnection, HostReport)> {
-        let Some(mut connection) = HostConnection::open(self.folder, self.name, deadline)? else {
+        let Some(mut connection) =
+            HostConnection::for_order(self.folder, self.name, order, deadline)?
+        else {
             return Err(self.ended()?);
         };
         match connection.ask(order, deadline)? {
@@ -107,7 +111,7 @@ impl NamedSession<'_> {
 
     /// `agent-session wait`.
     pub fn wait(self, turn: Option<u64>, limit: TimeLimit, out: &mut Output) -> Result<()> {
-        let deadline = limit.deadline();
+        let deadline = hf_base::deadline::start(limit, "--timeout");
         if let Some((connection, HostReport::Turn(place))) =
             self.try_order(&HostOrder::Find(turn), deadline)?
         {
@@ -178,6 +182,7 @@ impl NamedSession<'_> {
             None
         })?;
         if follows && !summary.is_complete() {
+            summary.log_failure = log.write_failure();
             return Err(Failure::new(Status::Unknown, Code::OutcomeUnknown, summary.cause()));
         }
         Ok(())
@@ -191,6 +196,7 @@ fn summarize(log: &mut LogReader) -> Result<SessionSummary> {
         summary.take(event);
         None::<()>
     })?;
+    summary.log_failure = log.write_failure();
     Ok(summary)
 }
 

@@ -6,20 +6,17 @@ mod following;
 mod starting;
 
 use std::io::IsTerminal;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use hf_base::flags::{Size, TimeLimit};
 use hf_base::{Code, Failure, Output, Result, Source, Status, exit, json};
-use hf_held::{Folder, Name};
+use hf_held::{ANSWER_TIME, Folder, Name};
 
 use crate::flags::{NamedVerb, SendFlags, TOOL};
 use crate::wire::{HostOrder, HostReport};
 pub use connection::HostConnection;
 pub use following::NamedSession;
-pub use starting::{found, start};
-
-/// So that one stuck host does not hide the others.
-const STATUS_TIME: Duration = Duration::from_secs(5);
+pub use starting::{connect_or_start, start};
 
 /// Carries out a verb that names an agent.
 pub fn run(folder: &Folder, verb: NamedVerb, out: &mut Output) -> Result<()> {
@@ -65,7 +62,7 @@ fn send(held: NamedSession<'_>, flags: &SendFlags, out: &mut Output) -> Result<(
         HostOrder::Prompt(text)
     };
     let limit = flags.timeout.unwrap_or(TimeLimit(None));
-    let deadline = limit.deadline();
+    let deadline = hf_base::deadline::start(limit, "--timeout");
     let (connection, HostReport::Turn(place)) = held.order(&order, deadline)? else {
         return Err(Failure::new(Status::Unknown, Code::OutcomeUnknown, "its host named no turn"));
     };
@@ -125,7 +122,7 @@ fn status_of_all(folder: &Folder, out: &mut Output) -> Result<()> {
 
 /// `None` if the name is free.
 fn status_line(held: NamedSession<'_>) -> Result<Option<String>> {
-    match held.try_order(&HostOrder::Status, Some(Instant::now() + STATUS_TIME))? {
+    match held.try_order(&HostOrder::Status, Some(Instant::now() + ANSWER_TIME))? {
         Some((_, HostReport::Status(line))) => Ok(Some(line)),
         _ if held.folder.names().contains(held.name) => {
             Ok(Some(held.summary()?.unwrap_or_default().status_line(held.name, None)))

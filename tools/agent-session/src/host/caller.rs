@@ -14,7 +14,7 @@ pub enum CallerWait {
     Readiness,
     /// What becomes of its steer.
     Steer(SteerId),
-    /// The fate of every steer, since one may yet be the newest turn.
+    /// The outcome of every steer, since one may yet be the newest turn.
     NewestTurn,
     EndOfTurn(u64),
     EndOfAgent,
@@ -32,17 +32,17 @@ pub struct SessionCaller {
     pub socket: Socket,
     pub awaited: CallerWait,
     /// It claimed the name, and a tied host ends when it leaves.
-    pub is_founder: bool,
+    pub is_creator: bool,
     told: Option<Told>,
 }
 
 impl SessionCaller {
     /// A caller that has given no order yet.
-    pub fn new(stream: UnixStream, is_founder: bool) -> Self {
+    pub fn new(stream: UnixStream, is_creator: bool) -> Self {
         SessionCaller {
             socket: Socket::new(stream),
             awaited: CallerWait::Nothing,
-            is_founder,
+            is_creator,
             told: None,
         }
     }

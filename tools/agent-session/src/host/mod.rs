@@ -24,68 +24,74 @@ use caller::{CallerWait, SessionCaller};
 use journal::Journal;
 
 /// How long a host that is leaving waits for its callers to take their reports.
-const FAREWELL_TIME: Duration = Duration::from_millis(500);
+const CLOSING_TIME: Duration = Duration::from_millis(500);
 /// The warnings of the gate and of AGENT come as the agent starts. Any more than this are not kept.
 const MAX_WARNINGS: usize = 32;
 
 /// How long a host stays if nobody stops it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Tenure {
+pub enum Lifetime {
     /// Until it has been idle for this long.
     Idle(TimeLimit),
-    /// Until its founder leaves. Its files go with it.
+    /// Until its creator leaves. Its files go with it.
     Tied,
 }
 
 /// What a host is to do.
-pub struct Charter<'a> {
+pub struct HostSettings<'a> {
     pub name: &'a Name,
     pub paths: SessionPaths,
     pub setup: &'a ConversationSetup,
     pub policy: Policy,
     pub origin: Origin,
-    pub tenure: Tenure,
+    pub lifetime: Lifetime,
 }
 
 /// Why the host has told its agent to end.
 #[derive(Clone, Copy, PartialEq)]
-enum Dismissal {
+enum StopReason {
     Stopped,
     Expired(TimeLimit),
+    /// Its socket is gone, so nobody could stop it.
+    Unreachable,
 }
 
 struct Host<'a> {
-    charter: &'a Charter<'a>,
+    settings: &'a HostSettings<'a>,
     conversation: Conversation,
     journal: Journal,
     callers: Vec<SessionCaller>,
     warnings: Vec<String>,
-    dismissal: Option<Dismissal>,
+    stop_reason: Option<StopReason>,
     /// When the TTL runs out, while the agent is idle.
     expiry: Option<Instant>,
 }
 
-/// Runs in the founder's fork, once that has `detached`.
-pub fn run(charter: &Charter<'_>, mut claim: Claim, detached: Result<()>) {
-    // The founder connected as it claimed the name, and so is the first in the queue.
+/// Runs in the creator's fork, once that has `detached`.
+pub fn run(settings: &HostSettings<'_>, mut claim: Claim, detached: Result<()>) {
+    // The creator connected as it claimed the name, and so is the first in the queue.
     let mut callers =
         Vec::from_iter(claim.listener.accept(0).map(|stream| SessionCaller::new(stream, true)));
-    let (keeps_name, cause) = match detached.and_then(|()| Host::start(charter)) {
+    let (keeps_name, cause) = match detached.and_then(|()| Host::start(settings)) {
         Ok(mut host) => {
             host.callers = callers;
             let served = host.serve(&mut claim);
-            let (has_started, dismissal) = (host.journal.summary.has_started(), host.dismissal);
+            let (has_started, stop_reason) = (host.journal.summary.has_started(), host.stop_reason);
             let cause;
             (callers, cause) = host.end(served);
-            (has_started && dismissal != Some(Dismissal::Stopped), cause)
+            (
+                has_started
+                    && !matches!(stop_reason, Some(StopReason::Stopped | StopReason::Unreachable)),
+                cause,
+            )
         }
         Err(cause) => (false, cause),
     };
-    if charter.tenure == Tenure::Tied {
-        charter.paths.remove();
+    if settings.lifetime == Lifetime::Tied {
+        settings.paths.remove();
     }
     // Before anybody is told, so that whoever hears of the end can start the name again.
-    if !keeps_name || charter.tenure == Tenure::Tied {
+    if !keeps_name || settings.lifetime == Lifetime::Tied {
         claim.release();
     }
     drop(claim);
@@ -93,18 +99,18 @@ pub fn run(charter: &Charter<'_>, mut claim: Claim, detached: Result<()>) {
 }
 
 impl<'a> Host<'a> {
-    fn start(charter: &'a Charter<'a>) -> Result<Self> {
+    fn start(settings: &'a HostSettings<'a>) -> Result<Self> {
         signals::catch()?;
-        let journal = Journal::new(LogWriter::create(&charter.paths)?);
-        let own_files = vec![charter.paths.log.clone(), charter.paths.count.clone()];
+        let journal = Journal::new(LogWriter::create(&settings.paths)?);
+        let own_files = vec![settings.paths.log.clone(), settings.paths.count.clone()];
         let particulars = Particulars { own_files, ..Particulars::default() };
         Ok(Host {
-            charter,
-            conversation: charter.setup.start(charter.policy.clone(), particulars)?,
+            settings,
+            conversation: settings.setup.start(settings.policy.clone(), particulars)?,
             journal,
             callers: Vec::new(),
             warnings: Vec::new(),
-            dismissal: None,
+            stop_reason: None,
             expiry: None,
         })
     }
@@ -126,6 +132,9 @@ impl<'a> Host<'a> {
             }
             self.drop_finished_callers(&poll);
             self.check_expiry();
+            if claim.is_lost() && self.stop_reason.is_none() {
+                self.stop_agent(StopReason::Unreachable);
+            }
 
             poll.clear();
             let (length, requests) = (self.journal.log.length(), self.open_requests());
@@ -133,7 +142,7 @@ impl<'a> Host<'a> {
                 caller.update(length, &requests);
                 caller.socket.watch(&mut poll, true);
             }
-            let accepting = claim.listener.watch(&mut poll, self.callers.len());
+            let accepting = claim.watch(&mut poll, self.callers.len());
             let agent = self.conversation.watch(&mut poll, true);
             poll.wait(earliest([accepting, agent, self.expiry]))?;
 
@@ -141,7 +150,7 @@ impl<'a> Host<'a> {
             for caller in &mut self.callers {
                 caller.socket.pump(&poll);
             }
-            while poll.is_readable(&claim.listener)
+            while claim.listener.has_caller(&poll)
                 && let Some(stream) = claim.listener.accept(self.callers.len())
             {
                 self.callers.push(SessionCaller::new(stream, false));
@@ -171,7 +180,7 @@ impl<'a> Host<'a> {
         })?;
         self.journal.log.flush(self.conversation.turns().newest())?;
         for (id, turn) in steers {
-            let report = self.fate_of_steer(turn);
+            let report = self.steer_report(turn);
             let waiting =
                 self.callers.iter_mut().filter(|caller| caller.awaited == CallerWait::Steer(id));
             waiting.for_each(|caller| caller.report(&report));
@@ -194,35 +203,35 @@ impl<'a> Host<'a> {
     fn drop_finished_callers(&mut self, poll: &Poll) {
         let has_gone =
             |caller: &mut SessionCaller| caller.socket.has_ended() || caller.socket.is_dead(poll);
-        let founders =
-            self.callers.extract_if(.., has_gone).filter(|caller| caller.is_founder).count();
-        if founders > 0 && self.charter.tenure == Tenure::Tied {
-            self.dismiss(Dismissal::Stopped);
+        let creators =
+            self.callers.extract_if(.., has_gone).filter(|caller| caller.is_creator).count();
+        if creators > 0 && self.settings.lifetime == Lifetime::Tied {
+            self.stop_agent(StopReason::Stopped);
         }
     }
 
     fn check_expiry(&mut self) {
-        let Tenure::Idle(ttl) = self.charter.tenure else { return };
+        let Lifetime::Idle(ttl) = self.settings.lifetime else { return };
         // An agent that never gets ready does no work either.
-        let is_starting = !self.journal.summary.has_started() && self.dismissal.is_none();
+        let is_starting = !self.journal.summary.has_started() && self.stop_reason.is_none();
         if !self.conversation.is_idle() && !is_starting {
             self.expiry = None;
         } else if has_passed(self.expiry) {
             self.expiry = None;
-            self.dismiss(Dismissal::Expired(ttl));
+            self.stop_agent(StopReason::Expired(ttl));
         } else {
             self.expiry = self.expiry.or_else(|| ttl.deadline());
         }
     }
 
-    fn dismiss(&mut self, dismissal: Dismissal) {
-        self.dismissal = Some(dismissal);
+    fn stop_agent(&mut self, stop_reason: StopReason) {
+        self.stop_reason = Some(stop_reason);
         self.conversation.close();
     }
 
     /// Ends the agent and the log. Gives the callers, and why the session has ended.
     fn end(self, served: Result<()>) -> (Vec<SessionCaller>, Failure) {
-        let Host { mut conversation, mut journal, callers, dismissal, .. } = self;
+        let Host { mut conversation, mut journal, callers, stop_reason, .. } = self;
         let (newest, unsent) = (conversation.turns().newest(), conversation.withdraw_queue());
         let run = conversation.end(served, |news| {
             if let News::Event(event) = news {
@@ -232,11 +241,12 @@ impl<'a> Host<'a> {
         let stopped = |cause: &str| Failure::new(Status::No, Code::Stopped, cause);
         // A signal was the host's own, and no caller is to die by it.
         let passed_on = |failure| Failure { signal: None, shown: false, told: false, ..failure };
-        let cause = match (dismissal, run) {
+        let cause = match (stop_reason, run) {
             // What the sandbox finds as the agent ends must not pass for an ordinary stop.
             (_, Err(failure)) if failure.status == Status::Blocked => passed_on(failure),
-            (Some(Dismissal::Stopped), _) => stopped("it was stopped"),
-            (Some(Dismissal::Expired(ttl)), _) => {
+            (Some(StopReason::Stopped), _) => stopped("it was stopped"),
+            (Some(StopReason::Unreachable), _) => stopped("its socket was removed"),
+            (Some(StopReason::Expired(ttl)), _) => {
                 stopped(&format!("it was idle for {ttl} (--ttl)"))
             }
             (None, Err(failure)) => passed_on(failure),
@@ -245,8 +255,7 @@ impl<'a> Host<'a> {
         if let Some(finished) = journal.finished.take() {
             journal.log.line(&summary::with_ending(&finished, &cause, &unsent));
         }
-        // There is nobody to tell, and a log without its end reads as the death of its host.
-        let _ = journal.log.flush(newest);
+        journal.log.close(newest);
         (callers, cause)
     }
 }
@@ -269,13 +278,13 @@ fn report_end_to_callers(mut callers: Vec<SessionCaller>, cause: &Failure, is_na
                 caller.report(&HostReport::Failed(lost.quoting(cause)));
             }
             // Its order to start may not have been read yet.
-            CallerWait::Nothing if caller.is_founder && is_name_free => {
+            CallerWait::Nothing if caller.is_creator && is_name_free => {
                 caller.report(&HostReport::Failed(cause.clone()));
             }
             CallerWait::Nothing | CallerWait::NewestTurn => {}
         }
     }
-    let (mut poll, deadline) = (Poll::new(), Some(Instant::now() + FAREWELL_TIME));
+    let (mut poll, deadline) = (Poll::new(), Some(Instant::now() + CLOSING_TIME));
     loop {
         poll.clear();
         callers.iter_mut().for_each(|caller| caller.socket.watch(&mut poll, false));

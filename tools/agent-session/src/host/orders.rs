@@ -5,7 +5,7 @@ use hf_events::Control;
 use hf_gate::{Answer, By};
 
 use super::caller::CallerWait;
-use super::{Dismissal, Host};
+use super::{Host, StopReason};
 use crate::summary::{Activity, SessionState};
 use crate::wire::{self, HostOrder, HostReport};
 
@@ -26,7 +26,7 @@ impl Host<'_> {
             }
             let Some(order) = caller.socket.next_line().map(wire::decode) else { continue };
             let outcome = match order {
-                Ok(order) => self.obey(order)?,
+                Ok(order) => self.carry_out(order)?,
                 Err(unread) => Outcome::Now(HostReport::Failed(unread)),
             };
             match outcome {
@@ -39,13 +39,13 @@ impl Host<'_> {
     }
 
     /// Fails only if the host cannot go on.
-    fn obey(&mut self, order: HostOrder) -> Result<Outcome> {
+    fn carry_out(&mut self, order: HostOrder) -> Result<Outcome> {
         let refused = |failure| Outcome::Now(HostReport::Failed(failure));
         Ok(match order {
-            HostOrder::Start(_) if self.dismissal.is_some() => {
+            HostOrder::Start(_) if self.stop_reason.is_some() => {
                 Outcome::Later(CallerWait::EndOfAgent)
             }
-            HostOrder::Start(origin) if origin == self.charter.origin => {
+            HostOrder::Start(origin) if origin == self.settings.origin => {
                 Outcome::Later(CallerWait::Readiness)
             }
             HostOrder::Start(_) => refused(
@@ -66,7 +66,7 @@ impl Host<'_> {
             }
             HostOrder::Steer { text, waits } => match self.conversation.steer(text) {
                 Ok(id) if waits => Outcome::Later(CallerWait::Steer(id)),
-                Ok(_) => Outcome::Now(self.fate_of_steer(self.conversation.turns().current())),
+                Ok(_) => Outcome::Now(self.steer_report(self.conversation.turns().current())),
                 Err(failure) => refused(failure),
             },
             HostOrder::Find(Some(turn)) => Outcome::Now(self.find(turn)),
@@ -82,7 +82,7 @@ impl Host<'_> {
             }
             HostOrder::Status => Outcome::Now(HostReport::Status(self.status_line())),
             HostOrder::Stop => {
-                self.dismiss(Dismissal::Stopped);
+                self.stop_agent(StopReason::Stopped);
                 Outcome::Later(CallerWait::EndOfAgent)
             }
         })
@@ -98,7 +98,7 @@ impl Host<'_> {
                 CallerWait::Readiness if self.journal.summary.has_started() => {
                     HostReport::Ready { warnings: self.warnings.clone() }
                 }
-                CallerWait::Steer(_) if is_asking => self.fate_of_steer(turns.current()),
+                CallerWait::Steer(_) if is_asking => self.steer_report(turns.current()),
                 CallerWait::NewestTurn if is_asking || !turns.has_open_steers() => {
                     self.find(turns.newest())
                 }
@@ -110,7 +110,7 @@ impl Host<'_> {
     }
 
     /// The report for a steer that went into `turn`, or into none.
-    pub(super) fn fate_of_steer(&self, turn: Option<u64>) -> HostReport {
+    pub(super) fn steer_report(&self, turn: Option<u64>) -> HostReport {
         let rejected = || {
             let cause = "the steer was rejected: its turn was ending, or this agent takes none";
             HostReport::Failed(Failure::new(Status::No, Code::NotSent, cause))
@@ -143,6 +143,6 @@ impl Host<'_> {
             (true, true) => SessionState::Idle,
         };
         let activity = Activity { state, queued: self.conversation.turns().queued(), requests };
-        self.journal.summary.status_line(self.charter.name, Some(activity))
+        self.journal.summary.status_line(self.settings.name, Some(activity))
     }
 }

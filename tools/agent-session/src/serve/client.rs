@@ -20,13 +20,13 @@ const MAX_ENDED: usize = 64;
 /// Its sessions are its own: no other client can name them, and they end when it leaves.
 pub struct AcpClient<'a> {
     inbox: Inbox,
-    desk: Desk<'a>,
+    state: ClientState<'a>,
     /// It can no longer be written to.
     is_broken: bool,
 }
 
-/// All that a frame can act on.
-struct Desk<'a> {
+/// One client's sessions, and the state of its connection.
+struct ClientState<'a> {
     setup: &'a ConversationSetup,
     socket: Option<&'a Path>,
     outbox: Outbox,
@@ -45,31 +45,38 @@ impl<'a> AcpClient<'a> {
         socket: Option<&'a Path>,
     ) -> Self {
         let (sessions, ended) = Default::default();
-        let desk =
-            Desk { setup, socket, outbox, is_initialized: false, sessions, opened: 0, ended };
-        AcpClient { inbox, desk, is_broken: false }
+        let state = ClientState {
+            setup,
+            socket,
+            outbox,
+            is_initialized: false,
+            sessions,
+            opened: 0,
+            ended,
+        };
+        AcpClient { inbox, state, is_broken: false }
     }
 
     /// Acts on the frames that have come, and on what the agents have done.
     pub fn advance(&mut self) {
         while let Some(line) = self.inbox.lines.next_line() {
-            self.desk.take(line.and_then(|line| line.text()));
+            self.state.take(line.and_then(|line| line.text()));
         }
         // Before the sessions, so that those of a client that has gone are closed in this round.
-        self.is_broken |= self.desk.outbox.out.try_flush().is_err();
+        self.is_broken |= self.state.outbox.out.try_flush().is_err();
         let has_left = self.has_left();
-        self.desk.each_session(|session, outbox| {
+        self.state.each_session(|session, outbox| {
             if has_left {
                 session.close(None, outbox);
             }
             session.advance(outbox)
         });
-        self.is_broken |= self.desk.outbox.out.try_flush().is_err();
+        self.is_broken |= self.state.outbox.out.try_flush().is_err();
     }
 
     /// Names what to wait for, and gives the time by which to advance whatever the poll says.
     pub fn watch(&mut self, poll: &mut Poll) -> Option<Instant> {
-        let out = &self.desk.outbox.out;
+        let out = &self.state.outbox.out;
         let is_keeping_up = !out.is_backed_up();
         if is_keeping_up && !self.has_left() {
             self.inbox.watch(poll);
@@ -77,33 +84,33 @@ impl<'a> AcpClient<'a> {
         if !self.is_broken {
             out.watch(poll);
         }
-        let sessions = self.desk.sessions.iter_mut();
+        let sessions = self.state.sessions.iter_mut();
         earliest(sessions.map(|session| session.conversation.watch(poll, is_keeping_up)))
     }
 
     /// After the wait.
     pub fn pump(&mut self, poll: &Poll) {
         self.inbox.pump(poll);
-        self.desk.sessions.iter_mut().for_each(|session| session.conversation.pump(poll));
-        self.is_broken |= self.desk.outbox.out.check_reader(poll).is_err();
+        self.state.sessions.iter_mut().for_each(|session| session.conversation.pump(poll));
+        self.is_broken |= self.state.outbox.out.check_reader(poll).is_err();
     }
 
     /// Whether it has left, its agents have ended, and it has been told all that it will take.
     pub fn is_done(&self) -> bool {
-        let is_told = self.is_broken || self.desk.outbox.out.is_flushed();
-        self.has_left() && self.desk.sessions.is_empty() && is_told
+        let is_told = self.is_broken || self.state.outbox.out.is_flushed();
+        self.has_left() && self.state.sessions.is_empty() && is_told
     }
 
     /// Tells every agent to end at once, without waiting.
     pub fn terminate(&mut self) {
-        self.desk.sessions.iter_mut().for_each(|session| session.conversation.terminate());
+        self.state.sessions.iter_mut().for_each(|session| session.conversation.terminate());
     }
 
     /// Ends what is left, because of `cause`.
     pub fn abort(&mut self, cause: &Failure) {
-        self.desk.each_session(|_, _| Err(cause.clone()));
+        self.state.each_session(|_, _| Err(cause.clone()));
         // The cause is reported on stderr too.
-        let _ = self.desk.outbox.out.flush_closing();
+        let _ = self.state.outbox.out.flush_closing();
     }
 
     fn has_left(&self) -> bool {
@@ -111,7 +118,7 @@ impl<'a> AcpClient<'a> {
     }
 }
 
-impl Desk<'_> {
+impl ClientState<'_> {
     /// Ends each session for which `step` fails, or whose agent has exited.
     fn each_session(
         &mut self,

@@ -4,6 +4,7 @@
 //! client, so the client is asked only what the policy leaves open, and can lift no deny.
 
 mod client;
+mod diffs;
 mod params;
 mod rpc;
 mod session;
@@ -11,7 +12,7 @@ mod updates;
 
 use std::path::Path;
 
-use hf_base::{Failure, Output, Poll, Result, earliest, signals};
+use hf_base::{Code, Failure, Output, Poll, Result, Status, earliest, signals};
 use hf_held::Claim;
 use rustix::fs::Mode;
 
@@ -21,7 +22,7 @@ use client::AcpClient;
 use rpc::{Inbox, Outbox};
 
 /// The socket of `--socket`. Dropping it removes the file.
-struct Door(Claim);
+struct ServedSocket(Claim);
 
 /// Serves the client on stdio until it leaves, or those of a socket until a signal.
 pub fn run(flags: ServeFlags) -> Result<()> {
@@ -35,9 +36,9 @@ pub fn run(flags: ServeFlags) -> Result<()> {
     setup.policy(None)?;
     signals::catch()?;
     let socket = flags.socket.map(std::path::absolute).transpose().map_err(Failure::usage)?;
-    let mut door = socket.as_deref().map(Door::open).transpose()?;
+    let mut served = socket.as_deref().map(ServedSocket::open).transpose()?;
     let mut clients = Vec::new();
-    if door.is_none() {
+    if served.is_none() {
         let stdin = rustix::stdio::stdin().try_clone_to_owned().map_err(Failure::usage)?;
         let inbox = Inbox::new(stdin, setup.max_record());
         clients.push(AcpClient::new(inbox, Outbox::new(Output::stdout()), &setup, None));
@@ -46,12 +47,14 @@ pub fn run(flags: ServeFlags) -> Result<()> {
     loop {
         clients.iter_mut().for_each(AcpClient::advance);
         clients.retain(|client| !client.is_done());
-        if door.is_none() && clients.is_empty() {
+        if served.is_none() && clients.is_empty() {
             return Ok(());
         }
+        if served.as_mut().is_some_and(|served| served.0.is_lost()) && clients.is_empty() {
+            return Err(Failure::new(Status::No, Code::Stopped, "its socket was removed"));
+        }
         poll.clear();
-        let accepting =
-            door.as_mut().and_then(|door| door.0.listener.watch(&mut poll, clients.len()));
+        let accepting = served.as_mut().and_then(|served| served.0.watch(&mut poll, clients.len()));
         let serving = earliest(clients.iter_mut().map(|client| client.watch(&mut poll)));
         if let Err(cause) = poll.wait(earliest([accepting, serving])) {
             clients.iter_mut().for_each(AcpClient::terminate);
@@ -59,9 +62,9 @@ pub fn run(flags: ServeFlags) -> Result<()> {
             return Err(cause);
         }
         clients.iter_mut().for_each(|client| client.pump(&poll));
-        while let Some(door) = &mut door
-            && poll.is_readable(&door.0.listener)
-            && let Some(stream) = door.0.listener.accept(clients.len())
+        while let Some(served) = &mut served
+            && served.0.listener.has_caller(&poll)
+            && let Some(stream) = served.0.listener.accept(clients.len())
         {
             // Without a descriptor to spare, the client sees its connection close.
             if let Ok(reading) = stream.set_nonblocking(true).and_then(|()| stream.try_clone()) {
@@ -73,19 +76,19 @@ pub fn run(flags: ServeFlags) -> Result<()> {
     }
 }
 
-impl Door {
-    fn open(path: &Path) -> Result<Door> {
+impl ServedSocket {
+    fn open(path: &Path) -> Result<ServedSocket> {
         // Changing the mode afterwards would leave a moment in which others could connect.
         let mask = rustix::process::umask(Mode::from_raw_mode(0o177));
         let claim = Claim::on_path(path);
         rustix::process::umask(mask);
-        claim.map(Door).map_err(|error| {
+        claim.map(ServedSocket).map_err(|error| {
             Failure::usage(error).at(format_args!("cannot listen on {}", path.display()))
         })
     }
 }
 
-impl Drop for Door {
+impl Drop for ServedSocket {
     fn drop(&mut self) {
         self.0.release();
     }

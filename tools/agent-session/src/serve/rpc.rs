@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 
 use hf_base::flags::Size;
 use hf_base::{Failure, Lines, Output, Poll, Result};
-use hf_events::Raw;
+use hf_events::{Raw, Reason};
 use hf_rpc::Envelope;
 use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
@@ -19,7 +19,18 @@ pub enum ErrorCode {
     MethodNotFound = -32601,
     InvalidParams = -32602,
     Internal = -32603,
+    AuthenticationRequired = -32000,
     ResourceNotFound = -32002,
+}
+
+impl ErrorCode {
+    /// The code for an agent that failed for `reason`. Editors offer a login for one of them.
+    pub fn of(reason: Option<Reason>) -> ErrorCode {
+        match reason {
+            Some(Reason::Auth) => ErrorCode::AuthenticationRequired,
+            _ => ErrorCode::Internal,
+        }
+    }
 }
 
 /// The `error` of a reply.
@@ -38,6 +49,11 @@ impl RpcError {
     /// The request cannot be served as it stands.
     pub fn invalid(message: impl ToString) -> Self {
         RpcError::new(ErrorCode::InvalidParams, message)
+    }
+
+    /// The same error under another code.
+    pub fn with_code(self, code: ErrorCode) -> Self {
+        RpcError { code, ..self }
     }
 
     /// Adds what a program can branch on.

@@ -5,14 +5,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use hf_base::{Code, Failure, Json, Output, Result, Status, text};
-use hf_events::{Control, Event, Level, Raw, Scanned};
+use hf_events::{Control, Event, Level, Raw, Reason, Scanned, TurnStatus};
 use hf_gate::{Answer, By, Question};
 use serde::Serialize;
 use serde_json::json;
 use tempfile::NamedTempFile;
 
+use super::diffs;
 use super::params::NewSession;
-use super::rpc::{Outbox, RpcError};
+use super::rpc::{ErrorCode, Outbox, RpcError};
 use super::updates::{self, ServedCall, Update};
 use crate::conversation::{Conversation, News, Settled};
 use crate::flags::TOOL;
@@ -29,20 +30,24 @@ struct OpenPrompt {
 /// An agent in the client's folder.
 pub struct ServedSession {
     pub conversation: Conversation,
-    books: Books,
+    requests: OpenRequests,
 }
 
-/// What the client is owed, and what it owes.
-struct Books {
+/// The open requests between this session and its ACP client.
+struct OpenRequests {
     id: String,
     folder: PathBuf,
     /// The `session/new`, and the file of its MCP servers, until the agent is ready.
     opening: Option<(Raw, Option<NamedTempFile>)>,
+    /// Why the agent would not start, if its last event says.
+    refusal: Option<Reason>,
     closings: Vec<Raw>,
     /// By turn.
     prompts: HashMap<u64, OpenPrompt>,
     /// The call of each open permission request.
     calls: HashMap<String, String>,
+    /// The changes of each open call, which every update of its content must repeat.
+    diffs: HashMap<String, Vec<serde_json::Value>>,
     /// The permission request that each of our open requests to the client is about.
     asked: HashMap<u64, String>,
 }
@@ -86,38 +91,40 @@ impl ServedSession {
             own_files: socket.into_iter().map(Path::to_owned).collect(),
         };
         let conversation = setup.start(setup.policy(Some(&params.cwd))?, particulars)?;
-        let books = Books {
+        let requests = OpenRequests {
             id,
             folder: params.cwd,
             opening: Some((request, config)),
+            refusal: None,
             closings: Vec::new(),
             prompts: HashMap::new(),
             calls: HashMap::new(),
+            diffs: HashMap::new(),
             asked: HashMap::new(),
         };
-        Ok(ServedSession { conversation, books })
+        Ok(ServedSession { conversation, requests })
     }
 
     /// Its `sessionId`.
     pub fn id(&self) -> &str {
-        &self.books.id
+        &self.requests.id
     }
 
     /// Queues a prompt. `request` is answered when its turn ends.
     pub fn prompt(&mut self, request: Raw, prompt: Control) -> Result<()> {
         let turn = self.conversation.prompt(prompt)?;
-        self.books.prompts.insert(turn, OpenPrompt { request, is_cancelled: false });
+        self.requests.prompts.insert(turn, OpenPrompt { request, is_cancelled: false });
         Ok(())
     }
 
     /// Ends every prompt that has no reply yet.
     pub fn cancel(&mut self, outbox: &mut Outbox) {
         for turn in self.conversation.withdraw_queue() {
-            if let Some(prompt) = self.books.prompts.remove(&turn) {
+            if let Some(prompt) = self.requests.prompts.remove(&turn) {
                 outbox.reply(&prompt.request, Ok(json!({"stopReason": "cancelled"})));
             }
         }
-        let mut running = self.books.prompts.values_mut().filter(|prompt| !prompt.is_cancelled);
+        let mut running = self.requests.prompts.values_mut().filter(|prompt| !prompt.is_cancelled);
         if let Some(prompt) = running.next() {
             prompt.is_cancelled = true;
             self.conversation.interrupt();
@@ -127,13 +134,13 @@ impl ServedSession {
     /// Ends the agent. A `request` is answered once that has gone.
     pub fn close(&mut self, request: Option<Raw>, outbox: &mut Outbox) {
         self.cancel(outbox);
-        self.books.closings.extend(request);
+        self.requests.closings.extend(request);
         self.conversation.close();
     }
 
     /// Takes the client's `result` for our request `id`, if that is this session's and still open.
     pub fn take_answer(&mut self, id: u64, result: Option<Json<'_>>) -> Result<()> {
-        let Some(request) = self.books.asked.remove(&id) else { return Ok(()) };
+        let Some(request) = self.requests.asked.remove(&id) else { return Ok(()) };
         let outcome = result.and_then(|result| result.get("outcome"));
         let answer = match outcome.map(|outcome| outcome.members(["outcome", "optionId"])) {
             Some([Some(kind), Some(option)]) if kind.is("selected") && option.is(ALLOW) => {
@@ -146,36 +153,41 @@ impl ServedSession {
 
     /// Tells the client what the agent has done.
     pub fn advance(&mut self, outbox: &mut Outbox) -> Result<()> {
-        self.conversation.advance(!outbox.out.is_backed_up(), |news| self.books.tell(news, outbox))
+        self.conversation
+            .advance(!outbox.out.is_backed_up(), |news| self.requests.tell(news, outbox))
     }
 
     /// Ends the agent, and answers all that the client still waits for. Gives the cause.
     pub fn end(self, served: Result<()>, outbox: &mut Outbox) -> Failure {
-        let ServedSession { conversation, mut books } = self;
-        let run = conversation.end(served, |news| books.tell(news, outbox));
+        let ServedSession { conversation, mut requests } = self;
+        let run = conversation.end(served, |news| requests.tell(news, outbox));
         let cause = run
             .err()
             .unwrap_or_else(|| Failure::new(Status::No, Code::AgentEnded, "the agent exited"));
         // What the sandbox finds as the agent ends may have no request to be the error of.
         if cause.status == Status::Blocked {
-            books.warn(&cause.to_string());
+            requests.warn(&cause.to_string());
         }
-        let waiting = books.prompts.into_values().map(|prompt| prompt.request);
-        for request in waiting.chain(books.opening.map(|(request, _)| request)) {
-            outbox.reply(&request, Err(cause.clone().into()));
+        for OpenPrompt { request, is_cancelled } in requests.prompts.into_values() {
+            let cancelled = is_cancelled.then(|| json!({"stopReason": "cancelled"}));
+            outbox.reply(&request, cancelled.ok_or_else(|| cause.clone().into()));
         }
-        books.asked.into_keys().for_each(|id| withdraw(id, outbox));
-        books.closings.iter().for_each(|request| outbox.reply(request, Ok(json!({}))));
+        if let Some((request, _)) = requests.opening {
+            let error = RpcError::from(cause.clone()).with_code(ErrorCode::of(requests.refusal));
+            outbox.reply(&request, Err(error));
+        }
+        requests.asked.into_keys().for_each(|id| withdraw(id, outbox));
+        requests.closings.iter().for_each(|request| outbox.reply(request, Ok(json!({}))));
         cause
     }
 
     /// Whether the client knows of it, and has not closed it.
     pub fn is_in_use(&self) -> bool {
-        self.books.opening.is_none() && self.books.closings.is_empty()
+        self.requests.opening.is_none() && self.requests.closings.is_empty()
     }
 }
 
-impl Books {
+impl OpenRequests {
     fn tell(&mut self, news: News<'_>, outbox: &mut Outbox) {
         match news {
             News::Event(line) => self.tell_event(&line, outbox),
@@ -192,9 +204,18 @@ impl Books {
 
     fn tell_event(&mut self, line: &Scanned<'_>, outbox: &mut Outbox) {
         let Some(event) = line.event() else { return };
-        if let Some(update) =
+        if let Event::ToolStarted(call) = &event {
+            self.diffs.insert(call.call.clone(), diffs::of(call, &self.folder));
+        }
+        if let Some(mut update) =
             updates::update(&event, &self.folder, |request| self.calls.remove(request))
         {
+            if let Update::ToolCall(call) | Update::CallChange(call) = &mut update {
+                call.add_diffs(self.diffs.get(call.id()).map_or(&[], Vec::as_slice));
+                if call.is_over() {
+                    self.diffs.remove(call.id());
+                }
+            }
             outbox.notify("session/update", &Notification { session_id: &self.id, update });
         }
         match event {
@@ -213,9 +234,14 @@ impl Books {
                 moot.for_each(|(id, _)| withdraw(id, outbox));
             }
             Event::Notice(notice) if notice.level != Level::Info => self.warn(&notice.message),
+            Event::SessionFinished(end) => self.refusal = end.reason,
             Event::TurnFinished(turn) => {
                 let number = line.member("turn").and_then(Json::as_u64);
                 if let Some(prompt) = number.and_then(|number| self.prompts.remove(&number)) {
+                    // The reply will say only that it was cancelled.
+                    if prompt.is_cancelled && turn.status == TurnStatus::Failed {
+                        self.warn(turn.error.as_deref().unwrap_or("the turn failed"));
+                    }
                     outbox.reply(&prompt.request, updates::outcome(&turn, prompt.is_cancelled));
                 }
             }
@@ -228,14 +254,18 @@ impl Books {
         let event = Scanned::parse(&question.line).ok().and_then(|line| line.event());
         let call = match event {
             Some(Event::PermissionRequested(request)) => {
-                ServedCall::pending(&request.call, Path::new(&request.cwd))
+                let folder = self.folder.join(&request.cwd);
+                self.diffs.insert(request.call.call.clone(), diffs::of(&request.call, &folder));
+                ServedCall::pending(&request.call, &folder)
             }
             _ => ServedCall::unknown(&question.id),
         };
         let wording = text::without_colour(&question.wording(TOOL));
+        let mut tool_call = call.showing(wording.strip_suffix(hf_gate::PROMPT).unwrap_or(&wording));
+        tool_call.add_diffs(self.diffs.get(tool_call.id()).map_or(&[], Vec::as_slice));
         let params = PermissionRequest {
             session_id: &self.id,
-            tool_call: call.showing(wording.strip_suffix(hf_gate::PROMPT).unwrap_or(&wording)),
+            tool_call,
             options: json!([
                 {"optionId": ALLOW, "name": "Allow", "kind": "allow_once"},
                 {"optionId": "deny", "name": "Deny", "kind": "reject_once"},
@@ -262,5 +292,6 @@ fn withdraw(id: u64, outbox: &mut Outbox) {
 fn private_file(content: &str) -> Result<NamedTempFile> {
     let written = NamedTempFile::with_prefix("agent-session.")
         .and_then(|mut file| file.write_all(content.as_bytes()).map(|()| file));
+    let written = written.inspect(|file| hf_child::remove_if_killed(file.path()));
     written.map_err(|error| Failure::usage(error).at("cannot write the MCP servers to a file"))
 }

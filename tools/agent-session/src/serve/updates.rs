@@ -4,12 +4,15 @@ use std::path::Path;
 
 use hf_base::text;
 use hf_events::{
-    Decision, Event, MessageStatus, Raw, ToolCall, ToolKind, ToolStatus, TurnFinished, TurnStatus,
+    Decision, Event, MessageStatus, Raw, Reason, ToolCall, ToolKind, ToolStatus, TurnFinished,
+    TurnStatus,
 };
+use hf_render::markdown;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::rpc::{ErrorCode, RpcError};
+use crate::flags::TOOL;
 
 /// ACP has no way to take text back.
 const TAKEN_BACK: &str = "\n\n[The agent took back the text above.]\n\n";
@@ -84,10 +87,24 @@ impl ServedCall {
 
     /// Adds text that a client shows as it is, though it renders Markdown.
     pub fn showing(self, words: &str) -> ServedCall {
-        let longest_run =
-            words.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
-        self.with_text(&format!("{fence}\n{}\n{fence}", words.trim()))
+        self.with_text(&markdown::block(words.trim()))
+    }
+
+    /// Its `toolCallId`.
+    pub fn id(&self) -> &str {
+        &self.tool_call_id
+    }
+
+    /// Whether nothing more will be said of it.
+    pub fn is_over(&self) -> bool {
+        matches!(self.status, "completed" | "failed")
+    }
+
+    /// Puts `diffs` before its other content. New content replaces all that the client had.
+    pub fn add_diffs(&mut self, diffs: &[Value]) {
+        if !diffs.is_empty() {
+            self.content.get_or_insert_default().splice(..0, diffs.iter().cloned());
+        }
     }
 
     fn with_text(self, words: &str) -> ServedCall {
@@ -165,17 +182,25 @@ pub fn update(
 
 /// The reply to the prompt of a turn that has finished. Only a completed one is `end_turn`.
 pub fn outcome(turn: &TurnFinished, was_cancelled: bool) -> Result<Value, RpcError> {
-    let stop_reason = match turn.status {
-        // The protocol demands it, even where the turn was quicker than the cancellation.
-        TurnStatus::Completed | TurnStatus::Interrupted if was_cancelled => "cancelled",
-        TurnStatus::Completed => "end_turn",
-        status => {
+    let mut about =
+        json!({"status": turn.status, "reason": turn.reason, "retry_at": turn.retry_at});
+    let stop_reason = match (turn.status, turn.reason) {
+        // The protocol demands it, however the turn ended.
+        _ if was_cancelled => "cancelled",
+        (TurnStatus::Completed, _) => "end_turn",
+        (TurnStatus::Failed, Some(Reason::Context | Reason::MaxTotalTokens)) => "max_tokens",
+        (TurnStatus::Failed, Some(Reason::MaxSteps)) => "max_turn_requests",
+        (TurnStatus::Failed, Some(Reason::Refusal)) => "refusal",
+        (_, reason) => {
             let message = turn.error.as_deref().unwrap_or("the turn did not complete");
-            let data = json!({"status": status, "reason": turn.reason, "retry_at": turn.retry_at});
-            return Err(RpcError::new(ErrorCode::Internal, message).with_data(data));
+            return Err(RpcError::new(ErrorCode::of(reason), message).with_data(about));
         }
     };
     let mut result = json!({"stopReason": stop_reason});
+    if !matches!(turn.status, TurnStatus::Completed | TurnStatus::Interrupted) {
+        about["error"] = json!(turn.error);
+        result["_meta"] = json!({TOOL: about});
+    }
     if let Some(usage) = turn.usage
         && let (Some(input), Some(output)) = (usage.input_tokens, usage.output_tokens)
     {

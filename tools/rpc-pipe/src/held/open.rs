@@ -37,7 +37,7 @@ pub fn run(folder: &Folder, flags: OpenFlags, out: &mut Output) -> Result<()> {
     let ending = server.child.grace.0.unwrap_or_default().saturating_add(SLACK);
     let whole_time = TimeLimit(wire.timeout.0.map(|timeout| timeout.saturating_add(ending)));
     for _ in 0..ATTEMPTS {
-        let (stream, claim) = folder.connect_or_claim(name)?;
+        let (stream, claim) = folder.connect_or_claim(name, wire.timeout.deadline())?;
         let is_ours = claim.is_some();
         if let Some(claim) = claim {
             claim.detach(|claim, detached| holder::hold(claim, detached, &flags))?;

@@ -3,14 +3,11 @@
 use std::time::{Duration, Instant};
 
 use hf_base::flags::TimeLimit;
-use hf_base::{Code, Failure, Lines, Output, Poll, Result, Source, Status, json};
+use hf_base::{Code, Failure, Lines, Output, Poll, Result, Source, Status, deadline, json};
 use hf_engine::held::{FINISH, FINISH_EARLY, HolderConnection, HolderOrder, PAYLOAD, absent};
-use hf_held::{Folder, Name};
+use hf_held::{ANSWER_TIME, Folder, Name};
 
 use crate::flags::{ReadFlags, TOOL, WatchFlags, WriteFlags};
-
-/// For what a holder can answer at once, so that a stuck one holds nobody up for long.
-const ANSWER_TIME: Duration = Duration::from_secs(5);
 
 /// How much longer than `read --wait` a holder may take to say its first word.
 const WELCOME_TIME: Duration = Duration::from_secs(1);
@@ -34,7 +31,7 @@ fn ask(
     awaited: &str,
     out: &mut Output,
 ) -> Result<()> {
-    let deadline = limit.deadline();
+    let deadline = deadline::start(limit, "--timeout");
     let relayed = connect(folder, name, order, deadline)?.relay(out, deadline).flatten();
     relayed.map_err(|failure| match failure.status {
         Status::Timeout => Failure::timeout(format_args!("{awaited} within {limit} (--timeout)"))
@@ -70,7 +67,7 @@ pub fn wait(folder: &Folder, name: &Name, timeout: TimeLimit, out: &mut Output) 
 pub fn read(folder: &Folder, flags: &ReadFlags, out: &mut Output) -> Result<()> {
     let order =
         HolderOrder::Read { offset: flags.offset, max: flags.max.0, waits: flags.wait.is_some() };
-    let deadline = flags.wait.and_then(TimeLimit::deadline);
+    let deadline = flags.wait.unwrap_or(TimeLimit(Some(ANSWER_TIME))).deadline();
     let with_slack = deadline.and_then(|deadline| deadline.checked_add(WELCOME_TIME));
     let mut connection = connect(folder, &flags.name, &order, with_slack)?;
     match connection.relay(out, deadline) {
@@ -84,10 +81,15 @@ pub fn read(folder: &Folder, flags: &ReadFlags, out: &mut Output) -> Result<()> 
 
 /// Returns when the name is free.
 pub fn stop(folder: &Folder, name: &Name, out: &mut Output) -> Result<()> {
-    let connection = HolderConnection::open(TOOL, folder, name, &HolderOrder::Stop, None)?;
-    match connection.map(|mut connection| connection.relay(out, None)) {
+    let deadline = Some(Instant::now() + ANSWER_TIME);
+    let Some(mut connection) =
+        HolderConnection::open(TOOL, folder, name, &HolderOrder::Stop, deadline)?
+    else {
+        return folder.wait_for_lost_holder(name).map_err(|failure| failure.at(name));
+    };
+    match connection.relay(out, None) {
         // A holder that went without a word has ended all the same.
-        Some(Err(failure)) if failure.signal.is_some() => Err(failure),
+        Err(failure) if failure.code != Code::OutcomeUnknown => Err(failure),
         _ => Ok(()),
     }
 }
@@ -111,12 +113,15 @@ pub fn list(folder: &Folder, out: &mut Output) -> Result<()> {
 
 /// Passes the lines of stdin on, and returns when the child's pipe has them.
 pub fn write(folder: &Folder, flags: &WriteFlags, out: &mut Output) -> Result<()> {
+    let deadline = deadline::start(flags.timeout.unwrap_or_default(), "--timeout");
     let mut connection =
-        connect(folder, &flags.name, &HolderOrder::Write { closes: flags.close }, None)?;
+        connect(folder, &flags.name, &HolderOrder::Write { closes: flags.close }, deadline)?;
     let copied = copy_lines(&mut connection, flags);
+    deadline::check("the write")?;
     // After a bad line, those before it still go through, but the child's stdin stays open.
     connection.socket.send(if copied.is_ok() { FINISH } else { FINISH_EARLY });
-    let relayed = connection.relay(out, None).flatten().map_err(|failure| failure.at(&flags.name));
+    let relayed =
+        connection.relay(out, deadline).flatten().map_err(|failure| failure.at(&flags.name));
     relayed.and(copied)
 }
 
@@ -132,7 +137,8 @@ fn copy_lines(connection: &mut HolderConnection, flags: &WriteFlags) -> Result<(
         if connection.socket.backlog() < WRITE_BATCH {
             poll.read(&stdin);
         }
-        poll.wait(None)?;
+        poll.wait(deadline::of_run())?;
+        deadline::check("the write")?;
         connection.socket.pump(&poll);
         if poll.is_readable(&stdin) {
             stdin.read_into(lines.tail())?;

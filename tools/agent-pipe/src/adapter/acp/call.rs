@@ -34,9 +34,12 @@ pub struct AcpCall {
     pub status: CallStatus,
     input: Raw,
     paths: Vec<String>,
-    has_diff: bool,
+    /// The latest changes that its content showed.
+    diffs: Vec<Value>,
     /// The texts of the latest content.
     texts: Vec<String>,
+    /// They came with a permission request, and so are no output.
+    texts_are_question: bool,
     noted_folder: Option<String>,
     raw_output: Value,
     pieces: String,
@@ -87,8 +90,9 @@ impl AcpCall {
             status: CallStatus::Pending,
             input: Raw::default(),
             paths: Vec::new(),
-            has_diff: false,
+            diffs: Vec::new(),
             texts: Vec::new(),
+            texts_are_question: false,
             noted_folder: None,
             raw_output: Value::Null,
             pieces: String::new(),
@@ -106,7 +110,7 @@ impl AcpCall {
         if self.is_over() && !self.ways.output.is_empty() {
             self.texts.clear();
         }
-        self.learn(update);
+        self.learn(update, false);
         if self.ways.input_in_content
             && !self.is_over()
             && self.input.json().is_null()
@@ -119,7 +123,7 @@ impl AcpCall {
     }
 
     /// Takes in what any frame says, a request included, apart from how far the call has come.
-    pub fn learn(&mut self, update: CallUpdate) {
+    pub fn learn(&mut self, update: CallUpdate, is_request: bool) {
         let filled = |text: Option<String>| text.filter(|text| !text.is_empty());
         self.name = filled(update.name).or(self.name.take());
         self.title = filled(update.title).or(self.title.take());
@@ -137,8 +141,15 @@ impl AcpCall {
             .extend(update.locations.into_iter().flatten().filter_map(|location| location.path));
         if let Some(content) = update.content.filter(|content| !content.is_empty()) {
             self.texts.clear();
+            self.texts_are_question = is_request;
+            let diffs = content.iter().filter(|part| part.path.is_some());
+            let diffs = diffs
+                .map(|it| json!({"path": it.path, "oldText": it.old_text, "newText": it.new_text}));
+            let diffs: Vec<Value> = diffs.collect();
+            if !diffs.is_empty() {
+                self.diffs = diffs;
+            }
             for part in content {
-                self.has_diff |= part.path.is_some();
                 self.paths.extend(part.path);
                 self.texts.extend(part.content.and_then(|block| block.text));
             }
@@ -187,10 +198,10 @@ impl AcpCall {
         let mut call = ToolCall {
             call: self.id.clone(),
             tool: self.name.as_deref().or(self.kind.as_deref()).unwrap_or("other").into(),
-            input: if input.is_null() {
-                json!({"title": self.title}).into()
-            } else {
-                self.input.clone()
+            input: match &self.diffs[..] {
+                _ if !input.is_null() => self.input.clone(),
+                [] => json!({"title": self.title}).into(),
+                diffs => json!({"title": self.title, "edits": diffs}).into(),
             },
             ..ToolCall::default()
         };
@@ -214,7 +225,7 @@ impl AcpCall {
         call
     }
 
-    /// Whether the call only keeps the agent's own books.
+    /// Whether the call only keeps the agent's own notes.
     pub fn is_bookkeeping(&self, described: &ToolCall) -> bool {
         let has_all =
             |members: &&[&str]| members.iter().all(|key| self.input.json().get(key).is_some());
@@ -233,7 +244,7 @@ impl AcpCall {
         let is_named = self.name.is_some() || self.found_name.is_some();
         if !input["command"].is_null() {
             (call.kind, call.command) = (ToolKind::Run, self.command(input));
-        } else if self.has_diff {
+        } else if !self.diffs.is_empty() {
             (call.kind, call.paths) = (ToolKind::Write, paths);
         } else if !is_named || input.is_null() || !paths.is_empty() || !input["url"].is_null() {
             call.kind = ToolKind::Run;
@@ -329,11 +340,26 @@ impl AcpCall {
             own.concat()
         } else if !self.pieces.is_empty() {
             self.pieces.clone()
-        } else if !self.texts.is_empty() {
-            self.texts.join("\n")
         } else {
-            let said = [&self.raw_output, &self.raw_output["output"], &self.raw_output["message"]];
-            said.into_iter().find_map(Lenient::string).unwrap_or_default()
+            let shown = if self.texts_are_question { String::new() } else { self.texts.join("\n") };
+            self.with_raw_output(shown)
+        }
+    }
+
+    /// `shown`, and whatever `rawOutput` adds to it. Its shape is the agent's own.
+    fn with_raw_output(&self, shown: String) -> String {
+        let raw = &self.raw_output;
+        let streams = [raw["stdout"].text(), raw["stderr"].text()].concat();
+        let places = [raw, &raw["aggregated_output"], &raw["output"], &raw["message"]];
+        let has_streams = raw["stdout"].is_string() || raw["stderr"].is_string();
+        let words = places.into_iter().find_map(Value::as_str).or(has_streams.then_some(&streams));
+        match words {
+            Some(words) if shown.is_empty() => words.into(),
+            // A profile knows where the output is, and the rest is about the call.
+            _ if !shown.is_empty() && !self.ways.output.is_empty() => shown,
+            Some(words) if hf_rpc::says_more(&words.into(), &shown) => format!("{shown}\n{words}"),
+            None if hf_rpc::says_more(raw, &shown) => hf_rpc::with_structured(shown, raw),
+            _ => shown,
         }
     }
 

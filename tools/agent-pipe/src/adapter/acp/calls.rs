@@ -191,7 +191,7 @@ impl Calls {
         let was_announced = self.open.contains_key(&call_id);
         let call =
             self.open.entry(call_id.clone()).or_insert_with(|| AcpCall::new(&call_id, self.ways));
-        call.learn(params.tool_call);
+        call.learn(params.tool_call, true);
         let is_early = self.ways.asks_early && was_announced && call.status == CallStatus::Pending;
         self.requests.push(Open { token, call: call_id.clone(), is_held: true });
         if is_early && self.requests.len() < MAX_HELD {

@@ -345,7 +345,7 @@ fn ending(stop_reason: Option<&str>) -> TurnEnd {
         Some("cancelled") => TurnEnd::new(TurnStatus::Interrupted, None),
         Some(word @ "max_tokens") => early(Reason::Context, word),
         Some(word @ "refusal") => early(Reason::Refusal, word),
-        Some(word @ "max_turn_requests") => early(Reason::Other, word),
+        Some(word @ "max_turn_requests") => early(Reason::MaxSteps, word),
         other => TurnEnd::new(
             TurnStatus::Unknown,
             Some(format!("the agent gave the stop reason {}", json!(other))),

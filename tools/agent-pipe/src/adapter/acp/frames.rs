@@ -58,8 +58,13 @@ pub struct Location {
 
 /// A piece of what a call shows: a diff has `path`, and other content has `content`.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct CallContent {
     pub path: Option<String>,
+    #[serde(default)]
+    pub old_text: Value,
+    #[serde(default)]
+    pub new_text: Value,
     pub content: Option<Content>,
 }
 

@@ -111,8 +111,5 @@ pub fn outcome(item_type: &str, item: CallItem) -> ToolFinished {
 }
 
 fn server_output(result: &Value) -> String {
-    match (history::text_of(&result["content"]), &result["structuredContent"]) {
-        (text, structured) if text.is_empty() && !structured.is_null() => structured.to_string(),
-        (text, _) => text,
-    }
+    hf_rpc::with_structured(history::text_of(&result["content"]), &result["structuredContent"])
 }

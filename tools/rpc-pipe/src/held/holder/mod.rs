@@ -29,7 +29,7 @@ use router::Router;
 use window::Window;
 
 /// How long a holder that is leaving waits for its callers to take their reports.
-const FAREWELL_TIME: Duration = Duration::from_millis(500);
+const CLOSING_TIME: Duration = Duration::from_millis(500);
 
 struct Holder<'a> {
     flags: &'a OpenFlags,
@@ -85,8 +85,8 @@ fn stopped() -> Failure {
 }
 
 impl Holder<'_> {
-    /// Returns when it is stopped or has been idle for its TTL. Fails at a signal, and if the
-    /// child never started.
+    /// Returns when it is stopped, has been idle for its TTL, or has lost its socket.
+    /// Fails at a signal, and if the child never started.
     fn serve(&mut self) -> Result<()> {
         let mut poll = Poll::new();
         // The opener, so that the TTL cannot run out before it has been seen.
@@ -100,7 +100,8 @@ impl Holder<'_> {
             self.drop_finished_callers();
             let is_in_use = !self.callers.is_empty() || self.phase.is_stopping();
             let expiry = if is_in_use { None } else { self.expiry };
-            if has_passed(expiry)
+            if self.claim.is_lost()
+                || has_passed(expiry)
                 || self.callers.values().any(|c| matches!(c.role, CallerRole::Stopping))
             {
                 self.end_child(EndReason::Stopped(stopped()));
@@ -113,7 +114,7 @@ impl Holder<'_> {
             }
 
             poll.clear();
-            let pause = self.claim.listener.watch(&mut poll, self.callers.len());
+            let pause = self.claim.watch(&mut poll, self.callers.len());
             let servers = self.server.as_mut().and_then(|server| server.watch(&mut poll, true));
             self.callers.values_mut().for_each(|caller| caller.watch(&mut poll));
             let hooks = self.answerer.watch(&mut poll);
@@ -126,7 +127,7 @@ impl Holder<'_> {
             self.take_orders(&poll);
             self.answerer.pump(&poll);
             self.read_child(&poll).unwrap_or_else(|cause| self.end_child(EndReason::Failed(cause)));
-            if poll.is_readable(&self.claim.listener) {
+            if self.claim.listener.has_caller(&poll) {
                 self.accept();
             }
         }
@@ -182,7 +183,7 @@ impl Holder<'_> {
                 _ => Err(cause.clone()),
             });
         }
-        let (mut poll, deadline) = (Poll::new(), Some(Instant::now() + FAREWELL_TIME));
+        let (mut poll, deadline) = (Poll::new(), Some(Instant::now() + CLOSING_TIME));
         loop {
             self.drop_finished_callers();
             poll.clear();
