@@ -23,6 +23,7 @@ fn tools() -> Vec<Command> {
         result_validate::command(),
         rpc_pipe::command(),
         trace_replay::command(),
+        work_copy::command(),
     ]
 }
 

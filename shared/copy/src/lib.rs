@@ -47,6 +47,7 @@ mod sync;
 
 pub use changes::{Commit, Reason};
 pub use copy::{Request, WorkCopy};
+pub use error::first_few;
 pub use from_commit::create;
 pub use in_place::InPlace;
 pub use kept::Kept;

@@ -15,6 +15,7 @@ use crate::store::Store;
 
 pub struct Row {
     pub name: String,
+    pub workspace: std::path::PathBuf,
     /// `running`, `kept`, `applied` or `undone`.
     pub state: &'static str,
     /// When it was last opened, in seconds since 1970.
@@ -58,6 +59,7 @@ impl Kept {
         let folders = slot.iter().filter(|it| !it.starts_with(&folder.path)).chain([&folder.path]);
         Ok(Some(Row {
             name: folder.name.clone(),
+            workspace: folder.store.workspace.clone(),
             state,
             time: record.time,
             about: record.about,

@@ -121,6 +121,20 @@ impl Report {
         (!parts.is_empty()).then(|| parts.join(" and "))
     }
 
+    /// The first few paths that are left out, and why.
+    pub fn left_out_line(&self) -> Option<String> {
+        let why = |reason| match reason {
+            Reason::Ignored => "ignored",
+            Reason::Hidden => "hidden",
+            Reason::Link => "leads outside",
+            Reason::Special => "special file",
+            Reason::Git => "git's own",
+            Reason::Denied => "denied",
+        };
+        let paths = self.left_out.iter().map(|it| format!("{} ({})", it.path, why(it.reason)));
+        (!self.left_out.is_empty()).then(|| format!("left out: {}", first_few(paths)))
+    }
+
     /// The line for stderr, if there is anything to say.
     pub fn message(&self) -> Option<String> {
         if let Some(failure) = self.failure() {
@@ -137,18 +151,7 @@ impl Report {
                 first_few(&self.lost)
             ));
         }
-        if is_applied && !self.left_out.is_empty() {
-            let why = |reason| match reason {
-                Reason::Ignored => "ignored",
-                Reason::Hidden => "hidden",
-                Reason::Link => "leads outside",
-                Reason::Special => "special file",
-                Reason::Git => "git's own",
-                Reason::Denied => "denied",
-            };
-            let paths = self.left_out.iter().map(|it| format!("{} ({})", it.path, why(it.reason)));
-            parts.push(format!("left out: {}", first_few(paths)));
-        }
+        parts.extend(self.left_out_line().filter(|_| is_applied));
         parts.extend(amount.map(|_| self.advice.clone()));
         (!parts.is_empty()).then(|| parts.join("; "))
     }
