@@ -2,7 +2,7 @@
 
 use std::io;
 
-use clap::Command;
+use clap::{Arg, Command};
 use clap_mangen::Man;
 
 /// mandoc wants one, and a build's own date would make every page stale.
@@ -54,27 +54,47 @@ pub fn with_codes(page: &str) -> io::Result<String> {
     Ok([before, start, &codes, end, after].concat())
 }
 
-/// Each verb with the options that it does not share with the tool itself.
+/// Each verb with the options that neither the tool itself nor an earlier verb has.
 fn verbs(tool: &Command) -> io::Result<String> {
     let mut text = String::from(if tool.has_subcommands() { ".SH VERBS\n" } else { "" });
+    let mut earlier = vec![tool];
     for verb in tool.get_subcommands() {
-        let is_shared = |flag: &clap::Arg| {
-            tool.get_arguments()
-                .any(|own| own.get_id() == flag.get_id() && own.get_help() == flag.get_help())
+        let is_same = |one: &Arg, other: &Arg| {
+            one.get_id() == other.get_id()
+                && one.get_help() == other.get_help()
+                && one.get_default_values() == other.get_default_values()
+        };
+        let home_of = |flag: &Arg| {
+            let has = |it: &&&Command| it.get_arguments().any(|own| is_same(own, flag));
+            earlier.iter().find(has).filter(|_| !flag.is_positional()).map(|it| it.get_name())
         };
         text += &format!(".SS {}\n{}.\n", verb.get_name(), verb.get_about().unwrap_or_default());
-        let shared = verb.get_arguments().filter(|flag| is_shared(flag) && flag.get_id() != "help");
-        let shared: Vec<_> =
-            shared.filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect();
-        if !shared.is_empty() {
-            text += "As above:\n";
-            text += &verbatim(shared.join(",\n").lines());
+        for home in &earlier {
+            let shared = verb
+                .get_arguments()
+                .filter(|flag| home_of(flag) == Some(home.get_name()) && flag.get_id() != "help");
+            let shared: Vec<_> = shared.filter_map(spelling).collect();
+            if !shared.is_empty() {
+                text += &match home.get_name() {
+                    name if name == tool.get_name() => "As above:\n".into(),
+                    name => format!("As for\n.BR {name} :\n"),
+                };
+                text += &verbatim((shared.join(",\n") + ".").lines());
+            }
         }
-        let own =
-            verb.clone().mut_args(|flag| if is_shared(&flag) { flag.hide(true) } else { flag });
+        let own = verb.clone().mut_args(|flag| match home_of(&flag) {
+            Some(_) => flag.hide(true),
+            None => flag,
+        });
         text += section(&own, Man::render_options_section)?.trim_start_matches(".SH OPTIONS\n");
+        earlier.push(verb);
     }
     Ok(text)
+}
+
+fn spelling(flag: &Arg) -> Option<String> {
+    let long = flag.get_long().map(|long| format!("--{long}"));
+    long.or_else(|| Some(format!("-{}", flag.get_short()?)))
 }
 
 fn section(tool: &Command, render: Section) -> io::Result<String> {

@@ -49,7 +49,8 @@ pub fn stderr_mark() -> Option<String> {
     matches!(kind, FileType::Fifo | FileType::Socket).then(own_mark)?
 }
 
-pub(crate) fn own_mark() -> Option<String> {
+/// As [`stderr_mark`], wherever stdout goes.
+pub fn own_mark() -> Option<String> {
     let (stderr, group) = (fstat(std::io::stderr()).ok()?, hf_os::signal::own_group());
     Some(format!("{}:{}:{group}", stderr.st_dev, stderr.st_ino))
 }
@@ -69,7 +70,12 @@ pub fn report(tool: &str, failure: &Failure) {
 
 /// Writes `TOOL: warning: TEXT` to stderr. One that cannot be shown is no reason to fail.
 pub fn warn(tool: &str, warning: &str) {
+    say(tool, &format!("warning: {warning}"));
+}
+
+/// As [`warn`], for a line that is no warning.
+pub fn say(tool: &str, message: &str) {
     let mut stderr = Output::stderr();
-    stderr.line(&format!("{tool}: warning: {}", text::one_line(warning)));
+    stderr.line(&format!("{tool}: {}", text::one_line(message)));
     let _ = stderr.flush();
 }

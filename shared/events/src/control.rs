@@ -25,7 +25,11 @@ pub enum Control {
     Steer {
         text: String,
     },
-    Interrupt,
+    Interrupt {
+        /// What the turn has changed in its copy is applied, as if it had completed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        apply: bool,
+    },
 }
 
 /// An image of a prompt. Its format is known by its content.
@@ -51,7 +55,7 @@ impl Control {
     pub fn text(&self) -> Option<&str> {
         match self {
             Control::Prompt { text, .. } | Control::Steer { text } => Some(text),
-            Control::Interrupt => None,
+            Control::Interrupt { .. } => None,
         }
     }
 }

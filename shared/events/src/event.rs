@@ -1,8 +1,9 @@
 //! The thirteen events. A word that this version does not know never reads as a success.
 
-use hf_base::{Failure, exit};
+use hf_base::Failure;
 use serde::{Deserialize, Serialize};
 
+use crate::changes::Changes;
 use crate::raw::Raw;
 use crate::verdict::Grounds;
 
@@ -80,6 +81,9 @@ pub struct SessionStarted {
     /// Missing unless the agent runs inside a sandbox.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confined: Option<Confined>,
+    /// The name of the private copy that it works in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<String>,
 }
 
 /// How much of a policy the kernel enforces on the agent.
@@ -283,6 +287,33 @@ pub struct Notice {
     /// The id that `--resume` takes from now on, if the notice tells of a new one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// Set if it must reach stderr, whatever reads the events.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub about: Option<Topic>,
+    /// The stderr on which it has been printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub told: Option<String>,
+}
+
+impl Notice {
+    /// One with nothing but its message.
+    pub fn new(level: Level, message: impl Into<String>) -> Self {
+        Notice { level, message: message.into(), session: None, about: None, told: None }
+    }
+
+    /// One that must reach stderr.
+    pub fn about(topic: Topic, level: Level, message: impl Into<String>) -> Self {
+        Notice { about: Some(topic), ..Notice::new(level, message) }
+    }
+}
+
+/// What a notice is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Topic {
+    Copy,
+    #[serde(other)]
+    Sandbox,
 }
 
 /// How much a notice matters.
@@ -314,6 +345,9 @@ pub struct TurnFinished {
     /// The structured answer, whose JSON is also `text`.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub output: Option<Raw>,
+    /// Missing unless the agent works in a private copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
 }
 
 /// Keeps an `output` of `null`, which a schema may allow, apart from none.
@@ -338,8 +372,10 @@ pub enum Reason {
     MaxSteps,
     MaxTotalTokens,
     MaxCost,
-    /// A call ran unasked that a policy or a hard stop refuses.
+    /// A call ran unasked, or a path was changed in the copy, that the rules refuse.
     Policy,
+    /// The user and the turn changed the same thing.
+    Conflict,
     #[serde(other)]
     Other,
 }
@@ -414,8 +450,8 @@ impl SessionFinished {
         SessionFinished { exit_code, error: failure.map(Failure::to_string), reason, told: None }
     }
 
-    /// For stdout, from a tool that tells the failure on its stderr too.
-    pub fn told(self) -> Self {
-        SessionFinished { told: self.error.as_ref().and_then(|_| exit::stderr_mark()), ..self }
+    /// As [`of`](SessionFinished::of), for the stdout of a tool that ends with that failure.
+    pub fn told(failure: Option<&Failure>) -> Self {
+        SessionFinished { told: failure.and_then(crate::telling::mark_of), ..Self::of(failure) }
     }
 }

@@ -5,6 +5,7 @@
 
 mod boundary;
 mod call;
+mod changes;
 mod control;
 mod event;
 mod follow;
@@ -13,10 +14,12 @@ mod raw;
 mod reader;
 mod record;
 mod scanned;
+pub mod telling;
 mod verdict;
 
 pub use boundary::Boundary;
 pub use call::RequestedCall;
+pub use changes::*;
 pub use control::*;
 pub use event::*;
 pub use follow::Follower;

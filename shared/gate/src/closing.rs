@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
-use hf_base::{Code, Failure, Json, Result, Status, exit, json, text};
-use hf_events::{Event, EventRecord, RequestedCall, SessionFinished};
+use hf_base::{Code, Failure, Json, Result, Status, json, text};
+use hf_events::{Event, EventRecord, RequestedCall, SessionFinished, telling};
 use hf_policy::PolicyVerdict;
 
 /// The failure of `--fail-on-deny`.
@@ -22,7 +22,7 @@ pub(crate) fn breach(call: &RequestedCall, verdict: &PolicyVerdict) -> Failure {
 
 /// A `session.finished` of our own, for a run that had none.
 pub(crate) fn session_finished(seq: u64, failure: &Failure) -> Result<String> {
-    let finished = SessionFinished::of(Some(failure)).told();
+    let finished = SessionFinished::told(Some(failure));
     let (time, event) = (SystemTime::now(), Event::SessionFinished(finished));
     let record = EventRecord { seq, time, turn: None, control_id: None, event };
     serde_json::to_string(&record).map_err(Failure::bad_data)
@@ -31,7 +31,7 @@ pub(crate) fn session_finished(seq: u64, failure: &Failure) -> Result<String> {
 /// The agent's `session.finished`, made to report `failure`, which we will tell on stderr.
 pub(crate) fn failed_session(line: &str, failure: &Failure) -> Result<String> {
     let (code, error) = (failure.status.code().to_string(), json::quote(&failure.to_string()));
-    let told = exit::stderr_mark().map(|mark| json::quote(&mark));
+    let told = telling::mark_of(failure).map(|mark| json::quote(&mark));
     let members = [("exit_code", Some(&*code)), ("error", Some(&error)), ("told", told.as_deref())];
     Ok(json::with_members(Json::parse(line)?.raw(), &members))
 }

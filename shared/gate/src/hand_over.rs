@@ -56,6 +56,8 @@ pub struct HandOverReply {
     pub max_control_line: usize,
     /// What its sandbox enforces, if it has one.
     pub sandbox: Option<AssumedSandbox>,
+    /// Where the workspace's files are found as the agent sees them, if it works on a copy.
+    pub view: Option<String>,
 }
 
 impl HandOver {

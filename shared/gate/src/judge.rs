@@ -44,6 +44,8 @@ pub struct Judge {
     planned: Option<(AssumedSandbox, AssumedSandbox)>,
     /// `None` while the agent is to be confined, and has not said that it is.
     rules: Option<Rules>,
+    /// Where the workspace's files are found as the agent sees them, if it works on a copy.
+    view: Option<String>,
 }
 
 impl Judge {
@@ -67,7 +69,7 @@ impl Judge {
     /// For an `agent-pipe`, which plans the sandbox itself and replies with what that enforces.
     pub(crate) fn awaiting_reply(policy: Policy) -> Self {
         let rules = (!policy.confines()).then(|| Rules::new(policy.clone()));
-        Judge { policy, planned: None, rules }
+        Judge { policy, planned: None, rules, view: None }
     }
 
     /// Makes the FIFO and the log unwritable: an agent could forge a verdict or a request there.
@@ -94,6 +96,7 @@ impl Judge {
         if !self.policy.confines() {
             return;
         }
+        self.view = reply.and_then(|reply| reply.view.clone());
         let replied = reply.and_then(|reply| reply.sandbox.as_ref());
         let sandbox = match said {
             Some(Confined::Full) => replied.or(self.planned.as_ref().map(|(full, _)| full)),
@@ -115,6 +118,12 @@ impl Judge {
         let cause = "the agent is not confined, so nothing was allowed";
         Err(Failure::new(Status::Blocked, Code::Denied, cause)
             .advising("AGENT must be agent-pipe, or pass the flags that it is given on to it"))
+    }
+
+    /// The disk that the agent sees now.
+    pub(crate) fn disk(&self) -> Disk {
+        let workspace = self.policy.workspace().root();
+        self.view.as_ref().map_or_else(Disk::default, |view| Disk::showing(workspace, view))
     }
 
     /// The verdict on a request.

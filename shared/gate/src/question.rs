@@ -43,6 +43,8 @@ pub struct Answer {
     pub why: String,
     /// Who says so.
     pub by: By,
+    /// It also allows each later request of this agent for exactly the same call.
+    pub is_lasting: bool,
 }
 
 impl Answer {
@@ -53,7 +55,7 @@ impl Answer {
             "" | "n" | "no" => (false, "the user refused".into()),
             _ => (false, format!("the user refused, and said: {}", line.trim())),
         };
-        Answer { allows, why, by: By::Terminal }
+        Answer { allows, why, by: By::Terminal, is_lasting: false }
     }
 
     /// The refusal of a question that there is nobody to put to.
@@ -68,7 +70,7 @@ impl Answer {
 
     /// A refusal.
     pub fn no(why: impl Into<String>, by: By) -> Self {
-        Answer { allows: false, why: why.into(), by }
+        Answer { allows: false, why: why.into(), by, is_lasting: false }
     }
 }
 

@@ -1,8 +1,10 @@
 //! The open requests, from the line that asks to the verdict on the FIFO.
 
-use hf_base::{Failure, Result, Status};
-use hf_events::RequestedCall;
-use hf_policy::{Disk, PolicyDecision, PolicyVerdict};
+use std::collections::HashMap;
+
+use hf_base::{Failure, Json, Result, Status, json};
+use hf_events::{Raw, RequestedCall, ToolKind};
+use hf_policy::{PolicyDecision, PolicyVerdict};
 
 use crate::judge::refusal;
 use crate::spelling::stop_line;
@@ -26,6 +28,8 @@ pub(crate) struct Requests {
     pub(crate) questions: Vec<Question>,
     /// The keys of the questions that the host has not seen.
     pub(crate) new_questions: Vec<String>,
+    /// The answers that last, by the [`identity`] of their calls.
+    lasting: HashMap<String, Answer>,
     pub(crate) denials: usize,
     /// What kept a verdict from being recorded.
     pub(crate) unrecorded: Option<Failure>,
@@ -36,7 +40,7 @@ pub(crate) struct Requests {
 impl Requests {
     pub(crate) fn new(judge: Judge, fifo: FifoWriter, audit: AuditFile) -> Self {
         let (unjudged, questions, new_questions) = Default::default();
-        let (denials, unrecorded, breach) = Default::default();
+        let (lasting, denials, unrecorded, breach) = Default::default();
         Requests {
             judge,
             fifo,
@@ -44,6 +48,7 @@ impl Requests {
             unjudged,
             questions,
             new_questions,
+            lasting,
             denials,
             unrecorded,
             breach,
@@ -74,12 +79,14 @@ impl Requests {
     pub(crate) fn judge_new(&mut self, protocol: &Protocol) -> Result<()> {
         for Unjudged { key, line } in std::mem::take(&mut self.unjudged) {
             let call = protocol.call(&line)?;
-            let verdict = self.judge.asked(&call, &mut Disk::default());
-            if verdict.decision == PolicyDecision::Ask && self.breach.is_none() {
+            let verdict = self.judge.asked(&call, &mut self.judge.disk());
+            if verdict.decision != PolicyDecision::Ask || self.breach.is_some() {
+                self.conclude(protocol, key, &line, &call, verdict, By::Policy)?;
+            } else if let Some(answer) = self.lasting.get(&identity(&call, &line, &verdict)?) {
+                self.conclude(protocol, key, &line, &call, answered(verdict, answer), answer.by)?;
+            } else {
                 self.new_questions.push(key.clone());
                 self.questions.push(Question::new(key, &call, &line, verdict));
-            } else {
-                self.conclude(protocol, key, &line, &call, verdict, By::Policy)?;
             }
         }
         self.fifo.flush()
@@ -96,12 +103,11 @@ impl Requests {
             return Ok(false);
         };
         let Question { key, line, verdict, .. } = self.questions.remove(at);
-        let verdict = PolicyVerdict {
-            decision: if answer.allows { PolicyDecision::Allow } else { PolicyDecision::Deny },
-            reason: format!("{} ({})", answer.why, verdict.reason),
-            ..verdict
-        };
-        self.conclude(protocol, key, &line, &protocol.call(&line)?, verdict, answer.by)?;
+        let call = protocol.call(&line)?;
+        if answer.is_lasting {
+            self.lasting.insert(identity(&call, &line, &verdict)?, answer.clone());
+        }
+        self.conclude(protocol, key, &line, &call, answered(verdict, &answer), answer.by)?;
         Ok(true)
     }
 
@@ -136,7 +142,7 @@ impl Requests {
     /// Lets the run go on after a call that ran unasked, or stops it.
     pub(crate) fn review(&mut self, protocol: &Protocol, unasked: &Unasked) -> Result<()> {
         let call = unasked.call()?;
-        let verdict = unasked.verdict(&call, &self.judge, &mut Disk::default());
+        let verdict = unasked.verdict(&call, &self.judge, &mut self.judge.disk());
         let key = call.id.canonical()?;
         if verdict.decision != PolicyDecision::Allow {
             self.record(&call, &verdict, By::Unasked);
@@ -155,4 +161,18 @@ impl Requests {
         failure.at("denied everything that could not be audited").keep_worst(&mut self.unrecorded);
         false
     }
+}
+
+fn answered(asked: PolicyVerdict, answer: &Answer) -> PolicyVerdict {
+    let decision = if answer.allows { PolicyDecision::Allow } else { PolicyDecision::Deny };
+    PolicyVerdict { decision, reason: format!("{} ({})", answer.why, asked.reason), ..asked }
+}
+
+/// What two requests share if the person would be shown the same question. Beside a command, a
+/// tool's input holds the model's description of it, which may differ.
+fn identity(call: &RequestedCall, line: &str, asked: &PolicyVerdict) -> Result<String> {
+    let [input] = json::members(line, ["input"])?;
+    let input = input.filter(|_| call.kind != ToolKind::Run || call.command.is_none());
+    let call = RequestedCall { id: Json::parse("null")?, ..call.clone() };
+    Ok(Raw::of(&(call, input, &asked.reason)).to_string())
 }

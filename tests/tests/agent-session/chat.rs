@@ -59,7 +59,7 @@ fn text_streams_above_the_line_that_is_being_typed() {
         tmux.until_it(|text| {
             text.contains("interrupted")
                 && text
-                    .ends_with("› a draft\n  Enter sends · Alt-Enter adds a line · Ctrl-D leaves\n")
+                    .ends_with("› a draft\n  Enter sends · /help lists the keys · Ctrl-D leaves\n")
         });
 
         let long = ["x".repeat(60), "y".repeat(75)];
@@ -190,4 +190,21 @@ fn a_new_agent_ends_with_its_chat() {
     scratch.sh("kill -KILL $(cat pid)").succeeds();
     wait_until("the agent has gone", is_gone);
     assert_eq!(scratch.path("held").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn help_lists_the_keys_and_a_lasting_answer_allows_only_that_call() {
+    chatting("--audit-file audit", |scratch, tmux| {
+        tmux.enter("/help");
+        tmux.until("interrupts the turn, or else clears");
+        tmux.enter("run echo x >> made");
+        assert!(tmux.until_asked().contains("allow this for the rest of the conversation"));
+        tmux.press(&["a", "Enter"]);
+        assert!(tmux.until_turns(1).contains("→ allowed by you\n"));
+        scratch.sh("agent-session send a 'run echo x >> made'").succeeds();
+        scratch.sh("agent-session send a 'run echo y >> made'").exits(75);
+        assert_eq!((scratch.read("made"), prompts(scratch).len()), ("x\nx\n".into(), 3));
+        let audited = scratch.records("audit");
+        assert_eq!(Vec::from_iter(audited.iter().map(|record| &record["by"])), ["terminal"; 2]);
+    });
 }

@@ -129,3 +129,31 @@ fn a_warning_about_the_set_up_shows_with_no_terminal() {
         Scratch::new().sh(&script).prints("x\n").fails(0, "--require-stdin");
     }
 }
+
+#[test]
+fn a_call_that_a_rule_allowed_takes_one_line_and_an_approval_reads_as_one() {
+    let call = |id: &str, by: &str, status: &str| {
+        let grounds = json!({"cause": "rule", "by": by});
+        [
+            command("tool.started", id, id),
+            command("permission.requested", id, id),
+            json!({"type": "permission.resolved", "id": id, "decision": "allow", "by": "fifo",
+                   "reason": "`make` is not allowed", "grounds": grounds}),
+            json!({"type": "tool.finished", "call": id, "status": status}),
+        ]
+    };
+    let calls = [
+        call("ls", "policy", "ok"),
+        call("false", "policy", "error"),
+        call("make", "terminal", "ok"),
+    ];
+    let notes = "● run ls
+● run false
+  ✗ failed · 1.0s
+● run make
+  ? asks for permission
+  → allowed by you
+  ✓ done · 1.0s
+";
+    assert_eq!(render("-v", &[&calls.concat()[..], &[end(0)]].concat()).exits(0).stderr, notes);
+}

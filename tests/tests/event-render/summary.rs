@@ -40,6 +40,7 @@ fn two_turns() -> String {
 fn each_form_has_the_whole_account() {
     summary("text", two_turns()).succeeds().prints(
         "Run 1 succeeded
+  Prompt: p
   Agent: codex · gpt
   Session: s1
   Time: 17.0s
@@ -59,12 +60,12 @@ Answer
     );
     let markdown = summary("markdown", two_turns()).succeeds().stdout;
     assert!(
-        markdown.starts_with("### Run 1 succeeded\n\n- Agent: `codex` · `gpt`\n"),
+        markdown.starts_with("### Run 1 succeeded\n\n- Prompt: `p`\n- Agent: `codex` · `gpt`\n"),
         "{markdown}"
     );
     assert!(markdown.contains("\n\n**Commands (1)**\n\n- `cargo test` · exit 101\n"), "{markdown}");
     let expected = json!({
-        "exit_code": 0, "agent": "codex", "model": "gpt", "session": "s1", "ms": 17000, "turns": 2,
+        "prompt": "p", "exit_code": 0, "agent": "codex", "model": "gpt", "session": "s1", "ms": 17000, "turns": 2,
         "usage": {"input_tokens": 2000, "output_tokens": 40, "cached_tokens": 800, "cost_usd": 0.5},
         "commands": [{"command": "cargo test", "status": "error", "exit_code": 101}],
         "files": ["a.rs"],
@@ -105,6 +106,7 @@ fn a_models_text_stays_text_in_markdown() {
     summary("markdown", events).exits(4).prints(
         r"### Run 1 was blocked (status 4)
 
+- Prompt: `p`
 - Error: `` `<b> ``
 - Time: 4.0s
 - Turns: 1
@@ -169,4 +171,72 @@ fn costs_add_up_without_the_noise_of_binary_fractions() {
     let turn = |cost| json!({"type": "turn.finished", "status": "completed", "text": "", "usage": {"cost_usd": cost}});
     let events = stream(&[prompt("a"), turn(0.1), prompt("b"), turn(0.2), end(0)]);
     assert_eq!(summary("json", events).succeeds().last_record()["usage"]["cost_usd"], 0.3);
+}
+
+#[test]
+fn several_files_are_each_named_and_end_with_their_totals() {
+    let scratch = Scratch::new();
+    scratch.write("a", two_turns());
+    let limited =
+        json!({"type": "turn.finished", "status": "failed", "text": "", "reason": "rate_limit"});
+    scratch.write("b", stream(&[prompt("second\ntask"), limited, end(1)]));
+    scratch.write("cut", stream(&[prompt("third")]));
+    let mut runs = scratch.sh("event-render --summary json cut a b a").exits(5).records();
+    let totals = json!({
+        "runs": 4, "succeeded": 2, "ms": 36000, "turns": 6, "unpriced": 2,
+        "usage": {"input_tokens": 4000, "output_tokens": 80, "cached_tokens": 800 * 2, "cost_usd": 1.0},
+    });
+    assert_eq!(runs.pop(), Some(json!({"totals": totals})));
+    let named = runs.iter().map(|run| json!([run["file"], run["prompt"], run["reason"]]));
+    let expected = json!([
+        ["cut", "third", null],
+        ["a", "p", null],
+        ["b", "second\ntask", "rate_limit"],
+        ["a", "p", null],
+    ]);
+    assert_eq!(Value::from_iter(named), expected);
+
+    let text = scratch.sh("event-render --summary text a missing b").exits(2).stdout;
+    for part in [
+        "Run 2 failed (status 2)\n  File: missing\n",
+        "  File: b\n  Prompt: second (+1 line)\n  Reason: rate_limit\n",
+        "\nTotal of 3 runs\n  Succeeded: 1\n",
+        "  Cost: $0.5000 · 1 run gave none\n",
+    ] {
+        assert!(text.contains(part), "{part}: {text}");
+    }
+    scratch.sh("event-render a b").fails(2, "only --summary");
+}
+
+#[test]
+fn a_run_on_a_copy_lists_what_its_turns_changed_and_not_what_its_tools_wrote() {
+    let turn = |applied: bool, files: &[(&str, &str)]| {
+        let files = files.iter().map(|(path, status)| json!({"path": path, "status": status}));
+        let changes = json!({"applied": applied, "files": Value::from_iter(files)});
+        [
+            prompt("p"),
+            json!({"type": "turn.finished", "status": "completed", "text": "", "changes": changes}),
+        ]
+    };
+    let started =
+        json!({"type": "session.started", "v": 1, "agent": "a", "session": "s", "copy": "c"});
+    let events = [
+        &[started][..],
+        &write("w", "/tmp/gone", "ok"),
+        &turn(true, &[("kept", "added"), ("brief", "added")]),
+        &turn(false, &[("taken-back", "modified")]),
+        &turn(false, &[("kept", "modified"), ("brief", "deleted"), ("old", "deleted")]),
+        &[end(0)],
+    ];
+    let events = stream(&events.concat());
+    let run = summary("json", events.clone()).succeeds().last_record();
+    assert_eq!(
+        (&run["files"], &run["changes"]["applied"]),
+        (&json!(["kept", "old"]), &json!(false))
+    );
+    let text = summary("text", events).stdout;
+    assert!(
+        text.contains("Files changed, not applied (2)\n  kept · added\n  old · deleted\n"),
+        "{text}"
+    );
 }

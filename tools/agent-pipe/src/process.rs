@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use hf_base::flags::Size;
 use hf_base::{Code, Failure, Json, Lines, Poll, Result, Status, earliest};
 use hf_child::{Child, Ending};
+use hf_events::{Level, Notice, Topic};
 use hf_rpc::{Direction, Trace};
 
 use crate::adapter::{AgentExit, AgentLaunch, ProcessOrder};
@@ -166,7 +167,7 @@ impl Process {
 
     fn tell_refusals(&mut self, session: &mut Session) {
         let refusals = self.program.sandbox.iter_mut().flat_map(Sandbox::refusals);
-        refusals.for_each(|refusal| session.warn(refusal));
+        refusals.for_each(|it| session.notify(Notice::about(Topic::Sandbox, Level::Warning, it)));
     }
 
     /// Whether the agent runs inside a sandbox.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use hf_base::{Failure, Poll, Result, Status, earliest};
 use hf_child::Ending;
+use hf_events::{Level, Notice, Topic};
 use hf_gate::HandOverReply;
 use hf_rpc::Trace;
 
@@ -45,7 +46,7 @@ impl Run {
             confine_policy,
             images,
             secrets,
-            mut warnings,
+            warnings,
             recorder,
         } = Settings::new(flags)?;
         let fifo = flags.response_fifo.as_deref().map(FifoReader::open).transpose()?;
@@ -58,14 +59,18 @@ impl Run {
         }
 
         let machine = Machine::new(program);
+        let mut about_sandbox = Vec::new();
         if let Some(policy) = &confine_policy {
-            let (coverage, about_sandbox) = machine.confine(policy, &options, flags)?;
-            rules.confined = Some(coverage);
-            warnings.extend(about_sandbox);
+            let (coverage, warnings) = machine.confine(policy, &options, flags)?;
+            (rules.confined, about_sandbox) = (Some(coverage), warnings);
         }
         if let Some(gate) = &flags.hand_over {
             let sandbox = machine.program.borrow().sandbox.as_ref().map(|it| it.assumed.clone());
-            gate.reply(&HandOverReply { max_control_line: flags.limit.max_record.0, sandbox })?;
+            gate.reply(&HandOverReply {
+                max_control_line: flags.limit.max_record.0,
+                sandbox,
+                view: None,
+            })?;
         }
         let mut session = Session::open(flags.agent, options, rules, &machine, Instant::now())?;
         let private_files = machine.private.into_inner();
@@ -76,6 +81,9 @@ impl Run {
         let process = Process::new(machine.program.into_inner(), Tracer { trace, secrets });
 
         warnings.into_iter().for_each(|warning| session.warn(warning));
+        for warning in about_sandbox {
+            session.notify(Notice::about(Topic::Sandbox, Level::Warning, warning));
+        }
         if had_empty_pipe {
             session.warn(
                 "stdin is an empty pipe, so nothing was added to the prompt; --require-stdin \
@@ -136,16 +144,21 @@ impl Run {
         }
 
         let (rest, failure) = self.session.finish();
-        for action in rest {
-            if let LoopAction::Emit(record) = action {
-                sink.write(&record);
-            }
-        }
-        sink.close(failure.map(|failure| match failure.status {
+        let mut records = rest.filter_map(|action| match action {
+            LoopAction::Emit(record) => Some(record),
+            LoopAction::Order(_) => None,
+        });
+        let last = records.next_back();
+        records.for_each(|record| sink.write(&record));
+        let failure = failure.map(|failure| match failure.status {
             // Only the agent's stderr may say why it hung.
             Status::Timeout => self.process.explain(failure),
             _ => failure,
-        }))
+        });
+        match last {
+            Some(last) => sink.finish(last, failure),
+            None => sink.close_unstarted(failure),
+        }
     }
 
     fn serve(&mut self, sink: &mut Sink) -> Result<()> {

@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use hf_base::{Failure, Output, Poll, Result, files, text};
-use hf_events::{Delta, Event, EventRecord, MessageFinished, MessageStatus, TurnFinished};
+use hf_events::{
+    Delta, Event, EventRecord, MessageFinished, MessageStatus, SessionFinished, TurnFinished,
+    telling,
+};
 use hf_gate::{GATE_FLAG, HandOver};
 use hf_render::Renderer;
 
-use crate::flags::Flags;
+use crate::flags::{Flags, TOOL};
 use crate::session::closing_event;
 
 /// The flags that decide where the events go.
@@ -121,13 +124,19 @@ impl Sink {
     pub fn write(&mut self, record: &EventRecord) {
         self.copy.iter_mut().for_each(|copy| write_line(copy, record));
         let Some(renderer) = &mut self.renderer else {
-            return match &record.event {
-                Event::SessionFinished(end) if self.out.as_fd().as_raw_fd() == 1 => {
-                    let event = Event::SessionFinished(end.clone().told());
-                    write_line(&mut self.out, &EventRecord { event, ..record.clone() })
+            let event = match &record.event {
+                Event::Notice(notice) if notice.about.is_some() && !self.is_gated => {
+                    let mut notice = notice.clone();
+                    if is_stdout(&self.out) {
+                        notice.tell_and_mark(TOOL)
+                    } else {
+                        notice.tell(TOOL)
+                    }
+                    Event::Notice(notice)
                 }
-                _ => write_line(&mut self.out, record),
+                _ => return write_line(&mut self.out, record),
             };
+            return write_line(&mut self.out, &EventRecord { event, ..record.clone() });
         };
         let mut show = |event: &Event| renderer.show(event, Some(record.time), &mut self.out);
         match &record.event {
@@ -175,8 +184,20 @@ impl Sink {
         self.outputs().try_for_each(|out| out.check_reader(poll))
     }
 
+    /// Writes `session.finished`, which is `record`, and closes.
+    pub fn finish(mut self, record: EventRecord, failure: Option<Failure>) -> Result<()> {
+        if self.renderer.is_some() || !is_stdout(&self.out) {
+            self.write(&record);
+            return self.close(failure);
+        }
+        self.copy.iter_mut().for_each(|copy| write_line(copy, &record));
+        let event = Event::SessionFinished(SessionFinished::told(failure.as_ref()));
+        write_line(&mut self.out, &EventRecord { event, ..record });
+        self.close(failure.map(telling::unless_drawn))
+    }
+
     /// The last flush, and the run's outcome with that taken into account.
-    pub fn close(mut self, mut failure: Option<Failure>) -> Result<()> {
+    fn close(mut self, mut failure: Option<Failure>) -> Result<()> {
         if let Some(renderer) = &mut self.renderer {
             renderer.close(&mut self.out);
             failure = failure.map(|failure| renderer.without_repeating(failure));
@@ -194,11 +215,10 @@ impl Sink {
     pub fn close_unstarted(mut self, failure: Option<Failure>) -> Result<()> {
         let (time, event) = (SystemTime::now(), closing_event(failure.as_ref()));
         let record = EventRecord { seq: 1, time, turn: None, control_id: None, event };
-        if self.out.as_fd().is_terminal() {
-            self.copy.iter_mut().for_each(|copy| write_line(copy, &record));
-        } else {
-            self.write(&record);
+        if !self.out.as_fd().is_terminal() {
+            return self.finish(record, failure);
         }
+        self.copy.iter_mut().for_each(|copy| write_line(copy, &record));
         self.close(failure)
     }
 }
@@ -211,6 +231,10 @@ fn leave_to_gate(mut failure: Failure) -> Failure {
     }
     let _ = stderr.flush_closing();
     Failure { told: true, ..failure }
+}
+
+fn is_stdout(out: &Output) -> bool {
+    out.as_fd().as_raw_fd() == 1
 }
 
 fn claimed(path: &Path) -> Result<Output> {

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use hf_base::{Code, Failure, Status};
 use serde::{Deserialize, Serialize};
 
-/// Raised with every change here. It leads each line, in both directions.
+/// Raised with every change that a running host would misread. It leads each line, in both directions.
 const VERSION: &str = "1 ";
 
 /// What a client wants. Each gets one report, and may then get `Grown` and `Asking`.
@@ -28,11 +28,15 @@ pub enum HostOrder {
     Follow,
     /// Report `Done` once the current turn has ended.
     Interrupt,
+    /// As `Interrupt`, for a person who has watched the turn: its changes are applied.
+    InterruptAndApply,
     Answer {
         id: String,
         allows: bool,
         why: String,
         at_terminal: bool,
+        #[serde(default)]
+        is_lasting: bool,
     },
     Status,
     /// Report `Done` once the agent has gone and the name is free.

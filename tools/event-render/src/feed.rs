@@ -14,9 +14,8 @@ pub enum Feed {
 }
 
 impl Feed {
-    /// Without `path` it is stdin, which cannot be followed.
-    pub fn open(path: Option<&Path>, follows: bool, limit: Size) -> Result<Self> {
-        let path = path.unwrap_or(Path::new("-"));
+    /// `-` is stdin, which cannot be followed.
+    pub fn open(path: &Path, follows: bool, limit: Size) -> Result<Self> {
         match follows {
             true if files::is_dash(path) => Err(Failure::usage("--follow needs a file, not stdin")),
             true => Follower::open(path, limit).map(Box::new).map(Feed::Log),

@@ -4,17 +4,19 @@ mod feed;
 mod view;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::CommandFactory;
 use hf_base::flags::RecordLimit;
-use hf_base::{Output, Poll, Result, earliest, exit, signals};
+use hf_base::{Failure, Output, Poll, Result, earliest, exit, signals};
 use hf_events::Reader;
 use hf_render::{RenderOptions, Renderer, Summary, SummaryLayout};
 
 use feed::Feed;
 use view::View;
+
+const TOOL: &str = "event-render";
 
 const EXAMPLES: &str = "Examples:
   # Watch an agent work
@@ -24,7 +26,7 @@ const EXAMPLES: &str = "Examples:
   event-render --follow --thinking run.log
 
   # Put what several runs did on a CI job's page
-  cat logs/*.jsonl | event-render --summary markdown >> \"$GITHUB_STEP_SUMMARY\"";
+  event-render --summary markdown logs/*.jsonl >> \"$GITHUB_STEP_SUMMARY\"";
 
 /// Show an agent's turns as they happen
 ///
@@ -33,11 +35,12 @@ const EXAMPLES: &str = "Examples:
 #[command(name = "event-render", version, after_help = EXAMPLES, max_term_width = 100)]
 #[command(long_about = None)]
 struct Flags {
-    /// Events from agent-pipe or fifo-verdict [default: stdin]
-    file: Option<PathBuf>,
+    /// Events from agent-pipe or fifo-verdict; --summary takes several [default: stdin]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
 
     /// Follow FILE until its run finishes, skipping runs that had ended
-    #[arg(short, long, requires = "file")]
+    #[arg(short, long, requires = "files")]
     follow: bool,
 
     /// Show tools, permissions and notices even if stderr is not a terminal
@@ -77,12 +80,37 @@ pub fn main() -> ExitCode {
     let mut out = Output::stdout();
     let result = hf_base::flags::parse().and_then(|flags: Flags| {
         signals::catch()?;
-        let mut feed = Feed::open(flags.file.as_deref(), flags.follow, flags.limit.max_record)?;
-        let (mut view, mut reader) = (view(&flags, &out), Reader::default());
-        let read = read(&flags, &mut feed, &mut reader, &mut view, &mut out);
-        view.close(read, &reader, flags.allow_empty, &mut out)
+        run(&flags, &mut out)
     });
-    exit::flushing("event-render", &mut out, result)
+    exit::flushing(TOOL, &mut out, result)
+}
+
+fn run(flags: &Flags, out: &mut Output) -> Result<()> {
+    let has_several = flags.files.len() > 1;
+    if has_several && (flags.summary.is_none() || flags.follow) {
+        return Err(Failure::usage("only --summary without --follow takes several files"));
+    }
+    let stdin = flags.files.is_empty().then(|| Path::new("-"));
+    let (mut view, mut worst) = (view(flags, out), None);
+    for path in flags.files.iter().map(PathBuf::as_path).chain(stdin) {
+        let mut reader = Reader::default();
+        view.begin(path);
+        let read = match Feed::open(path, flags.follow, flags.limit.max_record) {
+            Ok(mut feed) => read(flags, &mut feed, &mut reader, &mut view, out),
+            Err(failure) if has_several => Err(failure),
+            Err(failure) => return Err(failure),
+        };
+        match view.end(read, &reader, flags.allow_empty, out) {
+            Err(failure) if failure.signal.is_some() || !has_several => worst = Some(failure),
+            Err(failure) => failure.at(path.display()).keep_worst(&mut worst),
+            Ok(()) => {}
+        }
+        if let Some(stopped) = worst.take_if(|failure| failure.signal.is_some()) {
+            return Err(stopped);
+        }
+    }
+    view.show_totals(has_several, out);
+    worst.map_or(Ok(()), Err)
 }
 
 fn view(flags: &Flags, out: &Output) -> View {
@@ -91,6 +119,9 @@ fn view(flags: &Flags, out: &Output) -> View {
         Some(SummaryForm::Markdown) => SummaryLayout::Markdown,
         Some(SummaryForm::Json) => SummaryLayout::Json,
         None => {
+            if flags.files.iter().all(|path| hf_base::files::is_dash(path)) {
+                hf_events::telling::draw_for_writer();
+            }
             let (verbose, thinking) = (flags.verbose, flags.thinking);
             let options = RenderOptions { verbose, thinking, asked_elsewhere: flags.follow };
             return View::Live(Box::new(Renderer::new(options, out)));

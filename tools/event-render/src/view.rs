@@ -1,9 +1,10 @@
 //! What is made of the events: the run as it happens, or an account of each run at its end.
 
+use std::path::Path;
 use std::time::Instant;
 
-use hf_base::{Failure, Output, Result};
-use hf_events::{EventType, Reader, Scanned};
+use hf_base::{Failure, Output, Result, files};
+use hf_events::{EventType, Reader, Scanned, telling};
 use hf_render::{Renderer, Summary};
 
 /// `Summary` under `--summary`, and else `Live`.
@@ -13,6 +14,20 @@ pub enum View {
 }
 
 impl View {
+    /// The events that follow are those of the file `path`.
+    pub fn begin(&mut self, path: &Path) {
+        if let View::Summary { summary, .. } = self {
+            summary.begin_file((!files::is_dash(path)).then(|| path.display().to_string()));
+        }
+    }
+
+    /// Ends a summary of more than one run.
+    pub fn show_totals(&self, has_several_files: bool, out: &mut Output) {
+        if let View::Summary { summary, .. } = self {
+            out.push_text(&summary.totals(has_several_files));
+        }
+    }
+
     /// `reader` has just given `line`.
     #[inline]
     pub fn show(&mut self, line: &Scanned<'_>, reader: &Reader, out: &mut Output) {
@@ -32,6 +47,7 @@ impl View {
                 {
                     out.push_text(&summary.finish(cut));
                 }
+                telling::tell_warning(crate::TOOL, line);
                 summary.take(line);
                 if reader.has_finished() {
                     out.push_text(&summary.finish(&reader.outcome()));
@@ -48,9 +64,9 @@ impl View {
         }
     }
 
-    /// Ends the output, and gives the status: the last run's, or in a summary the worst run's.
-    pub fn close(
-        self,
+    /// Ends a file, and gives its status: the last run's, or in a summary the worst run's.
+    pub fn end(
+        &mut self,
         read: Result<()>,
         reader: &Reader,
         allows_empty: bool,
@@ -60,17 +76,17 @@ impl View {
         let is_excused = reader.is_empty() && allows_empty;
         let last = read.and_then(|()| if is_excused { Ok(()) } else { reader.outcome() });
         match self {
-            View::Live(mut renderer) => {
+            View::Live(renderer) => {
                 renderer.close(out);
                 last.map_err(|failure| renderer.without_repeating(failure))
             }
-            View::Summary { mut summary, follows } => {
+            View::Summary { summary, follows } => {
                 // The page must not end in a success where the stream does not.
                 let is_told = |failure: &Failure| summary.last_status() == Some(failure.status);
                 if summary.has_run() || last.as_ref().is_err_and(|failure| !is_told(failure)) {
                     out.push_text(&summary.finish(&last));
                 }
-                if was_read && !follows { reader.worst().and(last) } else { last }
+                if was_read && !*follows { reader.worst().and(last) } else { last }
             }
         }
     }

@@ -11,7 +11,10 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use hf_base::{Output, Result, has_passed};
+use hf_events::telling;
 use rustix::fs::FileType;
+
+use crate::settings::TOOL;
 
 /// The kernel does not say when a pipe has run empty.
 const LOOK_EVERY: Duration = Duration::from_millis(2);
@@ -65,10 +68,10 @@ impl Holdback {
         match (question, self.stage) {
             (None, _) => {
                 self.release(out);
-                out.push_text(events);
+                write(events, out);
             }
             (Some(_), _) if self.reader == Reader::None => {
-                out.push_text(events);
+                write(events, out);
                 self.stage = Stage::Quiet;
             }
             (Some(question), Stage::Flowing) => {
@@ -80,7 +83,7 @@ impl Holdback {
                     }
                     None => (events, ""),
                 };
-                out.push_text(before);
+                write(before, out);
                 self.held.push_str(after);
                 self.stage = Stage::Draining { unread: 0, given_up: Instant::now() + PATIENCE };
             }
@@ -122,7 +125,7 @@ impl Holdback {
     /// Queues all that was held.
     pub fn release(&mut self, out: &mut Output) {
         out.push_text(&take(&mut self.request));
-        out.push_text(&take(&mut self.held));
+        write(&take(&mut self.held), out);
         self.stage = Stage::Flowing;
     }
 
@@ -144,4 +147,9 @@ impl Holdback {
             Stage::Flowing | Stage::Quiet => None,
         }
     }
+}
+
+/// A warning about the sandbox goes to stderr when its event goes to stdout.
+fn write(events: &str, out: &mut Output) {
+    out.push_text(&telling::tell_lines(TOOL, events));
 }

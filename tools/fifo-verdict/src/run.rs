@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use hf_base::{Output, Poll, Result, earliest};
+use hf_events::telling;
 use hf_gate::{AgentCommand, GatedAgent, GatedAgentSetup};
 use hf_policy::Policy;
 
 use crate::host::Host;
 use crate::keyboard::Keyboard;
-use crate::settings::Settings;
+use crate::settings::{Settings, TOOL};
 
 /// Returns when the agent has gone, with its events queued on `out`.
 pub fn run(
@@ -43,10 +44,11 @@ pub fn run(
     let mut host = Host::new(settings, out);
     let served = serve(&mut agent, &mut host, keyboard.as_mut());
     let out = host.close();
-    agent.end(served, |events| {
-        out.push_text(events);
+    let ended = agent.end(served, |events| {
+        out.push_text(&telling::tell_lines(TOOL, events));
         if out.is_backed_up() { out.flush() } else { Ok(()) }
-    })
+    });
+    ended.map_err(|failure| if failure.shown { telling::unless_drawn(failure) } else { failure })
 }
 
 /// Returns when the agent has exited.

@@ -2,7 +2,7 @@
 
 use hf_base::flags::Size;
 use hf_base::{Failure, Records, Result};
-use hf_events::{EventType, Reader};
+use hf_events::{EventType, Reader, telling};
 
 /// An event stream, of which only the last answer is kept.
 pub struct TurnReader {
@@ -28,6 +28,7 @@ impl TurnReader {
             let line = self.reader.read(record);
             self.reader.check()?;
             let Some(line) = line else { continue };
+            telling::tell_warning("result-validate", &line);
             if line.starts_run {
                 (self.finished, self.text) = (0, String::new());
             }

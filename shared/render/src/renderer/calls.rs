@@ -3,7 +3,7 @@
 use std::time::{Instant, SystemTime};
 
 use hf_base::Output;
-use hf_events::{By, Decision, Grounds, PermissionResolved, ToolCall, ToolFinished, ToolStatus};
+use hf_events::{By, Decision, PermissionResolved, ToolCall, ToolFinished, ToolStatus};
 
 use super::state::{Renderer, ShownCall, between};
 use crate::screen::Style::{self, Accent, Bad, Bold, Faint, Good, Plain, Warning};
@@ -39,16 +39,20 @@ impl Renderer {
     ) {
         let (verb, object) = wording::title(call);
         // A request may reveal more of the call than its start did.
-        if self.turn.calls.get(&call.call).is_some_and(|known| known.object != object) {
+        let is_same = self.turn.calls.get(&call.call).map(|known| known.object == object);
+        if is_same == Some(false) {
             self.turn.heading = None;
         }
-        self.turn
-            .calls
-            .insert(call.call.clone(), ShownCall { verb, object, began, was_refused: false });
-        if !self.yields_to_questions {
-            return self.head(&call.call, out);
+        self.turn.calls.insert(
+            call.call.clone(),
+            ShownCall { verb, object, began, was_refused: false, is_routine: false },
+        );
+        match (self.yields_to_questions, is_same) {
+            (false, Some(true)) => return,
+            (false, _) => return self.head(&call.call, out),
+            (true, Some(true)) => {}
+            (true, _) => self.turn.unnamed.push(call.call.clone()),
         }
-        self.turn.unnamed.push(call.call.clone());
         self.screen.erase_status(out);
         self.last_drawn = Instant::now();
     }
@@ -59,26 +63,45 @@ impl Renderer {
         at: Option<SystemTime>,
         out: &mut Output,
     ) {
+        let by = verdict.grounds.as_ref().map(|grounds| grounds.by);
+        let is_routine = verdict.decision == Decision::Allow && by == Some(By::Policy);
+        if is_routine {
+            self.turn.unannounced.retain(|(request, _)| *request != verdict.id);
+        }
+        self.announce_asks(|request, _| request == verdict.id, out);
         let Some(id) = self.turn.asks.remove(&verdict.id) else { return };
         if let Some(call) = self.turn.calls.get_mut(&id) {
-            call.began = at;
+            (call.began, call.is_routine) = (at, is_routine);
             call.was_refused = verdict.decision != Decision::Allow;
         }
-        let (style, word) = match verdict.decision {
-            Decision::Allow => (Faint, "→ allowed"),
-            Decision::Deny => (Bad, "⊘ denied"),
-            Decision::Withdrawn => (Warning, "⊘ withdrawn"),
+        // The reason of an approval goes on to say why the rules did not allow the call.
+        let (style, word, has_reason) = match (verdict.decision, by) {
+            _ if is_routine && self.turn.unnamed.contains(&id) => return self.head(&id, out),
+            _ if is_routine => return,
+            (Decision::Allow, Some(By::Terminal)) => (Good, "→ allowed by you", false),
+            (Decision::Allow, Some(By::Client)) => (Good, "→ allowed by the client", false),
+            (Decision::Allow, Some(By::Decider)) => (Good, "→ allowed by the decider", false),
+            (Decision::Allow, _) => (Faint, "→ allowed", true),
+            (Decision::Deny, _) => (Bad, "⊘ denied", true),
+            (Decision::Withdrawn, _) => (Warning, "⊘ withdrawn", true),
         };
-        let reason = match &verdict.grounds {
-            Some(Grounds { rule: Some(rule), by: By::Policy, .. })
-                if verdict.decision == Decision::Allow =>
-            {
-                format!(" by `{rule}`")
-            }
-            _ => details([verdict.reason.clone()]),
-        };
+        let reason = details([verdict.reason.clone().filter(|_| has_reason)]);
         let by = wording::decider(verdict.by);
         self.note_under(&id, &[(style, word), (style, by), (Faint, &reason)], out);
+    }
+
+    /// Says of each request that `is_due` picks, by its id and its time, that it was made.
+    pub(super) fn announce_asks(
+        &mut self,
+        is_due: impl Fn(&str, Instant) -> bool,
+        out: &mut Output,
+    ) {
+        let due = self.turn.unannounced.extract_if(.., |(request, due)| is_due(request, *due));
+        let calls: Vec<_> =
+            due.filter_map(|(request, _)| self.turn.asks.get(&request).cloned()).collect();
+        for call in calls {
+            self.note_under(&call, &[(Warning, "? asks for permission")], out);
+        }
     }
 
     pub(super) fn finish_call(
@@ -96,6 +119,11 @@ impl Renderer {
             between(call.and_then(|call| call.began), time).map(wording::duration),
         ]);
         let outcome = match end.status {
+            ToolStatus::Ok
+                if call.is_some_and(|call| call.is_routine) && end.exit_code.unwrap_or(0) == 0 =>
+            {
+                None
+            }
             ToolStatus::Ok => Some((Good, "✓ done")),
             ToolStatus::Error => Some((Bad, "✗ failed")),
             ToolStatus::Denied if call.is_some_and(|call| call.was_refused) => None,

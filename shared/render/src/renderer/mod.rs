@@ -5,7 +5,7 @@ mod state;
 
 use std::time::{Duration, Instant, SystemTime};
 
-use hf_base::{Failure, Output};
+use hf_base::{Failure, Output, earliest, has_passed};
 use hf_events::{
     Event, InterjectionStatus, Level, MessageFinished, MessageStatus, TurnFinished, TurnStatus,
 };
@@ -20,6 +20,8 @@ const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "�
 const FRAME: Duration = Duration::from_millis(100);
 /// How long text must stall in the middle of a line before the working line breaks it.
 const STALL: Duration = Duration::from_secs(3);
+/// A request that a rule allows within this time is not shown as one.
+const ASK_DELAY: Duration = Duration::from_secs(1);
 
 /// What is shown besides the answer.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +43,7 @@ impl Renderer {
     /// For a program that owns the terminal itself. The answer and the notes all go into the
     /// buffer of `out`, as they should look there, and no working line is drawn.
     pub fn embedded(options: RenderOptions) -> Self {
-        Renderer::on(Screen::embedded(), options)
+        Renderer { announces_asks: false, ..Renderer::on(Screen::embedded(), options) }
     }
 
     fn on(screen: Screen, options: RenderOptions) -> Self {
@@ -50,6 +52,7 @@ impl Renderer {
             shows_thinking: options.thinking,
             is_in_turn: false,
             yields_to_questions: screen.can_redraw && !options.asked_elsewhere,
+            announces_asks: !screen.can_redraw,
             screen,
             turn: ShownTurn::default(),
             last_drawn: Instant::now(),
@@ -75,12 +78,16 @@ impl Renderer {
             }
             Event::MessageFinished(message) => self.finish_message(message, out),
             Event::TextDelta(_) | Event::ThinkingDelta(_) => return,
+            Event::Notice(notice) if notice.is_told() => return,
             _ if self.shows_notes => return self.show_note(event, time, out),
             Event::TurnStarted(_) | Event::TurnFinished(_) => {
                 self.is_in_turn = matches!(event, Event::TurnStarted(_));
                 return;
             }
-            Event::Notice(notice) if notice.level == Level::Warning && !self.is_in_turn => {
+            Event::Notice(notice)
+                if notice.about.is_some()
+                    || (notice.level == Level::Warning && !self.is_in_turn) =>
+            {
                 return self.show_note(event, time, out);
             }
             _ => return,
@@ -103,12 +110,14 @@ impl Renderer {
             self.last_drawn = Instant::now();
             self.last_drawn + FRAME
         });
+        self.announce_asks(|_, due| has_passed(Some(due)), out);
         self.screen.flush();
-        next
+        earliest([next, self.turn.unannounced.first().map(|(_, due)| *due)])
     }
 
     /// Leaves the cursor at the start of an empty line.
     pub fn close(&mut self, out: &mut Output) {
+        self.announce_asks(|_, _| true, out);
         self.screen.erase_status(out);
         self.screen.end_line(out);
         self.screen.end_answer(out);
@@ -165,8 +174,9 @@ impl Renderer {
         match event {
             Event::SessionStarted(session) => {
                 let sandbox = session.confined.map(wording::sandbox);
+                let copy = session.copy.as_ref().map(|name| format!("copy {name}"));
                 let about =
-                    details([session.model.clone(), Some(session.session.clone()), sandbox]);
+                    details([session.model.clone(), Some(session.session.clone()), sandbox, copy]);
                 self.screen.gap(out);
                 self.note(&[(Faint, &session.agent), (Faint, &about)], out);
             }
@@ -181,8 +191,8 @@ impl Renderer {
             Event::PermissionRequested(request) => {
                 self.start_call(&request.call, time, out);
                 self.turn.asks.insert(request.id.clone(), request.call.call.clone());
-                if !self.screen.can_redraw {
-                    self.note_under(&request.call.call, &[(Warning, "? asks for permission")], out);
+                if self.announces_asks {
+                    self.turn.unannounced.push((request.id.clone(), Instant::now() + ASK_DELAY));
                 }
             }
             Event::PermissionResolved(resolved) => self.resolve(resolved, time, out),

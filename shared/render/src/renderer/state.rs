@@ -16,6 +16,8 @@ pub(super) struct ShownTurn {
     pub(super) calls: HashMap<String, ShownCall>,
     /// The call of each open permission request.
     pub(super) asks: HashMap<String, String>,
+    /// The open requests that have no line yet, and when each gets one.
+    pub(super) unannounced: Vec<(String, Instant)>,
     /// Calls that are named only when the working line is next drawn.
     pub(super) unnamed: Vec<String>,
     /// The call whose title the last note stands under.
@@ -31,6 +33,8 @@ pub struct Renderer {
     pub(super) is_in_turn: bool,
     /// The terminal may be asking the user about a call: writing at once would split the question.
     pub(super) yields_to_questions: bool,
+    /// Nothing else shows that a request is open.
+    pub(super) announces_asks: bool,
     pub(super) turn: ShownTurn,
     pub(super) last_drawn: Instant,
     pub(super) last_error: Option<String>,
@@ -45,4 +49,6 @@ pub(super) struct ShownCall {
     pub(super) object: String,
     pub(super) began: Option<SystemTime>,
     pub(super) was_refused: bool,
+    /// A rule allowed it, so its title is all that is shown unless it fails.
+    pub(super) is_routine: bool,
 }

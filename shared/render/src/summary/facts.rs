@@ -1,18 +1,26 @@
 //! What a run did, gathered from its events. These structs are also the JSON form.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::SystemTime;
 
 use hf_base::Result;
 use hf_events::{
-    Confined, Decider, Decision, Event, EventType, PermissionResolved, Scanned, ToolCall,
-    ToolFinished, ToolKind, ToolStatus, Usage,
+    Changes, Confined, Decider, Decision, Event, EventType, PermissionResolved, Reason, Scanned,
+    ToolCall, ToolFinished, ToolKind, ToolStatus, Usage,
 };
 use serde::Serialize;
 
 #[derive(Default, Serialize)]
 pub(super) struct Facts {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) file: Option<String>,
+    /// The first turn's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) prompt: Option<String>,
     pub(super) exit_code: u8,
+    /// That of the last turn that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -23,6 +31,8 @@ pub(super) struct Facts {
     pub(super) session: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) confined: Option<Confined>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) copy: Option<String>,
     /// From the first event to the last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) ms: Option<u64>,
@@ -30,6 +40,9 @@ pub(super) struct Facts {
     pub(super) usage: Usage,
     pub(super) commands: Vec<CommandFact>,
     pub(super) files: Vec<String>,
+    /// Those of all its turns. They are `applied` only if none is left in the copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) changes: Option<Changes>,
     pub(super) denials: Vec<DenialFact>,
     /// The last turn's.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -90,6 +103,8 @@ pub(super) struct Gathering {
     facts: Facts,
     calls: Vec<OpenCall>,
     written: HashSet<String>,
+    /// The changes of each turn that was applied, and of the last if it was not.
+    changes: Vec<Changes>,
     began: Option<SystemTime>,
 }
 
@@ -107,9 +122,11 @@ impl Gathering {
             Some(Event::SessionStarted(started)) => {
                 (facts.agent, facts.session) = (Some(started.agent), Some(started.session));
                 (facts.model, facts.confined) = (started.model, started.confined);
+                facts.copy = started.copy;
             }
             Some(Event::Notice(notice)) => facts.session = notice.session.or(facts.session.take()),
-            Some(Event::TurnStarted(_)) => {
+            Some(Event::TurnStarted(turn)) => {
+                facts.prompt.get_or_insert(turn.prompt);
                 (facts.turns, facts.text) = (facts.turns + 1, String::new())
             }
             Some(Event::ToolStarted(call)) => self.describe(call, Permission::Clear),
@@ -120,7 +137,11 @@ impl Gathering {
             Some(Event::ToolFinished(end)) => self.finish_call(end),
             Some(Event::TurnFinished(turn)) => {
                 facts.usage = facts.usage.plus(turn.usage.unwrap_or_default());
-                facts.text = turn.text;
+                (facts.text, facts.reason) = (turn.text, turn.reason.or(facts.reason));
+                if let Some(changes) = turn.changes {
+                    self.changes.pop_if(|earlier| !earlier.applied);
+                    self.changes.push(changes);
+                }
             }
             _ => {}
         }
@@ -179,10 +200,60 @@ impl Gathering {
             let (call, status) = (open.id.clone(), ToolStatus::Unknown);
             self.finish_call(ToolFinished { call, status, ..ToolFinished::default() });
         }
+        self.facts.changes = self.changes.into_iter().reduce(followed_by);
+        if self.facts.copy.is_some() {
+            let files = self.facts.changes.iter().flat_map(|changes| &changes.files);
+            self.facts.files = files.map(|file| file.path.clone()).collect();
+        }
         if let Err(failure) = outcome {
             self.facts.exit_code = failure.status.code();
             self.facts.error = Some(failure.to_string());
         }
         self.facts
+    }
+}
+
+/// What two turns changed together.
+fn followed_by(first: Changes, second: Changes) -> Changes {
+    let mut files = BTreeMap::from_iter(first.files.into_iter().map(|it| (it.path.clone(), it)));
+    for mut file in second.files {
+        match (files.remove(&file.path).as_ref().map(|earlier| &*earlier.status), &*file.status) {
+            (Some("added"), "deleted") => continue,
+            (Some("added"), _) => file.status = "added".into(),
+            (Some("deleted"), "added") => file.status = "modified".into(),
+            _ => {}
+        }
+        files.insert(file.path.clone(), file);
+    }
+    let left_out = first.left_out.into_iter().chain(second.left_out);
+    let left_out = BTreeMap::from_iter(left_out.map(|it| (it.path.clone(), it)));
+    Changes {
+        applied: second.applied,
+        files: files.into_values().collect(),
+        commits: [first.commits, second.commits].concat(),
+        left_out: left_out.into_values().collect(),
+    }
+}
+
+/// What several runs add up to.
+#[derive(Default, Serialize)]
+pub(super) struct Totals {
+    pub(super) runs: u64,
+    pub(super) succeeded: u64,
+    pub(super) ms: u64,
+    pub(super) turns: u64,
+    pub(super) usage: Usage,
+    /// The runs that had a turn and gave no cost, which `usage` therefore lacks.
+    pub(super) unpriced: u64,
+}
+
+impl Totals {
+    pub(super) fn add(&mut self, run: &Facts) {
+        self.runs += 1;
+        self.succeeded += u64::from(run.exit_code == 0);
+        self.ms = self.ms.saturating_add(run.ms.unwrap_or(0));
+        self.turns += run.turns;
+        self.usage = self.usage.plus(run.usage);
+        self.unpriced += u64::from(run.turns > 0 && run.usage.cost_usd.is_none());
     }
 }

@@ -9,10 +9,10 @@ use std::fmt::Write as _;
 use std::time::Duration;
 
 use hf_base::{Result, Status, text};
-use hf_events::{Scanned, ToolKind, ToolStatus};
+use hf_events::{Raw, Scanned, ToolKind, ToolStatus};
 
 use crate::{markdown, wording};
-use facts::{CommandFact, DenialFact, Facts, Gathering};
+use facts::{CommandFact, DenialFact, Facts, Gathering, Totals};
 
 /// The most characters of a command or a reason that text and Markdown show.
 const WIDTH: usize = 400;
@@ -32,14 +32,32 @@ pub enum SummaryLayout {
 pub struct Summary {
     form: SummaryLayout,
     run: Option<Gathering>,
-    runs: u64,
+    file: Option<String>,
+    totals: Totals,
     last_status: Option<Status>,
 }
 
 impl Summary {
     /// One that has seen no event.
     pub fn new(form: SummaryLayout) -> Self {
-        Summary { form, run: None, runs: 0, last_status: None }
+        Summary { form, run: None, file: None, totals: Totals::default(), last_status: None }
+    }
+
+    /// The runs that follow are those of this file, or of stdin.
+    pub fn begin_file(&mut self, file: Option<String>) {
+        (self.file, self.last_status) = (file, None);
+    }
+
+    /// What the runs add up to, if there were several. One file's JSON has a line for each run
+    /// and no other, since scripts count and sum those lines.
+    pub fn totals(&self, has_several_files: bool) -> String {
+        match self.form {
+            SummaryLayout::Json if has_several_files => {
+                format!("{{\"totals\":{}}}\n", Raw::of(&self.totals))
+            }
+            form if form == SummaryLayout::Json || self.totals.runs < 2 => String::new(),
+            form => Page { form, text: String::new() }.write_totals(&self.totals),
+        }
     }
 
     /// Takes an event of the current run.
@@ -60,12 +78,13 @@ impl Summary {
     /// The account of the current run, in whole lines. The next event begins another.
     pub fn finish(&mut self, outcome: &Result<()>) -> String {
         let facts = self.run.take().unwrap_or_default().finish(outcome);
-        self.runs += 1;
+        let facts = Facts { file: self.file.clone(), ..facts };
+        self.totals.add(&facts);
         self.last_status = Some(Status::from_code(facts.exit_code.into()));
         match self.form {
             // Strings and numbers always serialize.
             SummaryLayout::Json => serde_json::to_string(&facts).unwrap_or_default() + "\n",
-            form => Page { form, text: String::new() }.write(self.runs, &facts),
+            form => Page { form, text: String::new() }.write(self.totals.runs, &facts),
         }
     }
 }
@@ -85,27 +104,80 @@ impl Page {
             [&facts.agent, &facts.model].into_iter().flatten().map(|name| self.quoted(name));
         let sandbox = facts.confined.map(wording::sandbox);
         let [input, output, cost] = wording::usage(facts.usage);
+        let prompt = facts.prompt.as_deref().map(|prompt| self.quoted(&wording::brief(prompt)));
+        let reason = facts.reason.map(|reason| Raw::of(&reason).json().text().into_owned());
         let fields = [
+            ("File", joined(facts.file.as_deref().map(|file| self.quoted(file)))),
+            ("Prompt", joined(prompt)),
+            ("Reason", joined(reason)),
             ("Error", joined(facts.error.as_deref().map(|error| self.quoted(error)))),
             ("Agent", joined(agent.chain(sandbox))),
             ("Session", joined(facts.session.as_deref().map(|session| self.quoted(session)))),
+            ("Copy", joined(facts.copy.as_deref().map(|copy| self.quoted(copy)))),
             ("Time", joined(facts.ms.map(Duration::from_millis).map(wording::duration))),
             ("Turns", facts.turns.to_string()),
             ("Tokens", joined(input.into_iter().chain(output))),
             ("Cost", joined(cost)),
         ];
-        for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
-            self.item(&format!("{name}: {value}"));
-        }
+        self.fields(&fields);
         let commands = facts.commands.iter().map(|command| self.command(command)).collect();
         self.section("Commands", commands);
-        self.section("Files written", facts.files.iter().map(|path| self.quoted(path)).collect());
+        self.changes(facts);
         self.section("Denied", facts.denials.iter().map(|denial| self.denial(denial)).collect());
         if !facts.text.trim().is_empty() {
             self.title("Answer");
             self.block(facts.text.trim_end());
         }
         self.text
+    }
+
+    fn write_totals(mut self, totals: &Totals) -> String {
+        let (heading, below) = if self.is_markdown() { ("### ", "\n") } else { ("", "") };
+        let _ = writeln!(self.text, "\n{heading}Total of {} runs{below}", totals.runs);
+        let [input, output, cost] = wording::usage(totals.usage);
+        let unpriced = match totals.unpriced {
+            count if count == 0 || cost.is_none() => None,
+            1 => Some("1 run gave none".into()),
+            count => Some(format!("{count} runs gave none")),
+        };
+        self.fields(&[
+            ("Succeeded", totals.succeeded.to_string()),
+            ("Time", wording::duration(Duration::from_millis(totals.ms))),
+            ("Turns", totals.turns.to_string()),
+            ("Tokens", joined(input.into_iter().chain(output))),
+            ("Cost", joined(cost.into_iter().chain(unpriced))),
+        ]);
+        self.text
+    }
+
+    fn fields(&mut self, fields: &[(&str, String)]) {
+        for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
+            self.item(&format!("{name}: {value}"));
+        }
+    }
+
+    fn changes(&mut self, facts: &Facts) {
+        let Some(changes) = &facts.changes else {
+            let written = facts.files.iter().map(|path| self.quoted(path));
+            return self.section("Files written", written.collect());
+        };
+        let noted =
+            |subject: &str, note: String| self.quoted(subject) + &wording::details([Some(note)]);
+        // A log may have been written by anything, so a word that we do not know is quoted.
+        let word = |word: &str| match word.chars().all(|c| c.is_ascii_alphabetic() || c == ' ') {
+            true => word.to_owned(),
+            false => self.quoted(word),
+        };
+        let files = changes.files.iter().map(|it| noted(&it.path, word(&it.status))).collect();
+        let commits = (changes.commits.iter())
+            .map(|it| noted(it.id.get(..10).unwrap_or(&it.id), self.quoted(&it.subject)))
+            .collect();
+        let left_out =
+            changes.left_out.iter().map(|it| noted(&it.path, word(&it.reason))).collect();
+        let fate = if changes.applied { "" } else { ", not applied" };
+        self.section(&format!("Files changed{fate}"), files);
+        self.section(&format!("Commits{fate}"), commits);
+        self.section("Left out", left_out);
     }
 
     fn is_markdown(&self) -> bool {

@@ -129,11 +129,8 @@ impl Session {
             (Report::Ready { session, model }, _) => self.get_ready(session, model),
             (Report::SessionChanged(session), _) => {
                 let message = format!("the conversation goes on as session {session}");
-                stream.emit(Event::Notice(Notice {
-                    level: Level::Info,
-                    message,
-                    session: Some(session),
-                }));
+                self.id.clone_from(&session);
+                self.notify(Notice { session: Some(session), ..Notice::new(Level::Info, message) });
             }
             (Report::InPrompt(feature, why), _) => self.emulate(feature, &why),
             (Report::Refused(cause), _) => self.refuse(Reason::Other, cause),
@@ -227,6 +224,7 @@ impl Session {
         if std::mem::replace(&mut self.stage, Stage::Ready) == Stage::Ready {
             return;
         }
+        self.id.clone_from(&session);
         self.stream.emit(Event::SessionStarted(SessionStarted {
             v: VERSION,
             agent: self.agent.name().into(),
@@ -235,6 +233,7 @@ impl Session {
             version: self.version.clone(),
             cwd: Some(self.cwd.clone()),
             confined: self.rules.confined,
+            copy: self.rules.copy.clone(),
         }));
         if (self.ask_always || self.rules.approver == Approver::Fifo)
             && let Some(unasked) = self.adapter.unasked()

@@ -76,7 +76,7 @@ impl Session {
                 }
             },
             Control::Steer { text } => self.steer(UserText { text, control_id }),
-            Control::Interrupt => self.interrupt(control_id),
+            Control::Interrupt { apply } => self.interrupt(control_id, apply),
         }
         self.settle();
     }
@@ -128,7 +128,7 @@ impl Session {
 
     /// Each interrupt takes a turn of its own, so what a script's lines do does not depend on
     /// how fast the agent is.
-    fn interrupt(&mut self, control_id: Option<Value>) {
+    fn interrupt(&mut self, control_id: Option<Value>, apply: bool) {
         let running = self.turn.as_ref().is_some_and(|turn| turn.stopping.is_none());
         let waiting = self.queue.iter_mut().find(|queued| !queued.interrupted);
         if control_id.is_some() {
@@ -136,7 +136,8 @@ impl Session {
                 if running || waiting.is_some() { "interrupting" } else { "no turn to interrupt" };
             self.stream.notice(control_id, Level::Info, message);
         }
-        if running {
+        if let (true, Some(turn)) = (running, &mut self.turn) {
+            turn.applies_if_interrupted = apply;
             self.stop_turn(StopCause::Interrupt);
         } else if let Some(waiting) = waiting {
             waiting.interrupted = true;

@@ -18,12 +18,13 @@ mod state;
 mod stream;
 mod turn;
 mod unasked;
+mod workspace;
 
 use std::collections::VecDeque;
 use std::time::Instant;
 
 use hf_base::{Code, Failure, Result, Status};
-use hf_events::{Event, Level, Reason, SessionFinished, TurnStatus};
+use hf_events::{Event, Level, Notice, Reason, SessionFinished, TurnStatus};
 
 use crate::adapter::{Adapter, Agent, AgentExit, HostSystem, Image, Options, Reports, TurnEnd};
 use budget::Spent;
@@ -34,6 +35,7 @@ pub use rules::{Approver, HardStop, ImageLoader, Lifetime, RunRules, SchemaCheck
 use state::{Queued, Turn, UnaskedCall};
 pub use stream::LoopAction;
 use stream::Stream;
+pub use workspace::{Delivery, EndedTurn, Relocation, TurnWorkspace, reason_of};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -51,6 +53,8 @@ pub struct Session {
     reports: Reports,
     rules: RunRules,
     emulation: Emulation,
+    /// What `--resume` takes, once the agent has said.
+    id: String,
     cwd: String,
     ask_always: bool,
     /// A prompt may be a command of the agent's, which need not answer.
@@ -90,10 +94,12 @@ impl Session {
         now: Instant,
     ) -> Result<Self> {
         let mut stream = Stream::default();
+        stream.relocation.clone_from(&rules.relocation);
         let emulation = Emulation::plan(agent, &mut options, &mut stream)?;
         rules.budget.check_offer(agent, &mut stream)?;
         let mut session = Session {
             agent,
+            id: String::new(),
             cwd: options.cwd.clone(),
             ask_always: options.ask_always,
             expand: options.expand,
@@ -170,6 +176,11 @@ impl Session {
         self.stream.notice(None, Level::Warning, message);
     }
 
+    /// Writes a notice.
+    pub fn notify(&mut self, notice: Notice) {
+        self.stream.emit(Event::Notice(notice));
+    }
+
     /// Reports a failure that the run survives, and that decides its status if it is the worst.
     pub fn note_failure(&mut self, failure: Failure) {
         self.stream.notice(None, Level::Error, failure.to_string());
@@ -203,7 +214,7 @@ impl Session {
     }
 
     /// Ends the stream: returns the actions that are left, and the run's failure, if any.
-    pub fn finish(mut self) -> (impl Iterator<Item = LoopAction>, Option<Failure>) {
+    pub fn finish(mut self) -> (impl DoubleEndedIterator<Item = LoopAction>, Option<Failure>) {
         if !self.is_over() {
             self.abort(Failure::new(Status::Unknown, Code::CutShort, "the run was cut short"));
         } else if self.turns == 0 && self.failure.is_none() && !self.rules.allow_empty {

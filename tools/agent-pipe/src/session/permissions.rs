@@ -41,8 +41,7 @@ impl Session {
         let asked = PermissionRequested { id: ids::token(), cwd, call: open.described.clone() };
         let deadline = later(self.now, self.rules.ask_timeout);
         let pending = PendingPermission { id: asked.id.clone(), token, agents_call, deadline };
-        let hard_stop =
-            self.rules.hard_stop.as_ref().and_then(|check| check(&asked.call, &asked.cwd));
+        let hard_stop = self.rules.check_hard_stops(&asked.call, &asked.cwd);
         self.stream.emit(Event::PermissionRequested(asked));
 
         let denial = |by, reason: &str| (Decision::Deny, by, Some(reason.to_owned()));

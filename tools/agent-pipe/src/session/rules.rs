@@ -1,5 +1,6 @@
 //! What a session holds the agent to.
 
+use std::rc::Rc;
 use std::time::Instant;
 
 use hf_base::Result;
@@ -7,6 +8,7 @@ use hf_base::flags::{Size, TimeLimit};
 use hf_events::{Confined, ImageSource, Raw, ToolCall};
 
 use super::budget::Budget;
+use super::workspace::{Relocation, TurnWorkspace};
 use crate::adapter::Image;
 
 /// When a run ends by itself, once no turn is running or queued.
@@ -50,6 +52,10 @@ pub struct RunRules {
     /// A turn waits for the FIFO's verdict on each call that ran unasked.
     pub awaits_judgement: bool,
     pub confined: Option<Confined>,
+    /// The name of the private copy that the agent works in.
+    pub copy: Option<String>,
+    pub relocation: Option<Relocation>,
+    pub workspace: Option<Rc<dyn TurnWorkspace>>,
     pub schema: Option<SchemaCheck>,
     /// How often in one turn a misfit is put back to the agent.
     pub schema_retries: u32,
@@ -62,6 +68,18 @@ pub struct RunRules {
     pub ask_timeout: TimeLimit,
     pub grace: TimeLimit,
     pub max_message: Option<Size>,
+}
+
+impl RunRules {
+    /// Why a call in the folder `cwd` must be denied, if it must.
+    pub(super) fn check_hard_stops(&self, call: &ToolCall, cwd: &str) -> Option<String> {
+        let check = self.hard_stop.as_ref()?;
+        let Some(relocation) = &self.relocation else { return check(call, cwd) };
+        let (mut call, mut cwd) = (call.clone(), cwd.to_owned());
+        relocation.call(&mut call);
+        relocation.text(&mut cwd);
+        check(&call, &cwd)
+    }
 }
 
 /// When a limit that began at `start` runs out.

@@ -66,6 +66,9 @@ pub struct Turn {
     /// The model's API refused the schema, which must now be said in words.
     pub owes_schema: bool,
     pub misfits: u32,
+    pub has_begun_in_workspace: bool,
+    /// Its changes are applied even if an interrupt ends it.
+    pub applies_if_interrupted: bool,
 }
 
 impl Turn {

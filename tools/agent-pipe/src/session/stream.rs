@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use hf_events::{Event, EventRecord, Level, Notice};
 use serde_json::Value;
 
+use super::workspace::Relocation;
 use crate::adapter::ProcessOrder;
 
 /// Something for the loop around a session to do.
@@ -24,6 +25,7 @@ pub struct Stream {
     pub actions: VecDeque<LoopAction>,
     /// The running turn's number.
     pub turn: Option<u64>,
+    pub relocation: Option<Relocation>,
     seq: u64,
     messages: u64,
     calls: u64,
@@ -38,7 +40,10 @@ impl Stream {
     }
 
     /// Queues an event, with the id of the control line that it answers.
-    pub fn answer(&mut self, control_id: Option<Value>, event: Event) {
+    pub fn answer(&mut self, control_id: Option<Value>, mut event: Event) {
+        if let Some(relocation) = &self.relocation {
+            relocation.event(&mut event);
+        }
         if self.seq > 0 {
             return self.write(control_id, event);
         }
@@ -66,10 +71,7 @@ impl Stream {
 
     /// Queues a `notice`.
     pub fn notice(&mut self, control_id: Option<Value>, level: Level, message: impl Into<String>) {
-        self.answer(
-            control_id,
-            Event::Notice(Notice { level, message: message.into(), session: None }),
-        );
+        self.answer(control_id, Event::Notice(Notice::new(level, message)));
     }
 
     /// Queues an order, behind the events so far.

@@ -32,7 +32,14 @@ impl Session {
             return self.end_turn(end, None);
         }
         self.open_turn(&prompt, Vec::new());
-        let text = self.emulation.around(&prompt.text, self.expand && prompt.text.starts_with('/'));
+        let text = match self.begin_in_workspace(&prompt.text) {
+            Ok(text) => text,
+            Err(failure) => {
+                steers.into_iter().for_each(|it| self.interject(it, InterjectionStatus::Rejected));
+                return self.abort(failure);
+            }
+        };
+        let text = self.emulation.around(&text, self.expand && prompt.text.starts_with('/'));
         self.adapter.prompt(Prompt { text: &text, images: &images }, &mut self.reports);
         steers.into_iter().for_each(|steer| self.steer(steer));
     }
@@ -56,6 +63,8 @@ impl Session {
             output: None,
             owes_schema: false,
             misfits: 0,
+            has_begun_in_workspace: false,
+            applies_if_interrupted: false,
         });
     }
 
@@ -205,6 +214,13 @@ impl Session {
         for steer in turn.steers {
             self.interject(steer, InterjectionStatus::Rejected);
         }
+        let is_wanted = end.status == TurnStatus::Completed
+            || (end.status == TurnStatus::Interrupted && turn.applies_if_interrupted);
+        let (end, changes) = if turn.has_begun_in_workspace {
+            self.end_in_workspace(end, usage, is_wanted && !self.was_aborted())
+        } else {
+            (end, None)
+        };
         let output = if end.status == TurnStatus::Completed { output } else { None };
         let finished = TurnFinished {
             status: end.status,
@@ -214,6 +230,7 @@ impl Session {
             reason: (end.status == TurnStatus::Failed).then(|| end.reason.unwrap_or(Reason::Other)),
             retry_at: end.retry_at.and_then(timestamp),
             output,
+            changes,
         };
         self.stream.answer(turn.control_id, Event::TurnFinished(finished));
         self.stream.turn = None;

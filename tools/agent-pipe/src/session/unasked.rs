@@ -26,8 +26,7 @@ impl Session {
             return call.finish(ToolFinished { asked: None, ..result }, &mut self.stream);
         }
         let cwd = self.path_of(&call.folder);
-        let hard_stop =
-            self.rules.hard_stop.as_ref().and_then(|check| check(&call.described, &cwd));
+        let hard_stop = self.rules.check_hard_stops(&call.described, &cwd);
         let id = (self.rules.awaits_judgement && !self.was_aborted()).then(ids::token);
         if let Some(id) = id.clone() {
             self.awaited

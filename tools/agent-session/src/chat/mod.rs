@@ -31,6 +31,16 @@ use question::OpenQuestion;
 use terminal::{ChatTerminal, Footer, faint};
 use transcript::{Cue, Transcript};
 
+const HELP: &str = "\
+Enter       sends the text; during a turn, steers it
+Alt-Enter   adds a line
+Up, Down    move between lines, and through earlier prompts
+Ctrl-C      interrupts the turn, or else clears the text
+Ctrl-D      on an empty line, leaves
+Ctrl-A, B, E, F, H, K, L, U, W and Z work as in a shell
+At a question, y allows the call once and a for the rest of the
+conversation; any other text refuses it, and is given as the reason";
+
 struct Chat {
     host: HostConnection,
     /// The orders that the host has yet to report on, the oldest first.
@@ -211,14 +221,14 @@ impl Chat {
                 format!("working · {seconds} s · your steer is on its way · Ctrl-C interrupts")
             }
             Some(seconds) => format!("working · {seconds} s · Enter steers · Ctrl-C interrupts"),
-            None => "Enter sends · Alt-Enter adds a line · Ctrl-D leaves".to_owned(),
+            None => "Enter sends · /help lists the keys · Ctrl-D leaves".to_owned(),
         };
         let (before, after) = self.draft.halves();
         Footer { prompt: "› ", typed: (before.into(), after.into()), hint }
     }
 
     fn is_interrupting(&self) -> bool {
-        self.unreported.iter().any(|order| matches!(order, HostOrder::Interrupt))
+        self.unreported.iter().any(|order| matches!(order, HostOrder::InterruptAndApply))
     }
 
     fn read_keys(&mut self) -> Result<ControlFlow<()>> {
@@ -250,7 +260,7 @@ impl Chat {
             Key::Interrupt if !is_busy => drop(editor.take()),
             // A second one would wait behind the first, and end the next turn.
             Key::Interrupt if self.is_interrupting() => {}
-            Key::Interrupt => self.order(HostOrder::Interrupt),
+            Key::Interrupt => self.order(HostOrder::InterruptAndApply),
             Key::Suspend => self.terminal.suspend()?,
             // It would wipe the question, and leave the prompt for its answer.
             Key::ClearScreen if is_asking => {}
@@ -265,7 +275,9 @@ impl Chat {
             return;
         }
         self.draft.remember(&text);
-        if is_busy {
+        if text.trim() == "/help" {
+            HELP.lines().for_each(|line| self.note(line));
+        } else if is_busy {
             self.steers.push(text.clone());
             self.order(HostOrder::Steer { text, waits: false });
         } else {
@@ -280,7 +292,7 @@ impl Chat {
         };
         let Some(OpenQuestion { id, .. }) = self.asking.take() else { return };
         self.terminal.print_lines(&format!("{}{}\n", hf_gate::PROMPT, text::one_line(&typed)));
-        let Answer { allows, why, .. } = Answer::typed(&typed);
-        self.order(HostOrder::Answer { id, allows, why, at_terminal: true });
+        let Answer { allows, why, is_lasting, .. } = question::answer(&typed);
+        self.order(HostOrder::Answer { id, allows, why, at_terminal: true, is_lasting });
     }
 }

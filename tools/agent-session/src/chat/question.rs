@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hf_base::{Result, has_passed};
+use hf_gate::{Answer, By};
 
 use super::editor::Editor;
 use super::terminal::Footer;
@@ -12,6 +13,17 @@ use crate::wire::OpenRequest;
 /// How long the keyboard must rest before a key counts as an answer. Whoever is typing a steer
 /// as the question appears would otherwise answer it with the rest of the line.
 const QUIET_TIME: Duration = Duration::from_millis(600);
+
+const OFFER: &str = "Type a to allow this for the rest of the conversation.\n";
+
+/// What a line that was typed under a question says.
+pub fn answer(typed: &str) -> Answer {
+    if !typed.trim().eq_ignore_ascii_case("a") {
+        return Answer::typed(typed);
+    }
+    let why = "the user allowed it for the rest of the conversation".into();
+    Answer { allows: true, why, by: By::Terminal, is_lasting: true }
+}
 
 /// The open question.
 pub struct OpenQuestion {
@@ -30,7 +42,7 @@ impl OpenQuestion {
     /// Also gives the question's lines, without the prompt for its answer.
     pub fn new(request: &OpenRequest) -> Result<(OpenQuestion, String)> {
         let wording = hf_gate::wording(TOOL, &request.event, &request.reason)?;
-        let lines = wording.strip_suffix(hf_gate::PROMPT).unwrap_or(&wording).to_owned();
+        let lines = wording.strip_suffix(hf_gate::PROMPT).unwrap_or(&wording).to_owned() + OFFER;
         Ok((
             OpenQuestion {
                 id: request.id.clone(),

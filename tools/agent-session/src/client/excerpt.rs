@@ -3,9 +3,10 @@
 use std::time::SystemTime;
 
 use hf_base::{Code, Failure, Json, Output, Result, Status, json, text};
-use hf_events::{Event, EventRecord, EventType, Scanned, SessionFinished};
+use hf_events::{Event, EventRecord, EventType, Scanned, SessionFinished, telling};
 use hf_held::Name;
 
+use crate::flags::TOOL;
 use crate::log::LogReader;
 use crate::summary::SessionSummary;
 use crate::wire::OpenRequest;
@@ -96,11 +97,11 @@ impl Excerpt {
     fn print(&mut self, event: &Scanned<'_>, out: &mut Output) {
         self.seq += 1;
         let seq = event.member("seq").map(|seq| (seq.span_in(event.text), self.seq.to_string()));
-        out.line(&json::splice(event.text, seq));
+        out.line(&telling::tell_lines(TOOL, &json::splice(event.text, seq)));
     }
 
     fn close(&mut self, failure: Option<Failure>, out: &mut Output) -> Result<()> {
-        let event = Event::SessionFinished(SessionFinished::of(failure.as_ref()).told());
+        let event = Event::SessionFinished(SessionFinished::told(failure.as_ref()));
         let record = EventRecord {
             seq: self.seq + 1,
             time: SystemTime::now(),
@@ -109,7 +110,7 @@ impl Excerpt {
             event,
         };
         out.line(&serde_json::to_string(&record).map_err(Failure::bad_data)?);
-        failure.map_or(Ok(()), |failure| Err(failure.shown()))
+        failure.map_or(Ok(()), |failure| Err(telling::unless_drawn(failure.shown())))
     }
 }
 

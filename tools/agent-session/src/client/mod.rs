@@ -98,7 +98,13 @@ fn prompt(text: Option<&str>) -> Result<String> {
 }
 
 fn answer(held: NamedSession<'_>, id: &str, allows: bool, why: &str) -> Result<()> {
-    let order = HostOrder::Answer { id: id.into(), allows, why: why.into(), at_terminal: false };
+    let order = HostOrder::Answer {
+        id: id.into(),
+        allows,
+        why: why.into(),
+        at_terminal: false,
+        is_lasting: false,
+    };
     held.order(&order, None).map(drop)
 }
 

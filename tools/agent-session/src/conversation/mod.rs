@@ -78,13 +78,14 @@ impl Conversation {
         Ok(id)
     }
 
-    /// Tells the agent to end the current turn, if there is one, and gives its number.
-    pub fn interrupt(&mut self) -> Option<u64> {
+    /// Tells the agent to end the current turn, if there is one, and gives its number. With
+    /// `apply`, what the turn has changed in its copy reaches the workspace.
+    pub fn interrupt(&mut self, apply: bool) -> Option<u64> {
         self.hand_over();
         let turn = self.turns.current()?;
         // A second would end the turn behind it.
         if self.interrupted.replace(turn) != Some(turn) {
-            self.agent.child.send_line(&turns::control_line(Control::Interrupt, None));
+            self.agent.child.send_line(&turns::control_line(Control::Interrupt { apply }, None));
         }
         Some(turn)
     }
@@ -109,7 +110,7 @@ impl Conversation {
     /// Interrupts the current turn, and tells the agent to end. Queued prompts are never sent.
     pub fn close(&mut self) {
         if std::mem::replace(&mut self.phase, Phase::Closing) != Phase::Closing {
-            self.interrupt();
+            self.interrupt(false);
             // Not `Clean`, which would spare what the agent has left running.
             self.agent.child.begin_end(Ending::Failed);
         }

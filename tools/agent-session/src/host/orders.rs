@@ -72,13 +72,15 @@ impl Host<'_> {
             HostOrder::Find(Some(turn)) => Outcome::Now(self.find(turn)),
             HostOrder::Find(None) => Outcome::Later(CallerWait::NewestTurn),
             HostOrder::Follow => Outcome::Now(HostReport::Turn(self.journal.latest())),
-            HostOrder::Interrupt => match self.conversation.interrupt() {
-                Some(turn) => Outcome::Later(CallerWait::EndOfTurn(turn)),
-                None => Outcome::Now(HostReport::Done),
-            },
-            HostOrder::Answer { id, allows, why, at_terminal } => {
+            HostOrder::Interrupt | HostOrder::InterruptAndApply => {
+                match self.conversation.interrupt(matches!(order, HostOrder::InterruptAndApply)) {
+                    Some(turn) => Outcome::Later(CallerWait::EndOfTurn(turn)),
+                    None => Outcome::Now(HostReport::Done),
+                }
+            }
+            HostOrder::Answer { id, allows, why, at_terminal, is_lasting } => {
                 let by = if at_terminal { By::Terminal } else { By::Client };
-                Outcome::Now(self.answer(&id, Answer { allows, why, by })?)
+                Outcome::Now(self.answer(&id, Answer { allows, why, by, is_lasting })?)
             }
             HostOrder::Status => Outcome::Now(HostReport::Status(self.status_line())),
             HostOrder::Stop => {

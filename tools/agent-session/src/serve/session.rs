@@ -127,7 +127,7 @@ impl ServedSession {
         let mut running = self.requests.prompts.values_mut().filter(|prompt| !prompt.is_cancelled);
         if let Some(prompt) = running.next() {
             prompt.is_cancelled = true;
-            self.conversation.interrupt();
+            self.conversation.interrupt(true);
         }
     }
 
@@ -143,9 +143,12 @@ impl ServedSession {
         let Some(request) = self.requests.asked.remove(&id) else { return Ok(()) };
         let outcome = result.and_then(|result| result.get("outcome"));
         let answer = match outcome.map(|outcome| outcome.members(["outcome", "optionId"])) {
-            Some([Some(kind), Some(option)]) if kind.is("selected") && option.is(ALLOW) => {
-                Answer { allows: true, why: "the client allowed it".into(), by: By::Client }
-            }
+            Some([Some(kind), Some(option)]) if kind.is("selected") && option.is(ALLOW) => Answer {
+                allows: true,
+                why: "the client allowed it".into(),
+                by: By::Client,
+                is_lasting: false,
+            },
             _ => Answer::no("the client refused", By::Client),
         };
         self.conversation.answer(&request, answer).map(drop)
@@ -233,8 +236,10 @@ impl OpenRequests {
                 let moot = self.asked.extract_if(|_, request| *request == resolved.id);
                 moot.for_each(|(id, _)| withdraw(id, outbox));
             }
-            Event::Notice(notice) if notice.level != Level::Info => self.warn(&notice.message),
             Event::SessionFinished(end) => self.refusal = end.reason,
+            Event::Notice(notice) if notice.level != Level::Info || notice.about.is_some() => {
+                self.warn(&notice.message)
+            }
             Event::TurnFinished(turn) => {
                 let number = line.member("turn").and_then(Json::as_u64);
                 if let Some(prompt) = number.and_then(|number| self.prompts.remove(&number)) {

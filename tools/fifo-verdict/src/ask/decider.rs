@@ -31,6 +31,6 @@ impl DeciderProcess {
             (_, Some(last_words)) => format!("the decider {exit}: {last_words}"),
             _ => format!("the decider {exit}"),
         };
-        Some(Answer { allows: exit.is_success(), why, by: By::Decider })
+        Some(Answer { allows: exit.is_success(), why, by: By::Decider, is_lasting: false })
     }
 }
