@@ -118,7 +118,7 @@ impl Engine {
         let lost = match &self.0 {
             #[cfg(target_os = "linux")]
             Kind::Namespaces(kernel) | Kind::Landlock(kernel) => kernel.admit(layout)?,
-            Kind::Srt => crate::srt::losses(layout),
+            Kind::Srt => crate::srt::admit(layout).map(|()| Vec::new())?,
         };
         let mut started = Started::with_losses(&[&*layout.losses, &lost].concat());
         if !self.capabilities().is_complete {

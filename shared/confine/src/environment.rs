@@ -128,9 +128,9 @@ pub fn set_up_runtimes(variables: &mut Variables, is_moved: bool, opens_hosts: b
 }
 
 /// Points the usual variables at the proxy on `port`, for all but the loopback.
-#[cfg(target_os = "linux")]
-pub fn use_proxy(command: &mut std::process::Command, port: u16) {
-    let proxy = format!("http://127.0.0.1:{port}");
+pub fn use_proxy(command: &mut std::process::Command, port: u16, password: Option<&str>) {
+    let login = password.map(|password| format!("sandbox:{password}@")).unwrap_or_default();
+    let proxy = format!("http://{login}127.0.0.1:{port}");
     for (name, value) in [
         ("HTTP_PROXY", &*proxy),
         ("HTTPS_PROXY", &proxy),

@@ -23,10 +23,6 @@ use crate::report::SandboxReport;
 pub enum SupervisorMessage {
     /// To a supervisor: what to enforce.
     Enforce(Box<Layout>),
-    /// With a listening socket: serve as the proxy here.
-    Proxy,
-    /// With a listening socket: pass connections on to the first of these that answers.
-    Forward(Vec<std::net::SocketAddr>),
     /// To the proxy, with a listening socket.
     Listener(hf_proxy::Service),
     /// To the proxy, with a connected socket.

@@ -4,7 +4,7 @@
 //! socket. A listener is handed over when its first client comes, so a command that uses no network
 //! pays only for the fork. The process outlives a KILL of ours for as long as it is saving a token.
 
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
 
@@ -46,6 +46,11 @@ impl Proxy {
         self.unused.push((listener, service));
     }
 
+    /// Serves one client that is connected already.
+    pub fn serve(&self, client: TcpStream, service: Service) {
+        self.link.send_with(&SupervisorMessage::Client(service), Some(client.as_fd()));
+    }
+
     /// Names what to wait for.
     pub fn watch(&self, poll: &mut Poll) {
         self.unused.iter().for_each(|(listener, _)| poll.read(listener));
@@ -82,6 +87,15 @@ impl Drop for Proxy {
             self.receive();
         }
         let _ = retry_on_intr(|| waitpid(Some(self.pid), WaitOptions::empty()));
+    }
+}
+
+/// What clients must log in with where other processes can reach the port, if it adds keys.
+pub fn password_for_shared_port(layout: &Layout) -> Result<Option<String>> {
+    let random = || getrandom::u64().map_err(cannot("make the proxy's password"));
+    match layout.secrets.is_empty() {
+        true => Ok(None),
+        false => Ok(Some(format!("{:016x}{:016x}", random()?, random()?))),
     }
 }
 

@@ -1,14 +1,19 @@
 //! The engine that hands a layout to `srt`, the program of sandbox-runtime.
 //!
-//! srt gets the paths, and is told to use our proxy, so host rules mean the same under both
-//! engines. Its status cannot be trusted: it is 1 for a failure of its own, and 0 when it was told
-//! to stop. So a shell inside writes the command's status to a file, and only that counts.
+//! srt gets the paths, and is told to use our proxy, so host rules mean the same under every engine.
+//! It runs outside the sandbox, so it is given nothing that a command could have changed: not the
+//! layout's directory, nor its variables. A script inside takes those on.
+//!
+//! srt's status cannot be trusted: it is 1 for a failure of its own, and 0 when it was told to stop.
+//! So that script writes the command's status to a file, and only that counts.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::ffi::OsStr;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
-use std::process::ExitStatus;
-use std::{fs, io, thread};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::{env, fs, thread};
 
 use hf_base::{Failure, Result};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -16,65 +21,86 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::engine::{EngineSetup, SandboxedProcess, cannot};
-use crate::layout::{Access, Layout, Tree};
+use crate::environment;
+use crate::layout::{Access, Layout};
 use crate::link::{SupervisorLink, SupervisorMessage};
-use crate::proxy::Service;
+use crate::proxy::{Service, password_for_shared_port};
 use crate::report::{SandboxReport, Started};
 
-/// Runs the command, and writes its status to the file `$0`.
-const RECORD_STATUS: &str = r#""$@"; echo $? >"$0""#;
+/// On Linux the command has a network of its own, in which srt shows the proxy at this port.
+const LINUX_PROXY_PORT: u16 = 3128;
+
+/// The files in our folder for srt.
+const SETTINGS: &str = "settings.json";
+const SCRIPT: &str = "in/start";
+const STATUS: &str = "out/status";
 
 /// A command under srt.
 pub struct Srt {
     link: SupervisorLink,
     pid: Pid,
-    /// Holds srt's settings and sockets, and the command's temporary files.
+    /// Holds srt's settings and sockets, the script, and the command's status.
     folder: TempDir,
     /// The signal that told it to stop, if one did.
     stopped_by: Option<Signal>,
 }
 
-/// What of `layout` srt cannot give, beyond what it never does.
-pub fn losses(layout: &Layout) -> Vec<String> {
-    let is_lost = !layout.hosts.loopback_ports().is_empty() && cfg!(target_os = "linux");
-    let loss = "the open ports of the real loopback, which under srt only the proxy reaches";
-    Vec::from_iter(is_lost.then(|| loss.to_owned()))
+/// Fails if srt cannot open what `layout` does.
+pub fn admit(layout: &Layout) -> Result<()> {
+    match layout.sockets.first() {
+        Some(socket) if cfg!(target_os = "linux") => {
+            let cause = "on Linux srt cannot open one Unix socket";
+            Err(Failure::usage(cause).quoting(socket.display()).advising("use --engine native"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Starts srt. Whether that could build the sandbox shows only at the end.
 pub fn start(setup: EngineSetup<'_>, started: Started) -> Result<Srt> {
     let EngineSetup { layout, command, reporter, proxy, .. } = setup;
+    let search_path = trusted_path(layout);
+    let program = search_path.iter().map(|folder| folder.join("srt")).find(|path| path.is_file());
+    let program = program.ok_or_else(|| {
+        Failure::usage("srt is not installed")
+            .advising("install it, outside the workspace, with `npm install -g @anthropic-ai/sandbox-runtime`")
+    })?;
     let listener =
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(cannot("start the proxy"))?;
     let port = listener.local_addr().map_err(cannot("start the proxy"))?.port();
-    proxy.listen(listener, Service::Http { password: None });
+    let password = password_for_shared_port(layout)?;
+    proxy.listen(listener, Service::Http { password: password.clone() });
 
     // Not in TMPDIR: on macOS that leaves too little of a socket path's length.
-    let folder = tempfile::Builder::new().prefix("hf-srt-").tempdir_in("/tmp");
-    let folder = folder.map_err(cannot("make a temporary folder"))?;
+    let mut folder = tempfile::Builder::new();
+    folder.prefix("hf-srt-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let folder = folder.tempdir_in("/tmp").map_err(cannot("make a temporary folder"))?;
     let top = folder.path().canonicalize().map_err(cannot("make a temporary folder"))?;
-    let (inner, file) = (top.join("tmp"), top.join("settings.json"));
-    let settings = settings(&layout.tree, &inner, port)?.to_string();
-    fs::create_dir(&inner)
-        .and_then(|()| fs::write(&file, settings))
+    let settings = settings(layout, &top, &program, port)?.to_string();
+    let inner_port = if cfg!(target_os = "linux") { LINUX_PROXY_PORT } else { port };
+    let script = script(layout, &top.join(STATUS), inner_port, password.as_deref());
+    ["in", "out"]
+        .iter()
+        .try_for_each(|name| fs::create_dir(top.join(name)))
+        .and_then(|()| fs::write(top.join(SETTINGS), settings))
+        .and_then(|()| fs::write(top.join(SCRIPT), script))
         .map_err(cannot("write srt's settings"))?;
 
-    let mut srt = layout.command("srt");
-    srt.current_dir(&layout.directory);
-    srt.arg("--settings")
-        .arg(file)
-        .args(["--", "/bin/sh", "-c", RECORD_STATUS])
-        .arg(inner.join(".status"));
-    srt.args(command).env("TMPDIR", &top).env("CLAUDE_CODE_TMPDIR", &inner);
-    srt.env("XDG_CACHE_HOME", inner.join("cache")).process_group(0);
+    let mut srt = Command::new(program);
+    // srt makes placeholders in its directory, if that can be written inside.
+    srt.current_dir(top.join("in")).process_group(0).env_clear();
+    srt.env("PATH", env::join_paths(search_path).unwrap_or_default()).env("TMPDIR", &top);
+    // A version manager's `node` needs these.
+    let is_needed = |name: &OsStr| {
+        name == "HOME" || name.as_bytes().ends_with(b"_HOME") || name.as_bytes().ends_with(b"_DIR")
+    };
+    srt.envs(env::vars_os().filter(|(name, value)| is_needed(name) && Path::new(value).is_dir()));
+    srt.arg("--settings").arg(top.join(SETTINGS));
+    srt.args(["--", "/usr/bin/env", "-i", "/bin/sh"]).arg(top.join(SCRIPT)).args(command);
     #[cfg(target_os = "linux")]
     hf_os::process::signal_when_orphaned(&mut srt, Signal::TERM);
     let (link, waiter) = SupervisorLink::pair().map_err(cannot("start srt"))?;
-    let mut child = srt.spawn().map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => Failure::usage("srt is not installed")
-            .advising("install it with `npm install -g @anthropic-ai/sandbox-runtime`"),
-        _ => cannot("start srt")(error),
-    })?;
+    let mut child = srt.spawn().map_err(cannot("start srt"))?;
     reporter(SandboxReport::Sandboxed(started));
     let pid = Pid::from_child(&child);
     let wait = move || {
@@ -84,34 +110,106 @@ pub fn start(setup: EngineSetup<'_>, started: Started) -> Result<Srt> {
     Ok(Srt { link, pid, folder, stopped_by: None })
 }
 
-fn settings(tree: &Tree, temporary: &Path, proxy_port: u16) -> Result<Value> {
-    let spell = |path: &Path| match path.to_str() {
-        Some(text) if !text.contains(['*', '?', '[', ']']) => Ok(text.to_owned()),
-        _ => Err(Failure::usage("srt would misread this path").quoting(path.display())),
+/// Our own `PATH`, less the folders that a command can write.
+fn trusted_path(layout: &Layout) -> Vec<PathBuf> {
+    let is_trusted = |folder: &PathBuf| {
+        let real = folder.canonicalize().unwrap_or_default();
+        folder.is_absolute() && layout.tree.access_at(&real) != Some(Access::Writable)
     };
-    let paths = |access| {
-        tree.paths(access)
-            .filter(|it| tree.entries[*it].is_real())
-            .map(spell)
-            .collect::<Result<Vec<_>>>()
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(is_trusted).collect()
+}
+
+/// The script that runs the command inside. It is a file, since anyone can read arguments.
+fn script(layout: &Layout, status: &Path, proxy_port: u16, password: Option<&str>) -> Vec<u8> {
+    let quote = |word: &OsStr| {
+        let parts = Vec::from_iter(word.as_bytes().split(|&byte| byte == b'\''));
+        [b"'", &*parts.join(&br"'\''"[..]), b"'"].concat()
     };
-    let (mut writable, hidden) = (paths(Access::Writable)?, paths(Access::Hidden)?);
-    writable.push(spell(temporary)?);
-    // srt cannot discard writes, so within a writable tree they are refused.
-    let mut sealed = Vec::new();
-    for path in tree.entries.keys() {
-        if !tree.writes_in_place(path) && path.parent().is_some_and(|it| tree.writes_in_place(it)) {
-            sealed.push(spell(path)?);
-        }
+    let mut script = Vec::new();
+    if cfg!(target_os = "linux") {
+        let addresses =
+            layout.hosts.loopback_ports().into_iter().filter_map(|all| all.into_iter().min());
+        addresses.for_each(|address| script.extend(forward(address, password).bytes()));
     }
+    let mut command = layout.command("");
+    environment::use_proxy(&mut command, proxy_port, password);
+    for (name, value) in command.get_envs() {
+        let setting = [name, value.unwrap_or_default()].join(OsStr::new("="));
+        // With `command`, a name that the shell cannot have does not end it.
+        script.extend([b"command export ", &*quote(&setting), b" 2>/dev/null\n"].concat());
+    }
+    script.extend([b"cd ", &*quote(layout.directory.as_ref()), b" || exit\n"].concat());
+    script.extend([b"\"$@\"\necho $? >", &*quote(status.as_ref()), b"\n"].concat());
+    script
+}
+
+/// Lines that join a port inside to that of the real loopback, through the proxy. srt needs socat too.
+fn forward(address: SocketAddr, password: Option<&str>) -> String {
+    let (port, family) = (address.port(), if address.is_ipv4() { 4 } else { 6 });
+    let host = address.to_string();
+    let host = host.rsplit_once(':').map_or("", |(host, _)| host);
+    let login = password.map(|it| format!(",proxyauth=sandbox:{it}")).unwrap_or_default();
+    format!(
+        "socat 'TCP{family}-LISTEN:{port},bind={host},fork,reuseaddr' \
+         'PROXY:127.0.0.1:{address},proxyport={LINUX_PROXY_PORT}{login}' </dev/null >/dev/null 2>&1 &\n\
+         until grep -qs ':{port:04X} 0*:0000 0A' /proc/net/tcp /proc/net/tcp6; do kill -0 $! || exit; done\n"
+    )
+}
+
+fn settings(layout: &Layout, folder: &Path, program: &Path, proxy_port: u16) -> Result<Value> {
+    let tree = &layout.tree;
+    let spell = |path: &Path| {
+        let text = path.to_str().map(str::to_owned);
+        text.ok_or_else(|| Failure::usage("srt takes only UTF-8 paths").quoting(path.display()))
+    };
+    let list = |paths: &[&Path]| {
+        let literal = |path: &&Path| Ok(json!({"path": spell(path)?, "literal": true}));
+        paths.iter().map(literal).collect::<Result<Vec<_>>>()
+    };
+    let is_under = |path: &Path, access| {
+        path.ancestors()
+            .skip(1)
+            .any(|it| tree.entries.get(it).is_some_and(|it| it.access == access))
+    };
+    let status = folder.join("out");
+    // srt starts helpers from its package inside the sandbox.
+    let program = program.canonicalize().map_err(cannot("find srt"))?;
+    let package = program.ancestors().find(|it| it.ends_with("sandbox-runtime"));
+
+    let mut writable =
+        Vec::from_iter(tree.paths(Access::Writable).filter(|it| tree.writes_in_place(it)));
+    let own_sockets = writable.iter().copied().chain(layout.sockets.iter().map(|it| &**it));
+    let own_sockets = own_sockets.map(spell).collect::<Result<Vec<_>>>()?;
+    writable.push(&status);
+    let open =
+        tree.entries.iter().filter(|(_, it)| it.access != Access::Hidden).map(|(path, _)| &**path);
+    let mut shown = Vec::from_iter(open.filter(|path| is_under(path, Access::Hidden)));
+    shown.extend([folder].into_iter().chain(package));
+    let closed = tree.entries.keys().map(|path| &**path).filter(|path| !tree.writes_in_place(path));
+    let closed = Vec::from_iter(
+        closed.filter(|path| path.parent().is_some_and(|it| tree.writes_in_place(it))),
+    );
     Ok(json!({
-        "filesystem": {"allowWrite": writable, "denyWrite": sealed, "denyRead": hidden},
+        "filesystem": {
+            "denyRead": list(&Vec::from_iter(tree.paths(Access::Hidden)))?,
+            "allowRead": list(&shown)?,
+            "allowWrite": list(&writable)?,
+            "denyWrite": list(&closed)?,
+            // The layout has the say: a copy's git folder is the command's own.
+            "allowGitConfig": true,
+        },
         "network": {
             "allowedDomains": [],
             "deniedDomains": [],
             "httpProxyPort": proxy_port,
             "socksProxyPort": proxy_port,
+            // This and the rest matter only on macOS.
+            "allowLocalBinding": true,
+            "allowUnixSockets": own_sockets,
         },
+        "allowPty": true,
+        // The service `trustd`, without which Go programs cannot check a certificate.
+        "enableWeakerNetworkIsolation": !layout.hosts.opened().is_empty(),
     }))
 }
 
@@ -130,7 +228,7 @@ impl SandboxedProcess for Srt {
 
     fn finish(&mut self, status: ExitStatus) -> Result<ExitStatus> {
         let _ = kill_process_group(self.pid, Signal::KILL);
-        let file = self.folder.path().join("tmp/.status");
+        let file = self.folder.path().join(STATUS);
         // The command could have put a FIFO or a link there.
         let is_plain = file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() < 8);
         let recorded = is_plain.then(|| fs::read_to_string(file).ok()?.trim().parse::<u8>().ok());

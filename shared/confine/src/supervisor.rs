@@ -74,15 +74,18 @@ fn supervise(
         }
         proxy.accept(&poll);
         if poll.is_readable(process.link()) {
-            match process.link().receive() {
-                Some(SupervisorMessage::Ended(status)) => return ExitStatus::from_raw(status),
+            match process.link().receive_with() {
+                (Some(SupervisorMessage::Ended(status)), _) => return ExitStatus::from_raw(status),
                 // With no terminal there is no shell that would continue us.
-                Some(SupervisorMessage::Stopped(signal)) => {
+                (Some(SupervisorMessage::Stopped(signal)), _) => {
                     terminal.iter().for_each(|it| it.follow_stop(signal))
                 }
-                Some(SupervisorMessage::Report(report)) => report.pass_on(reporter),
-                Some(_) => {}
-                None => return killed,
+                (Some(SupervisorMessage::Report(report)), _) => report.pass_on(reporter),
+                (Some(SupervisorMessage::Client(service)), Some(fd)) => {
+                    proxy.serve(fd.into(), service)
+                }
+                (Some(_), _) => {}
+                (None, _) => return killed,
             }
         }
     }

@@ -5,7 +5,6 @@
 //! Without them it is the reaper: it adopts every orphan, outlives the supervisor, and ends them.
 
 use std::ffi::OsString;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Command;
@@ -24,10 +23,8 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
 use super::calls::CallSupervisor;
 use super::kernel::KernelFeatures;
-use super::{landlock, mounts, remount, seccomp};
+use super::{landlock, mounts, network, remount, seccomp};
 use crate::engine::{cannot, release_streams};
-use crate::environment;
-use crate::flags::Network;
 use crate::layout::Layout;
 use crate::link::{SupervisorLink, SupervisorMessage};
 
@@ -89,14 +86,8 @@ impl Init<'_> {
         }
         let directory = &layout.directory;
         sys::chdir(directory).map_err(cannot(format_args!("enter {}", directory.display())))?;
-        let mut open_ports = layout.hosts.loopback_ports().concat();
-        if layout.network == Network::Proxy {
-            let proxy = self.listen().map_err(cannot("set up the loopback"))?;
-            environment::use_proxy(&mut command, proxy.port());
-            open_ports.push(proxy);
-        }
-
         let duties = kernel.duties(layout);
+        let open_ports = network::set_up(layout, kernel, duties, link, &mut command)?;
         drop_privileges().map_err(cannot("drop privileges"))?;
         landlock::restrict_init(layout, kernel, duties, &open_ports)
             .map_err(cannot("apply Landlock"))?;
@@ -139,28 +130,6 @@ impl Init<'_> {
                 .map_err(cannot("watch the supervisor"))?;
         }
         Ok(self.wait_for(pid))
-    }
-
-    /// Hands the listeners to the supervisor, and gives the proxy's address.
-    fn listen(&self) -> io::Result<SocketAddr> {
-        if self.kernel.has_namespaces() {
-            hf_os::confine::raise_loopback()?;
-            for addresses in self.layout.hosts.loopback_ports() {
-                for address in &addresses {
-                    let listener = match TcpListener::bind(address) {
-                        Err(_) if address.is_ipv6() && addresses.len() > 1 => continue,
-                        bound => bound?,
-                    };
-                    self.link.send_with(
-                        &SupervisorMessage::Forward(addresses.clone()),
-                        Some(listener.as_fd()),
-                    );
-                }
-            }
-        }
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        self.link.send_with(&SupervisorMessage::Proxy, Some(listener.as_fd()));
-        listener.local_addr()
     }
 
     /// Collects orphans too, as a namespace's first process must.

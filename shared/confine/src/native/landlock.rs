@@ -6,7 +6,6 @@
 
 use std::error::Error;
 use std::fs;
-use std::net::SocketAddr;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
@@ -17,6 +16,7 @@ use landlock::{
 use rustix::fs::{Mode, OFlags, fcntl_getfl};
 
 use super::kernel::{Duties, KernelFeatures};
+use super::network::OpenPort;
 use crate::flags::Network;
 use crate::layout::{Access, Layout, Tree};
 
@@ -100,7 +100,7 @@ pub fn restrict_init(
     layout: &Layout,
     kernel: &KernelFeatures,
     duties: Duties,
-    open_ports: &[SocketAddr],
+    open_ports: &[OpenPort],
 ) -> Outcome<()> {
     if !kernel.has_landlock() {
         return Ok(());
@@ -128,7 +128,7 @@ pub fn restrict_init(
         rules.allow("/dev/shm", WRITING | AccessFs::MakeReg | AccessFs::RemoveFile)?;
     }
     rules.allow_streams(Rights::empty());
-    for address in open_ports.iter().filter(|_| holds_ports) {
+    for (address, _) in open_ports.iter().filter(|_| holds_ports) {
         (&mut rules.0).add_rule(NetPort::new(address.port(), AccessNet::ConnectTcp))?;
     }
     match rules.0.restrict_self()?.ruleset {

@@ -16,6 +16,7 @@ mod init;
 mod kernel;
 mod landlock;
 mod mounts;
+mod network;
 mod overlay;
 mod remount;
 mod seccomp;
@@ -31,7 +32,6 @@ use rustix::process::{self as sys, Pid, PidfdFlags, Signal, WaitOptions};
 use crate::engine::{EngineSetup, SandboxedProcess, cannot};
 use crate::flags::Network;
 use crate::link::{SupervisorLink, SupervisorMessage};
-use crate::proxy::Service;
 use crate::report::{SandboxReport, Started};
 use init::Init;
 pub use kernel::KernelFeatures;
@@ -73,11 +73,11 @@ pub fn start(
     let mut native = Native { link, init, process: None, has_namespaces: kernel.has_namespaces() };
     loop {
         match native.link.receive_with() {
-            (Some(SupervisorMessage::Proxy), Some(fd)) => {
-                start.proxy.listen(fd.into(), Service::Http { password: None })
+            (Some(SupervisorMessage::Listener(service)), Some(fd)) => {
+                start.proxy.listen(fd.into(), service)
             }
-            (Some(SupervisorMessage::Forward(to)), Some(fd)) => {
-                start.proxy.listen(fd.into(), Service::Forward(to))
+            (Some(SupervisorMessage::Client(service)), Some(fd)) => {
+                start.proxy.serve(fd.into(), service)
             }
             (Some(SupervisorMessage::Ready), _) => {
                 (start.reporter)(SandboxReport::Sandboxed(started.clone()));

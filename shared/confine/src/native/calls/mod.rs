@@ -15,7 +15,6 @@ mod watch;
 
 use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -27,6 +26,7 @@ use rustix::io::{Errno, Result, retry_on_intr};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 
 use super::kernel::Duties;
+use super::network::OpenPort;
 use crate::layout::Layout;
 use crate::link::SupervisorLink;
 use call::{Call, Change, Span};
@@ -60,7 +60,7 @@ impl CallSupervisor {
         duties: Duties,
         layout: &'static Layout,
         link: &'static SupervisorLink,
-        open_ports: Vec<SocketAddr>,
+        open_ports: Vec<OpenPort>,
         socket: OwnedFd,
     ) -> io::Result<&'static Self> {
         let open_ports = duties.tcp.then_some(open_ports);
@@ -68,7 +68,7 @@ impl CallSupervisor {
             duties,
             layout,
             listener: OnceLock::new(),
-            sockets: Sockets::new(open_ports, layout.sockets.clone(), duties.socket_copies)?,
+            sockets: Sockets::new(link, open_ports, layout.sockets.clone(), duties.socket_copies)?,
             devices: Devices::default(),
             watcher: Watcher::new(layout, link),
             threads: AtomicUsize::new(1),

@@ -5,10 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use hf_os::on_behalf;
 use hf_os::seccomp::Answer;
@@ -25,14 +26,19 @@ use super::call::Span;
 use super::caller::{Caller, FileId, file_id, locate, through};
 use super::lock;
 use super::rules::{self, Address, Listening};
+use crate::link::{SupervisorLink, SupervisorMessage};
+use crate::native::network::OpenPort;
+use crate::proxy::Service;
 
 /// How many more sockets are kept before those that the command has closed are looked for.
 const SLACK: usize = 64;
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 
 /// The command's sockets.
 pub struct Sockets {
-    /// The TCP addresses outside that are open. `None` if TCP is not ours to judge.
-    open_ports: Option<Vec<SocketAddr>>,
+    link: &'static SupervisorLink,
+    /// The TCP addresses that lead to the proxy. `None` if TCP is not ours to judge.
+    open_ports: Option<Vec<OpenPort>>,
     /// The Unix sockets outside that are open.
     open_paths: Vec<PathBuf>,
     /// `None` where a socket can be taken from its process at any time.
@@ -108,12 +114,14 @@ impl Listeners {
 
 impl Sockets {
     pub fn new(
-        open_ports: Option<Vec<SocketAddr>>,
+        link: &'static SupervisorLink,
+        open_ports: Option<Vec<OpenPort>>,
         open_paths: Vec<PathBuf>,
         keeps_copies: bool,
     ) -> Result<Self> {
         let set = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         Ok(Sockets {
+            link,
             open_ports,
             open_paths,
             copies: keeps_copies.then(Mutex::default),
@@ -258,9 +266,16 @@ impl Sockets {
         let connected = match (Address::parse(&bytes)?, &self.open_ports) {
             (Address::Internet(asked), Some(open)) => {
                 let is_own = |to| lock(&self.listeners).any(|it| it.takes(to));
-                let to = rules::tcp_destination(asked, |to| open.contains(&to) || is_own(to))?;
+                let service = |to: SocketAddr| {
+                    let to = SocketAddr::new(to.ip().to_canonical(), to.port());
+                    open.iter().find(|(address, _)| *address == to).map(|(_, service)| service)
+                };
+                let to = rules::tcp_destination(asked, |to| service(to).is_some() || is_own(to))?;
                 on_behalf::tie_to_loopback(socket.as_fd())?;
-                net::connect(&socket, &to)
+                match service(to) {
+                    Some(service) => self.join_to_proxy(&socket, to, service),
+                    None => net::connect(&socket, &to),
+                }
             }
             (Address::Path(path), _) => {
                 let file = locate(&caller.translate(libc::AT_FDCWD, path), true)?;
@@ -287,6 +302,26 @@ impl Sockets {
             self.let_go(&socket);
         }
         connected.map(|()| Answer::Return(0))
+    }
+
+    /// Connects `socket` to a port that exists only for this, and hands the other end to the proxy.
+    fn join_to_proxy(&self, socket: &OwnedFd, mut to: SocketAddr, service: &Service) -> Result<()> {
+        let errno = |error| Errno::from_io_error(&error).unwrap_or(Errno::IO);
+        let listener = TcpListener::bind((to.ip().to_canonical(), 0)).map_err(errno)?;
+        sockopt::set_socket_timeout(&listener, sockopt::Timeout::Recv, Some(HANDSHAKE_TIME))?;
+        to.set_port(listener.local_addr().map_err(errno)?.port());
+        let connected = net::connect(socket, &to);
+        if matches!(connected, Ok(()) | Err(Errno::INPROGRESS)) {
+            let own = SocketAddr::try_from(net::getsockname(socket)?)?;
+            let client = loop {
+                let (client, peer) = listener.accept().map_err(|_| Errno::TIMEDOUT)?;
+                if (peer.ip(), peer.port()) == (own.ip().to_canonical(), own.port()) {
+                    break client;
+                }
+            };
+            self.link.send_with(&SupervisorMessage::Client(service.clone()), Some(client.as_fd()));
+        }
+        connected
     }
 
     /// A socket file of an earlier run is refused as a stale one is, so that programs replace it.
