@@ -26,7 +26,7 @@ const SECRET_TEXT: [&str; 14] = [
     "WEBHOOK",
 ];
 /// As a whole word of a name.
-const SECRET_WORDS: &str = "*AUTH AUTHIDENT CREDS DSN JWT *OTP *PASS PAT PIN PSK PW *PWD SALT SIG";
+const SECRET_WORDS: &str = "*AUTH AUTHIDENT CREDS DSN *HEADER HEADERS JWT *OTP *PASS PAT PIN PSK PW *PWD SALT SIG";
 
 const MAX_PLAIN_PARTS: usize = 4;
 const MAX_WORD: usize = 16;
@@ -40,17 +40,19 @@ pub fn is_secret_name(name: &str) -> bool {
         || words.any(|word| wildcard::is_listed(SECRET_WORDS, word))
 }
 
-/// Whether `value` is a number, a few plain words, a list of paths, or the bare address of a server.
+/// Whether `value` is a number, a plain word or a few joined, a list of paths, or the bare address of a server.
 pub fn is_plain_value(value: &str) -> bool {
     let origin = value.strip_prefix("https://").or(value.strip_prefix("http://"));
     match origin {
-        Some(host) => host.trim_end_matches('/').split([':', '.']).all(is_plain_text),
+        Some(host) => host.trim_end_matches('/').split('.').all(is_plain_text),
         None => is_plain_text(value) || value.split(':').all(|it| it.is_empty() || is_path(it)),
     }
 }
 
 fn is_plain_text(text: &str) -> bool {
-    let mut parts = text.split(|c| "-_.,:=+ ^~".contains(c)).filter(|part| !part.is_empty());
+    // A colon is for a port: `admin:swordfish` is a login.
+    let text = text.rsplit_once(':').filter(|(_, port)| port.parse::<f32>().is_ok()).map_or(text, |it| it.0);
+    let mut parts = text.split(|c| "-_.,+^~".contains(c)).filter(|part| !part.is_empty());
     parts.clone().count() <= MAX_PLAIN_PARTS && parts.all(is_plain_word)
 }
 
@@ -155,14 +157,14 @@ mod tests {
 
     #[test]
     fn values() {
-        let plain = "|1|8080|production|en_US.UTF-8|us-east-1|x86_64|v1.2.3|/usr/lib/x:/bin|./out|\
+        let plain = "|1|8080|db:5432|:0|production|en_US.UTF-8|us-east-1|x86_64|v1.2.3|/usr/lib/x:/bin|./out|\
                      ~/go|http://localhost:3000|https://api.example.test/";
         for value in plain.split('|') {
             assert!(is_plain_value(value), "{value}");
         }
         let unsure = "hunter2|xKqPzR|a1b2c3|4111111111111111|/9j4AAQ/SkZJ|postgres://db/app|\
                       https://me:pw@h.test|https://h.test/T0/B0|https://a8f3k2.h.test|{\"a\":1}|\
-                      one two three four five|123e4567-e89b-12d3-a456-426614174000";
+                      one-two-three-four-five|admin:swordfish|Bearer word|a=b|123e4567-e89b-12d3-a456-426614174000";
         for value in unsure.split('|') {
             assert!(!is_plain_value(value), "{value}");
         }

@@ -4,6 +4,7 @@
 
 mod agents;
 mod appearing;
+mod inside;
 mod ordinary;
 mod partial;
 mod plan;

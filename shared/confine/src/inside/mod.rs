@@ -62,6 +62,7 @@ impl Additions {
         for path in [project, plan.workspace.clone()].into_iter().chain(git_folders) {
             builder.show(&path);
         }
+        builder.hide_untracked_beside_workspace();
         builder.show_programs();
         builder.settle_roots()?;
         builder.place_settings(settings.into_iter().flatten().collect())?;

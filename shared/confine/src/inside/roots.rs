@@ -76,6 +76,11 @@ impl Builder<'_> {
             let value = files.iter().find_map(|file| file.value_of(root.key))?;
             around.expand_home(value)
         });
+        let for_root = || {
+            let is_root = !root.for_root.is_empty() && rustix::process::geteuid().is_root();
+            Some(PathBuf::from(root.for_root)).filter(|path| is_root && path.is_dir())
+        };
+        let given = given.or_else(|| for_root().filter(|_| around.path("XDG_CACHE_HOME").is_none()));
         let is_given = given.is_some();
         if let Some(spelled) = given.or_else(|| self.expand(root.default).into_iter().next()) {
             let inside = self.relocate(&spelled)?;

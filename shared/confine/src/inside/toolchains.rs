@@ -32,6 +32,8 @@ pub struct Root {
     pub key: &'static str,
     /// Where it is otherwise: the first of these that has a meaning.
     pub default: &'static str,
+    /// Where it is for root instead, if that exists.
+    pub for_root: &'static str,
 }
 
 /// The files of one kind of settings.
@@ -81,7 +83,7 @@ const NONE: Toolchain = Toolchain {
 };
 
 const fn root(variables: &'static str, default: &'static str) -> Root {
-    Root { variables, key: "", default }
+    Root { variables, key: "", default, for_root: "" }
 }
 
 const fn settings(paths: &'static str, format: Format, known: &'static str) -> Settings {
@@ -122,8 +124,8 @@ pub const GIT_SETTINGS: Settings = Settings {
             core.editor core.pager core.whitespace include.path includeif.*.path safe.directory \
             init.defaultbranch url.*insteadof filter.lfs.* color.* pretty.* format.pretty \
             http.*sslcainfo",
-    // There is no key to sign with, and no helper has a login to give.
-    dropped: "*.gpgsign tag.forcesignannotated credential.* core.fsmonitor",
+    // There is no key to sign with, no helper has a login to give, and an alias may hold one.
+    dropped: "*.gpgsign tag.forcesignannotated credential.* core.fsmonitor alias.*",
 };
 
 const GIT: Toolchain = Toolchain {
@@ -181,6 +183,7 @@ const NODE: Toolchain = Toolchain {
         },
         Root {
             key: "cache-folder",
+            for_root: "/usr/local/share/.cache/yarn",
             ..root("YARN_CACHE_FOLDER", by_system("$XDG_CACHE_HOME/yarn", "~/Library/Caches/Yarn"))
         },
         root("COREPACK_HOME", "$XDG_CACHE_HOME/node/corepack"),
@@ -221,7 +224,7 @@ const NODE: Toolchain = Toolchain {
         by_system("$XDG_CONFIG_HOME/pnpm/rc", "~/Library/Preferences/pnpm/rc"),
         "store-dir=$pnpm_config_store_dir\npackage-import-method=clone-or-copy",
     )],
-    temporary: &["node-compile-cache", "v8-compile-cache*", "yarn--*", "xfs-*", "tsx-*", "jest*"],
+    temporary: &["node-compile-cache", "v8-compile-cache*", "yarn--*", ".yarn-cache*", "xfs-*", "tsx-*", "jest*"],
     ..NONE
 };
 
@@ -269,8 +272,7 @@ const GO: Toolchain = Toolchain {
     roots: &[
         Root { key: "gopath", ..root("GOPATH", "~/go") },
         Root { key: "gomodcache", ..root("GOMODCACHE", "$GOPATH/pkg/mod") },
-        // It starts empty, since it holds other projects' code and the output of their tests.
-        Root { key: "gocache", ..root("GOCACHE", "") },
+        Root { key: "gocache", ..root("GOCACHE", by_system("$XDG_CACHE_HOME/go-build", "~/Library/Caches/go-build")) },
     ],
     installs: "$GOROOT ~/sdk/go1* ~/.goenv",
     settings: &[settings(
@@ -287,7 +289,7 @@ const GO: Toolchain = Toolchain {
             "go.mod go.work",
             "cache/download/**/*.zip cache/download/**/*.ziphash cache/download/**/*.mod cache/download/**/*.info",
         )
-    }],
+    }, Cache { copied: "*/*-a", ..cache("$GOCACHE", "go.mod go.work", "*/*-d") }],
     variables: "GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB GOINSECURE GOFLAGS GOTOOLCHAIN GODEBUG \
                 GOEXPERIMENT CGO_*",
     temporary: &["go-build*"],

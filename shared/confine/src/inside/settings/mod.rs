@@ -34,13 +34,13 @@ pub struct Filter<'a> {
     kept: Vec<(String, String)>,
     /// Whether a value that could be a secret was left out.
     lost_value: bool,
-    /// Whether a comment could hold one.
-    doubts_comment: bool,
+    /// Whether one could be in what is left out anyway, such as a comment.
+    has_doubt: bool,
 }
 
 impl<'a> Filter<'a> {
     pub fn new(settings: &'a Settings, plan: &'a Plan) -> Self {
-        Filter { settings, plan, kept: Vec::new(), lost_value: false, doubts_comment: false }
+        Filter { settings, plan, kept: Vec::new(), lost_value: false, has_doubt: false }
     }
 
     /// What may go in of `value`, under `key` in the form `section.key`.
@@ -57,8 +57,13 @@ impl<'a> Filter<'a> {
                     || self.settings.known.split(' ').any(|it| it == key));
             secrets::harmless_part(&key, value, is_known)
         };
-        self.lost_value |= kept.as_deref() != Some(value);
-        let kept = kept.filter(|_| !self.drops(&key))?;
+        let is_whole = kept.as_deref() == Some(value);
+        if self.drops(&key) {
+            self.has_doubt |= !is_whole;
+            return None;
+        }
+        self.lost_value |= !is_whole;
+        let kept = kept?;
         self.kept.push((key, kept.to_string()));
         Some(kept)
     }
@@ -72,7 +77,7 @@ impl<'a> Filter<'a> {
     /// Comments are never copied, since old tokens are kept in them.
     fn comment(&mut self, text: &str) {
         let mut words = text.split(|c: char| !c.is_alphanumeric());
-        self.doubts_comment |= secrets::is_secret_name(text)
+        self.has_doubt |= secrets::is_secret_name(text)
             || secrets::has_login(text)
             || !words.all(secrets::is_plain_word);
     }
@@ -147,7 +152,7 @@ impl Builder<'_> {
         }
         Some(SettingsFile {
             path: path.to_owned(),
-            is_clean: filtered.is_some() && !filter.lost_value && !filter.doubts_comment,
+            is_clean: filtered.is_some() && !filter.lost_value && !filter.has_doubt,
             text: filtered.unwrap_or_default(),
             values: filter.kept,
             lost_value: filter.lost_value,

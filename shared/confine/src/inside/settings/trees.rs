@@ -68,7 +68,7 @@ fn find_changes(
     let name = node.tag_name().name();
     let key = if above.is_empty() { name.to_owned() } else { format!("{above}.{name}") };
     if filter.drops(&key.to_ascii_lowercase()) {
-        filter.doubts_comment = true;
+        filter.has_doubt = true;
         changes.push((node.range(), String::new()));
     } else if above.is_empty() || node.children().any(|child| child.is_element()) {
         node.children().for_each(|child| find_changes(&key, child, filter, changes));
