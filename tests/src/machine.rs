@@ -21,5 +21,5 @@ pub fn machine_has(what: &str, probe: &str) -> bool {
 #[track_caller]
 pub fn can_confine() -> bool {
     let tool = crate::binaries::binaries().join("policy-exec");
-    machine_has("sandbox", &format!("cd / && '{}' --engine native -- true", tool.display()))
+    machine_has("sandbox", &format!("cd /usr/bin && '{}' --engine native -- true", tool.display()))
 }

@@ -37,7 +37,11 @@ pub struct ConfineFlags {
     #[arg(long, value_name = "proxy|host", hide_possible_values = true)]
     pub network: Option<Network>,
 
-    /// Keep a variable whose name holds KEY, TOKEN, SECRET or PASSWORD
+    /// Let the inside call this held process of rpc-pipe
+    #[arg(long, value_name = "NAME")]
+    pub held: Vec<String>,
+
+    /// Pass a variable in, though it could be a secret
     #[arg(long, value_name = "NAME")]
     pub keep_env: Vec<String>,
 }
@@ -50,10 +54,11 @@ impl ConfineFlags {
 
     /// Adds the flags of the gate that started this tool, which win.
     pub fn merge(&mut self, gates: Self) {
-        let ConfineFlags { partial, engine, network, keep_env } = gates;
+        let ConfineFlags { partial, engine, network, held, keep_env } = gates;
         self.partial |= partial;
         self.engine = engine.or(self.engine);
         self.network = network.or(self.network);
+        self.held.extend(held);
         self.keep_env.extend(keep_env);
     }
 }

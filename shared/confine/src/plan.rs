@@ -39,6 +39,8 @@ pub struct Plan {
     pub(crate) around: Surroundings,
     pub(crate) engine: Engine,
     pub(crate) network: Network,
+    /// The names of the held processes that may be called.
+    pub(crate) held: Vec<String>,
     pub(crate) accepts_partial: bool,
     pub(crate) workspace: PathBuf,
     pub(crate) openings: Vec<WritablePath>,
@@ -76,6 +78,7 @@ impl Plan {
             around: around.clone(),
             engine,
             network: flags.network.unwrap_or(Network::Proxy),
+            held: flags.held.clone(),
             accepts_partial: flags.partial,
             workspace: policy.workspace().root().into(),
             openings: Vec::new(),

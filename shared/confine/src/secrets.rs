@@ -26,7 +26,8 @@ const SECRET_TEXT: [&str; 14] = [
     "WEBHOOK",
 ];
 /// As a whole word of a name.
-const SECRET_WORDS: &str = "*AUTH AUTHIDENT CREDS DSN *HEADER HEADERS JWT *OTP *PASS PAT PIN PSK PW *PWD SALT SIG";
+const SECRET_WORDS: &str =
+    "*AUTH AUTHIDENT CREDS DSN *HEADER HEADERS JWT *OTP *PASS PAT PIN PSK PW *PWD SALT SIG";
 
 const MAX_PLAIN_PARTS: usize = 4;
 const MAX_WORD: usize = 16;
@@ -51,7 +52,10 @@ pub fn is_plain_value(value: &str) -> bool {
 
 fn is_plain_text(text: &str) -> bool {
     // A colon is for a port: `admin:swordfish` is a login.
-    let text = text.rsplit_once(':').filter(|(_, port)| port.parse::<f32>().is_ok()).map_or(text, |it| it.0);
+    let text = text
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<f32>().is_ok())
+        .map_or(text, |it| it.0);
     let mut parts = text.split(|c| "-_.,+^~".contains(c)).filter(|part| !part.is_empty());
     parts.clone().count() <= MAX_PLAIN_PARTS && parts.all(is_plain_word)
 }

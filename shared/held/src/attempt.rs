@@ -36,7 +36,7 @@ pub(crate) fn connect(socket: &Path) -> rustix::io::Result<UnixStream> {
 }
 
 /// Whether a living process has claimed `socket`.
-fn is_claimed(socket: &Path) -> io::Result<bool> {
+pub(crate) fn is_claimed(socket: &Path) -> io::Result<bool> {
     match File::open(lock_path(socket)) {
         Ok(lock) => match lock.try_lock_shared() {
             Ok(()) => Ok(false),

@@ -23,7 +23,7 @@ pub struct Claim {
     pub listener: Listener,
     /// Locked, to show that the holder lives.
     lock: File,
-    /// The main socket, the lock's file and any control socket, each with its inode.
+    /// The main socket, the lock's file and any other sockets, each with its inode.
     files: Vec<(PathBuf, u64)>,
     /// When to look again whether the socket is still there. `None` once it has gone.
     next_look: Option<Instant>,
@@ -40,21 +40,26 @@ impl Claim {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
         match attempt(socket)? {
-            Attempt::Vacant => Claim::take(socket, None),
+            Attempt::Vacant => Claim::take(socket, None, None),
             Attempt::Connected(_) | Attempt::Busy => Err(io::ErrorKind::AddrInUse.into()),
         }
     }
 
     /// Replaces what a dead holder left behind.
-    pub(crate) fn take(socket: &Path, control: Option<&Path>) -> io::Result<Self> {
+    pub(crate) fn take(
+        socket: &Path,
+        control: Option<&Path>,
+        sandbox: Option<&Path>,
+    ) -> io::Result<Self> {
         let lock_path = lock_path(socket);
-        let paths = [socket, &lock_path].into_iter().chain(control);
+        let paths = [socket, &lock_path].into_iter().chain(control).chain(sandbox);
         paths.clone().for_each(|path| drop(fs::remove_file(path)));
         let lock =
             File::options().write(true).create_new(true).mode(files::PRIVATE).open(&lock_path)?;
         lock.lock()?;
         let control = control.map(UnixListener::bind).transpose()?;
-        let listener = Listener::new(UnixListener::bind(socket)?, control)?;
+        let sandbox = sandbox.map(UnixListener::bind).transpose()?;
+        let listener = Listener::new(UnixListener::bind(socket)?, control, sandbox)?;
         let files = paths.map(|path| Ok((path.to_owned(), path.metadata()?.ino())));
         let files = files.collect::<io::Result<_>>()?;
         Ok(Claim { listener, lock, files, next_look: Some(Instant::now() + LOOK_INTERVAL) })

@@ -22,6 +22,15 @@ const RETRY_TIME: Duration = Duration::from_millis(10);
 /// How long a holder may take over an urgent caller, before it counts as suspended or stuck.
 pub const ANSWER_TIME: Duration = Duration::from_secs(10);
 
+/// As long as `sock`, so that its path fits where that does.
+const SANDBOX_EXTENSION: &str = "call";
+
+/// Whether a caller that was accepted came through [`Folder::sandbox_socket`].
+pub fn is_from_sandbox(caller: &UnixStream) -> bool {
+    let Ok(address) = caller.local_addr() else { return true };
+    address.as_pathname().and_then(Path::extension).is_none_or(|it| it == SANDBOX_EXTENSION)
+}
+
 /// What is held. Each kind has its own names, in the one folder.
 #[derive(Clone, Copy, Debug)]
 pub enum Holding {
@@ -37,6 +46,16 @@ impl Holding {
             Holding::Processes => ".sock",
             Holding::Agents => ".agent",
         }
+    }
+
+    /// The file name of the socket on which the holder of `name` is called.
+    pub fn socket_name(self, name: &Name) -> String {
+        format!("{name}{}", self.socket_suffix())
+    }
+
+    /// The socket beside `socket` for the callers in a sandbox, which only processes have.
+    fn sandbox_socket(self, socket: &Path) -> Option<PathBuf> {
+        matches!(self, Holding::Processes).then(|| socket.with_extension(SANDBOX_EXTENSION))
     }
 
     /// The control socket beside `socket`. Its path is no longer, so that it fits where that does.
@@ -168,7 +187,11 @@ impl Folder {
                 Attempt::Connected(stream) => Some((stream, None)),
                 Attempt::Busy => None,
                 Attempt::Vacant => {
-                    let claim = Claim::take(&socket, Some(&self.holding.control_socket(&socket)))?;
+                    let claim = Claim::take(
+                        &socket,
+                        Some(&self.holding.control_socket(&socket)),
+                        self.holding.sandbox_socket(&socket).as_deref(),
+                    )?;
                     Some((connect(&socket)?, Some(claim)))
                 }
             })
@@ -179,6 +202,13 @@ impl Folder {
                 None => pause(name, deadline)?,
             }
         }
+    }
+
+    /// The real path of the socket that a sandbox may be given for `name`, if its holder lives.
+    pub fn sandbox_socket(&self, name: &Name) -> Option<PathBuf> {
+        let socket = self.socket(name).ok().filter(|_| self.exists)?;
+        let is_alive = crate::attempt::is_claimed(&socket).unwrap_or(false);
+        self.holding.sandbox_socket(&socket).filter(|_| is_alive)?.canonicalize().ok()
     }
 
     /// Every name that has a socket, dead or alive, in order.
@@ -224,7 +254,7 @@ impl Folder {
     }
 
     fn socket(&self, name: &Name) -> Result<PathBuf> {
-        let path = self.path.join(format!("{name}{}", self.holding.socket_suffix()));
+        let path = self.path.join(self.holding.socket_name(name));
         match SocketAddr::from_pathname(&path) {
             Ok(_) => Ok(path),
             Err(_) => Err(Failure::usage(format_args!(

@@ -17,7 +17,7 @@ mod name;
 mod socket;
 
 pub use claim::Claim;
-pub use folder::{ANSWER_TIME, Folder, Holding, socket_folders};
+pub use folder::{ANSWER_TIME, Folder, Holding, is_from_sandbox, socket_folders};
 pub use listener::Listener;
 pub use name::Name;
 pub use socket::Socket;

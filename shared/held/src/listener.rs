@@ -19,19 +19,25 @@ const URGENT_CALLERS: usize = 8;
 
 /// Listening sockets that leave callers in their queues while there is no room for them.
 pub struct Listener {
-    /// The main socket and then any control socket, each with the count of callers that fills it.
+    /// The main socket and then any others, each with the count of callers that fills it.
     pub(crate) sockets: Vec<(UnixListener, usize)>,
     paused_until: Option<Instant>,
 }
 
 impl Listener {
     /// Makes the sockets non-blocking, and works out their room from the limit of descriptors.
-    pub(crate) fn new(main: UnixListener, control: Option<UnixListener>) -> io::Result<Self> {
+    pub(crate) fn new(
+        main: UnixListener,
+        control: Option<UnixListener>,
+        sandbox: Option<UnixListener>,
+    ) -> io::Result<Self> {
         let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let room = (limit.saturating_sub(RESERVE) / DESCRIPTORS_PER_CALLER).max(2);
         let room = usize::try_from(room).unwrap_or(usize::MAX);
         let mut sockets = vec![(main, room)];
         sockets.extend(control.map(|socket| (socket, room.saturating_add(URGENT_CALLERS))));
+        // A sandbox must not be able to keep the callers outside waiting.
+        sockets.extend(sandbox.map(|socket| (socket, room / 2)));
         sockets.iter().try_for_each(|(socket, _)| socket.set_nonblocking(true))?;
         Ok(Listener { sockets, paused_until: None })
     }

@@ -108,11 +108,11 @@ npmScopes:
 extra-index-url =
   https://a.test/simple
   https://b.test/
-[registries.own]
-index = "sparse+https://own.test/"
-
 [env]
 LEVEL = "debug"
+
+[registries.own]
+index = "sparse+https://own.test/"
 <settings>
 <servers><server><id>own</id></server></servers></settings>
 fund=false
@@ -122,7 +122,8 @@ fund=false
 
 #[test]
 fn settings_that_cannot_be_parsed_are_named() {
-    let script = "put ~/.cargo/config.toml 'token = canary'; $X -- sh -c 'cat ~/.cargo/config.toml'";
+    let script =
+        "put ~/.cargo/config.toml 'token = canary'; $X -- sh -c 'cat ~/.cargo/config.toml'";
     on_each_system(script, |run| {
         let told = run.exits(0).prints("").stderr;
         assert!(told.contains(".cargo/config.toml") && !told.contains("canary"), "{told}");
@@ -156,7 +157,10 @@ fn a_variable_passes_only_if_it_cannot_be_a_secret() {
             GIT_CONFIG_VALUE_0=canary GIT_CONFIG_KEY_1=core.abbrev GIT_CONFIG_VALUE_1=12 $X --keep-env KEPT -- \
             sh -c 'env | grep canary; echo $PIP_INDEX_URL $MODE $PORT $OUT $CFLAGS $KEPT; git config core.abbrev'"#
     );
-    prints_everywhere(&script, "https://pypi.test/simple production 8080 /var/out -O2 -DX=1 kept7Xq\n12\n");
+    prints_everywhere(
+        &script,
+        "https://pypi.test/simple production 8080 /var/out -O2 -DX=1 kept7Xq\n12\n",
+    );
 }
 
 #[test]
@@ -175,9 +179,16 @@ fn a_failure_names_what_was_withheld_and_a_success_says_nothing() {
     run("cat .env.example sub/.env/file").succeeds().prints("example\nvenv\n");
     let failed = run("cat .env 2>/dev/null").prints("").exits(1);
     for part in ["ODD (--keep-env", "files .env (--allow", ".npmrc", "--log-denials"] {
-        assert!(failed.stderr.contains(part) && !failed.stderr.contains("canary"), "{}", failed.stderr);
+        assert!(
+            failed.stderr.contains(part) && !failed.stderr.contains("canary"),
+            "{}",
+            failed.stderr
+        );
     }
-    project.sh("policy-exec --preset work --allow read:.env -- cat .env").succeeds().prints("canary\n");
+    project
+        .sh("policy-exec --preset work --allow read:.env -- cat .env")
+        .succeeds()
+        .prints("canary\n");
 }
 
 #[test]
@@ -203,7 +214,8 @@ fn a_killed_runs_folder_goes_with_the_next_run_and_kept_files_after_three_days()
     }
     let project = Project::new();
     let start = "export HARNESS_FILTERS_SCRATCH=~/..; exec policy-exec --";
-    let mut first = project.start(&format!("{start} sh -c 'echo canary | tee ~/a >/tmp/b; echo ready; cat'"));
+    let mut first =
+        project.start(&format!("{start} sh -c 'echo canary | tee ~/a >/tmp/b; echo ready; cat'"));
     assert_eq!(first.read_line(), "ready");
     let search = "grep -rls canary ~/../hf-runs-*/ | sed 's,.*/,,' | sort";
     project.sh(&format!("{start} sh -c {}", quote(search))).prints("");
@@ -231,5 +243,8 @@ fn the_log_of_denials_becomes_the_rules_that_were_lacking() {
         policy-draft --deny 'read:~/denied' ~/log >~/p.toml 2>~/notes; grep -c '\.ssh/id' ~/notes
         sed -n '/^allow/,/^]/s/^  "\(.*\)".*/\1/p' ~/p.toml | sed "s,$out,OUT,"
         $X --policy ~/p.toml --deny fetch:refused.test -- sh -c "$work" $out 2>/dev/null; cat $out/new"#;
-    prints_everywhere(script, "2\n1\nread:~/data/in.csv\nwrite:OUT/**\nfetch:refused.test\ndata\nmade\n");
+    prints_everywhere(
+        script,
+        "2\n1\nread:~/data/in.csv\nwrite:OUT/**\nfetch:refused.test\ndata\nmade\n",
+    );
 }

@@ -4,6 +4,7 @@
 
 mod agents;
 mod appearing;
+mod held;
 mod inside;
 mod ordinary;
 mod partial;

@@ -1,6 +1,7 @@
 //! What every sandbox holds: closed home folders, a private `/tmp`, and the toolchains.
 
 mod caches;
+mod held;
 mod named;
 pub(crate) mod private;
 mod programs;
@@ -68,6 +69,7 @@ impl Additions {
         builder.place_settings(settings.into_iter().flatten().collect())?;
         builder.show_caches()?;
         builder.show_named();
+        builder.show_held()?;
         for opening in openings.iter().filter(|it| it.path.exists()) {
             folder.make_reachable(opening, &mut builder.additions);
         }

@@ -50,9 +50,12 @@ impl Builder<'_> {
         let files = walk.flatten().filter(|entry| entry.file_type().is_file()).filter(|file| {
             // The rule is for the workspace, so it is asked about a name that is not there.
             let as_inside = workspace.join(".git").join(file.file_name());
-            rule.matches(&as_inside.to_string_lossy()) && !policy.names(FileAccess::Read, file.path(), file.path())
+            rule.matches(&as_inside.to_string_lossy())
+                && !policy.names(FileAccess::Read, file.path(), file.path())
         });
-        let files = Vec::from_iter(files.filter_map(|it| Some(it.path().strip_prefix(top).ok()?.to_owned())));
+        let files = Vec::from_iter(
+            files.filter_map(|it| Some(it.path().strip_prefix(top).ok()?.to_owned())),
+        );
         if files.is_empty() {
             return;
         }

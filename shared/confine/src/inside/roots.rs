@@ -80,7 +80,8 @@ impl Builder<'_> {
             let is_root = !root.for_root.is_empty() && rustix::process::geteuid().is_root();
             Some(PathBuf::from(root.for_root)).filter(|path| is_root && path.is_dir())
         };
-        let given = given.or_else(|| for_root().filter(|_| around.path("XDG_CACHE_HOME").is_none()));
+        let given =
+            given.or_else(|| for_root().filter(|_| around.path("XDG_CACHE_HOME").is_none()));
         let is_given = given.is_some();
         if let Some(spelled) = given.or_else(|| self.expand(root.default).into_iter().next()) {
             let inside = self.relocate(&spelled)?;

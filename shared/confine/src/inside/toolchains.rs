@@ -224,7 +224,15 @@ const NODE: Toolchain = Toolchain {
         by_system("$XDG_CONFIG_HOME/pnpm/rc", "~/Library/Preferences/pnpm/rc"),
         "store-dir=$pnpm_config_store_dir\npackage-import-method=clone-or-copy",
     )],
-    temporary: &["node-compile-cache", "v8-compile-cache*", "yarn--*", ".yarn-cache*", "xfs-*", "tsx-*", "jest*"],
+    temporary: &[
+        "node-compile-cache",
+        "v8-compile-cache*",
+        "yarn--*",
+        ".yarn-cache*",
+        "xfs-*",
+        "tsx-*",
+        "jest*",
+    ],
     ..NONE
 };
 
@@ -272,7 +280,10 @@ const GO: Toolchain = Toolchain {
     roots: &[
         Root { key: "gopath", ..root("GOPATH", "~/go") },
         Root { key: "gomodcache", ..root("GOMODCACHE", "$GOPATH/pkg/mod") },
-        Root { key: "gocache", ..root("GOCACHE", by_system("$XDG_CACHE_HOME/go-build", "~/Library/Caches/go-build")) },
+        Root {
+            key: "gocache",
+            ..root("GOCACHE", by_system("$XDG_CACHE_HOME/go-build", "~/Library/Caches/go-build"))
+        },
     ],
     installs: "$GOROOT ~/sdk/go1* ~/.goenv",
     settings: &[settings(
@@ -280,16 +291,19 @@ const GO: Toolchain = Toolchain {
         Format::Lines,
         "goproxy goprivate gonoproxy gonosumdb gosumdb goinsecure goflags gotoolchain cgo_*",
     )],
-    caches: &[Cache {
-        copied: "cache/download/**/list cache/download/sumdb/**",
-        records: "cache/vcs/*/config cache/vcs/*/FETCH_HEAD",
-        stamps: "cache/vcs",
-        ..cache(
-            "$GOMODCACHE",
-            "go.mod go.work",
-            "cache/download/**/*.zip cache/download/**/*.ziphash cache/download/**/*.mod cache/download/**/*.info",
-        )
-    }, Cache { copied: "*/*-a", ..cache("$GOCACHE", "go.mod go.work", "*/*-d") }],
+    caches: &[
+        Cache {
+            copied: "cache/download/**/list cache/download/sumdb/**",
+            records: "cache/vcs/*/config cache/vcs/*/FETCH_HEAD",
+            stamps: "cache/vcs",
+            ..cache(
+                "$GOMODCACHE",
+                "go.mod go.work",
+                "cache/download/**/*.zip cache/download/**/*.ziphash cache/download/**/*.mod cache/download/**/*.info",
+            )
+        },
+        Cache { copied: "*/*-a", ..cache("$GOCACHE", "go.mod go.work", "*/*-d") },
+    ],
     variables: "GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB GOINSECURE GOFLAGS GOTOOLCHAIN GODEBUG \
                 GOEXPERIMENT CGO_*",
     temporary: &["go-build*"],

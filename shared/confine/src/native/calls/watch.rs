@@ -4,6 +4,7 @@
 //! and to Landlock, and replaces neither.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -91,6 +92,14 @@ impl Watcher {
         }
     }
 
+    /// What a path in a HOME that has been moved stands for. This process has the caller's.
+    fn in_real_home(&self, path: &Path) -> Option<PathBuf> {
+        let (real, own) =
+            (std::env::var_os("HOME")?, self.layout.environment.get(OsStr::new("HOME"))?);
+        let rest = path.strip_prefix(own).ok().filter(|_| real != *own)?;
+        Path::new(&real).join(rest).canonicalize().ok()
+    }
+
     fn note(&self, caller: &Caller<'_>, name: Name, usage: Use) -> Result<()> {
         let Layout { tree, watch, .. } = self.layout;
         if !watch.denials && matches!(usage, Use::Look | Use::Alter) {
@@ -108,8 +117,10 @@ impl Watcher {
         };
         let writes = makes || file.is_some() && matches!(usage, Use::Write(_) | Use::Alter);
         let mut seen = lock(&self.seen);
-        if watch.denials && rules::is_denied(tree, &path, writes, file.is_some()) {
-            let denial = Denial { path: path.clone(), writes };
+        let meant = (watch.denials && !writes && file.is_none()).then(|| self.in_real_home(&path));
+        let meant = meant.flatten().unwrap_or_else(|| path.clone());
+        if watch.denials && rules::is_denied(tree, &meant, writes, file.is_some()) {
+            let denial = Denial { path: meant, writes };
             if seen.denied.len() < MAX_DENIALS && seen.denied.insert(denial.clone()) {
                 self.link.send(&SupervisorMessage::Report(SandboxReport::Denied(denial)));
             }

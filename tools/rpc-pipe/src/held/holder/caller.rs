@@ -51,6 +51,8 @@ pub struct Caller {
     pub renews_ttl: bool,
     /// Its `open` succeeds even if the child has done its work and exited since.
     pub saw_the_start: bool,
+    /// It may use the child, and not end it or learn of the holder.
+    pub is_confined: bool,
     /// The lower, the longer it has waited for its turn at the child.
     pub ticket: u64,
 }
@@ -58,6 +60,7 @@ pub struct Caller {
 impl Caller {
     /// Queues the welcome.
     pub fn new(stream: UnixStream, welcome: &Welcome, ticket: u64) -> Self {
+        let is_confined = hf_held::is_from_sandbox(&stream);
         let mut socket = Socket::new(stream);
         socket.send(&welcome.line());
         Caller {
@@ -69,6 +72,7 @@ impl Caller {
             last_line: None,
             renews_ttl: false,
             saw_the_start: false,
+            is_confined,
             ticket,
         }
     }

@@ -1,6 +1,6 @@
 //! What each order asks, and answering those that have waited for it.
 
-use hf_base::{Failure, Poll, Status};
+use hf_base::{Code, Failure, Poll, Status};
 use hf_child::Child;
 use hf_engine::Dialect;
 use hf_engine::held::{HolderMessage, HolderOrder, PAYLOAD};
@@ -33,6 +33,18 @@ impl Holder<'_> {
         let server = &self.flags.server;
         let command =
             || server.command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>();
+        let only_uses = matches!(
+            order,
+            HolderOrder::Call(_)
+                | HolderOrder::Write { closes: false }
+                | HolderOrder::Read { .. }
+                | HolderOrder::Watch { .. }
+                | HolderOrder::Wait
+        );
+        if caller.is_confined && !only_uses {
+            let cause = "a sandbox may use it, and not open, list, close or stop it";
+            return caller.dismiss(Err(Failure::new(Status::Blocked, Code::Denied, cause)));
+        }
         caller.renews_ttl = !matches!(order, HolderOrder::Status);
         caller.role = match order {
             HolderOrder::Open(opening) => {
