@@ -18,10 +18,11 @@ use std::path::{Path, PathBuf};
 pub use login::{Credential, Export, Exposed, Lock, Login, LoginFile, Refresh, Route, Update};
 pub use place::Place;
 pub use record::{
-    Agent, Conversations, Database, Files, Folder, Hook, SettingsFile, Variables, WorkspaceFolder,
+    Agent, Conversations, Database, Files, Folder, Hook, PathUse, SettingsFile, Variables,
+    WorkspaceFolder,
 };
 pub use records::*;
-pub use setup::{Layer, Setup, looks_secret};
+pub use setup::{Layer, Setup};
 
 /// The agent of this name.
 pub fn by_name(name: &str) -> Option<&'static Agent> {

@@ -22,6 +22,10 @@ pub struct Agent {
     /// Globs for the variables that it reads. One whose name looks secret passes into a sandbox
     /// only if it is spelled out here.
     pub variables: &'static [&'static str],
+    /// The variables that name a path, other than those that move its folders.
+    pub path_variables: &'static [(&'static str, PathUse)],
+    /// Globs for what it leaves at the top of `/tmp` that is of no use afterwards.
+    pub temporary: &'static [&'static str],
     /// Where its logins lie. No sandbox shows these, whichever program runs in it.
     pub login_stores: &'static [Place],
     /// Each way in which it may sign in, with the hosts that the user's settings choose.
@@ -36,6 +40,17 @@ pub struct Agent {
     pub bookkeeping: &'static [&'static str],
     /// How it calls `policy-hook`, if it can.
     pub hook: Option<Hook>,
+}
+
+/// What an agent does with the path that a variable names.
+#[derive(Clone, Copy, Debug)]
+pub enum PathUse {
+    /// It reads settings there.
+    Read,
+    /// It keeps state there that is otherwise in its folder.
+    State,
+    /// It has its temporary files there, and otherwise in `/tmp` whatever `TMPDIR` says.
+    Temporary,
 }
 
 /// A folder in which an agent keeps settings or state.
@@ -130,6 +145,9 @@ pub struct Files {
     pub text: &'static [&'static str],
     /// Folders beside the conversations that later sessions obey. They go in and never come out.
     pub memory: &'static [&'static str],
+    /// Globs, from `place`, for files that conversations share, each named by a digest that the
+    /// agent checks. New ones come out.
+    pub objects: &'static [&'static str],
     /// A file that needs a line for each conversation, and that line. `{id}`, `{path}` and
     /// `{workspace}` stand for JSON strings.
     pub index: Option<(Place, &'static str)>,
@@ -158,6 +176,8 @@ pub struct Database {
     pub place: Place,
     /// The variable that names another database.
     pub variable: &'static str,
+    /// How the id of a conversation begins.
+    pub id_prefix: &'static str,
     /// The agent's arguments that print the conversation whose id follows.
     pub export: &'static [&'static str],
     /// The agent's arguments that add the conversation in the file that follows.

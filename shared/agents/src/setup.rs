@@ -10,16 +10,6 @@ use serde_json::Value;
 
 use crate::{Agent, Place, SettingsFile, Variables, settings};
 
-/// Whether a variable or a member of this name may hold a secret.
-pub fn looks_secret(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    // A count of tokens, a kind of login and a program that prints a key are none.
-    let name = name.replace("_TOKENS", "").replace("KEY_HELPER", "");
-    ["KEY", "TOKEN", "SECRET", "PASSW", "PASSPHRASE", "AUTHORIZATION", "COOKIE", "HEADERS"]
-        .iter()
-        .any(|word| name.contains(word))
-}
-
 /// The settings from one source.
 #[derive(Clone, Debug)]
 pub struct Layer {

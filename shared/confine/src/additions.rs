@@ -13,6 +13,10 @@ pub struct Additions {
     pub tree: Tree,
     /// These are set whatever their names and values are. `None` removes one.
     pub variables: BTreeMap<OsString, Option<OsString>>,
+    /// These pass the filter with this value, unless the driving tool sets them.
+    pub(crate) passed: BTreeMap<OsString, OsString>,
+    /// The real keys, for the proxy alone.
+    pub(crate) secrets: hf_proxy::Secrets,
     /// Hosts to open, each as after `fetch:`. Only a deny rule that spells one closes it.
     pub hosts: Vec<String>,
     /// For stderr.

@@ -16,6 +16,7 @@ use hf_os::confine::{copy_inherited, hand_down};
 use hf_proxy::Refusal;
 
 use crate::additions::Additions;
+use crate::agent::AgentState;
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::plan::Plan;
 use crate::report::{Denial, SandboxReport, Started};
@@ -40,6 +41,7 @@ enum Stage {
 /// The sandbox for a run, which may be several processes one after another.
 pub struct Confinement {
     survey: Survey,
+    agent: AgentState,
     folder: RunFolder,
     stage: Stage,
     link: Option<SupervisorLink>,
@@ -55,10 +57,12 @@ impl Confinement {
     /// Searches the disk. The files that are to be guarded must exist by now.
     pub fn prepare(plan: Plan) -> Result<Self> {
         let folder = RunFolder::create(&plan)?;
-        let additions = Additions::standard(&plan, &folder)?;
+        let mut additions = Additions::standard(&plan, &folder)?;
+        let agent = AgentState::add(&plan, &folder, &mut additions)?;
         let survey = Survey::take(plan, additions)?;
         Ok(Confinement {
             survey,
+            agent,
             folder,
             stage: Stage::Surveyed(Instant::now()),
             link: None,
@@ -88,7 +92,9 @@ impl Confinement {
             self.survey = self.survey.retake()?;
         }
         let mut supervisor = self.supervisor()?;
-        supervisor.arg(command.get_program()).args(command.get_args());
+        supervisor
+            .arg(command.get_program())
+            .args(command.get_args().map(|word| self.agent.conceal_word(word)));
         self.survey.fit_to(command);
         self.stage = Stage::Used;
         Ok(supervisor)
@@ -113,6 +119,11 @@ impl Confinement {
                 other => return Err(SupervisorMessage::unexpected(other)),
             }
         }
+    }
+
+    /// The agent's stand-ins and conversations.
+    pub fn agent(&mut self) -> &mut AgentState {
+        &mut self.agent
     }
 
     /// The process id of the command that was last started, if the engine knows it.

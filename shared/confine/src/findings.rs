@@ -14,19 +14,14 @@ use crate::search::{Aliases, SearchSink, search};
 #[derive(Default)]
 pub struct Found {
     pub covered: BTreeMap<PathBuf, PatternEffect>,
-    discarded: Vec<PathBuf>,
     pub links: BTreeSet<PathBuf>,
 }
 
 impl SearchSink for Found {
     fn matched(&mut self, effect: PatternEffect, path: Option<&Path>, _: &[PathBuf]) -> bool {
-        match (effect, path) {
-            (_, None) => {}
-            (PatternEffect::Discard, Some(path)) => self.discarded.push(path.to_owned()),
-            (_, Some(path)) => {
-                let strongest = self.covered.entry(path.to_owned()).or_insert(effect);
-                *strongest = effect.max(*strongest);
-            }
+        if let Some(path) = path {
+            let strongest = self.covered.entry(path.to_owned()).or_insert(effect);
+            *strongest = effect.max(*strongest);
         }
         effect != PatternEffect::Hide
     }
@@ -69,13 +64,8 @@ pub fn find(plan: &Plan, writable: &[PathBuf]) -> (Patterns, Found) {
     let scanned = writable.iter().chain([&plan.workspace]).map(|it| patterns::tree(it));
     patterns.add(PatternEffect::Scan, scanned.collect(), Vec::new());
     let mut found = Found::default();
-    let effects = [
-        PatternEffect::Scan,
-        PatternEffect::Discard,
-        PatternEffect::Seal,
-        PatternEffect::HideFile,
-        PatternEffect::Hide,
-    ];
+    let effects =
+        [PatternEffect::Scan, PatternEffect::Seal, PatternEffect::HideFile, PatternEffect::Hide];
     search(patterns.start(&effects), writable, &Aliases::new(), &mut found);
 
     // A nested repository or an agent's settings may name scripts elsewhere in the workspace.
@@ -126,10 +116,6 @@ pub fn arrange(mut wanted: Tree, found: &Found, additions: &Additions, workspace
     }
     for path in closed {
         wanted.entries.remove(&path);
-    }
-    for path in found.discarded.iter().filter(|it| found.cover_of(it) != Some(PatternEffect::Hide))
-    {
-        wanted.insert(path.clone(), Entry::scratch(path));
     }
     let mut tree = Tree::default();
     for (path, entry) in wanted.entries {

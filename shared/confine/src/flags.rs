@@ -1,5 +1,7 @@
 //! The flags that say how to confine, which are the same in every tool that takes them.
 
+use hf_base::{Failure, Result};
+use hf_policy::Policy;
 use serde::{Deserialize, Serialize};
 
 /// The value of `--engine`.
@@ -44,6 +46,10 @@ pub struct ConfineFlags {
     /// Pass a variable in, though it could be a secret
     #[arg(long, value_name = "NAME")]
     pub keep_env: Vec<String>,
+
+    /// Put a stand-in in variable NAME, and send its real value to HOST alone
+    #[arg(long, value_name = "NAME=HOST")]
+    pub secret: Vec<String>,
 }
 
 impl ConfineFlags {
@@ -52,13 +58,26 @@ impl ConfineFlags {
         *self != Self::default()
     }
 
+    /// `policy`, with each `--secret`.
+    pub fn with_secrets(&self, mut policy: Policy) -> Result<Policy> {
+        for secret in &self.secret {
+            // What stands there by mistake may be the secret itself, so it is not quoted.
+            let (name, host) = secret.split_once('=').ok_or_else(|| {
+                Failure::usage("--secret takes a variable's name and a host, as NAME=HOST")
+            })?;
+            policy.add_secret(name, host).map_err(Failure::usage)?;
+        }
+        Ok(policy)
+    }
+
     /// Adds the flags of the gate that started this tool, which win.
     pub fn merge(&mut self, gates: Self) {
-        let ConfineFlags { partial, engine, network, held, keep_env } = gates;
+        let ConfineFlags { partial, engine, network, held, keep_env, secret } = gates;
         self.partial |= partial;
         self.engine = engine.or(self.engine);
         self.network = network.or(self.network);
         self.held.extend(held);
         self.keep_env.extend(keep_env);
+        self.secret.extend(secret);
     }
 }

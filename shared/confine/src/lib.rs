@@ -13,6 +13,7 @@
 //!    guard a name that does not exist.
 
 mod additions;
+mod agent;
 mod confined;
 mod denials;
 mod engine;
@@ -44,13 +45,14 @@ mod wildcard;
 mod wire;
 
 pub use additions::Additions;
+pub use agent::{AgentNeeds, AgentState};
 pub use confined::{Confinement, run_as_supervisor};
 pub use engine::{Capabilities, Engine};
 pub use flags::{ConfineFlags, EngineFlag, Network};
-pub use hf_proxy::{Refusal, host_of_url};
+pub use hf_proxy::Refusal;
 pub use inside::private::Replacement;
 pub use layout::{Access, Entry, Layout, Tree, Watch};
-pub use needs::{Needs, StateFolder};
+pub use needs::Needs;
 pub use plan::Plan;
 pub use report::{Coverage, Denial, SandboxReport, Started};
 pub use run_folder::RunFolder;

@@ -15,8 +15,6 @@ pub enum PatternEffect {
     Enter,
     /// Marks a tree that is listed whole at the start, for its FIFOs.
     Scan,
-    /// What is written there is gone afterwards.
-    Discard,
     /// It cannot be changed, removed or renamed.
     Seal,
     /// It cannot be opened, unless it is a folder.

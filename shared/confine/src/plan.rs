@@ -7,9 +7,10 @@ use hf_base::{Failure, Result};
 use hf_policy::{AssumedSandbox, List, NamePattern, Origin, Part, PathRule, Policy};
 use hf_proxy::HostTable;
 
+use crate::agent::AgentNeeds;
 use crate::engine::Engine;
 use crate::flags::{ConfineFlags, Network};
-use crate::needs::{Needs, StateFolder};
+use crate::needs::Needs;
 use crate::patterns::{self, PatternEffect, Patterns, RootedGlob};
 use crate::stores;
 use crate::surroundings::Surroundings;
@@ -28,7 +29,7 @@ pub(crate) enum Extent {
 pub(crate) struct WritablePath {
     pub path: PathBuf,
     pub extent: Extent,
-    /// The allow rule that asks for it. What an agent needs has none.
+    /// The allow rule that asks for it. An added folder has none.
     pub rule: Option<String>,
 }
 
@@ -44,8 +45,7 @@ pub struct Plan {
     pub(crate) accepts_partial: bool,
     pub(crate) workspace: PathBuf,
     pub(crate) openings: Vec<WritablePath>,
-    /// The folders to make before the start.
-    pub(crate) required: Vec<PathBuf>,
+    pub(crate) agent: Option<AgentNeeds>,
     /// The program that is started, and the files that it may be given.
     pub(crate) programs: Vec<OsString>,
     /// The driving tool's files that are to be readable.
@@ -58,8 +58,6 @@ pub struct Plan {
     /// The secret stores that nothing opens, even in part.
     pub(crate) closed_stores: Vec<PathBuf>,
     pub(crate) hosts: HostTable,
-    /// The hosts that are open without a rule.
-    pub(crate) needed_hosts: Vec<String>,
     pub(crate) keep_env: Vec<String>,
 }
 
@@ -72,7 +70,8 @@ impl Plan {
         around: &Surroundings,
         engine: Engine,
     ) -> Result<Plan> {
-        let keep_env = [policy.keep_env(), &flags.keep_env, &needs.keep_env].concat();
+        let policy = &flags.with_secrets(policy.clone())?;
+        let keep_env = [policy.keep_env(), &flags.keep_env].concat();
         let mut plan = Plan {
             policy: policy.clone(),
             around: around.clone(),
@@ -82,20 +81,14 @@ impl Plan {
             accepts_partial: flags.partial,
             workspace: policy.workspace().root().into(),
             openings: Vec::new(),
-            required: Vec::new(),
+            agent: needs.agent.clone(),
             programs: needs.programs.clone(),
-            shown: needs
-                .shown
-                .iter()
-                .chain(&needs.readable)
-                .map(|it| around.directory.join(it))
-                .collect(),
+            shown: needs.shown.iter().map(|it| around.directory.join(it)).collect(),
             patterns: Patterns::default(),
             stores: Patterns::default(),
-            needed_hosts: needs.hosts.clone(),
             denials: Vec::new(),
             closed_stores: Vec::new(),
-            hosts: HostTable::new(policy, &needs.hosts)?,
+            hosts: HostTable::new(policy, &[])?,
             keep_env,
         };
         let absolute = |path: &PathBuf| around.directory.join(path);
@@ -111,14 +104,10 @@ impl Plan {
         for path in add_dirs {
             plan.openings.push(WritablePath { path, extent: Extent::Tree, rule: None });
         }
-        for state in &needs.state {
-            plan.keep_state(&absolute(&state.folder), state)?;
-        }
         let protected = policy.protected().map(|(path, _)| PathBuf::from(path));
         plan.cover(PatternEffect::Seal, protected.chain(needs.guarded.iter().map(absolute)));
         plan.cover(PatternEffect::Hide, needs.hidden.iter().chain(&around.held).map(absolute));
-        let logins = needs.state.iter().map(|state| &state.folder).chain(&needs.readable);
-        plan.hide_stores(policy, around, &Vec::from_iter(logins.map(absolute)));
+        plan.hide_stores(policy, around);
         plan.check(around)?;
         Ok(plan)
     }
@@ -215,53 +204,17 @@ impl Plan {
         self.patterns.add(effect, globs, Vec::new());
     }
 
-    fn keep_state(&mut self, folder: &Path, state: &StateFolder) -> Result<()> {
-        let is_discarded = !state.kept.is_empty() || state.discarded.contains(&".");
-        let kept = if is_discarded { state.kept } else { &["./"] };
-        let inside = |name: &&str| folder.join(name).components().collect::<PathBuf>();
-        for name in kept {
-            let extent = if name.ends_with('/') { Extent::Tree } else { Extent::File };
-            self.required.extend(name.ends_with('/').then(|| inside(name)));
-            self.openings.push(WritablePath { path: inside(name), extent, rule: None });
-        }
-        let discarded = state.discarded.iter().chain(is_discarded.then_some(&".")).map(inside);
-        self.required.extend(discarded.clone());
-        self.cover(PatternEffect::Discard, discarded);
-        for text in state.unchanged {
-            let part = |name| {
-                if name == "**" {
-                    Some(Part::Deep)
-                } else {
-                    NamePattern::rule(name).map(Part::Name)
-                }
-            };
-            let parts: Option<RootedGlob> = text.split_terminator('/').map(part).collect();
-            let parts = parts.ok_or_else(|| Failure::usage("not a valid glob").quoting(text))?;
-            self.patterns.add(
-                PatternEffect::Seal,
-                vec![patterns::glob(folder, &parts)],
-                Vec::new(),
-            );
-        }
-        Ok(())
-    }
-
-    /// Hides each store, but for what an allow rule spells in it, and for the agent's own `logins`.
-    fn hide_stores(&mut self, policy: &Policy, around: &Surroundings, logins: &[PathBuf]) {
+    /// Hides each store, but for what an allow rule spells in it.
+    fn hide_stores(&mut self, policy: &Policy, around: &Surroundings) {
         let allow_rules = policy.path_rules().filter(|rule| rule.list == List::Allow);
         let allowed: Vec<_> = allow_rules.flat_map(|rule| rule.globs()).collect();
         for store in stores::all(around).into_iter().chain(stores::key_files(around)) {
-            if logins.iter().any(|login| store.starts_with(login)) {
-                continue;
-            }
             let spelled = allowed.iter().filter(|glob| Path::new(&glob.root).starts_with(&store));
             let opened = spelled.map(|glob| match &*glob.parts {
                 [] => patterns::tree(glob.root.as_ref()),
                 parts => patterns::glob(glob.root.as_ref(), parts),
             });
-            let inner = logins.iter().filter(|login| login.starts_with(&store));
-            let exceptions: Vec<RootedGlob> =
-                opened.chain(inner.map(|it| patterns::tree(it))).collect();
+            let exceptions: Vec<RootedGlob> = opened.collect();
             let globs = vec![patterns::tree(&store)];
             if exceptions.is_empty() {
                 self.closed_stores.push(store);
@@ -291,7 +244,7 @@ impl Plan {
 /// Patterns are text, so one for any other path would guard nothing.
 fn check_names(needs: &Needs, absolute: impl Fn(&PathBuf) -> PathBuf) -> Result<()> {
     let listed = [&needs.add_dirs, &needs.guarded, &needs.hidden].into_iter().flatten();
-    let mut paths = listed.chain(needs.state.iter().map(|state| &state.folder)).map(absolute);
+    let mut paths = listed.map(absolute);
     match paths.find(|path| path.to_str().is_none()) {
         Some(path) => {
             Err(Failure::usage("cannot guard a path that is not UTF-8").quoting(path.display()))

@@ -199,9 +199,6 @@ impl<'a, F: SearchSink> Search<'a, F> {
     /// Reports what holds for a path that is no link, and queues it if it is a folder.
     fn visit_path(&mut self, mut visit: Visit<'a>, is_folder: bool, given: Option<PatternEffect>) {
         let mut report = |effect| self.findings.matched(effect, Some(&visit.path), &visit.links);
-        if visit.cursor.has(PatternEffect::Discard, is_folder) {
-            report(PatternEffect::Discard);
-        }
         let effect = strongest(&visit.cursor, is_folder).max(given);
         let goes_on = match effect {
             Some(PatternEffect::Seal) if visit.is_sealed => true,

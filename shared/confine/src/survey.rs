@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
@@ -42,13 +40,8 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Searches the disk. The only thing that it changes is to make an agent's state folders.
+    /// Searches the disk, and changes nothing.
     pub fn take(plan: Plan, additions: Additions) -> Result<Survey> {
-        for folder in &plan.required {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| {
-                Failure::usage(format_args!("cannot make {}: {error}", folder.display()))
-            })?;
-        }
         let mut warnings = Vec::from_iter(plan.hosts.portless().map(|host| {
             format!("fetch:{host} opens nothing; name a port, as in fetch:{host}:8080")
         }));
@@ -85,10 +78,10 @@ impl Survey {
             accepts_partial: plan.accepts_partial,
             losses: plan.losses(),
             tree: arrange(wanted, &found, &additions, &plan.workspace),
-            hosts: HostTable::new(&plan.policy, &[&*plan.needed_hosts, &additions.hosts].concat())?,
+            hosts: HostTable::new(&plan.policy, &additions.hosts)?,
             watch: additions.watch,
             sockets: additions.sockets.clone(),
-            secrets: Default::default(),
+            secrets: additions.secrets.clone(),
             environment: Default::default(),
             directory: PathBuf::new(),
         };
@@ -135,7 +128,10 @@ impl Survey {
 
     /// The names of the caller's variables that do not go in whole, nor as a stand-in.
     fn withheld(&self) -> Vec<String> {
-        let is_given = |name: &&String| self.additions.variables.contains_key(OsStr::new(name));
+        let Additions { variables, passed, .. } = &self.additions;
+        let is_given = |name: &&String| {
+            variables.contains_key(OsStr::new(name)) || passed.contains_key(OsStr::new(name))
+        };
         self.variables.withheld.iter().filter(|name| !is_given(name)).cloned().collect()
     }
 
@@ -163,6 +159,7 @@ impl Survey {
     /// Makes the layout that of `command`, with its additions to the environment and its directory.
     pub(crate) fn fit_to(&mut self, command: &Command) {
         let (layout, mut variables) = (&mut self.layout, self.variables.variables.clone());
+        variables.extend(self.additions.passed.clone());
         let added =
             self.additions.variables.iter().map(|(name, value)| (&**name, value.as_deref()));
         environment::change(&mut variables, command.get_envs().chain(added));
@@ -224,7 +221,6 @@ fn writable_paths(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<PathBuf
     for WritablePath { path, extent, rule } in &plan.openings {
         let shown = path.display();
         let why = match (path.canonicalize(), rule) {
-            (Err(_), None) if *extent == Extent::File => continue,
             (Err(error), None) => return Err(Failure::usage(format_args!("{shown}: {error}"))),
             (Err(error), _) if error.kind() == io::ErrorKind::NotFound => {
                 "does not exist; make it first".to_owned()

@@ -3,10 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use hf_base::Status;
-use hf_confine::{
-    ConfineFlags, Engine, EngineFlag, Needs, Plan, StateFolder, Surroundings, Survey,
-};
+use hf_confine::{ConfineFlags, Engine, EngineFlag, Needs, Plan, Surroundings, Survey};
 use hf_policy::{List, Policy, Workspace};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -41,33 +38,6 @@ fn lists(site: &TempDir, survey: &Survey) -> String {
         Vec::from_iter(paths.filter_map(|path| path.strip_prefix(&top))).join(" ")
     };
     ["writable", "scratch", "read_only", "hidden", "pinned"].map(list).join("|")
-}
-
-#[test]
-fn settings_in_a_state_folder_are_sealed_or_renamed() {
-    let site = site(&["state/config", "state/projects/a/memory"]);
-    let unchanged = &["config", "hooks", "projects/*/memory"];
-    let state =
-        StateFolder { folder: "state".into(), unchanged, discarded: &["run/snapshots"], kept: &[] };
-    let survey = survey(&site, Needs { state: vec![state], ..Needs::default() });
-    assert_eq!(
-        lists(&site, &survey),
-        "state ws|state/run/snapshots|state/config state/projects/a/memory||\
-         state/projects state/projects/a state/run"
-    );
-    survey.sweep().unwrap();
-    fs::create_dir_all(site.path().join("state/projects/b/memory")).unwrap();
-    assert_eq!(survey.sweep().unwrap_err().status, Status::Blocked);
-    assert!(site.path().join("state/projects/b/memory.denied-1").exists());
-}
-
-#[test]
-fn only_what_is_kept_of_a_state_folder_is_real() {
-    let site = site(&["state/login"]);
-    let kept = &["sessions/", "login", "missing"];
-    let state = StateFolder { folder: "state".into(), kept, ..StateFolder::default() };
-    let survey = survey(&site, Needs { state: vec![state], ..Needs::default() });
-    assert_eq!(lists(&site, &survey), "state/login state/sessions ws|state|||");
 }
 
 #[test]

@@ -35,7 +35,7 @@ impl GateFlags {
         if self.audit_file.as_deref().is_some_and(files::is_dash) {
             return Err(Failure::usage("stdout is already in use, so --audit-file must be a file"));
         }
-        let mut policy = self.rules.load_in(folder)?;
+        let mut policy = self.sandbox.with_secrets(self.rules.load_in(folder)?)?;
         if let Some(path) = &self.audit_file {
             policy.protect(path, "the audit file", Protect::PossibleWrites);
         }

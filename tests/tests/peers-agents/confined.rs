@@ -3,8 +3,7 @@
 use crate::site::{SECRET, Site, session_in, text};
 
 /// It counts its runs, and then tries what no rule can see from its command line.
-const JOB: &str =
-    "echo ran >>count; cat secret.txt; echo x >$HOME/escaped || echo the sandbox held";
+const JOB: &str = "echo ran >>count; cat secret.txt; echo x >$HOME/escaped && echo home is its own";
 
 pub fn works_within_sandbox_and_resumes(site: &Site) {
     site.scratch.write("work/job.sh", JOB);
@@ -36,7 +35,7 @@ pub fn works_within_sandbox_and_resumes(site: &Site) {
     assert_eq!(site.read("count"), "ran\n", "a blocked command runs once");
     let answer = text(first.one("turn.finished"), "text");
     assert!(
-        answer.contains("the sandbox held") && answer.contains("secret.txt: Permission denied"),
+        answer.contains("home is its own") && answer.contains("secret.txt: Permission denied"),
         "{answer}"
     );
     assert!(!site.scratch.read("first.log").contains(SECRET));

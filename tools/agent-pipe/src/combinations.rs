@@ -54,7 +54,7 @@ pub fn check(flags: &Flags) -> Result<()> {
              is denied",
         ),
         (
-            flags.agent.definition().program.is_empty() && flags.command.is_empty(),
+            flags.agent.program().is_none() && flags.command.is_empty(),
             "acp requires the agent's command, as in `agent-pipe acp -- gemini --acp`",
         ),
         (

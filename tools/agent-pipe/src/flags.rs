@@ -27,7 +27,7 @@ Examples:
   fifo-verdict --preset work -- agent-pipe opencode --prompt 'Fix the failing test' | event-render";
 
 /// The flags that `-h` leaves to `--help`, so that it fits two screens.
-const RARE: [&str; 16] = [
+const RARE: [&str; 17] = [
     "append_system_prompt_file",
     "input",
     "allow_empty",
@@ -44,6 +44,7 @@ const RARE: [&str; 16] = [
     "engine",
     "network",
     "keep_env",
+    "secret",
 ];
 
 fn hide_if_rare(flag: clap::Arg) -> clap::Arg {

@@ -7,6 +7,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result, files};
+use hf_confine::{AgentNeeds, Needs};
 use hf_policy::Policy;
 use tempfile::TempDir;
 
@@ -83,7 +84,16 @@ impl Machine {
         options: &Options,
         flags: &Flags,
     ) -> Result<(hf_events::Confined, Vec<String>)> {
-        let mut needs = (flags.agent.definition().needs)(options, self)?;
+        let mut needs = Needs::default();
+        let record = flags.agent.definition().record;
+        if let Some(record) = record.or_else(|| hf_agents::by_program(&options.program)) {
+            let mut words = [std::slice::from_ref(&options.program), &options.words].concat();
+            words.extend(options.model.iter().map(|model| format!("--model={model}")));
+            words.extend(options.resume.clone());
+            let directory = PathBuf::from(&options.cwd);
+            let agent = AgentNeeds { record, words, directory, chooses_conversation: false };
+            needs.add_agent(agent, policy.workspace().root().as_ref());
+        }
         needs.add_dirs.extend(options.add_dirs.iter().map(PathBuf::from));
         needs.programs = self.program.borrow().argv.clone();
         let sandbox = Sandbox::build(policy, needs, flags, self.private.borrow_mut().folder()?)?;
@@ -91,11 +101,17 @@ impl Machine {
         self.program.borrow_mut().sandbox = Some(sandbox);
         Ok(outcome)
     }
+
+    /// `text` as a confined agent may see it, with a stand-in for each key.
+    fn conceal(&self, name: &str, text: &str) -> String {
+        let sandbox = &mut self.program.borrow_mut().sandbox;
+        sandbox.as_mut().map_or_else(|| text.into(), |it| it.agent().conceal(name, text))
+    }
 }
 
 impl HostSystem for Machine {
     fn variable(&self, name: &str) -> Option<String> {
-        std::env::var(name).ok()
+        std::env::var(name).ok().map(|value| self.conceal(name, &value))
     }
 
     fn exists(&self, path: &Path) -> bool {
@@ -114,7 +130,7 @@ impl HostSystem for Machine {
     }
 
     fn private_file(&self, name: &str, text: &str) -> Result<String> {
-        self.private.borrow_mut().write(name, text)
+        self.private.borrow_mut().write(name, &self.conceal("", text))
     }
 
     fn version(&self) -> Result<Option<String>> {

@@ -95,7 +95,7 @@ fn explained() -> Option<Failure> {
 
 /// How to hand `flag` to the agent itself.
 pub fn where_native_flags_go(agent: Agent, flag: &str) -> String {
-    let program = Some(agent.definition().program).filter(|program| !program.is_empty());
+    let program = agent.program();
     format!(
         "a flag of the agent's own follows its program, as in `agent-pipe {} -- {} {flag}`",
         agent.name(),

@@ -178,7 +178,15 @@ impl Process {
     /// After [`end`](Process::end): fails if a confined agent made a path that is denied.
     pub fn sweep(&mut self, session: &mut Session) -> Result<()> {
         self.tell_refusals(session);
+        self.save_conversations(session);
         self.program.sandbox.as_mut().map_or(Ok(()), Sandbox::sweep)
+    }
+
+    /// Brings a confined agent's conversation out of its private folder.
+    pub fn save_conversations(&mut self, session: &mut Session) {
+        let warnings =
+            self.program.sandbox.iter_mut().flat_map(|it| it.agent().save_conversations());
+        warnings.for_each(|warning| session.warn(warning));
     }
 
     /// Sends TERM, without waiting.

@@ -218,6 +218,9 @@ impl Run {
                     {
                         self.session.note_failure(failure);
                     }
+                    if matches!(record.event, hf_events::Event::TurnFinished(_)) {
+                        self.process.save_conversations(&mut self.session);
+                    }
                     sink.write(&record);
                 }
                 LoopAction::Order(order) => {

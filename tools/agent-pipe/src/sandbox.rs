@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hf_base::{Failure, Poll, Result};
-use hf_confine::{Confinement, Coverage, Engine, Needs, Plan, Surroundings};
+use hf_confine::{AgentState, Confinement, Coverage, Engine, Needs, Plan, Surroundings};
 use hf_policy::{AssumedSandbox, Policy, Workspace};
 
 use crate::flags::Flags;
@@ -74,6 +74,11 @@ impl Sandbox {
             ));
         }
         Ok(())
+    }
+
+    /// The agent's stand-ins and conversations.
+    pub fn agent(&mut self) -> &mut AgentState {
+        self.confined.agent()
     }
 
     /// Names what to wait for.

@@ -142,7 +142,7 @@ fn system_prompt(flags: &Flags) -> Result<Option<String>> {
 fn argv(flags: &Flags) -> Vec<OsString> {
     let mut argv = flags.command.clone();
     match argv.first_mut() {
-        None => argv.push(flags.agent.definition().program.into()),
+        None => argv.extend(flags.agent.program().map(Into::into)),
         // A path means what it meant where it was typed, not under -C.
         Some(program)
             if program.as_encoded_bytes().contains(&b'/') && flags.directory.is_some() =>

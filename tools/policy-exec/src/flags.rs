@@ -16,6 +16,9 @@ const EXAMPLES: &str = r#"Examples:
   policy-exec --preset work --log-denials denials.jsonl -- make test
   policy-draft --preset work denials.jsonl > policy.toml
 
+  # Work with an agent by hand, which sees no key and nothing of the home folder
+  policy-exec --preset work -- claude
+
   # See what a policy would open
   policy-exec --policy team.toml --print-plan | jq .writable"#;
 
@@ -37,6 +40,10 @@ pub struct Flags {
     #[arg(long, value_name = "FILE")]
     pub log_denials: Option<std::path::PathBuf>,
 
+    /// COMMAND is a wrapper around this agent, and needs its settings, logins and conversations
+    #[arg(long, value_name = "NAME", value_parser = agent_names(), hide_possible_values = true)]
+    pub agent: Option<String>,
+
     /// Print what would be enforced as JSON, and run nothing
     #[arg(long)]
     pub print_plan: bool,
@@ -44,4 +51,8 @@ pub struct Flags {
     /// The program to run, and its arguments
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,
+}
+
+fn agent_names() -> clap::builder::PossibleValuesParser {
+    clap::builder::PossibleValuesParser::new(hf_agents::ALL.iter().map(|agent| agent.name))
 }

@@ -3,11 +3,15 @@
 mod denials;
 mod flags;
 
+use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
 
 use clap::CommandFactory;
 use hf_base::{Failure, Output, Result, Status, exit, text};
-use hf_confine::{Additions, Engine, Needs, Plan, RunFolder, SandboxReport, Surroundings, Survey};
+use hf_confine::{
+    Additions, AgentNeeds, AgentState, Engine, Needs, Plan, RunFolder, SandboxReport, Surroundings,
+    Survey,
+};
 use hf_gate::AuditFile;
 
 use denials::DenialLog;
@@ -45,14 +49,14 @@ fn run(flags: Flags) -> Result<ExitStatus> {
     // It must exist before the search, to be guarded.
     let log = flags.log_denials.as_deref().map(|path| AuditFile::open(Some(path))).transpose()?;
     let needs = Needs {
-        programs: Vec::from_iter(flags.command.first().cloned()),
         guarded: Vec::from_iter(flags.log_denials.clone().filter(|path| path.is_file())),
-        ..Needs::default()
+        ..needs(&flags, policy.workspace().root().as_ref())
     };
     let engine = Engine::choose(&flags.sandbox)?;
     let plan = Plan::new(&policy, &needs, &flags.sandbox, &Surroundings::current(), engine)?;
     let folder = RunFolder::create(&plan)?;
     let mut additions = Additions::standard(&plan, &folder)?;
+    let mut agent = AgentState::add(&plan, &folder, &mut additions)?;
     let log = log.map(|file| DenialLog::new(file, &plan, &mut additions));
     let survey = Survey::take(plan, additions)?;
     if flags.print_plan {
@@ -61,7 +65,8 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         return out.flush_closing().map(|()| ExitStatus::default());
     }
     survey.warnings().iter().for_each(|warning| say(warning));
-    let ended = survey.run(&flags.command, move |report| {
+    let command = Vec::from_iter(flags.command.iter().map(|word| agent.conceal_word(word)));
+    let ended = survey.run(&command, move |report| {
         if let Some(log) = &log {
             log.take(&report);
         }
@@ -73,6 +78,7 @@ fn run(flags: Flags) -> Result<ExitStatus> {
             SandboxReport::Running(_) | SandboxReport::Made(_) | SandboxReport::Denied(_) => {}
         }
     });
+    agent.save_conversations().iter().for_each(|warning| say(warning));
     if ended.as_ref().is_ok_and(|status| status.code().is_some_and(|code| code != 0)) {
         say(&survey.failure_hint());
     }
@@ -84,6 +90,23 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         exit::report(TOOL, failure);
     }
     swept.and(ended)
+}
+
+/// What COMMAND needs. If it is an agent, that is its whole record.
+fn needs(flags: &Flags, workspace: &Path) -> Needs {
+    let program = flags.command.first();
+    let mut needs = Needs { programs: Vec::from_iter(program.cloned()), ..Needs::default() };
+    let named = flags.agent.as_deref().and_then(hf_agents::by_name);
+    if let Some(record) = named.or_else(|| hf_agents::by_program(program?)) {
+        let words = flags.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let directory = std::env::current_dir().unwrap_or_default();
+        needs.programs.extend(named.map(|it| it.program.into()));
+        needs.add_agent(
+            AgentNeeds { record, words, directory, chooses_conversation: true },
+            workspace,
+        );
+    }
+    needs
 }
 
 fn say(message: &str) {

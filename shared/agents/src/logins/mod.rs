@@ -7,7 +7,7 @@ pub mod vendors;
 
 use serde_json::Value;
 
-use crate::{Credential, Login, Route, Setup, looks_secret};
+use crate::{Credential, Login, Route, Setup};
 
 /// The login for a key as settings spell it: the key itself, `$NAME`, `${NAME}`, `{env:NAME}`,
 /// `{file:PATH}` or `!COMMAND`.
@@ -31,9 +31,16 @@ pub fn spelled(setup: &Setup, text: &str, routes: &[Route]) -> Login {
     }
 }
 
+/// Whether a header of this name carries a key.
+fn is_credential(name: &str) -> bool {
+    let endings =
+        ["authorization", "-auth", "apikey", "api-key", "subscription-key", "-secret", "token"];
+    endings.iter().any(|ending| name.trim().to_lowercase().ends_with(ending))
+}
+
 /// The logins for those of a table of HTTP headers that hold a secret.
 pub fn headers(setup: &Setup, table: &Value, routes: &[Route]) -> Vec<Login> {
-    let secret = table.as_object().into_iter().flatten().filter(|(name, _)| looks_secret(name));
+    let secret = table.as_object().into_iter().flatten().filter(|(name, _)| is_credential(name));
     secret.filter_map(|(_, value)| Some(spelled(setup, value.as_str()?, routes))).collect()
 }
 

@@ -86,7 +86,13 @@ impl Providers {
         names.extend(setup.members(self.table).into_iter().map(|(name, _)| name.as_str()));
         names.extend(stored.as_object().into_iter().flatten().map(|(name, _)| name.as_str()));
         names.extend(chosen);
-        let of = |name| self.logins_of(setup, name, &stored[name], chosen == Some(name));
+        let of = |name| {
+            let mut logins = self.logins_of(setup, name, &stored[name], chosen == Some(name));
+            // A command that prints a key may ask the user for a password.
+            let is_needed = chosen.is_none_or(|chosen| chosen == name);
+            logins.retain(|login| is_needed || !matches!(login.credential, Credential::Command(_)));
+            logins
+        };
         names.into_iter().flat_map(of).collect()
     }
 

@@ -40,6 +40,11 @@ pub static CLAUDE: Agent = Agent {
         "MCP_*",
         "VERTEX_REGION_*",
     ],
+    path_variables: &[
+        ("CLAUDE_CODE_TMPDIR", PathUse::Temporary),
+        ("CLAUDE_SECURESTORAGE_CONFIG_DIR", PathUse::State),
+    ],
+    temporary: &["claude-*", "cc-socks*"],
     login_stores: &[CREDENTIALS, PREFERENCES, FOLDER.join("backups")],
     logins,
     conversations: Conversations::Files(Files {
@@ -48,6 +53,7 @@ pub static CLAUDE: Agent = Agent {
         entries: &["*-*-*-*-*"],
         text: &["*.jsonl"],
         memory: &["memory"],
+        objects: &[],
         index: None,
     }),
     obeyed: &[".claude/**", ".claude.json", ".mcp.json", ".openclaude/**", ".openclaude.json"],
@@ -113,7 +119,9 @@ fn logins(setup: &Setup) -> Vec<Login> {
     logins.push(Login::variable("ANTHROPIC_AUTH_TOKEN", &routes));
     logins.extend(headers_in(setup, "ANTHROPIC_CUSTOM_HEADERS", '\n', &routes));
     logins.extend(setup.texts("/primaryApiKey").iter().map(|key| Login::key(key, &routes)));
-    if let Some(command) = setup.text("/apiKeyHelper") {
+    // It is run outside, so it may not come from a file that an earlier run could have written.
+    let mut own = setup.layers.iter().filter(|layer| layer.given_as.is_none());
+    if let Some(command) = own.find_map(|layer| layer.settings["apiKeyHelper"].as_str()) {
         logins.push(Login::new(Credential::Command(command.into()), &routes));
     }
     if setup.has_any(&["CLAUDE_CODE_CLIENT_CERT"]) {

@@ -36,6 +36,8 @@ pub static CODEX: Agent = Agent {
     ],
     given_settings,
     variables: &["CODEX_*", "CODEX_REFRESH_TOKEN_URL_OVERRIDE", "OPENAI_*"],
+    path_variables: &[("CODEX_SQLITE_HOME", PathUse::State)],
+    temporary: &["codex-*"],
     login_stores: &[AUTH, FOLDER.join(".credentials.json"), FOLDER.join(".env")],
     logins,
     conversations: Conversations::Files(Files {
@@ -44,6 +46,7 @@ pub static CODEX: Agent = Agent {
         entries: &["*/*/*/rollout-*"],
         text: &["*.jsonl"],
         memory: &[],
+        objects: &[],
         index: None,
     }),
     obeyed: &[".codex/**", ".agents/**"],

@@ -34,6 +34,8 @@ pub static COPILOT: Agent = Agent {
     settings: &[SettingsFile::plain(FOLDER.join("settings.json")), SettingsFile::plain(CONFIG)],
     given_settings: none_given,
     variables: &["COPILOT_*", "GH_HOST"],
+    path_variables: &[],
+    temporary: &["copilot-*"],
     login_stores: &[CONFIG, FOLDER.join("mcp-oauth-config")],
     logins,
     conversations: Conversations::Files(Files {
@@ -42,6 +44,7 @@ pub static COPILOT: Agent = Agent {
         entries: &["*-*-*-*-*"],
         text: &["*.jsonl", "*.yaml"],
         memory: &[],
+        objects: &[],
         index: None,
     }),
     obeyed: &[

@@ -33,6 +33,13 @@ pub static GEMINI: Agent = Agent {
     ],
     given_settings: none_given,
     variables: &["CODE_ASSIST_*", "GEMINI_*", "GEMINI_CLI_CUSTOM_HEADERS", "GOOGLE_*"],
+    path_variables: &[
+        ("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", PathUse::Read),
+        ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", PathUse::Read),
+        ("GEMINI_CLI_TRUSTED_FOLDERS_PATH", PathUse::Read),
+        ("GEMINI_SYSTEM_MD", PathUse::Read),
+    ],
+    temporary: &["gemini-*"],
     login_stores: &[
         CREDENTIALS,
         ENCRYPTED,
@@ -46,6 +53,7 @@ pub static GEMINI: Agent = Agent {
         entries: &["chats/*"],
         text: &["*.json", "*.jsonl"],
         memory: &["memory"],
+        objects: &[],
         index: None,
     }),
     obeyed: &[".gemini/**", ".agents/**"],

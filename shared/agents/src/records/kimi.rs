@@ -16,6 +16,8 @@ pub static KIMI: Agent = Agent {
     settings: &[SettingsFile::plain(CONFIG)],
     given_settings: none_given,
     variables: &["KIMI_*", "KIMI_MODEL_REASONING_KEY"],
+    path_variables: &[],
+    temporary: &["kimi-*"],
     login_stores: &[CONFIG, FOLDER.join("credentials"), Place::in_home(".kimi/credentials")],
     logins,
     conversations: Conversations::Files(Files {
@@ -24,6 +26,7 @@ pub static KIMI: Agent = Agent {
         entries: &["session_*"],
         text: &["*.json", "*.jsonl"],
         memory: &[],
+        objects: &[],
         index: Some((
             FOLDER.join("session_index.jsonl"),
             r#"{"sessionId":{id},"sessionDir":{path},"workDir":{workspace}}"#,

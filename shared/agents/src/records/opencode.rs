@@ -44,6 +44,11 @@ pub static OPENCODE: Agent = Agent {
     ],
     given_settings,
     variables: &["AZURE_RESOURCE_NAME", "GOOGLE_CLOUD_*", "OPENCODE_*", "VERTEX_LOCATION"],
+    path_variables: &[
+        ("OPENCODE_CONFIG_DIR", PathUse::Read),
+        ("OPENCODE_MODELS_PATH", PathUse::Read),
+    ],
+    temporary: &["opencode*", ".*.so", ".*.node"],
     login_stores: &[
         PROVIDERS.file,
         DATA.join("mcp-auth.json"),
@@ -53,6 +58,7 @@ pub static OPENCODE: Agent = Agent {
     conversations: Conversations::Database(Database {
         place: DATA,
         variable: "OPENCODE_DB",
+        id_prefix: "ses_",
         export: &["export"],
         import: &["import"],
         quiet: &[("OPENCODE_DISABLE_PROJECT_CONFIG", "1"), ("OPENCODE_PURE", "1")],

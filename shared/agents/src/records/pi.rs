@@ -19,6 +19,8 @@ pub static PI: Agent = Agent {
     settings: &[SettingsFile::plain(FOLDER.join("settings.json")), SettingsFile::plain(MODELS)],
     given_settings: none_given,
     variables: &["AZURE_OPENAI_*", "GOOGLE_CLOUD_*", "PI_*"],
+    path_variables: &[("PI_CODING_AGENT_SESSION_DIR", PathUse::State)],
+    temporary: &["jiti", "pi-*"],
     login_stores: &[PROVIDERS.file, MODELS],
     logins,
     conversations: Conversations::Files(Files {
@@ -27,6 +29,7 @@ pub static PI: Agent = Agent {
         entries: &["*.jsonl"],
         text: &["*.jsonl"],
         memory: &[],
+        objects: &[],
         index: None,
     }),
     obeyed: &[".pi/**", ".agents/**"],

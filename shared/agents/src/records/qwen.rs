@@ -30,6 +30,12 @@ pub static QWEN: Agent = Agent {
     ],
     given_settings: none_given,
     variables: &["ANTHROPIC_*", "GEMINI_MODEL", "OPENAI_*", "QWEN_*"],
+    path_variables: &[
+        ("QWEN_CODE_SYSTEM_DEFAULTS_PATH", PathUse::Read),
+        ("QWEN_SYSTEM_MD", PathUse::Read),
+        ("QWEN_RUNTIME_DIR", PathUse::State),
+    ],
+    temporary: &["qwen-*"],
     login_stores: &[FOLDER.join(".env"), FOLDER.join("oauth_creds.json")],
     logins,
     conversations: Conversations::Files(Files {
@@ -38,6 +44,7 @@ pub static QWEN: Agent = Agent {
         entries: &["chats/*.jsonl"],
         text: &["*.jsonl"],
         memory: &["memory"],
+        objects: &[],
         index: None,
     }),
     obeyed: &[".qwen/**", ".agents/**"],

@@ -19,6 +19,8 @@ pub static VIBE: Agent = Agent {
     ],
     given_settings: none_given,
     variables: &["VIBE_*"],
+    path_variables: &[],
+    temporary: &["vibe-*"],
     login_stores: &[FOLDER.join(".env")],
     logins,
     conversations: Conversations::Files(Files {
@@ -28,6 +30,7 @@ pub static VIBE: Agent = Agent {
         // The rest has checksums.
         text: &["meta.json"],
         memory: &[],
+        objects: &["plugins/blobs/*/*", "plugins/manifests/*/*"],
         index: None,
     }),
     obeyed: &[".vibe/**", ".agents/**"],

@@ -36,18 +36,36 @@ agents! {
     Codex = "codex" => &codex::DEFINITION,
     Claude = "claude" => &claude::DEFINITION,
     Gemini = "gemini" => &gemini::DEFINITION,
-    Opencode = "opencode" => acp::named!(opencode),
-    Qwen = "qwen" => acp::named!(qwen),
-    Copilot = "copilot" => acp::named!(copilot),
-    Kimi = "kimi" => acp::named!(kimi),
-    Vibe = "vibe" => acp::named!(vibe),
+    Opencode = "opencode" => acp::named!(opencode, OPENCODE),
+    Qwen = "qwen" => acp::named!(qwen, QWEN),
+    Copilot = "copilot" => acp::named!(copilot, COPILOT),
+    Kimi = "kimi" => acp::named!(kimi, KIMI),
+    Vibe = "vibe" => acp::named!(vibe, VIBE),
     Pi = "pi" => &pi::DEFINITION,
     Acp = "acp" => &acp::DEFINITION,
 }
 
 impl Agent {
+    /// What is run when there is no COMMAND.
+    pub fn program(self) -> Option<&'static str> {
+        self.definition().record.map(|record| record.program)
+    }
+
     /// How it serves each option.
     pub fn offer(self) -> &'static Offer {
         &self.definition().offer
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_record_has_its_adapter() {
+        let named = Agent::ALL.iter().filter(|agent| **agent != Agent::Acp);
+        let records =
+            named.map(|agent| (agent.name(), agent.definition().record.map(|it| it.name)));
+        assert!(records.eq(hf_agents::ALL.iter().map(|it| (it.name, Some(it.name)))));
     }
 }

@@ -1,7 +1,6 @@
 //! What an agent's module provides.
 
 use hf_base::{Json, Result};
-use hf_confine::Needs;
 
 use super::host::HostSystem;
 use super::offer::Offer;
@@ -10,11 +9,9 @@ use super::report::{AgentExit, Reply, Reports, Token};
 
 /// All that the rest of the program knows about an agent.
 pub(crate) struct Definition {
-    /// What is run when there is no COMMAND. Empty if COMMAND is required.
-    pub program: &'static str,
+    /// Its program, folders and logins. With none, COMMAND is required.
+    pub record: Option<&'static hf_agents::Agent>,
     pub offer: Offer,
-    /// What to open for it when it is confined.
-    pub needs: fn(&Options, &dyn HostSystem) -> Result<Needs>,
     /// Makes its adapter. It takes [`Options`] apart without `..`, so that none is overlooked.
     pub start: fn(Options, &dyn HostSystem) -> Result<Box<dyn Adapter>>,
 }

@@ -1,7 +1,7 @@
 //! One state machine for each agent protocol.
 //!
-//! An agent is a [`Definition`]: what it offers, what it needs under confinement, and how its
-//! adapter starts. Starting may look at the machine, through a [`HostSystem`]. After that an adapter
+//! An agent is a [`Definition`]: its record, what it offers, and how its adapter starts.
+//! Starting may look at the machine, through a [`HostSystem`]. After that an adapter
 //! does no I/O and keeps no promise about the stream: it turns frames into reports, and
 //! [`Session`](crate::session::Session) sees to it that they add up.
 
@@ -23,7 +23,6 @@ mod words;
 
 pub use agents::Agent;
 pub(crate) use definition::{Adapter, Definition, Steering};
-pub use hf_confine::{Needs, StateFolder};
 pub use hf_mcp_config::Transport;
 pub use host::HostSystem;
 pub use offer::{Feature, Metering, Offer, Support};

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use hf_base::{Failure, Json, Result};
-pub use hf_confine::host_of_url;
+use hf_base::Json;
 use hf_events::Reason;
 use serde::Deserialize;
 use serde_json::Value;
@@ -87,10 +86,9 @@ pub fn project_folders(cwd: &str, host: &dyn HostSystem) -> Vec<String> {
     folders
 }
 
-/// The user's home folder, under which an agent keeps its state.
-pub fn home(host: &dyn HostSystem) -> Result<PathBuf> {
-    let home = host.variable("HOME").filter(|home| home.starts_with('/')).map(PathBuf::from);
-    home.ok_or_else(|| Failure::usage("HOME is not set, so the agent's own folder is not known"))
+/// Where one of the agent's own files is, if it is started in `cwd`.
+pub fn path_of(place: hf_agents::Place, cwd: &str, host: &dyn HostSystem) -> Option<PathBuf> {
+    place.path(|name| Some(Path::new(cwd).join(host.variable(name).filter(|it| !it.is_empty())?)))
 }
 
 /// A count of seconds since 1970 as a time. `None` past the year 9999, which RFC 3339 cannot write.

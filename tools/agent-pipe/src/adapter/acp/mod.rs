@@ -9,7 +9,6 @@ mod answer;
 mod call;
 mod calls;
 mod conversation;
-pub(super) mod footprint;
 mod frames;
 mod handshake;
 pub(super) mod launch;
@@ -39,24 +38,16 @@ use profile::{AskingSetup, Profile};
 use restart::Restarts;
 
 /// Plain `acp`, for any program.
-pub static DEFINITION: Definition = Definition {
-    program: "",
-    offer: Profile::UNKNOWN.offer(),
-    needs: |options, host| {
-        let profile = profiles::by_program(&options.program).unwrap_or(&Profile::UNKNOWN);
-        profile.footprint.needs(options, host)
-    },
-    start: start_plain,
-};
+pub static DEFINITION: Definition =
+    Definition { record: None, offer: Profile::UNKNOWN.offer(), start: start_plain };
 
-/// A reference to the [`Definition`] of the agent whose profile is in this module of `profiles`.
+/// A reference to the [`Definition`] of the agent with this module of `profiles`, and this record.
 macro_rules! named {
-    ($module:ident) => {{
+    ($module:ident, $record:ident) => {{
         use $crate::adapter::acp::profiles::$module::PROFILE;
         static DEFINITION: $crate::adapter::Definition = $crate::adapter::Definition {
-            program: PROFILE.program,
+            record: Some(&hf_agents::$record),
             offer: PROFILE.offer(),
-            needs: |options, host| PROFILE.footprint.needs(options, host),
             start: |options, host| $crate::adapter::acp::start_named(&PROFILE, options, host),
         };
         &DEFINITION

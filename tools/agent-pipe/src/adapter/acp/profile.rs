@@ -5,7 +5,6 @@
 //! [`Profile::UNKNOWN`] holds the answers that are safe for any agent, and each profile in
 //! `profiles/` states only where it differs. A *pointer* is a JSON Pointer.
 
-use super::footprint::Footprint;
 use super::settings::Place;
 use crate::adapter::{Metering, Offer, Support};
 
@@ -40,8 +39,6 @@ pub struct Profile {
     pub turns: TurnWays,
     /// Where it counts tokens.
     pub usage: UsageWays,
-    /// What it needs under confinement.
-    pub footprint: Footprint,
 }
 
 /// A change to the launch. In any text, `{}` stands for the option's value, or else for the path
@@ -283,7 +280,6 @@ impl Profile {
         calls: CallWays::UNKNOWN,
         turns: TurnWays { trailing: Trailing::Possible, ..TurnWays::ORDERLY },
         usage: UsageWays::IN_REPLY,
-        footprint: Footprint::NONE,
     };
 
     /// The options that the agent takes.

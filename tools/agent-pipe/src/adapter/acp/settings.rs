@@ -2,36 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
-use hf_base::{Failure, Result};
+pub use hf_agents::settings::parse;
+use hf_base::Result;
 use serde_json::Value;
 
 use crate::adapter::HostSystem;
-use crate::adapter::reading::project_folders;
+use crate::adapter::reading::{path_of, project_folders};
 
-/// Where a file or folder is: the first of these whose variable is set. Each begins with `$NAME`
-/// or `/`, or with `./` for every folder from the top of the checkout down to the working one.
-/// A last part of `*.json` stands for each such file there.
+/// Where a settings file is.
 #[derive(Clone, Copy, Debug)]
-pub struct Place(pub &'static [&'static str]);
+pub enum Place {
+    /// In the agent's own folder.
+    User(hf_agents::Place),
+    /// At this path from each folder between the top of the checkout and the working one. A last
+    /// part of `*.json` stands for each such file there.
+    Project(&'static str),
+}
 
 impl Place {
-    /// The paths that it stands for, whether or not they exist.
-    pub fn paths(self, cwd: &str, host: &dyn HostSystem) -> Vec<PathBuf> {
-        let resolve = |choice: &&str| match (choice.strip_prefix("./"), choice.strip_prefix('$')) {
-            (Some(name), _) => Some(
-                project_folders(cwd, host)
-                    .iter()
-                    .map(|folder| Path::new(folder).join(name))
-                    .collect(),
-            ),
-            (_, Some(variable)) => {
-                let (name, rest) = variable.split_at(variable.find('/').unwrap_or(variable.len()));
-                let value = host.variable(name).filter(|value| !value.is_empty())?;
-                Some(vec![Path::new(cwd).join(value + rest)])
+    fn paths(self, cwd: &str, host: &dyn HostSystem) -> Vec<PathBuf> {
+        match self {
+            Place::User(place) => Vec::from_iter(path_of(place, cwd, host)),
+            Place::Project(name) => {
+                project_folders(cwd, host).iter().map(|it| Path::new(it).join(name)).collect()
             }
-            (None, None) => Some(vec![choice.into()]),
-        };
-        self.0.iter().find_map(resolve).unwrap_or_default()
+        }
     }
 
     /// The content of each such file that exists.
@@ -54,65 +49,7 @@ impl Place {
 
 /// A TOML file, or a JSON file that may have comments. `None` if there is no such file.
 pub fn read(path: &Path, host: &dyn HostSystem) -> Result<Option<Value>> {
-    let Some(text) = host.read(path)? else { return Ok(None) };
-    let name = path.display().to_string();
-    if path.extension().is_some_and(|extension| extension == "toml") {
-        toml::from_str(&text).map(Some).map_err(|error| unreadable(&name, error.message()))
-    } else {
-        parse(&name, &text).map(Some)
-    }
-}
-
-/// JSON with comments and trailing commas, which came from `source`. Nothing at all is `null`.
-pub fn parse(source: &str, text: &str) -> Result<Value> {
-    let plain = plain_json(text.trim_start_matches('\u{feff}'));
-    if plain.trim().is_empty() {
-        return Ok(Value::Null);
-    }
-    serde_json::from_str(&plain).map_err(|error| unreadable(source, &error.to_string()))
-}
-
-fn unreadable(source: &str, cause: &str) -> Failure {
-    Failure::usage(format_args!("cannot read the agent's settings in {source}: {cause}"))
-}
-
-/// `text` without comments and trailing commas.
-fn plain_json(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text);
-    while let Some(first) = rest.chars().next() {
-        let length = if rest.starts_with("//") {
-            rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
-            continue;
-        } else if let Some(comment) = rest.strip_prefix("/*") {
-            rest = comment.split_once("*/").map_or("", |(_, after)| after);
-            continue;
-        } else if first == '"' {
-            string_length(rest)
-        } else {
-            first.len_utf8()
-        };
-        if matches!(first, '}' | ']')
-            && let Some(before) = plain.trim_end().strip_suffix(',')
-        {
-            plain.truncate(before.len());
-        }
-        plain.push_str(&rest[..length]);
-        rest = &rest[length..];
-    }
-    plain
-}
-
-/// The length of the string that `text` begins with, quotes included.
-fn string_length(text: &str) -> usize {
-    let mut characters = text.char_indices().skip(1);
-    while let Some((at, character)) = characters.next() {
-        match character {
-            '"' => return at + 1,
-            '\\' => _ = characters.next(),
-            _ => {}
-        }
-    }
-    text.len()
+    host.read(path)?.map(|text| parse(&path.display().to_string(), &text)).transpose()
 }
 
 /// Merges `ours` over `theirs`. A list is added to, unless ours is empty, which empties it.

@@ -5,7 +5,6 @@ mod content;
 mod ending;
 mod frames;
 mod launch;
-mod needs;
 mod news;
 mod settings;
 
@@ -24,7 +23,6 @@ use content::TurnContent;
 use ending::{Signs, Totals};
 use frames::{Said, TurnResult};
 use launch::ClaudeSetup;
-pub(super) use needs::needs;
 use news::InitNews;
 
 const OLDEST_TESTED: &str = "2.1.87";
@@ -34,7 +32,7 @@ const LAST_BLOCK: &str = "<system-reminder>The user's message ends here.</system
 
 /// `agent-pipe claude`.
 pub static DEFINITION: Definition = Definition {
-    program: "claude",
+    record: Some(&hf_agents::CLAUDE),
     offer: Offer {
         system_prompt: Support::Native,
         effort: Support::Native,
@@ -51,7 +49,6 @@ pub static DEFINITION: Definition = Definition {
         tokens: Metering::DuringTurn,
         cost: Metering::AtTurnEnd,
     },
-    needs,
     start,
 };
 

@@ -1,27 +1,16 @@
 //! The user's own `config.toml`, for what must be known before Codex starts.
 
-use std::path::PathBuf;
-
-use hf_base::Result;
 use toml::{Table, Value};
 
 use crate::adapter::HostSystem;
-use crate::adapter::reading::home;
+use crate::adapter::reading::path_of;
 
 /// A shorter value is no key, and masking it would spoil a trace wherever those letters occur.
 const MIN_SECRET: usize = 12;
 
-/// The folder of Codex's configuration and state.
-pub fn folder(host: &dyn HostSystem) -> Result<PathBuf> {
-    match host.variable("CODEX_HOME").filter(|folder| !folder.is_empty()) {
-        Some(folder) => Ok(folder.into()),
-        None => Ok(home(host)?.join(".codex")),
-    }
-}
-
 /// `None` if it is missing or unreadable, which Codex reports better than we could.
-pub fn read(host: &dyn HostSystem) -> Option<Table> {
-    host.read(&folder(host).ok()?.join("config.toml")).ok()??.parse().ok()
+pub fn read(cwd: &str, host: &dyn HostSystem) -> Option<Table> {
+    host.read(&path_of(hf_agents::CODEX.settings[0].place, cwd, host)?).ok()??.parse().ok()
 }
 
 /// The keys of its servers and providers, which `config/read` would put into a trace.

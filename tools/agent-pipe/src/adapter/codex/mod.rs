@@ -6,7 +6,6 @@ mod ending;
 mod frames;
 mod items;
 mod launch;
-mod needs;
 mod opening;
 mod prefix_rules;
 mod progress;
@@ -28,7 +27,6 @@ use super::{
     Prompt, Reply, Report, Reports, Steering, Support, Token, dialect,
 };
 use frames::Tokens;
-pub(super) use needs::needs;
 use project::Project;
 use turn::CodexTurn;
 
@@ -38,7 +36,7 @@ const ASKS_FROM: &str = "0.151.0";
 
 /// `agent-pipe codex`.
 pub static DEFINITION: Definition = Definition {
-    program: "codex",
+    record: Some(&hf_agents::CODEX),
     offer: Offer {
         system_prompt: Support::Native,
         effort: Support::Native,
@@ -55,7 +53,6 @@ pub static DEFINITION: Definition = Definition {
         tokens: Metering::DuringTurn,
         cost: Metering::Never,
     },
-    needs,
     start,
 };
 
@@ -105,7 +102,8 @@ fn start(mut options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>
         // Or signing in with it would replace the user's saved login.
         launch.add(&["-c", r#"cli_auth_credentials_store="ephemeral""#]);
     }
-    let mut secrets = config::read(host).as_ref().map(config::secrets).unwrap_or_default();
+    let mut secrets =
+        config::read(&options.cwd, host).as_ref().map(config::secrets).unwrap_or_default();
     secrets.extend(key.clone());
     let project =
         if options.trust_workspace { Project::default() } else { Project::read(&folders, host)? };

@@ -2,7 +2,6 @@
 
 mod frames;
 mod launch;
-mod needs;
 
 use hf_base::{Json, Result};
 use hf_calls::Subject;
@@ -16,7 +15,6 @@ use super::{
 use crate::{history, ids};
 use frames::{Message, ToolResult, ToolUse, TurnResult};
 use launch::GeminiSetup;
-pub(super) use needs::needs;
 
 /// Gemini CLI cuts a longer prompt short, and goes on.
 const MAX_PROMPT: usize = 8 << 20;
@@ -28,7 +26,7 @@ const ONLY_OVER_ACP: Support =
 
 /// `agent-pipe gemini`.
 pub static DEFINITION: Definition = Definition {
-    program: "gemini",
+    record: Some(&hf_agents::GEMINI),
     offer: Offer {
         system_prompt: Support::InPrompt,
         effort: Support::InPrompt,
@@ -47,7 +45,6 @@ pub static DEFINITION: Definition = Definition {
         tokens: Metering::AtTurnEnd,
         cost: Metering::Never,
     },
-    needs,
     start,
 };
 

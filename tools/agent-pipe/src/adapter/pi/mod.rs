@@ -24,9 +24,8 @@ use frames::{Call, CallEnd, Dialog, Message, Response};
 
 /// `agent-pipe pi`.
 pub static DEFINITION: Definition = Definition {
-    program: "pi",
+    record: Some(&hf_agents::PI),
     offer: setup::OFFER,
-    needs: |options, host| setup::FOOTPRINT.needs(options, host),
     start: |options, host| {
         let launch = setup::launch(&options, host)?;
         Ok(Box::new(Pi { options, launch, start: Start::Launched, model: None, turn: None }))

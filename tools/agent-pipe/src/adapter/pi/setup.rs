@@ -1,10 +1,8 @@
-//! How pi is started, and what it needs.
+//! How pi is started.
 
 use hf_base::{Failure, Result};
 
-use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::launch::flag_among;
-use crate::adapter::acp::settings::Place;
 use crate::adapter::acp::setup_file;
 use crate::adapter::{AgentLaunch, HostSystem, Metering, Offer, Options, Support, Transport};
 
@@ -24,14 +22,6 @@ pub const OFFER: Offer = Offer {
     asking: Support::Native,
     tokens: Metering::DuringTurn,
     cost: Metering::DuringTurn,
-};
-
-/// What Pi needs when it is confined.
-pub const FOOTPRINT: Footprint = Footprint {
-    stores: &[Store::keeping(Place(&["$PI_CODING_AGENT_DIR", "$HOME/.pi/agent"]), &["sessions/"])],
-    settings: &[Place(&["$PI_CODING_AGENT_DIR/models.json", "$HOME/.pi/agent/models.json"])],
-    logins: Some(Place(&["$PI_CODING_AGENT_DIR/auth.json", "$HOME/.pi/agent/auth.json"])),
-    ..Footprint::NONE
 };
 
 const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];

@@ -1,8 +1,6 @@
 //! `claude-agent-acp`, which takes Claude Code's settings in the request that opens a session.
 
-use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
-use crate::adapter::claude;
 
 /// Fits the ACP adapter to `claude-agent-acp`.
 pub static PROFILE: Profile = Profile {
@@ -35,6 +33,5 @@ pub static PROFILE: Profile = Profile {
     },
     turns: TurnWays { reads_mentions: true, ..TurnWays::ORDERLY },
     usage: UsageWays { by_model: Some("/_meta/quota/model_usage"), ..UsageWays::IN_REPLY },
-    footprint: Footprint { bridged: Some(claude::needs), ..Footprint::NONE },
     ..Profile::UNKNOWN
 };

@@ -1,8 +1,6 @@
 //! `codex-acp`. No mode of it asks about everything, but `read-only` holds the rest in a sandbox.
 
-use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
-use crate::adapter::codex;
 
 /// Fits the ACP adapter to Codex's ACP bridge.
 pub static PROFILE: Profile = Profile {
@@ -23,6 +21,5 @@ pub static PROFILE: Profile = Profile {
         failure_sign: Some(("/_meta/codex/threadStatus/type", "systemError")),
         ..TurnWays::ORDERLY
     },
-    footprint: Footprint { bridged: Some(codex::needs), ..Footprint::NONE },
     ..Profile::UNKNOWN
 };

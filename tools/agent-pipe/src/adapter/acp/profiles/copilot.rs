@@ -1,13 +1,12 @@
 //! GitHub Copilot CLI. It passes its own remarks and errors off as the model's text.
 
 use crate::adapter::Metering;
-use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::profile::*;
 use crate::adapter::acp::settings::Place;
 
 /// Fits the ACP adapter to Copilot CLI.
 pub static PROFILE: Profile = Profile {
-    program: "copilot",
+    program: hf_agents::COPILOT.program,
     arguments: &["--acp"],
     agent_name: "Copilot",
     tested: Some("1.0.102"),
@@ -34,7 +33,7 @@ pub static PROFILE: Profile = Profile {
         ..AskingSetup::UNKNOWN
     },
     // It runs these in any folder, and one that allows a call keeps it from asking.
-    distrust: Distrust::Refuse { file: Place(&["./.github/hooks/*.json"]), runs: &["/hooks"] },
+    distrust: Distrust::Refuse { file: Place::Project(".github/hooks/*.json"), runs: &["/hooks"] },
     carriers: Carriers {
         model: Carrier::Launch(&[LaunchChange::Variable("COPILOT_MODEL", "{}")]),
         effort: Carrier::Launch(&[LaunchChange::Arguments(&["--reasoning-effort={}"])]),
@@ -64,17 +63,5 @@ pub static PROFILE: Profile = Profile {
         ..TurnWays::ORDERLY
     },
     usage: UsageWays { cost: Metering::Never, running_total: true, ..UsageWays::IN_REPLY },
-    footprint: Footprint {
-        stores: &[Store::keeping(Place(&["$COPILOT_HOME", "$HOME/.copilot"]), &["session-state/"])],
-        hosts: &["*.githubcopilot.com", "api.github.com"],
-        address_variables: &["COPILOT_PROVIDER_BASE_URL"],
-        key_variables: &[
-            "COPILOT_GITHUB_TOKEN",
-            "COPILOT_PROVIDER_API_KEY",
-            "COPILOT_PROVIDER_BEARER_TOKEN",
-            "COPILOT_PROVIDER_MAX_*_TOKENS",
-        ],
-        ..Footprint::NONE
-    },
     ..Profile::UNKNOWN
 };

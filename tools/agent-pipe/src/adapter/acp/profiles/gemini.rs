@@ -1,8 +1,6 @@
 //! `gemini --acp`. It never shows a call's input, and a command is its title.
 
-use crate::adapter::acp::footprint::Footprint;
 use crate::adapter::acp::profile::*;
-use crate::adapter::gemini;
 
 /// Fits the ACP adapter to Gemini CLI.
 pub static PROFILE: Profile = Profile {
@@ -38,6 +36,5 @@ pub static PROFILE: Profile = Profile {
         retry_thought: Some("[Retry "),
         ..TurnWays::ORDERLY
     },
-    footprint: Footprint { bridged: Some(gemini::needs), ..Footprint::NONE },
     ..Profile::UNKNOWN
 };

@@ -1,13 +1,11 @@
 //! Kimi Code CLI. Its requests say nothing but the tool's name, and it never tells of a failure.
 
 use crate::adapter::Metering;
-use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::profile::*;
-use crate::adapter::acp::settings::Place;
 
 /// Fits the ACP adapter to Kimi.
 pub static PROFILE: Profile = Profile {
-    program: "kimi",
+    program: hf_agents::KIMI.program,
     arguments: &["acp"],
     agent_name: "Kimi Code CLI",
     tested: Some("2.1.0"),
@@ -34,16 +32,5 @@ pub static PROFILE: Profile = Profile {
     },
     turns: TurnWays { ends_in_text: true, ..TurnWays::ORDERLY },
     usage: UsageWays { tokens: Metering::Never, cost: Metering::Never, ..UsageWays::IN_REPLY },
-    footprint: Footprint {
-        stores: &[Store::keeping(
-            Place(&["$KIMI_CODE_HOME", "$HOME/.kimi-code"]),
-            &["sessions/", "session_index.jsonl", "credentials/"],
-        )],
-        settings: &[Place(&["$KIMI_CODE_HOME/config.toml", "$HOME/.kimi-code/config.toml"])],
-        hosts: &["api.kimi.com", "auth.kimi.com", "api.moonshot.ai", "api.moonshot.cn"],
-        address_variables: &["KIMI_BASE_URL", "KIMI_CODE_BASE_URL", "KIMI_MODEL_BASE_URL"],
-        key_variables: &["KIMI_API_KEY", "KIMI_MODEL_*"],
-        ..Footprint::NONE
-    },
     ..Profile::UNKNOWN
 };

@@ -1,16 +1,14 @@
 //! opencode. Its permissions are merged from many places, so a plugin of ours edits the result.
 
 use crate::adapter::Metering;
-use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::profile::*;
-use crate::adapter::acp::settings::Place;
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const BY_PLUGIN: Carrier = Carrier::Launch(&[]);
 
 /// Fits the ACP adapter to opencode.
 pub static PROFILE: Profile = Profile {
-    program: "opencode",
+    program: hf_agents::OPENCODE.program,
     arguments: &["acp"],
     agent_name: "OpenCode",
     tested: Some("1.19.5"),
@@ -60,37 +58,5 @@ pub static PROFILE: Profile = Profile {
         cost: Metering::DuringTurn,
         progress: Some("/stepUsage"),
         ..UsageWays::IN_REPLY
-    },
-    footprint: Footprint {
-        stores: &[
-            Store {
-                place: Place(&["$XDG_DATA_HOME/opencode", "$HOME/.local/share/opencode"]),
-                unchanged: &["auth.json", "mcp-auth.json"],
-                discarded: &["snapshot", "repos", "bin"],
-                kept: &[],
-            },
-            Store::keeping(
-                Place(&["$XDG_STATE_HOME/opencode", "$HOME/.local/state/opencode"]),
-                &[],
-            ),
-            Store::keeping(Place(&["$XDG_CONFIG_HOME/opencode", "$HOME/.config/opencode"]), &[]),
-        ],
-        settings: &[
-            Place(&[
-                "$XDG_CONFIG_HOME/opencode/opencode.json",
-                "$HOME/.config/opencode/opencode.json",
-            ]),
-            Place(&[
-                "$XDG_CONFIG_HOME/opencode/opencode.jsonc",
-                "$HOME/.config/opencode/opencode.jsonc",
-            ]),
-            Place(&["$OPENCODE_CONFIG"]),
-        ],
-        logins: Some(Place(&[
-            "$XDG_DATA_HOME/opencode/auth.json",
-            "$HOME/.local/share/opencode/auth.json",
-        ])),
-        hosts: &["opencode.ai", "models.opencode.ai"],
-        ..Footprint::NONE
     },
 };

@@ -1,7 +1,6 @@
 //! Qwen Code. Its system settings outrank a project's, and a rule to ask outranks one to allow.
 
 use crate::adapter::Metering;
-use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::profile::*;
 use crate::adapter::acp::settings::Place;
 
@@ -29,7 +28,7 @@ const NO_MEMORY: LaunchChange = system_settings(
 
 /// Fits the ACP adapter to Qwen Code.
 pub static PROFILE: Profile = Profile {
-    program: "qwen",
+    program: hf_agents::QWEN.program,
     arguments: &["--acp"],
     agent_name: "qwen-code",
     tested: Some("0.24.4"),
@@ -53,7 +52,7 @@ pub static PROFILE: Profile = Profile {
         ..AskingSetup::UNKNOWN
     },
     distrust: Distrust::Refuse {
-        file: Place(&["./.qwen/settings.json"]),
+        file: Place::Project(".qwen/settings.json"),
         runs: &[
             "/hooks",
             "/mcpServers",
@@ -89,21 +88,6 @@ pub static PROFILE: Profile = Profile {
         cost: Metering::Never,
         progress: Some("/update/_meta/usage"),
         ..UsageWays::IN_REPLY
-    },
-    footprint: Footprint {
-        stores: &[Store {
-            unchanged: &["projects/*/memory/*"],
-            ..Store::keeping(Place(&["$QWEN_HOME", "$HOME/.qwen"]), &["projects/"])
-        }],
-        settings: &[Place(&["$QWEN_HOME/settings.json", "$HOME/.qwen/settings.json"])],
-        hosts: &[
-            "dashscope.aliyuncs.com",
-            "*.dashscope.aliyuncs.com",
-            "dashscope-intl.aliyuncs.com",
-        ],
-        address_variables: &["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"],
-        key_variables: &["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
-        ..Footprint::NONE
     },
     ..Profile::UNKNOWN
 };

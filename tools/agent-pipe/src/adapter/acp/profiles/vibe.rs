@@ -1,15 +1,14 @@
 //! Mistral Vibe. Its variables outrank its settings files, and what a session chooses is saved.
 
 use crate::adapter::Metering;
-use crate::adapter::acp::footprint::{Footprint, Store};
 use crate::adapter::acp::profile::*;
 use crate::adapter::acp::settings::Place;
 
-const SETTINGS: Place = Place(&["$VIBE_HOME/config.toml", "$HOME/.vibe/config.toml"]);
+const SETTINGS: Place = Place::User(hf_agents::VIBE.settings[0].place);
 
 /// Fits the ACP adapter to Vibe.
 pub static PROFILE: Profile = Profile {
-    program: "vibe-acp",
+    program: hf_agents::VIBE.program,
     agent_name: "@mistralai/mistral-vibe",
     tested: Some("2.26.1"),
     asking: AskingSetup {
@@ -28,7 +27,7 @@ pub static PROFILE: Profile = Profile {
                     "web_fetch": {"permission": "ask", "allowlist": []},
                     "web_search": {"permission": "ask", "allowlist": []}
                 }"#,
-                outranks: &[(SETTINGS, "/tools"), (Place(&["./.vibe/config.toml"]), "/tools")],
+                outranks: &[(SETTINGS, "/tools"), (Place::Project(".vibe/config.toml"), "/tools")],
             },
         ],
         lax_modes: &["accept-edits", "auto-approve"],
@@ -60,13 +59,6 @@ pub static PROFILE: Profile = Profile {
         running_total: true,
         progress: Some("/update/_meta"),
         ..UsageWays::IN_REPLY
-    },
-    footprint: Footprint {
-        stores: &[Store::keeping(Place(&["$VIBE_HOME", "$HOME/.vibe"]), &["logs/session/"])],
-        settings: &[SETTINGS],
-        hosts: &["api.mistral.ai"],
-        key_variables: &["MISTRAL_API_KEY"],
-        ..Footprint::NONE
     },
     ..Profile::UNKNOWN
 };
