@@ -1,6 +1,6 @@
 //! What the parts of a run add to its sandbox: toolchains, the copy, an agent's state and logins.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -33,6 +33,10 @@ pub struct Additions {
     pub(crate) replaced: BTreeMap<PathBuf, PathBuf>,
     /// The real paths that the plan makes writable. They need no entry here.
     pub(crate) writable: Vec<PathBuf>,
+    /// The folders whose real files the command does not see, and which no search need enter.
+    pub(crate) unsearched: BTreeSet<PathBuf>,
+    /// The workspace's files that its copy lacks, since a rule hides them.
+    pub(crate) hidden_from_copy: Vec<PathBuf>,
     /// The settings files whose copies lack a secret.
     pub(crate) filtered_settings: Vec<PathBuf>,
 }

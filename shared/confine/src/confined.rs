@@ -4,10 +4,12 @@
 //! argument. To its parent it looks like the command, since it passes signals on and ends with the
 //! command's status. It reports on a [`SupervisorLink`].
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -22,6 +24,7 @@ use crate::plan::Plan;
 use crate::report::{Denial, SandboxReport, Started};
 use crate::run_folder::RunFolder;
 use crate::survey::Survey;
+use crate::workspace::{RunWorkspace, WorkspaceRequest};
 use crate::{signals, supervisor};
 
 const SUPERVISOR_ARGUMENT: &str = "--as-supervisor";
@@ -42,6 +45,7 @@ enum Stage {
 pub struct Confinement {
     survey: Survey,
     agent: AgentState,
+    workspace: Rc<RefCell<RunWorkspace>>,
     folder: RunFolder,
     stage: Stage,
     link: Option<SupervisorLink>,
@@ -55,14 +59,16 @@ pub struct Confinement {
 
 impl Confinement {
     /// Searches the disk. The files that are to be guarded must exist by now.
-    pub fn prepare(plan: Plan) -> Result<Self> {
+    pub fn prepare(plan: Plan, request: WorkspaceRequest) -> Result<Self> {
         let folder = RunFolder::create(&plan)?;
         let mut additions = Additions::standard(&plan, &folder)?;
+        let workspace = RunWorkspace::open(&plan, request, &mut additions)?;
         let agent = AgentState::add(&plan, &folder, &mut additions)?;
         let survey = Survey::take(plan, additions)?;
         Ok(Confinement {
             survey,
             agent,
+            workspace: Rc::new(workspace.into()),
             folder,
             stage: Stage::Surveyed(Instant::now()),
             link: None,
@@ -92,9 +98,10 @@ impl Confinement {
             self.survey = self.survey.retake()?;
         }
         let mut supervisor = self.supervisor()?;
-        supervisor
-            .arg(command.get_program())
-            .args(command.get_args().map(|word| self.agent.conceal_word(word)));
+        let mut workspace = self.workspace.borrow_mut();
+        workspace.follow(None);
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        supervisor.args(words.map(|word| self.agent.conceal_word(&workspace.relocate(word))));
         self.survey.fit_to(command);
         self.stage = Stage::Used;
         Ok(supervisor)
@@ -113,6 +120,7 @@ impl Confinement {
             match self.link.as_ref().and_then(SupervisorLink::receive) {
                 Some(SupervisorMessage::Report(SandboxReport::Running(pid))) => {
                     self.pid = pid;
+                    self.workspace.borrow_mut().follow(pid);
                     return Ok(started);
                 }
                 Some(SupervisorMessage::Report(report)) => self.note(report),
@@ -124,6 +132,11 @@ impl Confinement {
     /// The agent's stand-ins and conversations.
     pub fn agent(&mut self) -> &mut AgentState {
         &mut self.agent
+    }
+
+    /// The workspace, which the tool refreshes, applies and closes.
+    pub fn workspace(&self) -> &Rc<RefCell<RunWorkspace>> {
+        &self.workspace
     }
 
     /// The process id of the command that was last started, if the engine knows it.

@@ -15,6 +15,7 @@ use crate::search::{Aliases, SearchSink, search};
 pub struct Found {
     pub covered: BTreeMap<PathBuf, PatternEffect>,
     pub links: BTreeSet<PathBuf>,
+    unsearched: BTreeSet<PathBuf>,
 }
 
 impl SearchSink for Found {
@@ -28,6 +29,10 @@ impl SearchSink for Found {
 
     fn followed(&mut self, link: &Path) {
         self.links.insert(link.to_owned());
+    }
+
+    fn enters(&self, folder: &Path) -> bool {
+        !self.unsearched.contains(folder)
     }
 
     fn fifo(&mut self, path: &Path) {
@@ -56,14 +61,14 @@ impl Found {
 }
 
 /// Searches for what the plan's rules match, and gives the patterns that were used.
-pub fn find(plan: &Plan, writable: &[PathBuf]) -> (Patterns, Found) {
+pub fn find(plan: &Plan, writable: &[PathBuf], additions: &Additions) -> (Patterns, Found) {
     let mut patterns = plan.patterns.clone();
     let tops = writable.iter().map(|path| patterns::glob(path, &[]));
     patterns.add(PatternEffect::Enter, tops.collect(), Vec::new());
     // Landlock lets a FIFO be written anywhere below a folder that can be written, as HOME can.
     let scanned = writable.iter().chain([&plan.workspace]).map(|it| patterns::tree(it));
     patterns.add(PatternEffect::Scan, scanned.collect(), Vec::new());
-    let mut found = Found::default();
+    let mut found = Found { unsearched: additions.unsearched.clone(), ..Found::default() };
     let effects =
         [PatternEffect::Scan, PatternEffect::Seal, PatternEffect::HideFile, PatternEffect::Hide];
     search(patterns.start(&effects), writable, &Aliases::new(), &mut found);

@@ -27,6 +27,14 @@ pub enum Network {
 // No doc comment: clap would take it for the description of the tool that flattens this in.
 #[derive(clap::Args, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
 pub struct ConfineFlags {
+    /// Work in this private copy, whose changes come out only through work-copy
+    #[arg(long, value_name = "NAME", conflicts_with = "in_place")]
+    pub copy: Option<String>,
+
+    /// Work in the workspace itself, where a confined agent would have a copy
+    #[arg(long)]
+    pub in_place: bool,
+
     /// Accept the sandbox that this system can give, and list what is lost
     #[arg(long)]
     pub partial: bool,
@@ -72,7 +80,10 @@ impl ConfineFlags {
 
     /// Adds the flags of the gate that started this tool, which win.
     pub fn merge(&mut self, gates: Self) {
-        let ConfineFlags { partial, engine, network, held, keep_env, secret } = gates;
+        let ConfineFlags { copy, in_place, partial, engine, network, held, keep_env, secret } =
+            gates;
+        self.copy = copy.or(self.copy.take());
+        self.in_place |= in_place;
         self.partial |= partial;
         self.engine = engine.or(self.engine);
         self.network = network.or(self.network);

@@ -4,7 +4,8 @@
 //!
 //! 1. A [`Plan`] is a pure function of the policy, of what an agent [`Needs`], and of the flags.
 //! 2. A [`RunFolder`] holds all that is private to the run, and [`Additions`] say what is shown
-//!    from there and from the real disk. A [`Survey`] looks the plan's patterns up, and gives a
+//!    from there and from the real disk, such as the copy of a [`RunWorkspace`].
+//!    A [`Survey`] looks the plan's patterns up, and gives a
 //!    layout of real paths.
 //! 3. A *supervisor* has an engine enforce the layout, and stays outside with the proxy until the
 //!    command has ended. [`Survey::run`] makes this process the supervisor. [`Confinement`] makes it a
@@ -41,8 +42,10 @@ mod surroundings;
 mod survey;
 mod sweep;
 mod terminal;
+mod view;
 mod wildcard;
 mod wire;
+mod workspace;
 
 pub use additions::Additions;
 pub use agent::{AgentNeeds, AgentState};
@@ -59,3 +62,4 @@ pub use run_folder::RunFolder;
 pub use signals::exit_like;
 pub use surroundings::Surroundings;
 pub use survey::Survey;
+pub use workspace::{RunWorkspace, WorkspaceRequest, files_behind_streams};

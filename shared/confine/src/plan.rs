@@ -50,6 +50,9 @@ pub struct Plan {
     pub(crate) programs: Vec<OsString>,
     /// The driving tool's files that are to be readable.
     pub(crate) shown: Vec<PathBuf>,
+    /// Its files that cannot be written, and those that cannot be opened.
+    pub(crate) guarded: Vec<PathBuf>,
+    pub(crate) hidden: Vec<PathBuf>,
     pub(crate) patterns: Patterns,
     /// What hides the secret stores, wherever they would be seen.
     pub(crate) stores: Patterns,
@@ -72,6 +75,7 @@ impl Plan {
     ) -> Result<Plan> {
         let policy = &flags.with_secrets(policy.clone())?;
         let keep_env = [policy.keep_env(), &flags.keep_env].concat();
+        let absolute = |path: &PathBuf| around.directory.join(path);
         let mut plan = Plan {
             policy: policy.clone(),
             around: around.clone(),
@@ -83,7 +87,9 @@ impl Plan {
             openings: Vec::new(),
             agent: needs.agent.clone(),
             programs: needs.programs.clone(),
-            shown: needs.shown.iter().map(|it| around.directory.join(it)).collect(),
+            shown: needs.shown.iter().map(absolute).collect(),
+            guarded: needs.guarded.iter().map(absolute).collect(),
+            hidden: needs.hidden.iter().chain(&around.held).map(absolute).collect(),
             patterns: Patterns::default(),
             stores: Patterns::default(),
             denials: Vec::new(),
@@ -91,7 +97,6 @@ impl Plan {
             hosts: HostTable::new(policy, &[])?,
             keep_env,
         };
-        let absolute = |path: &PathBuf| around.directory.join(path);
         check_names(needs, absolute)?;
         let add_dirs: Vec<PathBuf> = needs.add_dirs.iter().map(absolute).collect();
         for rule in policy.path_rules() {
@@ -105,8 +110,8 @@ impl Plan {
             plan.openings.push(WritablePath { path, extent: Extent::Tree, rule: None });
         }
         let protected = policy.protected().map(|(path, _)| PathBuf::from(path));
-        plan.cover(PatternEffect::Seal, protected.chain(needs.guarded.iter().map(absolute)));
-        plan.cover(PatternEffect::Hide, needs.hidden.iter().chain(&around.held).map(absolute));
+        plan.cover(PatternEffect::Seal, protected.chain(plan.guarded.clone()));
+        plan.cover(PatternEffect::Hide, plan.hidden.clone().into_iter());
         plan.hide_stores(policy, around);
         plan.check(around)?;
         Ok(plan)

@@ -31,6 +31,11 @@ pub trait SearchSink {
 
     /// A folder whose entries had to be seen, and could not be.
     fn unreadable(&mut self, folder: &Path, error: io::Error);
+
+    /// Whether what lies in `folder` matters.
+    fn enters(&self, _folder: &Path) -> bool {
+        true
+    }
 }
 
 /// Files that have other names, by inode number, each with its device and its effect.
@@ -206,7 +211,11 @@ impl<'a, F: SearchSink> Search<'a, F> {
             None => true,
         };
         visit.is_sealed |= effect == Some(PatternEffect::Seal);
-        if is_folder && goes_on && (visit.is_sealed || !visit.cursor.is_spent()) {
+        if is_folder
+            && goes_on
+            && self.findings.enters(&visit.path)
+            && (visit.is_sealed || !visit.cursor.is_spent())
+        {
             self.unread.push(visit);
         }
     }

@@ -47,11 +47,11 @@ impl Survey {
         }));
         warnings.extend(additions.warnings.iter().cloned());
         let writable = writable_paths(&plan, &mut warnings)?;
-        let (patterns, found) = find(&plan, &writable);
+        let (patterns, found) = find(&plan, &writable, &additions);
 
         let mut wanted = additions.tree.clone();
-        let is_replaced =
-            wanted.entries.get(&plan.workspace).is_some_and(|it| *it != Entry::read_only());
+        let is_replaced = additions.unsearched.contains(&plan.workspace)
+            || wanted.entries.get(&plan.workspace).is_some_and(|it| *it != Entry::read_only());
         for path in writable {
             if found.cover_of(&path).is_some() {
                 warnings.push(format!("{} stays closed, since it is denied too", path.display()));
@@ -72,6 +72,7 @@ impl Survey {
         }
         let hidden = found.covered.iter().filter(|(_, effect)| **effect == PatternEffect::Hide);
         let hidden = hidden.map(|(path, _)| path).filter(|path| path.starts_with(&plan.workspace));
+        let hidden = hidden.chain(&additions.hidden_from_copy);
         let layout = Layout {
             engine: plan.engine.clone(),
             network: plan.network,

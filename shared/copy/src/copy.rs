@@ -55,6 +55,8 @@ pub struct WorkCopy {
     pub(crate) slot: Slot,
     root: PathBuf,
     warnings: Vec<String>,
+    /// What was set aside as it was opened.
+    note: Option<String>,
     /// The changes that the last report told of.
     told: Changes,
     _lock: File,
@@ -134,6 +136,7 @@ impl WorkCopy {
             slot,
             root: PathBuf::new(),
             warnings: Vec::new(),
+            note: None,
             told: Changes::default(),
             _lock: lock,
         };
@@ -142,7 +145,7 @@ impl WorkCopy {
             Some(_) if request.name.is_some() => {
                 copy.sync(placement, Keep::All, &copy.folder.pending()?, &[], None, false)
             }
-            Some(_) => copy.take_in(None, false).map(|note| copy.warnings.extend(note)),
+            Some(_) => copy.take_in(None, false).map(|note| copy.note = note),
         };
         if let Err(failure) = filled {
             if kept.is_none() {
@@ -181,6 +184,11 @@ impl WorkCopy {
 
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// The words for the agent, if the copy of a resumed conversation had changes to set aside.
+    pub fn take_note(&mut self) -> Option<String> {
+        self.note.take()
     }
 
     /// The files and folders of the workspace that the policy hides.

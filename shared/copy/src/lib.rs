@@ -53,6 +53,7 @@ pub use in_place::InPlace;
 pub use kept::Kept;
 pub use listing::Row;
 pub use record::About;
+pub use relocate::Relocation;
 pub use report::{ChangedFile, LeftOutPath, Outcome, Report};
 pub use shown::{Access, Shown};
 pub use slot::Placement;

@@ -85,9 +85,15 @@ impl GatedAgent {
         if policy.confines() && start.format.is_some() {
             return Err(Failure::usage("an agent that needs --mapping cannot be confined"));
         }
-        let sandbox = policy
-            .confines()
-            .then(|| SandboxOrder { policy: policy.clone(), flags: flags.sandbox.clone() });
+        let mut outputs = hf_confine::files_behind_streams();
+        outputs.extend(flags.audit_file.as_deref().map(absolute).transpose()?);
+        // The hand-over is JSON, and a policy cannot name any other path either.
+        outputs.retain(|path| path.to_str().is_some());
+        let sandbox = policy.confines().then(|| SandboxOrder {
+            policy: policy.clone(),
+            flags: flags.sandbox.clone(),
+            outputs,
+        });
         let may_be_agent_pipe = command.is_agent_pipe() || start.format.is_none();
         let judge = if command.is_agent_pipe() {
             Judge::awaiting_reply(policy)

@@ -43,7 +43,8 @@ impl GateFlags {
             policy.add_file("--confine", "confine = true").map_err(Failure::usage)?;
         }
         if self.sandbox.is_given() && !policy.confines() {
-            let cause = "--partial, --engine, --network and --keep-env are for a confined agent";
+            let cause =
+                "--copy, --partial and the other flags of the sandbox are for a confined agent";
             return Err(Failure::usage(cause).advising("add --confine"));
         }
         Ok(policy)

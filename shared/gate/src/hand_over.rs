@@ -47,6 +47,8 @@ pub struct SandboxOrder {
     pub policy: Policy,
     /// The gate's own.
     pub flags: ConfineFlags,
+    /// The files that the gate writes, of which a copy has none.
+    pub outputs: Vec<PathBuf>,
 }
 
 /// What only `agent-pipe` knows. It is written before `session.started`.

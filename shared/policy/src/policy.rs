@@ -147,7 +147,12 @@ impl Policy {
     /// The denial, if a hard stop, a deny rule or a protected file refuses `request`. The allow
     /// rules and the default play no part.
     pub fn hard_stop(&self, request: &Request) -> Option<PolicyVerdict> {
-        self.examine(request, &mut Disk::default(), Findings::default()).denial()
+        self.hard_stop_on(request, &mut Disk::default())
+    }
+
+    /// As [`Self::hard_stop`], on `disk`.
+    pub fn hard_stop_on(&self, request: &Request, disk: &mut Disk) -> Option<PolicyVerdict> {
+        self.examine(request, disk, Findings::default()).denial()
     }
 
     fn examine<'a>(

@@ -61,7 +61,7 @@ pub fn check(flags: &Flags) -> Result<()> {
             (flags.confine.is_given() || !flags.guard.is_empty())
                 && flags.confine_policy.is_none()
                 && flags.sandbox_order().is_none(),
-            "--guard, --partial and the other flags of the sandbox require --confine-policy",
+            "--copy, --guard, --partial and the other flags of the sandbox require --confine-policy",
         ),
         (is_dash(&flags.confine_policy), "--confine-policy needs a path, not -"),
         (flags.resume.as_deref() == Some(""), "--resume was given an empty session"),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result, files};
-use hf_policy::{Action, List, Policy, Protect, Request, Workspace};
+use hf_policy::{Action, Disk, List, Policy, Protect, Request, Workspace};
 
 use crate::flags::Flags;
 use crate::session::HardStop;
@@ -29,11 +29,12 @@ impl HardStops {
     }
 
     /// The check, with what starting the adapter has added: its private files, and the agent's
-    /// own denials with their reasons.
+    /// own denials with their reasons. `view` is where the files of the agent's copy are found.
     pub fn into_check(
         self,
         private_files: &[PathBuf],
         own_denials: Vec<(String, String)>,
+        view: Option<String>,
     ) -> Result<HardStop> {
         let HardStops(mut policy) = self;
         for path in private_files {
@@ -45,7 +46,10 @@ impl HardStops {
         Ok(Box::new(move |call, cwd| {
             let action =
                 Action::of(call.kind, call.command.as_deref(), &call.paths, call.url.as_deref());
-            let denial = policy.hard_stop(&Request { tool: &call.tool, cwd: Some(cwd), action })?;
+            let root = policy.workspace().root();
+            let mut disk = view.as_ref().map_or_else(Disk::default, |it| Disk::showing(root, it));
+            let request = Request { tool: &call.tool, cwd: Some(cwd), action };
+            let denial = policy.hard_stop_on(&request, &mut disk)?;
             let own = own_denials.iter().find(|(rule, _)| denial.rule.as_ref() == Some(rule));
             Some(own.map_or(denial.reason, |(_, reason)| reason.clone()))
         }))

@@ -5,6 +5,7 @@
 
 pub mod adapter;
 mod combinations;
+mod delivery;
 mod fifo;
 mod flags;
 mod gate;

@@ -1,17 +1,17 @@
 //! The real machine, as an adapter sees it while it starts.
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 use std::fs::{File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result, files};
-use hf_confine::{AgentNeeds, Needs};
+use hf_confine::{AgentNeeds, Needs, RunWorkspace};
 use hf_policy::Policy;
 use tempfile::TempDir;
 
-use crate::adapter::{HostSystem, Options};
+use crate::adapter::{HostSystem, Options, Transport};
 use crate::flags::Flags;
 use crate::program::AgentProgram;
 use crate::sandbox::Sandbox;
@@ -76,14 +76,14 @@ impl Machine {
         }
     }
 
-    /// Puts the program inside the sandbox of `policy`, opened for what its agent needs. Gives their
-    /// coverage, and the warnings about them.
+    /// Puts the program inside the sandbox of `policy`, opened for what its agent needs. If its copy
+    /// has another path, `options` are pointed there.
     pub fn confine(
         &self,
         policy: &Policy,
-        options: &Options,
+        options: &mut Options,
         flags: &Flags,
-    ) -> Result<(hf_events::Confined, Vec<String>)> {
+    ) -> Result<Ref<'_, Sandbox>> {
         let mut needs = Needs::default();
         let record = flags.agent.definition().record;
         if let Some(record) = record.or_else(|| hf_agents::by_program(&options.program)) {
@@ -97,15 +97,39 @@ impl Machine {
         needs.add_dirs.extend(options.add_dirs.iter().map(PathBuf::from));
         needs.programs = self.program.borrow().argv.clone();
         let sandbox = Sandbox::build(policy, needs, flags, self.private.borrow_mut().folder()?)?;
-        let outcome = (sandbox.coverage, sandbox.warnings.clone());
-        self.program.borrow_mut().sandbox = Some(sandbox);
-        Ok(outcome)
+        let mut program = self.program.borrow_mut();
+        point_at_copy(options, &sandbox.workspace());
+        (program.cwd, program.sandbox) = (options.cwd.clone().into(), Some(sandbox));
+        drop(program);
+        self.sandbox().ok_or_else(|| Failure::usage("the agent has no sandbox"))
     }
 
     /// `text` as a confined agent may see it, with a stand-in for each key.
     fn conceal(&self, name: &str, text: &str) -> String {
         let sandbox = &mut self.program.borrow_mut().sandbox;
         sandbox.as_mut().map_or_else(|| text.into(), |it| it.agent().conceal(name, text))
+    }
+
+    fn sandbox(&self) -> Option<Ref<'_, Sandbox>> {
+        Ref::filter_map(self.program.borrow(), |program| program.sandbox.as_ref()).ok()
+    }
+
+    /// The file that the agent would find at `path`.
+    fn on_disk(&self, path: &Path) -> PathBuf {
+        self.sandbox().map_or_else(|| path.to_owned(), |it| it.workspace().on_disk(path))
+    }
+}
+
+fn point_at_copy(options: &mut Options, workspace: &RunWorkspace) {
+    let servers = options.mcp_servers.iter_mut().filter_map(|server| match &mut server.transport {
+        Transport::Stdio { command, args, env } => {
+            Some([command].into_iter().chain(args).chain(env.iter_mut().map(|(_, value)| value)))
+        }
+        Transport::Http { .. } | Transport::Sse { .. } => None,
+    });
+    for text in [&mut options.cwd].into_iter().chain(&mut options.add_dirs).chain(servers.flatten())
+    {
+        *text = workspace.relocate(text.as_ref()).to_string_lossy().into_owned();
     }
 }
 
@@ -115,16 +139,17 @@ impl HostSystem for Machine {
     }
 
     fn exists(&self, path: &Path) -> bool {
-        path.exists()
+        self.on_disk(path).exists()
     }
 
     fn read(&self, path: &Path) -> Result<Option<String>> {
+        let path = &self.on_disk(path);
         (path.exists() && !path.is_dir()).then(|| files::read_text(path)).transpose()
     }
 
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+        let entries = self.on_disk(folder).read_dir().into_iter().flatten().flatten();
+        let mut paths: Vec<PathBuf> = entries.map(|entry| folder.join(entry.file_name())).collect();
         paths.sort();
         paths
     }

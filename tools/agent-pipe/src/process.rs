@@ -175,18 +175,24 @@ impl Process {
         self.program.sandbox.is_some()
     }
 
-    /// After [`end`](Process::end): fails if a confined agent made a path that is denied.
-    pub fn sweep(&mut self, session: &mut Session) -> Result<()> {
+    /// After [`end`](Process::end): closes the sandbox. Fails if a path that is denied was made.
+    pub fn close_sandbox(&mut self, session: &mut Session) -> Result<()> {
         self.tell_refusals(session);
         self.save_conversations(session);
-        self.program.sandbox.as_mut().map_or(Ok(()), Sandbox::sweep)
+        let Some(sandbox) = &mut self.program.sandbox else { return Ok(()) };
+        let is_agents =
+            |it: &Failure| matches!(it.code, Code::AgentEnded | Code::Refused | Code::NeedsLogin);
+        if !sandbox.deliverer.has_turn() && session.failure().is_some_and(is_agents) {
+            sandbox.deliverer.take_hint().into_iter().for_each(|hint| session.notify(hint));
+        }
+        sandbox.close(|notice| session.notify(notice))
     }
 
     /// Brings a confined agent's conversation out of its private folder.
     pub fn save_conversations(&mut self, session: &mut Session) {
         let warnings =
             self.program.sandbox.iter_mut().flat_map(|it| it.agent().save_conversations());
-        warnings.for_each(|warning| session.warn(warning));
+        warnings.for_each(|it| session.notify(Notice::about(Topic::Sandbox, Level::Warning, it)));
     }
 
     /// Sends TERM, without waiting.

@@ -18,7 +18,7 @@ const MAX_VERSION_TEXT: usize = 4096;
 /// What to run, and where.
 pub struct AgentProgram {
     pub argv: Vec<OsString>,
-    cwd: PathBuf,
+    pub cwd: PathBuf,
     flags: ChildFlags,
     pub max_record: Size,
     pub sandbox: Option<Sandbox>,

@@ -16,7 +16,7 @@ use crate::history::Recorder;
 use crate::input::{Controls, RunInput};
 use crate::machine::{Machine, PrivateFiles};
 use crate::process::{Process, Tracer};
-use crate::session::{LoopAction, Session};
+use crate::session::{LoopAction, Relocation, Session};
 use crate::settings::Settings;
 use crate::sink::Sink;
 
@@ -40,7 +40,7 @@ impl Run {
     pub fn prepare(flags: &Flags) -> Result<Option<Run>> {
         let Settings {
             program,
-            options,
+            mut options,
             mut rules,
             hard_stops,
             confine_policy,
@@ -51,7 +51,6 @@ impl Run {
         } = Settings::new(flags)?;
         let fifo = flags.response_fifo.as_deref().map(FifoReader::open).transpose()?;
         let mut trace = Trace::open(flags.trace.as_deref())?;
-        trace.set_cwd(Path::new(&options.cwd));
         let RunInput { prompt, mut controls, had_empty_pipe, leaves_stdin_unread } =
             RunInput::gather(flags)?;
         if prompt.is_none() && controls.is_none() {
@@ -59,22 +58,34 @@ impl Run {
         }
 
         let machine = Machine::new(program);
+        let mut reply =
+            HandOverReply { max_control_line: flags.limit.max_record.0, ..Default::default() };
         let mut about_sandbox = Vec::new();
         if let Some(policy) = &confine_policy {
-            let (coverage, warnings) = machine.confine(policy, &options, flags)?;
-            (rules.confined, about_sandbox) = (Some(coverage), warnings);
+            let sandbox = machine.confine(policy, &mut options, flags)?;
+            let workspace = sandbox.workspace();
+            let text = |path: &Path| path.to_string_lossy().into_owned();
+            (rules.confined, about_sandbox) = (Some(sandbox.coverage), sandbox.warnings.clone());
+            rules.copy = workspace.name().map(String::from);
+            rules.relocation = (workspace.other_paths()).map(|(workspace, copy)| Relocation {
+                workspace: text(workspace),
+                copy: text(copy),
+            });
+            rules.workspace = Some(sandbox.deliverer.clone());
+            (reply.sandbox, reply.view) =
+                (Some(sandbox.assumed.clone()), workspace.view().as_deref().map(text));
         }
         if let Some(gate) = &flags.hand_over {
-            let sandbox = machine.program.borrow().sandbox.as_ref().map(|it| it.assumed.clone());
-            gate.reply(&HandOverReply {
-                max_control_line: flags.limit.max_record.0,
-                sandbox,
-                view: None,
-            })?;
+            gate.reply(&reply)?;
         }
+        trace.set_cwd(Path::new(&options.cwd));
         let mut session = Session::open(flags.agent, options, rules, &machine, Instant::now())?;
         let private_files = machine.private.into_inner();
-        session.set_hard_stop(hard_stops.into_check(&private_files.paths, session.own_denials())?);
+        session.set_hard_stop(hard_stops.into_check(
+            &private_files.paths,
+            session.own_denials(),
+            reply.view,
+        )?);
         if let Some(version) = machine.version.into_inner() {
             trace.set_version(&version);
         }
@@ -129,7 +140,7 @@ impl Run {
         {
             self.session.note_failure(failure);
         }
-        if let Err(failure) = self.process.sweep(&mut self.session) {
+        if let Err(failure) = self.process.close_sandbox(&mut self.session) {
             self.session.note_failure(failure);
         }
         if let Err(failure) = hf_base::signals::check() {

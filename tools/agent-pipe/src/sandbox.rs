@@ -1,13 +1,20 @@
 //! `--confine-policy`: the agent runs inside a sandbox, and this process stays outside.
 
+use std::cell::Ref;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 
 use hf_base::{Failure, Poll, Result};
-use hf_confine::{AgentState, Confinement, Coverage, Engine, Needs, Plan, Surroundings};
+use hf_confine::{
+    AgentState, Confinement, Coverage, Engine, Needs, Plan, RunWorkspace, Surroundings,
+    WorkspaceRequest,
+};
+use hf_events::{Level, Notice, Topic};
 use hf_policy::{AssumedSandbox, Policy, Workspace};
 
-use crate::flags::Flags;
+use crate::delivery::Deliverer;
+use crate::flags::{Flags, TOOL};
 
 /// The policy that confines the agent, from the gate or from a file whose relative paths start at
 /// `cwd`. Any fault is status 2.
@@ -23,6 +30,7 @@ pub fn policy(flags: &Flags, cwd: &Path) -> Result<Option<Policy>> {
 /// The sandbox around each process of the agent.
 pub struct Sandbox {
     confined: Confinement,
+    pub deliverer: Rc<Deliverer>,
     pub coverage: hf_events::Confined,
     /// What a gate may leave to the kernel.
     pub assumed: AssumedSandbox,
@@ -51,13 +59,35 @@ impl Sandbox {
         let engine = Engine::choose(&flags.confine)?;
         let plan = Plan::new(policy, &needs, &flags.confine, &Surroundings::current(), engine)?;
         let (full, partial) = (plan.sandbox(), plan.sandbox_if_partial());
-        let confined = Confinement::prepare(plan)?;
+        let gates = flags.sandbox_order().into_iter().flat_map(|order| order.outputs.clone());
+        let request = WorkspaceRequest {
+            tool: TOOL,
+            flags: &flags.confine,
+            copies_by_default: true,
+            resume: flags.resume.as_deref(),
+            directory: policy.workspace().root().as_ref(),
+            outputs: flags.own_files().map(|(path, _)| path.to_owned()).chain(gates).collect(),
+        };
+        let confined = Confinement::prepare(plan, request)?;
+        let deliverer =
+            Deliverer::new(confined.workspace().clone(), confined.failure_hint(), flags);
         let started = confined.admit()?;
         let (coverage, assumed) = match started.coverage {
             Coverage::Full => (hf_events::Confined::Full, full),
             Coverage::Partial => (hf_events::Confined::Partial, partial),
         };
-        Ok(Sandbox { confined, coverage, assumed, warnings: started.warnings })
+        Ok(Sandbox {
+            confined,
+            deliverer: deliverer.into(),
+            coverage,
+            assumed,
+            warnings: started.warnings,
+        })
+    }
+
+    /// The real workspace, or its copy.
+    pub fn workspace(&self) -> Ref<'_, RunWorkspace> {
+        self.confined.workspace().borrow()
     }
 
     /// What to spawn in the place of `command`. Call [`confirm`](Sandbox::confirm) after that.
@@ -91,15 +121,26 @@ impl Sandbox {
         self.confined.refusals().iter().map(ToString::to_string).collect()
     }
 
-    /// Once the agent has gone, renames the denied paths that it made, and fails if there were any.
-    pub fn sweep(&mut self) -> Result<()> {
-        self.confined.finish()
+    /// Once the agent has gone: closes the copy, and renames the denied paths that were made in
+    /// place. It fails if there were any.
+    pub fn close(&mut self, mut notify: impl FnMut(Notice)) -> Result<()> {
+        if let Some(kept) = self.confined.keep_tmp() {
+            notify(Notice::about(Topic::Sandbox, Level::Warning, kept));
+        }
+        let swept = self.confined.finish();
+        // Each turn has told what became of its changes, so this decides no status.
+        match self.confined.workspace().borrow_mut().close() {
+            Ok(None) => {}
+            Ok(Some(kept)) => notify(Notice::about(Topic::Copy, Level::Info, kept)),
+            Err(failure) => notify(Notice::about(Topic::Copy, Level::Warning, failure.to_string())),
+        }
+        swept
     }
 }
 
 /// For a run that failed before its first turn, after its version was asked for.
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        let _ = self.sweep();
+        let _ = self.confined.finish();
     }
 }

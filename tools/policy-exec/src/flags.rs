@@ -45,7 +45,7 @@ pub struct Flags {
     pub agent: Option<String>,
 
     /// Print what would be enforced as JSON, and run nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "copy")]
     pub print_plan: bool,
 
     /// The program to run, and its arguments

@@ -3,14 +3,15 @@
 mod denials;
 mod flags;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
 
 use clap::CommandFactory;
 use hf_base::{Failure, Output, Result, Status, exit, text};
 use hf_confine::{
-    Additions, AgentNeeds, AgentState, Engine, Needs, Plan, RunFolder, SandboxReport, Surroundings,
-    Survey,
+    Additions, AgentNeeds, AgentState, Engine, Needs, Plan, RunFolder, RunWorkspace, SandboxReport,
+    Surroundings, Survey, WorkspaceRequest,
 };
 use hf_gate::AuditFile;
 
@@ -53,9 +54,19 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         ..needs(&flags, policy.workspace().root().as_ref())
     };
     let engine = Engine::choose(&flags.sandbox)?;
-    let plan = Plan::new(&policy, &needs, &flags.sandbox, &Surroundings::current(), engine)?;
+    let around = Surroundings::current();
+    let plan = Plan::new(&policy, &needs, &flags.sandbox, &around, engine)?;
     let folder = RunFolder::create(&plan)?;
     let mut additions = Additions::standard(&plan, &folder)?;
+    let request = WorkspaceRequest {
+        tool: TOOL,
+        flags: &flags.sandbox,
+        copies_by_default: false,
+        resume: None,
+        directory: &around.directory,
+        outputs: Vec::from_iter(flags.log_denials.clone()),
+    };
+    let workspace = RunWorkspace::open(&plan, request, &mut additions)?;
     let mut agent = AgentState::add(&plan, &folder, &mut additions)?;
     let log = log.map(|file| DenialLog::new(file, &plan, &mut additions));
     let survey = Survey::take(plan, additions)?;
@@ -65,7 +76,9 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         return out.flush_closing().map(|()| ExitStatus::default());
     }
     survey.warnings().iter().for_each(|warning| say(warning));
-    let command = Vec::from_iter(flags.command.iter().map(|word| agent.conceal_word(word)));
+    let command = Vec::from_iter(
+        flags.command.iter().map(|word| agent.conceal_word(&workspace.relocate(word))),
+    );
     let ended = survey.run(&command, move |report| {
         if let Some(log) = &log {
             log.take(&report);
@@ -85,7 +98,8 @@ fn run(flags: Flags) -> Result<ExitStatus> {
     if let Some(kept) = folder.keep_tmp() {
         say(&kept);
     }
-    let swept = survey.sweep();
+    let has_passed = ended.as_ref().is_ok_and(ExitStatus::success);
+    let swept = survey.sweep().and(close(workspace, &flags.command, has_passed));
     if let (Err(failure), Err(_)) = (&ended, &swept) {
         exit::report(TOOL, failure);
     }
@@ -107,6 +121,17 @@ fn needs(flags: &Flags, workspace: &Path) -> Needs {
         );
     }
     needs
+}
+
+/// Keeps the copy. Its record tells of `command`, unless an agent's work is what it is for.
+fn close(mut workspace: RunWorkspace, command: &[OsString], has_passed: bool) -> Result<()> {
+    workspace.describe(|about| {
+        if about.agent.is_none() {
+            about.prompt = Some(command.join(" ".as_ref()).to_string_lossy().into());
+            about.status = Some(if has_passed { "completed" } else { "failed" }.into());
+        }
+    })?;
+    workspace.close().map(|kept| kept.iter().for_each(|line| say(line)))
 }
 
 fn say(message: &str) {

@@ -35,7 +35,7 @@ pub use rules::{Approver, HardStop, ImageLoader, Lifetime, RunRules, SchemaCheck
 use state::{Queued, Turn, UnaskedCall};
 pub use stream::LoopAction;
 use stream::Stream;
-pub use workspace::{Delivery, EndedTurn, Relocation, TurnWorkspace, reason_of};
+pub use workspace::{Delivery, EndedTurn, Preparation, Relocation, TurnWorkspace, reason_of};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {

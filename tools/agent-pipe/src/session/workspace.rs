@@ -8,11 +8,18 @@ use crate::adapter::TurnEnd;
 
 /// The sandbox and the copy, as a session uses them. Each call may take as long as the disk does.
 pub trait TurnWorkspace {
-    /// Before a prompt is sent. Gives what the agent must be told with it.
-    fn begin_turn(&self, session: &str, prompt: &str) -> Result<Option<String>>;
+    /// Before a prompt is sent.
+    fn begin_turn(&self, session: &str, prompt: &str) -> Result<Preparation>;
 
     /// Before the `turn.finished` of a turn that was begun.
     fn end_turn(&self, turn: EndedTurn<'_>) -> Delivery;
+}
+
+/// What came of making the workspace ready for a turn.
+pub struct Preparation {
+    /// What the agent must be told with the prompt.
+    pub news: Vec<String>,
+    pub notices: Vec<Notice>,
 }
 
 /// How a turn has ended, before its changes are looked at.
@@ -49,10 +56,11 @@ impl Session {
         let (Some(workspace), Some(turn)) = (&self.rules.workspace, &mut self.turn) else {
             return Ok(prompt.to_owned());
         };
-        let news = workspace.begin_turn(&self.id, prompt)?;
+        let Preparation { news, notices } = workspace.begin_turn(&self.id, prompt)?;
         turn.has_begun_in_workspace = true;
+        notices.into_iter().for_each(|notice| self.notify(notice));
         // Behind the prompt, since a command of the agent's must stay in front.
-        Ok(news.map_or_else(|| prompt.to_owned(), |news| format!("{prompt}\n\n[{news}]")))
+        Ok(news.iter().fold(prompt.to_owned(), |text, news| format!("{text}\n\n[{news}]")))
     }
 
     /// Applies the changes of a turn that ended as `end`, if it `applies`, and gives its real end.
