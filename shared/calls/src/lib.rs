@@ -22,6 +22,6 @@ mod tools;
 
 pub use address::only_address;
 pub use patch::patch_paths;
-pub use search::search_paths;
+pub use search::{ContentSearch, content_search, search_paths};
 pub use subject::Subject;
-pub use tools::{claude, codex, gemini, mcp_tool};
+pub use tools::{claude, codex, gemini, mcp_tool, without_namespace};

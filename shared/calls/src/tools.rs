@@ -43,6 +43,13 @@ pub fn codex(tool: &str, input: Json<'_>) -> Subject {
     }
 }
 
+/// The tool's own name, where Codex has run a namespace together with it, as in `clocksleep`.
+pub fn without_namespace(tool: &str) -> Option<&str> {
+    const NAMESPACES: [&str; 3] = ["collaboration", "clock", "image_gen"];
+    let bare = NAMESPACES.iter().find_map(|namespace| tool.strip_prefix(namespace))?;
+    Some(bare.trim_start_matches('_')).filter(|bare| !bare.is_empty())
+}
+
 /// A call of Gemini CLI.
 pub fn gemini(tool: &str, input: Json<'_>) -> Subject {
     let mut subject = gemini_as_spelled(tool, input);

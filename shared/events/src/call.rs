@@ -8,6 +8,9 @@ use serde::Serialize;
 use crate::scanned::{request_id, word};
 use crate::{Scanned, ToolKind};
 
+/// The `tool` of a request to run a call, which has been allowed, outside the agent's own sandbox.
+pub const LEAVE_SANDBOX: &str = "leave-sandbox";
+
 /// It serializes as the part of an audit record that says what was asked.
 #[derive(Clone, Serialize)]
 pub struct RequestedCall<'a> {
@@ -29,33 +32,38 @@ pub struct RequestedCall<'a> {
     /// The address that it fetches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<Cow<'a, str>>,
+    /// The tool's input, as the agent gave it.
+    #[serde(skip)]
+    pub input: Option<Json<'a>>,
 }
 
 impl<'a> RequestedCall<'a> {
     /// The call in a `permission.requested` or an audit record. Fails if it has no id.
     pub fn requested(line: &Scanned<'a>) -> Result<Self> {
         let [id, subject @ ..] =
-            line.members(["id", "cwd", "tool", "kind", "command", "paths", "url"]);
+            line.members(["id", "cwd", "tool", "kind", "command", "paths", "url", "input"]);
         Ok(RequestedCall::of(request_id(id)?, subject))
     }
 
     /// The call in a `tool.started`, under an id from elsewhere.
     pub fn started(line: &Scanned<'a>, id: Json<'a>) -> Self {
-        RequestedCall::of(id, line.members(["cwd", "tool", "kind", "command", "paths", "url"]))
+        RequestedCall::of(id, line.members(["cwd", "tool", "kind", "command", "paths", "url", "input"]))
     }
 
-    fn of(id: Json<'a>, [cwd, tool, kind, command, paths, url]: [Option<Json<'a>>; 6]) -> Self {
+    fn of(id: Json<'a>, [cwd, tool, kind, command, paths, url, input]: [Option<Json<'a>>; 7]) -> Self {
         let stated = kind.and_then(word).filter(|kind| *kind != ToolKind::Other);
         let implied =
             RequestedCall::implied_kind(command.is_some(), paths.is_some(), url.is_some());
+        let is_leaving = tool.is_some_and(|tool| tool.is(LEAVE_SANDBOX));
         RequestedCall {
             id,
             tool: tool.and_then(Json::as_str).unwrap_or_default(),
-            kind: stated.unwrap_or(implied),
+            kind: if is_leaving { ToolKind::Other } else { stated.unwrap_or(implied) },
             cwd: RequestedCall::folder(cwd),
             command: command.and_then(Json::as_str),
             paths: RequestedCall::path_list(paths),
             url: url.and_then(Json::as_str),
+            input,
         }
     }
 

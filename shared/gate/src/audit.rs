@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use hf_base::{Failure, Output, Result};
+use hf_base::{Failure, Json, Output, Result};
 use hf_events::{By, RequestedCall};
 use hf_policy::PolicyVerdict;
 use serde::Serialize;
@@ -31,6 +31,9 @@ impl AuditFile {
             time: std::fmt::Arguments<'a>,
             #[serde(flatten)]
             call: &'a RequestedCall<'a>,
+            /// Only where the verdict depends on it, so that it can be given again.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            input: Option<Json<'a>>,
             #[serde(flatten)]
             verdict: &'a PolicyVerdict,
             by: By,
@@ -38,7 +41,8 @@ impl AuditFile {
         if let (Some(file), None) = (&mut self.file, &self.failure) {
             let time =
                 humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH));
-            let line = Line { time: format_args!("{time}"), call, verdict, by };
+            let input = crate::request(call).action.input().filter(|it| !it.entries().is_empty());
+            let line = Line { time: format_args!("{time}"), call, input, verdict, by };
             let written = serde_json::to_writer(file.buffer(), &line).map_err(Failure::bad_data);
             file.push("\n");
             self.failure = written.and_then(|()| file.flush()).err();

@@ -19,6 +19,7 @@ use crate::{GateFlags, HandOverReply};
 /// A call in the form that a policy judges.
 pub fn request<'a>(call: &'a RequestedCall<'_>) -> Request<'a> {
     let action = Action::of(call.kind, call.command.as_deref(), &call.paths, call.url.as_deref());
+    let action = action.with_input(&call.tool, call.input);
     // An unknown folder must not read as the workspace, and no path holds a NUL.
     let cwd = call.cwd.as_deref().map(|cwd| if cwd.is_empty() { "\0" } else { cwd });
     Request { tool: &call.tool, cwd, action }

@@ -8,6 +8,7 @@ use std::io::ErrorKind;
 use std::rc::Rc;
 
 use crate::pattern::{self, NamePattern};
+use crate::repository::RepositorySettings;
 
 const MAX_LINKS: usize = 40;
 pub(crate) const MAX_PATH: usize = 4096;
@@ -34,8 +35,10 @@ pub struct Disk {
     looked_at: usize,
     /// The matches of each glob of this request, by its directory and text.
     expanded: HashMap<(String, String), Vec<String>>,
-    /// For the top of each repository, the paths outside `.git` that steer git there.
-    pub(crate) repositories: HashMap<String, Rc<[String]>>,
+    /// The settings of each repository, by its top.
+    pub(crate) repositories: HashMap<String, Rc<RepositorySettings>>,
+    /// The scripts that the agents' hooks name, by the folder that holds their settings.
+    pub(crate) hook_scripts: HashMap<String, Rc<[String]>>,
     /// A folder, and where what it holds is really looked up.
     shown: Option<(String, String)>,
 }
@@ -72,7 +75,7 @@ impl Disk {
     }
 
     /// The inverse of [`Self::real`], for the target of a link.
-    fn named(&self, path: &str) -> Rc<str> {
+    pub(crate) fn named(&self, path: &str) -> Rc<str> {
         match self.shown.as_ref().and_then(|(name, real)| Some((name, under(path, real)?))) {
             Some((name, rest)) => format!("{name}/{rest}").into(),
             None => path.into(),

@@ -7,6 +7,7 @@
 use std::rc::Rc;
 
 use crate::arg::Arg;
+use crate::search::Search;
 
 /// The position of an [`Effect::Run`] in its list.
 pub type CommandId = usize;
@@ -21,6 +22,11 @@ pub enum Effect {
     Fetch(Option<String>),
     /// An address among a command's arguments, which can only be refused.
     Address(String),
+    /// The value of a variable that may hold a secret, given to a command or to the shell itself.
+    Variable {
+        by: Option<CommandId>,
+        name: String,
+    },
     /// Something that could be any command at all.
     Unknown {
         what: String,
@@ -38,6 +44,8 @@ pub struct CommandRun {
     pub role: Role,
     /// Why the list may not hold all that its arguments do. It completes "since ...".
     pub beyond: Option<String>,
+    /// As `beyond`, but only for whoever may write the workspace.
+    pub beyond_for_writer: Option<&'static str>,
     /// It stands among the arguments of a program that might not run it.
     pub is_guess: bool,
 }
@@ -68,12 +76,15 @@ pub struct Touch {
     pub when: When,
     /// Another effect of the request could make the path lead elsewhere.
     pub in_doubt: bool,
+    /// If it is a folder, the files under it are read too.
+    pub search: Option<Rc<Search>>,
 }
 
 impl Touch {
     /// A use that surely happens, and is not in doubt.
     pub fn new(by: Option<CommandId>, path: &Arg, from: Option<Rc<str>>, access: Access) -> Self {
-        Self { by, path: path.owned(), from, access, when: When::Always, in_doubt: false }
+        let (path, when) = (path.owned(), When::Always);
+        Self { by, path, from, access, when, in_doubt: false, search: None }
     }
 
     /// The directory to resolve the path from.

@@ -1,7 +1,5 @@
-//! The TOML form of a policy: reading it, with what it includes, and printing it.
+//! Reading the TOML form of a policy, with what it includes.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::Path;
 
 use hf_base::files;
@@ -14,13 +12,13 @@ use crate::request::PolicyDecision;
 use crate::rules::{List, Origin, RuleSource};
 use crate::{guards, presets, repository};
 
-const LISTS: [(&str, List); 4] = [
+pub const LISTS: [(&str, List); 4] = [
     ("allow", List::Allow),
     ("ask", List::Ask),
     ("deny", List::Deny),
     ("hard-stop", List::HardStop),
 ];
-const BUILTIN: [(&str, Origin); 3] =
+pub const BUILTIN: [(&str, Origin); 3] =
     [("preset", Origin::Preset), ("git", Origin::Git), ("untracked", Origin::Untracked)];
 const KEYS: &str =
     "default, allow, ask, deny, hard-stop, presets, include, confine, keep-env and secrets";
@@ -184,74 +182,6 @@ impl Policy {
         self.rules.add(list, source).map_err(|error| fault(entry, error.0))?;
         Ok(is_old_git_guard)
     }
-
-    /// The merged rules, as a policy file that means the same. Those that were derived from the
-    /// workspace are comments, since reading the file derives them again.
-    pub fn to_toml(&self) -> String {
-        let mut text = String::new();
-        match self.rules.default {
-            Some(PolicyDecision::Ask) => text.push_str("default = \"ask\"\n"),
-            Some(_) => text.push_str("default = \"deny\"\n"),
-            None => {}
-        }
-        if self.confine {
-            text.push_str("confine = true\n");
-        }
-        if !self.keep_env.is_empty() {
-            let _ = writeln!(text, "keep-env = {}", array(&self.keep_env));
-        }
-        if !self.secrets.is_empty() {
-            let mut hosts = BTreeMap::<&str, Vec<&String>>::new();
-            for secret in &self.secrets {
-                hosts.entry(&secret.name).or_default().push(&secret.host);
-            }
-            let members = hosts.into_iter().map(|(name, hosts)| match &*hosts {
-                [host] => format!("{name} = {}", quoted(host)),
-                _ => format!("{name} = {}", array(hosts)),
-            });
-            let _ = writeln!(text, "secrets = {{ {} }}", Vec::from_iter(members).join(", "));
-        }
-        for (name, list) in LISTS {
-            let rules = self.rules.list(list);
-            let _ = write!(text, "{name} = [{}", if rules.is_empty() { "" } else { "\n" });
-            for rule in rules {
-                let entry = entry(&rule.source());
-                let _ = if rule.is_derived {
-                    writeln!(text, "  # here also: {}", hf_base::text::one_line(&entry))
-                } else {
-                    writeln!(text, "  {entry},")
-                };
-            }
-            text.push_str("]\n");
-        }
-        text
-    }
-}
-
-fn entry(rule: &RuleSource) -> String {
-    let mut members = String::new();
-    if let Some(reason) = &rule.reason {
-        let _ = write!(members, ", reason = {}", quoted(reason));
-    }
-    if !rule.except.is_empty() {
-        let _ = write!(members, ", except = {}", array(&rule.except));
-    }
-    if let Some((name, _)) = BUILTIN.iter().find(|(_, origin)| *origin == rule.origin) {
-        let _ = write!(members, ", builtin = \"{name}\"");
-    }
-    if members.is_empty() {
-        quoted(&rule.text)
-    } else {
-        format!("{{ rule = {}{members} }}", quoted(&rule.text))
-    }
-}
-
-fn quoted(text: &str) -> String {
-    toml::Value::from(text).to_string()
-}
-
-fn array<'a>(texts: impl IntoIterator<Item = &'a String>) -> String {
-    format!("[{}]", texts.into_iter().map(|text| quoted(text)).collect::<Vec<_>>().join(", "))
 }
 
 /// The strings of an array, each with its place in the file.

@@ -3,15 +3,21 @@
 //! They follow from the guard on `.git`, so a printed policy has them wherever it is used. They are
 //! ordinary rules, which a sandbox enforces like any others.
 
+use std::rc::Rc;
+
 use crate::disk::{self, Disk};
 use crate::error::PolicyError;
 use crate::policy::Policy;
 use crate::rules::{List, Matcher, Origin, Rule, RuleSource, Rules};
 use crate::workspace::Workspace;
-use crate::{pattern, repository};
+use crate::{pattern, repository, scripts};
 
 pub const GIT_REASON: &str = "Git takes programs or settings from there.";
+pub const HOOK_REASON: &str = "An agent's hook runs it. A write: rule that names it allows it.";
 pub const PATH_REASON: &str = "It is on PATH, so it decides what a command runs.";
+
+/// How many folders' hooks are remembered.
+const MAX_FOLDERS: usize = 4096;
 
 /// The shell never looks for these on `PATH`.
 const BUILT_IN: [&str; 10] =
@@ -32,11 +38,27 @@ impl Obeyed {
     }
 }
 
-/// What the repository at `folder` would run, if there is one.
+/// The scripts that the hooks of the agents' settings in `folder` name.
+pub fn hook_scripts(folder: &str, disk: &mut Disk) -> Rc<[String]> {
+    if let Some(known) = disk.hook_scripts.get(folder) {
+        return known.clone();
+    }
+    let scripts: Rc<[String]> = scripts::of_hooks(folder, folder, disk).into();
+    if disk.hook_scripts.len() < MAX_FOLDERS {
+        disk.hook_scripts.insert(folder.to_owned(), scripts.clone());
+    }
+    scripts
+}
+
+fn hook_script(path: String) -> Obeyed {
+    Obeyed { path, origin: Origin::Preset, reason: HOOK_REASON }
+}
+
+/// What a repository at `folder`, and the agents' hooks there, would run.
 pub fn obeyed_from(folder: &str, workspace: &Workspace, disk: &mut Disk) -> Vec<Obeyed> {
-    let mut found = Vec::new();
+    let mut found = Vec::from_iter(hook_scripts(folder, disk).iter().cloned().map(hook_script));
     if disk.exists(folder, ".git") {
-        let paths = repository::steering_paths(folder, workspace.home(), disk);
+        let paths = &repository::settings_of(folder, workspace.home(), disk).paths;
         let obeyed =
             |path: &String| Obeyed { path: path.clone(), origin: Origin::Git, reason: GIT_REASON };
         found.extend(paths.iter().map(obeyed));
@@ -68,6 +90,9 @@ pub fn derive(policy: &mut Policy) -> Result<(), PolicyError> {
     if let Some(top) = repository::top(root, disk).filter(|top| *top != root) {
         obeyed.extend(obeyed_from(top, &workspace, disk));
     }
+    // The user's own hooks run in every project.
+    let users = workspace.home().map(|home| scripts::of_hooks(home, root, disk));
+    obeyed.extend(users.into_iter().flatten().map(hook_script));
     let mut sources: Vec<_> = obeyed.iter().filter_map(|it| it.rule(&workspace)).collect();
     sources.extend(search_path_rules(rules, policy.confine, disk));
     sources.into_iter().try_for_each(|source| rules.add(List::Deny, source))

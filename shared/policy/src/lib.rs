@@ -2,8 +2,8 @@
 //!
 //! A [`Policy`] judges a [`Request`] and gives a [`PolicyVerdict`]. Matching has three values: to be
 //! allowed, every part of a request must surely match a rule; to be denied, one part that may
-//! match is enough. Nothing is run or written, and the file system is only looked at, to follow
-//! links and globs.
+//! match is enough. Nothing is written, and the file system is only looked at, to follow links,
+//! globs and searches. The one program that is run is `git ls-files`.
 //!
 //! A command goes through four stages, and each knows nothing of the next. `shell` parses it.
 //! `walk`, with what `programs` knows of arguments, turns it into a list of effects. `changes` looks
@@ -37,13 +37,17 @@ mod path_query;
 mod pattern;
 mod policy;
 mod presets;
+mod print;
 mod programs;
 mod repository;
 mod request;
 mod rules;
+mod scripts;
+mod search;
 mod secret;
 mod shell;
 mod truth;
+mod variables;
 mod view;
 mod walk;
 mod warnings;

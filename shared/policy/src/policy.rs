@@ -84,6 +84,26 @@ impl Policy {
         Ok(wider)
     }
 
+    /// Fails if the workspace is `/` or the home folder, where `**` takes in every key and
+    /// every shell profile.
+    pub fn check_workspace(&self) -> hf_base::Result<()> {
+        let root = self.workspace().root();
+        let home = self.workspace().home().and_then(|home| disk::locate(home.as_ref()));
+        let what = match home {
+            _ if root == "/" => "the top of the file system",
+            Some(home) if home == root => "the home folder",
+            _ if matches!(root, "/home" | "/Users") => "the folder of all homes",
+            _ => return Ok(()),
+        };
+        Err(hf_base::Failure::usage(format_args!("the workspace {root} is {what}"))
+            .advising("work in a folder below it, or name one with -C DIR"))
+    }
+
+    /// Whether it has an allow rule.
+    pub fn allows_anything(&self) -> bool {
+        !self.rules.allow.is_empty()
+    }
+
     /// The directories that the rules start from.
     pub fn workspace(&self) -> &Workspace {
         &self.rules.workspace

@@ -10,10 +10,14 @@ use crate::arg::base_name;
 use crate::disk::{self, Disk};
 use crate::pattern;
 use crate::rules::path::PathGlobs;
+use crate::scripts::{self, Reliance};
 use crate::workspace::Workspace;
 
 /// Git's own limit on nested includes is 10; this one is on all the files of one repository.
 const MAX_FILES: usize = 64;
+/// The settings that name a command which `git status` or `git diff` runs.
+const FILTER_KEYS: [&str; 6] =
+    ["diff.command", "diff.external", "diff.textconv", "filter.clean", "filter.process", "filter.smudge"];
 /// The hooks that run in a work tree.
 const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout post-commit post-index-change \
                      post-merge post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push \
@@ -24,9 +28,17 @@ pub fn top<'a>(directory: &'a str, disk: &mut Disk) -> Option<&'a str> {
     disk::ancestors(directory).find(|top| disk.exists(top, ".git"))
 }
 
-/// The real folder of the repository at `top`, its hooks and the settings files that it includes.
-/// Each is given as spelled and as resolved, and need not exist.
-pub fn steering_paths(top: &str, home: Option<&str>, disk: &mut Disk) -> Rc<[String]> {
+/// What a repository's settings make git run.
+pub struct RepositorySettings {
+    /// Its real folder, its hooks, its filters' scripts and the settings files that it includes. Each
+    /// is given as spelled and as resolved, and need not exist.
+    pub paths: Vec<String>,
+    /// What its filters and text converters take from the work tree besides.
+    pub reliance: Reliance,
+}
+
+/// Reads the settings of the repository at `top`.
+pub fn settings_of(top: &str, home: Option<&str>, disk: &mut Disk) -> Rc<RepositorySettings> {
     if let Some(known) = disk.repositories.get(top) {
         return known.clone();
     }
@@ -42,7 +54,7 @@ pub fn steering_paths(top: &str, home: Option<&str>, disk: &mut Disk) -> Rc<[Str
     let mut hooks: Vec<String> = in_each("hooks").collect();
     let mut files: Vec<String> = in_each("config").chain(in_each("config.worktree")).collect();
     files.extend(users_settings(home));
-    let mut programs = Vec::new();
+    let (mut programs, mut reliance) = (Vec::new(), Reliance::Nothing);
     for next in 0..MAX_FILES {
         let Some(file) = files.get(next).cloned() else { break };
         for (key, value) in settings(&disk.read(&file).unwrap_or_default()) {
@@ -56,6 +68,11 @@ pub fn steering_paths(top: &str, home: Option<&str>, disk: &mut Disk) -> Rc<[Str
                 // Husky's `_` holds only stubs, which run the scripts beside it.
                 "core.hookspath" => hooks.push(from(top).trim_end_matches("/_").to_owned()),
                 "core.fsmonitor" if value.contains('/') => programs.push(from(top)),
+                "merge.driver" => programs.extend(scripts::named_by(&value, top, disk)),
+                key if FILTER_KEYS.contains(&key) => {
+                    programs.extend(scripts::named_by(&value, top, disk));
+                    reliance = reliance.max(scripts::reliance(&value));
+                }
                 _ => {}
             }
         }
@@ -75,9 +92,20 @@ pub fn steering_paths(top: &str, home: Option<&str>, disk: &mut Disk) -> Rc<[Str
     paths.retain(|path| !disk::is_within(path, &usual) && !disk::is_within(top, path));
     paths.sort();
     paths.dedup_by(|later, earlier| disk::is_within(later, earlier));
-    let paths: Rc<[String]> = paths.into();
-    disk.repositories.insert(top.to_owned(), paths.clone());
-    paths
+    let settings = Rc::new(RepositorySettings { paths, reliance });
+    disk.repositories.insert(top.to_owned(), settings.clone());
+    settings
+}
+
+/// Whether Python would find a module in `top` that git does not track.
+pub fn has_new_module(top: &str, disk: &mut Disk) -> bool {
+    let mut modules = Vec::new();
+    for glob in ["*.py", "*.pyc", "*.so", "*/__init__.*"] {
+        let Some(found) = disk.expand(top, glob) else { return true };
+        modules.extend(found.into_iter().filter(|path| disk.exists(top, path)));
+    }
+    let known = || tracked(&disk.real(top), modules.iter().map(|it| format!(":(literal){it}")));
+    !modules.is_empty() && known().is_none_or(|known| known.len() < modules.len())
 }
 
 fn users_settings(home: Option<&str>) -> Vec<String> {

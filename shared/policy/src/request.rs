@@ -1,6 +1,7 @@
 //! What is asked, and what is answered.
 
-use hf_events::{Cause, ToolKind};
+use hf_base::Json;
+use hf_events::{Cause, LEAVE_SANDBOX, ToolKind};
 use serde::Serialize;
 
 /// One tool call that an agent wants to make.
@@ -20,12 +21,16 @@ pub enum Action<'a> {
     Run(Option<&'a str>),
     /// Reads files.
     Read(&'a [String]),
+    /// Reads files, and those under the folders that a search tool with this input picks.
+    Search(&'a [String], Json<'a>),
     /// Changes files.
     Write(&'a [String]),
     /// Fetches an address.
     Fetch(Option<&'a str>),
     /// Anything else, which only a `tool:` rule can name.
     Other,
+    /// As `Other`, with an input whose strings are held against the rules on paths and hosts.
+    Arguments(Json<'a>),
 }
 
 impl<'a> Action<'a> {
@@ -42,6 +47,28 @@ impl<'a> Action<'a> {
             ToolKind::Write => Self::Write(paths),
             ToolKind::Fetch => Self::Fetch(url),
             ToolKind::Other => Self::Other,
+        }
+    }
+
+    /// The action of `tool`, with what its `input` adds to the verdict.
+    pub fn with_input(self, tool: &str, input: Option<Json<'a>>) -> Self {
+        let is_bookkeeping = || hf_agents::ALL.iter().any(|it| it.bookkeeping.contains(&tool));
+        match (self, input) {
+            // The command has had a request of its own.
+            _ if tool == LEAVE_SANDBOX => Self::Other,
+            (Self::Read(paths), Some(input)) if hf_calls::content_search(tool, input).is_some() => {
+                Self::Search(paths, input)
+            }
+            (Self::Other, Some(input)) if !is_bookkeeping() => Self::Arguments(input),
+            _ => self,
+        }
+    }
+
+    /// The input, if the verdict depends on it.
+    pub fn input(self) -> Option<Json<'a>> {
+        match self {
+            Self::Search(_, input) | Self::Arguments(input) => Some(input),
+            _ => None,
         }
     }
 }

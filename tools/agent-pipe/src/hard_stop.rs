@@ -46,6 +46,7 @@ impl HardStops {
         Ok(Box::new(move |call, cwd| {
             let action =
                 Action::of(call.kind, call.command.as_deref(), &call.paths, call.url.as_deref());
+            let action = action.with_input(&call.tool, Some(call.input.json()));
             let root = policy.workspace().root();
             let mut disk = view.as_ref().map_or_else(Disk::default, |it| Disk::showing(root, it));
             let request = Request { tool: &call.tool, cwd: Some(cwd), action };

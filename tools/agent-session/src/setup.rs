@@ -65,6 +65,7 @@ impl ConversationSetup {
 
     /// Starts AGENT under `policy`, with a pipe for its control lines.
     pub fn start(&self, mut policy: Policy, particulars: Particulars) -> Result<Conversation> {
+        policy.check_workspace()?;
         let Particulars { folder, hosting, own_files } = particulars;
         for file in &own_files {
             policy.protect(file, "a file of agent-session", Protect::DefiniteWrites);

@@ -35,6 +35,9 @@ fn run(out: &mut Output) -> Result<()> {
     let flags = hf_base::flags::parse::<Flags>()?;
     signals::catch()?;
     let (mode, policy, settings) = Settings::check(flags)?;
+    if !matches!(mode, Mode::PrintPolicy) {
+        policy.check_workspace()?;
+    }
     match mode {
         Mode::PrintPolicy => {
             offline::print_policy(&policy, out);

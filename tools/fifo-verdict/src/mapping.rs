@@ -122,6 +122,7 @@ impl Mapping {
             }
         };
         Ok(RequestedCall {
+            input: None,
             id: request_id(only(&select(Some(&self.id), line)?))?,
             tool,
             kind,

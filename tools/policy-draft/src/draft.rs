@@ -11,23 +11,10 @@ pub struct Draft {
     presets: Vec<String>,
     /// Everything but the presets.
     policy: Policy,
-    /// The comment beside a rule, by the name of its list and its text in TOML.
-    comments: HashMap<(&'static str, String), String>,
+    /// The comment beside a rule, by its list and its text.
+    comments: HashMap<(List, String), String>,
     /// What the input called for, and the draft does not have.
     notes: Vec<String>,
-}
-
-fn name(list: List) -> &'static str {
-    match list {
-        List::Allow => "allow",
-        List::Ask => "ask",
-        List::Deny => "deny",
-        List::HardStop => "hard-stop",
-    }
-}
-
-fn quoted(text: &str) -> String {
-    toml::Value::from(text).to_string()
 }
 
 impl Draft {
@@ -57,7 +44,7 @@ impl Draft {
     /// Fails with the reason why `rule` is no rule.
     pub fn add(&mut self, list: List, rule: &str, comment: &str) -> Result<(), String> {
         self.policy.add(list, rule).map_err(|error| error.to_string())?;
-        self.comments.entry((name(list), quoted(rule))).or_insert_with(|| comment.to_owned());
+        self.comments.entry((list, rule.to_owned())).or_insert_with(|| comment.to_owned());
         Ok(())
     }
 
@@ -77,19 +64,7 @@ impl Draft {
             String::from("# Drafted by policy-draft. Read each rule before you use it.\n");
         toml.extend(self.notes.iter().map(|note| format!("# {}\n", text::one_line(note))));
         toml.push('\n');
-        if !self.presets.is_empty() {
-            let presets: Vec<_> = self.presets.iter().map(|name| quoted(name)).collect();
-            toml += &format!("presets = [{}]\n", presets.join(", "));
-        }
-        let mut rules = self.policy.to_toml();
-        for ((list, rule), comment) in &self.comments {
-            let line = format!("\n  {rule},\n");
-            let opening = rules.find(&format!("{list} = [\n")).unwrap_or(rules.len());
-            if let Some(at) = rules.get(opening..).and_then(|list| list.find(&line)) {
-                let end = opening + at + line.len() - 1;
-                rules.insert_str(end, &format!("  # {}", text::one_line(comment)));
-            }
-        }
-        toml + &rules
+        let comment = |list, rule: &str| self.comments.get(&(list, rule.to_owned())).cloned();
+        toml + &self.policy.to_commented_toml(&self.presets, comment)
     }
 }

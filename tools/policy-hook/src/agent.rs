@@ -15,31 +15,28 @@ pub enum HookedAgent {
 }
 
 impl HookedAgent {
+    fn record(self) -> &'static hf_agents::Agent {
+        match self {
+            HookedAgent::Claude => &hf_agents::CLAUDE,
+            HookedAgent::Codex => &hf_agents::CODEX,
+            HookedAgent::Gemini => &hf_agents::GEMINI,
+        }
+    }
+
     /// The word for it on our command line.
     pub fn name(self) -> &'static str {
-        match self {
-            HookedAgent::Claude => "claude",
-            HookedAgent::Codex => "codex",
-            HookedAgent::Gemini => "gemini",
-        }
+        self.record().name
     }
 
     /// Its name for the moment before a tool runs.
     pub fn event(self) -> &'static str {
-        match self {
-            HookedAgent::Claude | HookedAgent::Codex => "PreToolUse",
-            HookedAgent::Gemini => "BeforeTool",
-        }
+        self.record().hook.map_or("", |hook| hook.event)
     }
 
     /// The folder of the project that the agent was started in. A call's own `cwd` plays no part,
     /// since the model chooses that.
     pub fn project_root(self) -> Result<PathBuf> {
-        let stated = match self {
-            HookedAgent::Claude => std::env::var_os("CLAUDE_PROJECT_DIR"),
-            HookedAgent::Gemini => std::env::var_os("GEMINI_PROJECT_DIR"),
-            HookedAgent::Codex => None,
-        };
+        let stated = self.record().hook.and_then(|hook| std::env::var_os(hook.project_variable?));
         if let Some(root) = stated.filter(|root| !root.is_empty()) {
             return Ok(root.into());
         }

@@ -48,7 +48,7 @@ pub fn read<'a>(
     };
     let (command, url) = (command.map(Cow::Owned), url.map(Cow::Owned));
     let id = id.filter(|id| id.is_string()).unwrap_or(spare_id);
-    Ok(RequestedCall { id, tool, kind, cwd: Some(cwd), command, url, paths })
+    Ok(RequestedCall { id, tool, kind, cwd: Some(cwd), command, url, paths, input: Some(input) })
 }
 
 fn required<'a>(member: Option<Json<'a>>, name: &str) -> Result<Cow<'a, str>> {

@@ -63,6 +63,10 @@ fn answer(flags: &Flags) -> Result<serde_json::Value> {
         Failure::usage(format_args!("cannot enter the project {}: {error}", root.display()))
     })?;
     let mut policy = load_policy(flags)?;
+    // A hook that only denies opens nothing, wherever its agent was started.
+    if policy.allows_anything() {
+        policy.check_workspace()?;
+    }
     let spare_id = format!("\"hook-{}\"", std::process::id());
     let call = call::read(flags.agent, &text, Json::parse(&spare_id)?)?;
 

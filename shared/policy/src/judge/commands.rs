@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::findings::Lack;
 use super::{Cover, Judge, Part, Screened, advice};
 use crate::arg::{Arg, Invocation, shorten, show};
-use crate::effect::{CommandRun, Role};
+use crate::effect::{CommandId, CommandRun, Role};
 use crate::rules::words::WordPatterns;
 use crate::rules::{Matcher, Rule};
 use crate::truth::Truth;
@@ -80,11 +80,13 @@ impl Judge<'_, '_> {
             }
         }
         let is_checked = self.is_checked(run, rest);
-        if is_checked && run.beyond.is_none() {
+        let for_writer = run.beyond_for_writer.filter(|_| self.rules.may_write_workspace());
+        let beyond = run.beyond.as_deref().or(for_writer);
+        if is_checked && beyond.is_none() {
             return Cover::Program;
         }
         let rules = self.rules;
-        let lack = || match &run.beyond {
+        let lack = || match beyond {
             Some(why) if is_checked => {
                 let reason = format!("{} is not allowed, since {why}", describe());
                 Lack::advising(reason, advice::for_command(rest, true))
@@ -143,6 +145,19 @@ impl Judge<'_, '_> {
             }
         }
         (words.len() < call.words.len()).then_some((words, assignments))
+    }
+
+    /// A variable that may hold a secret.
+    pub(super) fn variable(&mut self, by: Option<CommandId>, name: &str) {
+        let opens = |matcher: &Matcher| match matcher {
+            Matcher::Env(_) => matcher.has_name(name),
+            Matcher::Run(words) => words.is_everything(),
+            _ => false,
+        };
+        if self.needs_rule(by) && !self.allow(opens) {
+            let describe = || format!("showing `${}`, which may hold a secret,", shorten(name));
+            self.lacks_any_rule(&describe, "the user can allow it with an env: rule");
+        }
     }
 
     /// Something that could be any command at all.

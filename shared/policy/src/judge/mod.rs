@@ -2,15 +2,19 @@
 //!
 //! Each effect is first screened by the rules that deny or ask, where a *maybe* is enough. If it
 //! passes, and the rule of the command that causes it does not already speak for it, an allow rule
-//! must surely match. Inside sandbox, a *maybe* about a path is left to the kernel wherever that
+//! must surely match. Inside a sandbox, a *maybe* about a path is left to the kernel wherever that
 //! enforces the same rule.
 
 mod advice;
 mod commands;
 mod findings;
+mod obeyed;
 mod paths;
+mod searches;
 
 pub use findings::Findings;
+
+use hf_events::LEAVE_SANDBOX;
 
 use crate::arg::shorten;
 use crate::disk::Disk;
@@ -43,6 +47,7 @@ pub fn examine<'a>(
             Effect::Place(_) => {}
             Effect::Fetch(url) => judge.fetch(url.as_deref()),
             Effect::Address(url) => judge.address(url),
+            Effect::Variable { by, name } => judge.variable(*by, name),
             Effect::Unknown { what, why } => judge.unknown_command(what, why),
         }
     }
@@ -173,30 +178,35 @@ impl<'a> Judge<'a, '_> {
 
     fn tool(&mut self, request: &Request) {
         let name = request.tool;
-        let is_other = matches!(request.action, Action::Other);
+        let is_other = matches!(request.action, Action::Other | Action::Arguments(_));
         // This is what an adapter calls a tool that its agent does not name.
         let is_unnamed = name.is_empty() || (is_other && name == "other");
-        let describe = || format!("the tool `{}`", shorten(name));
+        let describe = || match name {
+            LEAVE_SANDBOX => "leaving the agent's own sandbox".to_owned(),
+            _ => format!("the tool `{}`", shorten(name)),
+        };
+        let bare = hf_calls::without_namespace(name);
+        let has_name = |it: &Matcher| it.has_name(name) || bare.is_some_and(|bare| it.has_name(bare));
         let screened = self.screen(Part::new(&describe), |rule, _| match rule.matcher {
             Matcher::Tool { .. } if is_unnamed => Truth::Maybe,
             Matcher::Tool { .. } => {
-                (rule.matcher.has_name(name) && !rule.excepts(|it| it.has_name(name))).into()
+                (has_name(&rule.matcher) && !rule.excepts(has_name)).into()
             }
             _ => Truth::No,
         });
         let lacks_subject =
-            matches!(request.action, Action::Run(None) | Action::Read([]) | Action::Write([]));
+            matches!(request.action, Action::Run(None) | Action::Read([]) | Action::Search([], _) | Action::Write([]));
         // A wildcard is for tools that have no rules of their own kind: `tool:*` does not open the shell.
         let is_allowed = !lacks_subject
             && !name.is_empty()
             && self.allow(|matcher| {
-                matches!(matcher, Matcher::Tool { is_exact, .. } if is_other || *is_exact)
-                    && matcher.has_name(name)
+                matches!(matcher, Matcher::Tool { is_exact, .. } if *is_exact || (is_other && name != LEAVE_SANDBOX))
+                    && has_name(matcher)
                     // Only `tool:other` and `tool:*` are about such a tool.
                     && (!is_unnamed || matches!(matcher, Matcher::Tool { is_exact: true, .. }) || matcher.has_name(""))
             });
         self.tool_is_covered = is_allowed || screened != Screened::Passed;
-        if self.tool_is_covered || !matches!(request.action, Action::Other | Action::Fetch(None)) {
+        if self.tool_is_covered || !(is_other || matches!(request.action, Action::Fetch(None))) {
             return;
         }
         if name.is_empty() {

@@ -8,7 +8,8 @@ use crate::effect::{Access, Touch, When};
 use crate::rules::path::PathGlobs;
 use crate::rules::{List, Matcher, Origin, Protect, Protected, Rule};
 use crate::truth::Truth;
-use crate::{pattern, repository};
+use crate::search::{self, Search};
+use crate::pattern;
 
 const REFUSING: [List; 3] = [List::HardStop, List::Deny, List::Ask];
 const WRITE_IN_FULL: &str = "write the path out in full";
@@ -16,14 +17,15 @@ const NAME_THE_FILES: &str = "name the files themselves";
 
 /// One access, and whether it needs an allow rule of its own.
 #[derive(Clone, Copy)]
-struct Use {
+struct Use<'s> {
     access: Access,
     needs_rule: bool,
+    search: Option<&'s Search>,
 }
 
-impl Use {
+impl Use<'_> {
     /// The patterns of a rule that is about this kind of access.
-    fn paths(self, matcher: &Matcher) -> Option<&PathGlobs> {
+    fn paths<'m>(self, matcher: &'m Matcher) -> Option<&'m PathGlobs> {
         match matcher {
             Matcher::Read(paths) if !self.access.writes() => Some(paths),
             Matcher::Write(paths) if self.access.writes() || self.access == Access::Mention => {
@@ -43,7 +45,7 @@ impl Use {
         format!("{verb} `{}`", shorten(path))
     }
 
-    fn part(self, describe: &dyn Fn() -> String) -> Part<'_> {
+    fn part<'p>(self, describe: &'p dyn Fn() -> String) -> Part<'p> {
         Part { is_certain: !self.access.is_mention(), ..Part::new(describe) }
     }
 }
@@ -51,7 +53,8 @@ impl Use {
 impl Judge<'_, '_> {
     pub(super) fn touch(&mut self, touch: &Touch) {
         let (access, text) = (touch.access, &*touch.path.text);
-        let used = Use { access, needs_rule: !access.is_mention() && self.needs_rule(touch.by) };
+        let needs_rule = !access.is_mention() && self.needs_rule(touch.by);
+        let used = Use { access, needs_rule, search: touch.search.as_deref() };
         if access == Access::Enter
             || touch.when == When::Never
             || !(used.needs_rule || self.guards(used))
@@ -125,6 +128,9 @@ impl Judge<'_, '_> {
         // `test` in `cargo test` is no file, however wide a rule is.
         let mere_word = access.is_mention() && !real.exists && !text.contains(['/', '.']);
         let part = used.part(&describe).if_unsure(NAME_THE_FILES);
+        let rules = self.rules;
+        let exact = rules.sandbox.as_ref().map_or(&[][..], |sandbox| &sandbox.exact);
+        let asks = |rule: &Rule| rules.ask.iter().any(|it| std::ptr::eq(it, rule));
         let screened = self.screen(part, |rule, disk| match used.paths(&rule.matcher) {
             Some(paths) if mere_word && !paths.ends_in_a_name() => Truth::No,
             Some(_) if real.is_directory && rule.origin == Origin::Untracked => Truth::No,
@@ -135,12 +141,17 @@ impl Judge<'_, '_> {
             {
                 Truth::Yes
             }
+            // The kernel stops it anyway, so the tree need not be searched.
+            Some(_) if exact.iter().any(|(_, text)| *text == rule.text) && !asks(rule) => Truth::No,
             Some(paths) => Truth::maybe(reaches_under(rule, paths, &real, access, disk)),
             None => Truth::No,
         });
         let is_refused = matches!(screened, Screened::Denied(_))
             || self.screen_protected(part, |file| reach(file, &real, access))
-            || (access.writes() && self.screen_repositories(part, &real.path, access));
+            || (access.writes() && self.screen_obeyed(part, &real.path, access));
+        if let Some(search) = used.search.filter(|_| real.is_directory && !is_refused) {
+            self.search(search, text, &real.path, from);
+        }
         if is_refused || !used.needs_rule {
             return;
         }
@@ -186,7 +197,7 @@ impl Judge<'_, '_> {
     }
 
     fn follow_links_under(&mut self, text: &str, directory: &str, used: Use) {
-        let read = Use { access: Access::Read, ..used };
+        let read = Use { access: Access::Read, search: None, ..used };
         match self.disk.links_under(directory) {
             Some(places) => {
                 places.iter().skip(1).for_each(|place| self.literal_path(place, "/", read))
@@ -290,40 +301,6 @@ impl Judge<'_, '_> {
         self.findings.deny(Denial { truth, reason, rule: None });
         true
     }
-
-    /// A rule that denies writing a repository's `.git/config` covers what that points to as well.
-    /// Returns whether one refuses the part.
-    fn screen_repositories(&mut self, part: Part, path: &str, access: Access) -> bool {
-        let rules = self.rules;
-        let inside =
-            disk::ancestors(path).take_while(|top| disk::is_within(top, rules.workspace.root()));
-        for top in inside.skip(1) {
-            if !self.disk.exists(top, ".git") {
-                continue;
-            }
-            let config = disk::join(top, ".git/config");
-            let guards = |rule: &&Rule| {
-                matches!(rule.matcher, Matcher::Write(_)) && rule.names_path(&config)
-            };
-            let Some(rule) = rules.hard_stop.iter().chain(&rules.deny).find(guards) else {
-                continue;
-            };
-            let steering = repository::steering_paths(top, rules.workspace.home(), self.disk);
-            let is_hit = |steers: &String| {
-                disk::is_within(&pattern::comparable(path), &pattern::comparable(steers))
-                    || (access != Access::Write && disk::is_within(steers, path))
-            };
-            if steering.iter().any(is_hit) {
-                let (part, text) = ((part.describe)(), shorten(&rule.text));
-                let reason = format!(
-                    "{part} is denied by `{text}`, since git takes programs or settings from there"
-                );
-                self.findings.deny(Denial { truth: Truth::Yes, reason, rule: Some(rule) });
-                return true;
-            }
-        }
-        false
-    }
 }
 
 /// Whether an access to a whole tree could reach something under it that `rule` names.
@@ -334,8 +311,15 @@ fn reaches_under(
     access: Access,
     disk: &mut disk::Disk,
 ) -> bool {
-    let mut holds_a_match =
-        || real.is_directory && paths.reaches_under(&real.path, |path| rule.names_path(path), disk);
+    // A preset's names guard against planting, not against loss, and installed packages are full
+    // of them. So for those only the nearest place is tried.
+    let is_thorough = rule.origin != Origin::Preset && paths.may_match_under(&real.path);
+    let mut holds_a_match = || {
+        let is_denied = |path: &str| rule.names_path(path);
+        real.is_directory
+            && (paths.reaches_top_of(&real.path, is_denied, disk)
+                || (is_thorough && search::holds(&real.path, disk, is_denied).unwrap_or(true)))
+    };
     let reaches = match access {
         Access::Remove | Access::Prune => holds_a_match(),
         Access::Receive => paths.depends_on(&real.path) || holds_a_match(),

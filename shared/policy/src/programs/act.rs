@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::arg::{Arg, show};
 use crate::effect::{Access, Placing, Role, When};
+use crate::search::Search;
 use crate::shell::ShellKind;
 
 /// One thing that a command does.
@@ -13,6 +14,8 @@ pub enum Act<'a> {
     TouchIf(Arg<'a>, Access, When),
     /// As `Touch`, for a path that starts at the top of the git repository.
     TouchFromTop(Arg<'a>, Access),
+    /// Makes a search of each folder among the paths that the command has read so far.
+    Search(Search),
     /// Writes each name that `glob` matches, with `suffix` added.
     BackUp {
         glob: Arg<'a>,
@@ -48,6 +51,8 @@ pub enum Act<'a> {
     Is(Role),
     /// Obeys the settings of the git repository that it is in.
     TrustRepository,
+    /// Runs the filters and text converters of that repository.
+    RunFilters,
     /// Does more than the acts listed; the text completes "since ...".
     Unchecked(String),
     /// Runs commands that cannot be known.

@@ -84,6 +84,8 @@ fn own_words_a_rule_must_spell(name: &str, args: &[Arg]) -> Option<usize> {
         "run" if name == "cargo" => Some(2),
         // The word after these is a package, whatever it is called.
         verb if listed("bunx npx uvx", name) => is_closed(verb).then_some(2),
+        // `--receive-pack` names a program, and `--template` a folder of hooks.
+        "push" | "init" if name == "git" => None,
         verb if listed(CLOSED_VERBS, verb) => Some(2),
         verb => (name != "git" && listed(WITH_ANY_VERB, name) && is_closed(verb)).then_some(2),
     }

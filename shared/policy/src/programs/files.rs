@@ -2,6 +2,7 @@
 
 use super::act::{Act, Acts, mention, unchecked};
 use super::options::{Item, Scanner, listed};
+use super::searches::SearchOptions;
 use super::table::Operands::{self, *};
 use super::table::Program;
 use super::{scripts, sed};
@@ -15,6 +16,7 @@ struct Given<'a> {
     scripts: Vec<Arg<'a>>,
     has_pattern: bool,
     is_recursive: bool,
+    search: SearchOptions,
     follows_links: bool,
     makes_parents: bool,
     has_strange_option: bool,
@@ -67,6 +69,8 @@ pub fn acts<'a>(program: Program, args: &'a [Arg<'a>], acts: &mut Acts<'a>) {
         given.operands.remove(0);
     }
     touch_operands(kind, &given, acts);
+    let search = given.search.finish(kind, given.is_recursive, given.follows_links);
+    acts.extend(search.map(Act::Search));
 }
 
 /// Reads the options as GNU does, and gives the acts of their values.
@@ -84,6 +88,7 @@ fn scan<'a>(program: Program, args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> Given
             Item::Strange(arg) => {
                 acts.push(unchecked(arg));
                 given.has_strange_option |= arg.is_option();
+                given.search.unclear();
                 if arg.is_unknown() {
                     given.operands.push(arg);
                 }
@@ -104,11 +109,12 @@ fn scan<'a>(program: Program, args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> Given
             _ => {}
         }
         given.follows_links |= listed(program.follows, name);
+        given.search.take(kind, name, value.as_ref());
         match (kind, name, &value) {
             (Grep | Ripgrep, "e" | "regexp" | "f" | "file" | "files" | "type-list", _) => {
                 given.has_pattern = true
             }
-            (Grep | Copied, "r" | "R" | "recursive" | "dereference-recursive", _)
+            (Grep | Compared | Copied, "r" | "R" | "recursive" | "dereference-recursive", _)
             | (Copied, "a" | "archive", _) => given.is_recursive = true,
             (Copied | Moved | Linked, "t" | "target-directory", Some(directory)) => {
                 if !given.operands.is_empty() || given.directory.is_some() {

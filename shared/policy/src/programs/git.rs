@@ -2,13 +2,16 @@
 
 use super::act::{Act, Acts, mention, unchecked};
 use super::options::{Item, ProgramOptions, Scanner, listed};
-use super::wrappers;
+use super::{searches, wrappers};
 use crate::arg::{Arg, ArgForm};
 use crate::effect::{Access, Role};
 
 const HARMLESS: &str = "--no-pager -P --no-optional-locks --literal-pathspecs";
 const LOOKING: &str = "status diff log show blame shortlog describe grep ls-files ls-tree cat-file rev-parse rev-list \
                        merge-base show-ref check-ignore diff-tree";
+/// Those that read no file of the work tree, and show none.
+const WITHOUT_FILTERS: &str =
+    "branch check-ignore ls-tree merge-base remote rev-list rev-parse show-ref tag worktree";
 /// Those commands have hundreds of options, so here it is the harmful ones that are listed. Git
 /// takes any beginning of a long option.
 const HARMFUL: &str = "output ext-diff textconv filters open-files-in-pager contents ignore-revs-file exclude-from \
@@ -73,8 +76,23 @@ pub fn acts<'a>(all: &'a [Arg<'a>], acts: &mut Acts<'a>) {
         "worktree" if first == Some("list") => None,
         _ => Some(subcommand),
     };
+    let name = subcommand.literal().unwrap_or_default();
+    if let Some(search) = searches::of_git(name, args) {
+        // With no pathspec, or one with a wildcard or magic, it may read all of the folder.
+        let mut paths = acts.iter().filter_map(|act| match act {
+            Act::Touch(path, Access::Read) if !path.text.starts_with(":!") => Some(path),
+            _ => None,
+        });
+        let is_plain = |path: &Arg| !path.text.contains(['*', '?', '[', ':']);
+        let is_narrowed = paths.next().is_some_and(is_plain) && paths.all(is_plain);
+        if name == "grep" && !is_narrowed {
+            acts.push(Act::Touch(Arg::of("."), Access::Read));
+        }
+        acts.push(Act::Search(search));
+    }
     let Some(refused) = refused else {
-        return acts.extend([Act::Touch(Arg::of("."), Access::Read), Act::TrustRepository]);
+        acts.extend([Act::Touch(Arg::of("."), Access::Read), Act::TrustRepository]);
+        return acts.extend((!listed(WITHOUT_FILTERS, name)).then_some(Act::RunFilters));
     };
     acts.extend([unchecked(refused), Act::Anything]);
     mention(args, Access::Mention, acts);

@@ -12,6 +12,7 @@ mod find;
 mod git;
 mod options;
 mod scripts;
+mod searches;
 mod sed;
 mod table;
 mod wrappers;

@@ -83,8 +83,10 @@ pub fn awk_only_filters(script: &str) -> bool {
         && !printing.replace("||", "").replace(">=", "").contains(['>', '|'])
 }
 
-/// Whether a jq filter loads no module.
+/// Whether a jq filter loads no module, and shows no variable.
 pub fn jq_only_filters(script: &str) -> bool {
-    let mut names = script.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.'));
-    !names.any(|name| matches!(name, "import" | "include" | "modulemeta"))
+    let script = script.replace("\"env", "\"").replace("\"ENV", "\"");
+    let names = script.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.'));
+    let mut heads = names.filter_map(|name| name.split('.').next());
+    !heads.any(|name| matches!(name, "import" | "include" | "modulemeta" | "env" | "ENV"))
 }

@@ -1,6 +1,7 @@
 //! The rules of a policy: each one's kind and pattern, and the lists that hold them.
 
 pub mod host;
+mod pasted;
 pub mod path;
 mod rule;
 mod word;
@@ -127,6 +128,12 @@ impl Rules {
     /// The rules of each of `lists`, in that order.
     pub fn of<const N: usize>(&self, lists: [List; N]) -> impl Iterator<Item = (List, &Rule)> {
         lists.into_iter().flat_map(|list| self.list(list).iter().map(move |rule| (list, rule)))
+    }
+
+    /// Whether an allow rule lets anything in the workspace be written.
+    pub fn may_write_workspace(&self) -> bool {
+        let opens = |rule: &Rule| matches!(&rule.matcher, Matcher::Write(paths) if paths.may_match_under(self.workspace.root()));
+        self.allow.iter().any(opens)
     }
 
     /// Whether they hold the guard on `.git`, and so those on all else that programs obey.

@@ -161,33 +161,24 @@ impl PathGlobs {
         })
     }
 
-    /// Whether removing `directory` could reach something that `names` is true of. For a plain name
-    /// after a `**`, only the nearest place is tried, so that a large tree can be removed.
-    pub fn reaches_under(
+    /// Whether removing `directory` reaches the pattern's root, or a name that it spells directly
+    /// there and that `is_denied`.
+    pub fn reaches_top_of(
         &self,
         directory: &str,
-        names: impl Fn(&str) -> bool,
+        is_denied: impl Fn(&str) -> bool,
         disk: &mut Disk,
     ) -> bool {
-        let mut needs_search = false;
-        for glob in &self.0 {
-            if glob.begins_under(directory) {
-                return true;
-            }
-            for (_, part) in glob.next(directory) {
-                match part {
-                    Part::Name(NamePattern::Exact(name)) if disk.exists(directory, name) => {
-                        return true;
+        self.0.iter().any(|glob| {
+            glob.begins_under(directory)
+                || glob.next(directory).any(|(_, part)| match part {
+                    Part::Name(NamePattern::Exact(name)) => {
+                        let path = disk::join(directory, name);
+                        disk.exists(directory, name) && (is_denied(&path) || self.depends_on(&path))
                     }
-                    Part::Name(NamePattern::Wild { .. }) => needs_search = true,
-                    _ => {}
-                }
-            }
-        }
-        needs_search
-            && disk.tree(directory).is_none_or(|entries| {
-                entries.iter().any(|entry| names(&disk::join(directory, &entry.path)))
-            })
+                    _ => false,
+                })
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::path::PathGlobs;
-use super::{GIT_FOLDER_RULE, List, Origin, host, words};
+use super::{GIT_FOLDER_RULE, List, Origin, host, pasted, words};
 use crate::error::PolicyError;
 use crate::pattern::{self, NamePattern};
 use crate::programs;
@@ -55,6 +55,13 @@ impl Rule {
             Ok(matcher) => Ok(Self::plain(text, matcher)),
             Err(why) => Err(PolicyError(format!("bad rule `{text}`: {why}"))),
         };
+        // An allow rule that misses shows in the first denial, and one that denies never does.
+        if list != List::Allow
+            && source.origin == Origin::User
+            && let Some(why) = pasted::damage(&source.text)
+        {
+            return Err(PolicyError(format!("bad rule `{}`: {why}", source.text)));
+        }
         let mut rule = plain(&source.text, list == List::Allow)?;
         if source.origin != Origin::User && (list != List::Deny || rule.matcher.paths().is_none()) {
             let why = "only a rule that denies a path can be builtin";

@@ -36,6 +36,7 @@ impl Walker<'_> {
             assignments: call.assignments,
             role: Role::Ordinary,
             beyond: None,
+            beyond_for_writer: None,
             is_guess: self.is_guessing,
         }));
         self.effects.len() - 1
@@ -136,6 +137,7 @@ impl Walker<'_> {
                 let tops = self.repository_tops(here);
                 self.touch(by, &path, access, When::Always, &tops);
             }
+            Act::Search(search) => self.search(command, search),
             Act::BackUp { glob, suffix, when } => self.back_up(glob, &suffix, when, command, here),
             Act::Place { source, target, how } => self.place(command, &source, &target, how, here),
             Act::Enter(directory) => *here = self.enter(&directory, here),
@@ -170,6 +172,7 @@ impl Walker<'_> {
                 }
             }
             Act::TrustRepository => self.trust_repository(command, here),
+            Act::RunFilters => self.hazards.filter_users.extend(here.starts().flatten().map(|it| (command, it))),
             Act::Unchecked(why) => self.mark_incomplete(command, &why),
             Act::Unknown(why) => self.unknown(&format!("`{}`", show(call.words)), why),
         }

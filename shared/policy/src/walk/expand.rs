@@ -115,6 +115,7 @@ impl Walker<'_> {
         heredocs: Heredocs,
         at: &Directories,
     ) -> Result<String, ArgForm> {
+        self.note_secrets(word);
         let mut text = String::new();
         let (mut unknown, mut splits) = (false, false);
         let has_late_tilde = word.source.contains("\"~") || word.source.contains("'~");

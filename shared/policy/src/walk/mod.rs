@@ -17,6 +17,7 @@ use crate::arg::{Arg, ArgForm};
 use crate::changes::Changes;
 use crate::disk::Disk;
 use crate::effect::{Access, CommandId, Effect, When};
+use crate::search::Search;
 use crate::shell::{self, Command, Connector, Redirect, ScriptStep, ShellKind, Word};
 use crate::workspace::Workspace;
 use directories::Directories;
@@ -61,6 +62,8 @@ struct Walker<'w> {
     is_guessing: bool,
     /// The variables of the enclosing `for` loops.
     variables: Vec<(String, String)>,
+    /// The variables that may hold secrets, among those that the current step has expanded.
+    expanded_secrets: Vec<String>,
     /// Something changed how the shell expands, so variables, `~`, globs and `cd` are unknown.
     unsettled: bool,
     /// How many times this shell has changed directory.
@@ -106,6 +109,10 @@ struct Hazards {
     open_globs: Vec<CommandId>,
     /// Commands that obey the repository around a directory.
     repository_users: Vec<(CommandId, Rc<str>)>,
+    /// Commands that run the filters of the repository around a directory.
+    filter_users: Vec<(CommandId, Rc<str>)>,
+    /// The last recursive search.
+    search: Option<Rc<Search>>,
     holds_subscript: bool,
     evaluates_variables: bool,
 }
@@ -141,6 +148,7 @@ impl<'w> Walker<'w> {
             runner: None,
             is_guessing: false,
             variables: Vec::new(),
+            expanded_secrets: Vec::new(),
             unsettled: false,
             moves: 0,
             writes: 0,
@@ -171,6 +179,12 @@ impl<'w> Walker<'w> {
                     "a file that this command creates could become an option",
                 );
             }
+        }
+        if let Some(search) = hazards.search {
+            self.widen_searches(&search);
+        }
+        for (command, directory) in hazards.filter_users {
+            self.check_filters(command, &directory);
         }
         for (command, directory) in hazards.repository_users {
             if changes.makes_repository_around(&directory) {
@@ -272,12 +286,16 @@ impl<'w> Walker<'w> {
         if !self.spend(1) {
             return Flow::either_way(Directories::Unknown);
         }
+        let outer_secrets = std::mem::take(&mut self.expanded_secrets);
+        let mut receiver = None;
         if !step.redirects.is_empty() && !matches!(step.command, Command::Simple { .. }) {
             self.redirect(step, heredocs, at);
         }
         let after = match &step.command {
             Command::Simple { words, assignments } => {
+                let first = self.effects.len();
                 let flow = self.simple(words, *assignments, heredocs, at);
+                receiver = self.receiver_of_variables(first);
                 self.redirect(step, heredocs, at);
                 flow
             }
@@ -304,6 +322,9 @@ impl<'w> Walker<'w> {
                 Flow::either_way(at.clone())
             }
         };
+        for name in std::mem::replace(&mut self.expanded_secrets, outer_secrets) {
+            self.list_effect(Effect::Variable { by: receiver, name });
+        }
         // A command whose redirection fails does not run.
         if step.redirects.is_empty() {
             after

@@ -6,6 +6,8 @@ use super::directories::{Directories, Directory};
 use super::{BYTES_PER_UNIT, Flow, Walker};
 use crate::arg::{Arg, base_name};
 use crate::effect::{Access, CommandId, Effect, Placement, Placing, Touch, When};
+use crate::scripts::Reliance;
+use crate::search::Search;
 use crate::{disk, repository};
 
 impl Walker<'_> {
@@ -55,6 +57,67 @@ impl Walker<'_> {
         }
         self.untouched = false;
         self.writes += 1;
+    }
+
+    /// Marks what `command` has read so far as searched.
+    pub(super) fn search(&mut self, command: CommandId, search: Search) {
+        let search = Rc::new(search);
+        for effect in self.effects.iter_mut().skip(command) {
+            if let Effect::Touch(touch) = effect
+                && touch.by == Some(command)
+                && matches!(touch.access, Access::Read | Access::ReadThroughLinks)
+            {
+                touch.search = Some(search.clone());
+                self.hazards.search = Some(search.clone());
+            }
+        }
+    }
+
+    /// A search is judged on the disk as it is, but the same request may move a tree into its way,
+    /// or change which files are ignored.
+    pub(super) fn widen_searches(&mut self, last: &Search) {
+        let widened = |search: &Search| {
+            Rc::new(Search { skips_ignored: false, only_tracked: false, ..search.clone() })
+        };
+        let mut sources = Vec::new();
+        let mut changes_ignoring = false;
+        for effect in &self.effects {
+            let may_steer = |path: &Arg| {
+                path.literal().is_none_or(|it| it.ends_with("ignore") || it.ends_with("/exclude"))
+            };
+            match effect {
+                Effect::Touch(touch) if touch.access.writes() => changes_ignoring |= may_steer(&touch.path),
+                Effect::Place(place) => {
+                    changes_ignoring |= may_steer(&place.source) || may_steer(&place.target);
+                    let source = Touch::new(Some(place.by), &place.source, place.from.clone(), Access::MentionToReader);
+                    let search = Search { max_depth: None, excluded_folders: Vec::new(), ..last.clone() };
+                    sources.push(Effect::Touch(Touch { search: Some(widened(&search)), ..source }));
+                }
+                _ => {}
+            }
+        }
+        for effect in self.effects.iter_mut().filter(|_| changes_ignoring) {
+            if let Effect::Touch(Touch { search: Some(search), .. }) = effect {
+                *search = widened(search);
+            }
+        }
+        self.effects.append(&mut sources);
+    }
+
+    /// A filter of git's may load code from the work tree, which whoever may write there chooses.
+    pub(super) fn check_filters(&mut self, command: CommandId, directory: &str) {
+        let Some(top) = repository::top(directory, self.disk) else { return };
+        let why = match repository::settings_of(top, self.workspace.home(), self.disk).reliance {
+            Reliance::Nothing => return,
+            Reliance::PythonModules if self.writes == 0 && !repository::has_new_module(top, self.disk) => return,
+            Reliance::PythonModules => {
+                "git runs a filter in Python here, which would import a new module from the top folder"
+            }
+            Reliance::Project => "git runs a filter here that takes its program from the project",
+        };
+        if let Some(Effect::Run(run)) = self.effects.get_mut(command) {
+            run.beyond_for_writer = Some(why);
+        }
     }
 
     /// Where a program is after it changes directory by itself, so that `..` follows no logical path.

@@ -3,9 +3,11 @@
 use super::directories::Directories;
 use super::{DENSE_BYTES_PER_UNIT, Flow, Heredocs, Walker};
 use crate::arg::{Arg, ArgForm, Invocation};
-use crate::effect::{Access, When};
-use crate::shell::{ScriptStep, Word};
+use crate::effect::{Access, CommandId, Effect, When};
+use crate::shell::{Piece, ScriptStep, Word};
+use crate::variables;
 
+const MAX_SECRETS: usize = 32;
 const MAX_LOOP_VALUES: usize = 512;
 
 impl Walker<'_> {
@@ -96,6 +98,40 @@ impl Walker<'_> {
                 .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
                 .for_each(|name| self.assign(name));
         }
+    }
+
+    /// Notes each variable of `word` that may hold a secret.
+    pub(super) fn note_secrets(&mut self, word: &Word) {
+        let is_computed = |piece: &Piece| matches!(piece, Piece::Computed { .. });
+        // Such a piece keeps no names, so all of the word is searched.
+        let source = if word.pieces.iter().any(is_computed) { word.source } else { "" };
+        let plain = word.pieces.iter().filter_map(|piece| match piece {
+            Piece::Variable { name, .. } => Some(*name),
+            _ => None,
+        });
+        for name in plain.chain(variables::names_in(source)) {
+            if self.expanded_secrets.len() < MAX_SECRETS
+                && !self.expanded_secrets.iter().any(|known| known == name)
+                && variables::may_be_secret(name)
+            {
+                self.expanded_secrets.push(name.to_owned());
+            } else if self.expanded_secrets.len() == MAX_SECRETS {
+                // No rule names this one.
+                self.expanded_secrets.push("...".into());
+            }
+        }
+    }
+
+    /// The innermost command listed from `first` on, whose rule speaks for the variables that it is
+    /// given. There is none where the shell keeps the value, or may trace it.
+    pub(super) fn receiver_of_variables(&self, first: usize) -> Option<CommandId> {
+        let listed = self.effects.iter().enumerate().skip(first);
+        let (id, run) = listed.rev().find_map(|(id, effect)| match effect {
+            Effect::Run(run) if !run.is_guess => Some((id, run)),
+            _ => None,
+        })?;
+        let program = run.words.get(run.assignments)?;
+        (!program.is("export") && !run.words.iter().any(|word| word.is("command"))).then_some(id)
     }
 
     pub(super) fn assign(&mut self, name: &str) {

@@ -34,6 +34,7 @@ pub fn connect_or_start(
     }
     let (folder, setup) = (Folder::locate(Holding::Agents)?, ConversationSetup::check(flags)?);
     let policy = setup.policy(None)?;
+    policy.check_workspace()?;
     let origin = Origin {
         arguments: std::env::args_os().skip(1).collect(),
         folder: std::env::current_dir().map_err(Failure::usage)?.into(),
