@@ -24,4 +24,4 @@ pub use address::only_address;
 pub use patch::patch_paths;
 pub use search::{ContentSearch, content_search, search_paths};
 pub use subject::Subject;
-pub use tools::{claude, codex, gemini, mcp_tool, without_namespace};
+pub use tools::{claude, codex, gemini, leaves_sandbox, mcp_tool, without_namespace};

@@ -3,13 +3,25 @@
 use std::borrow::Cow;
 
 use hf_base::{Json, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::scanned::{request_id, word};
 use crate::{Scanned, ToolKind};
 
 /// The `tool` of a request to run a call, which has been allowed, outside the agent's own sandbox.
 pub const LEAVE_SANDBOX: &str = "leave-sandbox";
+
+/// What a gate would say to such a request, for an agent whose sandbox must be set at its start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LeavingSandbox {
+    /// A rule allows it, or asks about it.
+    ByRequest,
+    /// It would be denied.
+    Denied,
+    /// There is no gate, or its policy does not say.
+    #[default]
+    Undecided,
+}
 
 /// It serializes as the part of an audit record that says what was asked.
 #[derive(Clone, Serialize)]

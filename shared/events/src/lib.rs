@@ -18,7 +18,7 @@ pub mod telling;
 mod verdict;
 
 pub use boundary::Boundary;
-pub use call::{LEAVE_SANDBOX, RequestedCall};
+pub use call::{LEAVE_SANDBOX, LeavingSandbox, RequestedCall};
 pub use changes::*;
 pub use control::*;
 pub use event::*;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
 use hf_confine::ConfineFlags;
+use hf_events::LeavingSandbox;
 use hf_policy::{AssumedSandbox, Policy};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,8 @@ pub struct HandOver {
     pub hosting: Option<Hosting>,
     /// Set if the agent is to be confined.
     pub sandbox: Option<SandboxOrder>,
+    /// What the gate says to a call that would leave the agent's own sandbox.
+    pub leaving_sandbox: LeavingSandbox,
 }
 
 /// What `agent-session` asks of an agent, besides serving control lines until its stdin ends.

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use hf_base::{Code, Failure, Result, Status};
 use hf_confine::{Engine, Needs, Plan, Surroundings};
-use hf_events::{Cause, Confined, RequestedCall};
+use hf_events::{Cause, Confined, LEAVE_SANDBOX, LeavingSandbox, RequestedCall};
 use hf_policy::{
     Action, AssumedSandbox, Disk, Policy, PolicyDecision, PolicyVerdict, Protect, Request,
 };
@@ -85,6 +85,16 @@ impl Judge {
     pub fn assuming_sandbox(mut self) -> Self {
         self.take_sandbox(Some(Confined::Full), None);
         self
+    }
+
+    /// What it would say to a request to leave the agent's own sandbox.
+    pub(crate) fn leaving_sandbox(&self) -> LeavingSandbox {
+        let verdict = self.policy.judge(&Request { tool: LEAVE_SANDBOX, cwd: None, action: Action::Other });
+        match (verdict.decision, verdict.cause) {
+            (PolicyDecision::Deny, _) => LeavingSandbox::Denied,
+            (_, Cause::Rule) => LeavingSandbox::ByRequest,
+            _ => LeavingSandbox::Undecided,
+        }
     }
 
     /// The rules as they were given.

@@ -6,7 +6,7 @@ use std::path::Path;
 use hf_base::{Failure, Result, deadline, files};
 use hf_policy::Policy;
 
-use crate::adapter::{Image, Options};
+use crate::adapter::{Image, Limits, Options};
 use crate::flags::Flags;
 use crate::hard_stop::HardStops;
 use crate::history::{self, Recorder};
@@ -77,6 +77,8 @@ impl Settings {
             schema,
             session_mode: flags.session_mode.clone(),
             auth: flags.auth.clone(),
+            leaving_sandbox: flags.hand_over.as_ref().map(|gate| gate.leaving_sandbox).unwrap_or_default(),
+            limits: Limits { steps: flags.max_steps, cost: flags.max_cost },
         };
         let program = AgentProgram::new(argv, cwd.into(), flags.child, flags.limit.max_record);
         let rules = RunRules { schema: check, ..rules(flags) };

@@ -63,6 +63,8 @@ pub static CODEX: Agent = Agent {
         "collaborationspawn_agent",
         "collaborationwait_agent",
         "list_agent_models",
+        "list_mcp_resource_templates",
+        "list_mcp_resources",
         "resumeAgent",
         "resume_agent",
         "sendInput",

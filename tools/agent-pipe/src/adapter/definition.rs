@@ -58,6 +58,16 @@ pub(crate) trait Adapter {
         Vec::new()
     }
 
+    /// Whether the call past `--max-steps` is kept from running, whatever tool it is.
+    fn holds_steps(&self) -> bool {
+        false
+    }
+
+    /// Whether the agent is given `--max-cost` as a limit of its own.
+    fn holds_cost(&self) -> bool {
+        false
+    }
+
     /// What the agent does without asking, even when told to ask.
     fn unasked(&self) -> Option<&str>;
 }

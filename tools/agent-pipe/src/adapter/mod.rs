@@ -26,7 +26,7 @@ pub(crate) use definition::{Adapter, Definition, Steering};
 pub use hf_mcp_config::Transport;
 pub use host::HostSystem;
 pub use offer::{Feature, Metering, Offer, Support};
-pub use options::{Image, McpServer, Options, Prompt};
+pub use options::{Image, Limits, McpServer, Options, Prompt};
 pub use report::{AgentExit, AgentLaunch, ProcessOrder};
 pub(crate) use report::{
     CallFolder, NO_REASON, PermissionRequest, Reply, Report, Reports, Token, TurnEnd,

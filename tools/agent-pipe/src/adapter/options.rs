@@ -1,6 +1,6 @@
 //! What the user wants of the agent.
 
-use hf_events::Raw;
+use hf_events::{LeavingSandbox, Raw};
 use hf_mcp_config::Transport;
 use serde_json::Value;
 
@@ -40,6 +40,18 @@ pub struct Options {
     pub session_mode: Option<String>,
     /// The way to authenticate.
     pub auth: Option<String>,
+    /// What the gate says to a call that would leave the agent's own sandbox.
+    pub leaving_sandbox: LeavingSandbox,
+    pub limits: Limits,
+}
+
+/// The budgets that an agent can hold to itself. The session still counts them, and ends the run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// How many tool calls may run.
+    pub steps: Option<u64>,
+    /// In US dollars.
+    pub cost: Option<f64>,
 }
 
 /// A server of `--mcp-config`, with its variables expanded.

@@ -156,6 +156,8 @@ pub(crate) struct PermissionRequest {
     pub call: ToolCall,
     /// False if the agent offers no way to allow this call alone.
     pub grantable: bool,
+    /// Allowed, it would run outside the agent's own sandbox.
+    pub leaves_sandbox: bool,
 }
 
 /// What an adapter needs to answer a request.

@@ -235,6 +235,9 @@ impl Session {
             confined: self.rules.confined,
             copy: self.rules.copy.clone(),
         }));
+        for warning in self.rules.budget.warnings(self.agent, &*self.adapter) {
+            self.warn(warning);
+        }
         if (self.ask_always || self.rules.approver == Approver::Fifo)
             && let Some(unasked) = self.adapter.unasked()
         {

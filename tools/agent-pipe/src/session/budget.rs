@@ -1,12 +1,12 @@
-//! Limits on a whole run's steps, tokens and cost. They are counted here, never by the agent.
+//! Limits on a whole run's steps, tokens and cost. They are counted here, even where the agent is
+//! given one to hold to as well.
 
 use std::str::FromStr;
 
 use hf_base::{Failure, Result};
-use hf_events::{Level, Reason, Usage};
+use hf_events::{Reason, Usage};
 
-use super::stream::Stream;
-use crate::adapter::{Agent, Metering};
+use crate::adapter::{Adapter, Agent, Metering, Offer};
 
 /// Dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,42 +66,46 @@ fn tokens(usage: Usage) -> Option<u64> {
 }
 
 impl Budget {
-    /// Refuses a limit that the agent gives no figure for, and tells of one that can be overshot.
-    pub(super) fn check_offer(&self, agent: Agent, stream: &mut Stream) -> Result<()> {
-        let (name, offer) = (agent.name(), agent.offer());
+    /// When the agent gives the figure that each flag needs, for the flags that are set.
+    fn meterings(&self, offer: &Offer) -> impl Iterator<Item = (&'static str, Metering)> {
         let cost = match (offer.cost, self.price) {
             (Metering::DuringTurn, _) | (_, None) => offer.cost,
             (_, Some(_)) => offer.tokens,
         };
-        let limits = [
-            ("--max-total-tokens", self.max_total_tokens.map(|_| offer.tokens)),
-            ("--max-cost", self.max_cost.map(|_| cost)),
-            ("--price", self.price.map(|_| offer.tokens)),
+        let flags = [
+            self.max_total_tokens.map(|_| ("--max-total-tokens", offer.tokens)),
+            self.max_cost.map(|_| ("--max-cost", cost)),
+            self.price.map(|_| ("--price", offer.tokens)),
         ];
-        for (flag, metering) in limits {
-            match metering {
-                Some(Metering::Never) if offer.tokens == Metering::Never => {
-                    return Err(Failure::usage(format_args!(
-                        "{name} cannot take {flag}: it reports no usage"
-                    ))
-                    .advising("--max-steps and --deadline work on every agent"));
-                }
-                Some(Metering::Never) => {
-                    return Err(Failure::usage(format_args!(
-                        "{name} cannot take {flag}: it reports no cost"
-                    ))
-                    .advising("give the model's prices with --price INPUT,CACHED,OUTPUT"));
-                }
-                Some(Metering::AtTurnEnd) if flag != "--price" => {
-                    let message = format!(
-                        "{name} reports that figure only when a turn ends, so a turn can overshoot {flag}"
-                    );
-                    stream.notice(None, Level::Info, message);
-                }
-                _ => {}
-            }
-        }
-        Ok(())
+        flags.into_iter().flatten()
+    }
+
+    /// Refuses a limit that the agent gives no figure for.
+    pub(super) fn check_offer(&self, agent: Agent) -> Result<()> {
+        let (name, offer) = (agent.name(), agent.offer());
+        let Some((flag, _)) = self.meterings(&offer).find(|(_, when)| *when == Metering::Never) else {
+            return Ok(());
+        };
+        let (figure, advice) = match offer.tokens {
+            Metering::Never => ("usage", "--max-steps and --deadline work on every agent"),
+            _ => ("cost", "give the model's prices with --price INPUT,CACHED,OUTPUT"),
+        };
+        Err(Failure::usage(format_args!("{name} cannot take {flag}: it reports no {figure}")).advising(advice))
+    }
+
+    /// A line for each limit that this agent has no means to stop at.
+    pub(super) fn warnings(&self, agent: Agent, adapter: &dyn Adapter) -> Vec<String> {
+        let (name, offer) = (agent.name(), agent.offer());
+        let is_late = |(flag, when): &(&str, Metering)| {
+            *when == Metering::AtTurnEnd && *flag != "--price" && !(*flag == "--max-cost" && adapter.holds_cost())
+        };
+        let late = self.meterings(&offer).filter(is_late).map(|(flag, _)| {
+            format!("{name} reports that figure only when a turn ends, so a turn can overshoot {flag}")
+        });
+        let steps = (self.max_steps.is_some() && !adapter.holds_steps()).then(|| {
+            format!("{name} makes some calls without asking, so the one past --max-steps may run")
+        });
+        late.chain(steps).collect()
     }
 
     /// `usage`, with a cost from the price if it has none of its own.

@@ -96,7 +96,7 @@ impl Session {
         let mut stream = Stream::default();
         stream.relocation.clone_from(&rules.relocation);
         let emulation = Emulation::plan(agent, &mut options, &mut stream)?;
-        rules.budget.check_offer(agent, &mut stream)?;
+        rules.budget.check_offer(agent)?;
         let mut session = Session {
             agent,
             id: String::new(),

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use hf_events::{
+    LEAVE_SANDBOX, ToolCall, ToolKind,
     Decider, Decision, Event, FifoLine, Grounds, Level, PermissionRequested, PermissionResolved,
     Raw, VerdictDecision,
 };
@@ -27,7 +28,7 @@ impl Session {
     }
 
     pub(super) fn requested(&mut self, request: PermissionRequest) {
-        let PermissionRequest { token, cwd: folder, call, grantable } = request;
+        let PermissionRequest { token, cwd: folder, call, grantable, leaves_sandbox } = request;
         let (agents_call, cwd) = (call.call.clone(), self.path_of(&folder));
         if !self.turn.as_ref().is_some_and(|turn| turn.awaits_agent()) {
             self.warn(format!("denied {}, which the agent asked for outside a turn", call.tool));
@@ -39,8 +40,21 @@ impl Session {
         let Some(open) = turn.ledger.call(&agents_call) else { return };
         (open.permission, open.folder) = (Permission::NotAllowed, folder);
         let asked = PermissionRequested { id: ids::token(), cwd, call: open.described.clone() };
+        // Our own sandbox stands in the place of the agent's.
+        let next = (leaves_sandbox && self.rules.confined.is_none()).then(|| {
+            let (tool, kind) = (LEAVE_SANDBOX.into(), ToolKind::Other);
+            let call = ToolCall { tool, kind, ..asked.call.clone() };
+            PermissionRequested { id: ids::token(), cwd: asked.cwd.clone(), call }
+        });
+        let pending = PendingPermission { id: String::new(), token, agents_call, next, deadline: None };
+        self.ask(asked, pending, grantable);
+    }
+
+    /// Writes a request, and resolves it unless the FIFO is to.
+    fn ask(&mut self, asked: PermissionRequested, pending: PendingPermission, grantable: bool) {
+        let Some(turn) = &mut self.turn else { return };
         let deadline = later(self.now, self.rules.ask_timeout);
-        let pending = PendingPermission { id: asked.id.clone(), token, agents_call, deadline };
+        let pending = PendingPermission { id: asked.id.clone(), deadline, ..pending };
         let hard_stop = self.rules.check_hard_stops(&asked.call, &asked.cwd);
         self.stream.emit(Event::PermissionRequested(asked));
 
@@ -128,12 +142,17 @@ impl Session {
 
     fn resolve(
         &mut self,
-        pending: PendingPermission,
+        mut pending: PendingPermission,
         decision: Decision,
         by: Decider,
         reason: Option<String>,
         grounds: Option<Grounds>,
     ) {
+        if let Some(next) = pending.next.take().filter(|_| decision == Decision::Allow) {
+            let id = std::mem::take(&mut pending.id);
+            self.stream.emit(Event::PermissionResolved(PermissionResolved { id, decision, by, reason, grounds }));
+            return self.ask(next, pending, true);
+        }
         let reply = match decision {
             Decision::Allow => Reply::Allow,
             Decision::Deny => Reply::Deny(reason.as_deref().unwrap_or(NO_REASON)),

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use hf_events::{Raw, Reason, Usage};
+use hf_events::{PermissionRequested, Raw, Reason, Usage};
 use serde_json::Value;
 
 use super::budget::sum;
@@ -88,6 +88,8 @@ pub struct PendingPermission {
     pub id: String,
     pub token: Token,
     pub agents_call: String,
+    /// The request that follows if this one is allowed: for leave to run outside the agent's sandbox.
+    pub next: Option<PermissionRequested>,
     pub deadline: Option<Instant>,
 }
 

@@ -210,7 +210,10 @@ impl Calls {
         for request in self.requests.iter().filter(|request| request.is_held && is_due(request)) {
             let Some(call) = self.open.get(&request.call) else { continue };
             let described = self.describe(call);
+            let leaves_sandbox = described.kind == ToolKind::Run
+                && (self.ways.asks_to_leave || hf_calls::leaves_sandbox(described.input.json()));
             out.push(Report::Permission(PermissionRequest {
+                leaves_sandbox,
                 token: request.token.clone(),
                 cwd: self.folder(call, &described),
                 call: described,

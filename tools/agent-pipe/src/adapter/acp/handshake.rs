@@ -288,6 +288,9 @@ impl AcpHandshake {
         {
             params["_meta"] = serde_json::from_str(meta).unwrap_or_default();
         }
+        if let (Some(path), Some(cost)) = (self.profile.usage.cost_limit, options.limits.cost) {
+            *path.iter().fold(&mut params, |value, key| &mut value[key]) = json!(cost);
+        }
         let Some(session) = &options.resume else {
             return Ok(Next::Request(HandshakeStep::Open, "session/new", params));
         };

@@ -73,6 +73,19 @@ pub fn flag_among(words: &[String], flags: &[&'static str]) -> Option<&'static s
     flags.iter().copied().find(is_given)
 }
 
+/// Where every request is allowed, asking changes nothing but that the call past `--max-steps` can
+/// be refused. So the agent is made to ask, unless the user has told it otherwise.
+pub fn asking_for_steps(profile: &Profile, options: Options, host: &dyn HostSystem) -> Options {
+    let asks = options.limits.steps.is_some()
+        && options.skip_permissions
+        && options.session_mode.is_none()
+        && profile.asking.impossible.is_none()
+        // A script of ours counts the steps inside the agent.
+        && profile.script.is_none()
+        && refuse_laxness(profile, &options, host).is_ok();
+    Options { ask_always: options.ask_always || asks, ..options }
+}
+
 fn refuse_laxness(profile: &Profile, options: &Options, host: &dyn HostSystem) -> Result<()> {
     let is_on = |name: &&str| {
         let value = host.variable(name).unwrap_or_default().trim().to_lowercase();

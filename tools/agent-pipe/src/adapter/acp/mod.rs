@@ -60,6 +60,7 @@ pub(super) fn start_named(
     options: Options,
     host: &dyn HostSystem,
 ) -> Result<Box<dyn Adapter>> {
+    let options = launch::asking_for_steps(profile, options, host);
     let mut launch = launch::prepare(profile, &options, host)?;
     let missing =
         profile.arguments.iter().filter(|word| !options.words.iter().any(|typed| typed == *word));
@@ -70,7 +71,10 @@ pub(super) fn start_named(
 fn start_plain(options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>> {
     let profile = profiles::by_program(&options.program);
     // Under plain `acp`, the agent decides for itself which of a project's settings it loads.
-    let options = Options { trust_workspace: true, ..options };
+    let mut options = Options { trust_workspace: true, ..options };
+    if let Some(profile) = profile {
+        options = launch::asking_for_steps(profile, options, host);
+    }
     let launch = profile.map(|profile| launch::prepare(profile, &options, host)).transpose()?;
     Ok(Box::new(Acp::new(profile, Naming::ByKind, launch.unwrap_or_default(), options)))
 }
@@ -120,6 +124,8 @@ impl Acp {
             schema: _,
             session_mode: _,
             auth: _,
+            leaving_sandbox: _,
+            limits: _,
         } = &options;
         let handshake = AcpHandshake::new(profile, &options);
         Acp {
@@ -345,6 +351,15 @@ impl Adapter for Acp {
             return true;
         }
         false
+    }
+
+    fn holds_steps(&self) -> bool {
+        let counts_itself = self.handshake.is_prepared && self.handshake.profile.script.is_some();
+        counts_itself || (self.options.ask_always && self.unasked().is_none())
+    }
+
+    fn holds_cost(&self) -> bool {
+        self.handshake.profile.usage.cost_limit.is_some()
     }
 
     fn unasked(&self) -> Option<&str> {

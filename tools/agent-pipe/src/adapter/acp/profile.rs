@@ -193,6 +193,8 @@ pub struct CallWays {
     pub input_in_content: bool,
     /// A request may come before the `in_progress` update that has the whole input.
     pub asks_early: bool,
+    /// It asks about a command only in order to run it outside its own sandbox.
+    pub asks_to_leave: bool,
     /// Pointers in `rawOutput` to the tool's own output, which outranks the content.
     pub output: &'static [&'static str],
     /// Pointers in `_meta` to a further piece of a command's output.
@@ -261,6 +263,8 @@ pub struct UsageWays {
     pub progress: Option<&'static str>,
     /// A pointer in the reply to a list, by model, that has the subagents' tokens too.
     pub by_model: Option<&'static str>,
+    /// The keys that lead to its own limit on the cost, in the request that opens the session.
+    pub cost_limit: Option<&'static [&'static str]>,
 }
 
 impl Profile {
@@ -371,6 +375,7 @@ impl CallWays {
         opaque: &[],
         input_in_content: false,
         asks_early: false,
+        asks_to_leave: false,
         output: &[],
         output_pieces: &["/terminal_output/data", "/terminal_output_delta/data"],
         exit: &[
@@ -414,5 +419,6 @@ impl UsageWays {
         running_total: false,
         progress: None,
         by_model: None,
+        cost_limit: None,
     };
 }

@@ -12,6 +12,7 @@ pub fn add(options: &Options, host: &dyn HostSystem, launch: &mut AgentLaunch) -
         system_prompt.map(|text| host.private_file("system-prompt.md", text)).transpose()?;
     let setup = json!({
         "ask": options.ask_always,
+        "maxSteps": options.limits.steps,
         "trustWorkspace": options.trust_workspace,
         "systemPromptFile": system_prompt,
         "addDirs": options.add_dirs,

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::content::{STRUCTURED_OUTPUT, describe};
 use super::frames::{ControlRequest, HookInput};
 use crate::adapter::reading::{Lenient, decode};
-use crate::adapter::{CallFolder, PermissionRequest, Reply, Report, Reports, Token};
+use crate::adapter::{CallFolder, Options, PermissionRequest, Reply, Report, Reports, Token};
 
 /// The session has its own limit on a verdict. This is about the most that a JavaScript timer holds.
 const HOOK_TIMEOUT_SECONDS: u32 = 2_000_000;
@@ -41,11 +41,20 @@ struct Hooked {
     is_allowed: bool,
 }
 
-/// The calls that have met the hook and have not ended, by their ids.
-#[derive(Default)]
-pub struct Approvals(HashMap<String, Hooked>);
+/// What has been asked in a session.
+pub struct Approvals {
+    /// The calls that have met the hook and have not ended, by their ids.
+    hooked: HashMap<String, Hooked>,
+    /// How many more calls may run, where the hook is there only to count them.
+    steps_left: Option<u64>,
+}
 
 impl Approvals {
+    pub fn new(options: &Options) -> Self {
+        let steps_left = options.limits.steps.filter(|_| !options.ask_always);
+        Approvals { hooked: HashMap::new(), steps_left }
+    }
+
     /// Takes a request of Claude Code's. Each gets an answer, or the turn would hang.
     pub fn requested(&mut self, frame: ControlRequest, out: &mut Reports) {
         let ControlRequest { request_id: id, request } = frame;
@@ -59,15 +68,21 @@ impl Approvals {
                 let call_id = call_id(hook.tool_use_id.or(request.tool_use_id));
                 let call = describe(call_id, hook.tool_name, hook.tool_input);
                 let token = Token::new(id, json!({"hooked": call.call}));
+                if let Some(left) = &mut self.steps_left {
+                    let rest = left.checked_sub(u64::from(call.tool != STRUCTURED_OUTPUT));
+                    *left = rest.unwrap_or(0);
+                    let reply = rest.map_or(Reply::Deny("past --max-steps"), |_| Reply::Allow);
+                    return self.answer(&token, reply, out);
+                }
                 let hooked = Hooked { call: call.clone(), cwd: hook.cwd, is_allowed: false };
                 let cwd = hooked.cwd.clone().map_or(CallFolder::Unknown, CallFolder::At);
-                self.0.insert(call.call.clone(), hooked);
+                self.hooked.insert(call.call.clone(), hooked);
                 self.ask(token, cwd, call, out);
             }
             "can_use_tool" => {
                 let call = describe(call_id(request.tool_use_id), request.tool_name, request.input);
                 let token = Token { id, echo: call.input.clone(), memo: Value::Null };
-                match self.0.remove(&call.call) {
+                match self.hooked.remove(&call.call) {
                     Some(hooked) if hooked.covers(&call) => self.answer(&token, Reply::Allow, out),
                     hooked => self.ask(token, hooked.and_then(|h| h.cwd).into(), call, out),
                 }
@@ -91,7 +106,8 @@ impl Approvals {
             out.notice(Level::Warning, NO_ISOLATION);
             token.memo["refusal"] = json!(NO_ISOLATION);
         }
-        out.push(Report::Permission(PermissionRequest { token, cwd, call, grantable: !moves }));
+        let (grantable, leaves_sandbox) = (!moves, leaves_sandbox(&call));
+        out.push(Report::Permission(PermissionRequest { token, cwd, call, grantable, leaves_sandbox }));
     }
 
     /// Sends a verdict, in the form that its request wants.
@@ -110,7 +126,7 @@ impl Approvals {
         let verdict = match (token.memo["hooked"].string(), denial) {
             // "No objection" and not "allow", so that the user's own deny rules still apply.
             (Some(call), None) => {
-                self.0.entry(call).and_modify(|hooked| hooked.is_allowed = true);
+                self.hooked.entry(call).and_modify(|hooked| hooked.is_allowed = true);
                 json!({}).into()
             }
             (Some(_), Some(reason)) => Raw::from(json!({"hookSpecificOutput": {
@@ -129,12 +145,12 @@ impl Approvals {
 
     /// The call has ended, so its verdict covers nothing more.
     pub fn forget(&mut self, call: &str) {
-        self.0.remove(call);
+        self.hooked.remove(call);
     }
 
     /// The turn has ended.
     pub fn forget_all(&mut self) {
-        self.0.clear();
+        self.hooked.clear();
     }
 }
 
@@ -153,8 +169,13 @@ impl Hooked {
             ToolKind::Run => call.command.is_some() && call.command == later.command,
             ToolKind::Fetch | ToolKind::Other => false,
         };
-        self.is_allowed && call.tool == later.tool && is_same
+        let has_leave = leaves_sandbox(call) || !leaves_sandbox(later);
+        self.is_allowed && call.tool == later.tool && is_same && has_leave
     }
+}
+
+fn leaves_sandbox(call: &ToolCall) -> bool {
+    call.kind == ToolKind::Run && hf_calls::leaves_sandbox(call.input.json())
 }
 
 fn respond(

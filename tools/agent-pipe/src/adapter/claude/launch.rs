@@ -66,6 +66,7 @@ pub fn prepare(options: &Options, host: &dyn HostSystem) -> Result<ClaudeSetup> 
         effort,
         add_dirs,
         mcp_servers,
+        limits,
         // Served by the functions below.
         program: _,
         words: _,
@@ -75,6 +76,7 @@ pub fn prepare(options: &Options, host: &dyn HostSystem) -> Result<ClaudeSetup> 
         history: _,
         expand: _,
         skip_permissions: _,
+        leaving_sandbox: _,
         // Refused by the offer.
         sandbox: _,
         session_mode: _,
@@ -111,6 +113,11 @@ pub fn prepare(options: &Options, host: &dyn HostSystem) -> Result<ClaudeSetup> 
                 .advising(format_args!("use one of {}", EFFORTS.join(", "))));
         }
         launch.add(&["--effort", &effort]);
+    }
+    if let Some(cost) = limits.cost {
+        // It reports the cost only when a turn ends, but checks this after each call of the model.
+        let own = words.take(&["--max-budget-usd"])?.into_iter().filter_map(|it| it.parse().ok());
+        launch.add(&["--max-budget-usd", &own.fold(cost, f64::min).to_string()]);
     }
     for folder in add_dirs {
         launch.add(&["--add-dir", folder]);

@@ -82,12 +82,12 @@ struct Claude {
 fn start(options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>> {
     let start = launch::prepare(&options, host)?;
     Ok(Box::new(Claude {
+        approvals: Approvals::new(&options),
         options,
         totals: Totals::new(start.is_resumed),
         start,
         version: None,
         stage: Stage::Starting,
-        approvals: Approvals::default(),
         news: InitNews::default(),
     }))
 }
@@ -230,7 +230,7 @@ impl Adapter for Claude {
         out.0.append(&mut self.start.reports);
         out.order(ProcessOrder::Launch(std::mem::take(&mut self.start.launch)));
         let mut initialize = json!({"subtype": "initialize"});
-        if self.options.ask_always {
+        if self.options.ask_always || self.options.limits.steps.is_some() {
             initialize["hooks"] = approvals::hooks();
         }
         out.send(control(initialize));
@@ -314,6 +314,14 @@ impl Adapter for Claude {
             }
             _ => {}
         }
+    }
+
+    fn holds_steps(&self) -> bool {
+        self.options.ask_always || !self.start.is_bare
+    }
+
+    fn holds_cost(&self) -> bool {
+        true
     }
 
     fn unasked(&self) -> Option<&str> {

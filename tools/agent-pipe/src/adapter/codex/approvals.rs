@@ -1,4 +1,4 @@
-//! The ten requests that Codex makes of its client. Each gets an answer, or the turn would hang.
+//! The requests that Codex makes of its client. Each gets an answer, or the turn would hang.
 
 use std::collections::HashMap;
 
@@ -9,24 +9,22 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::frames::{Approval, Elicitation};
+use super::sandbox::Sandbox;
 use super::{items, opening};
-use crate::adapter::reading::{Lenient, decode, shell_line};
+use crate::adapter::reading::{Lenient, decode};
 use crate::adapter::{NO_REASON, PermissionRequest, Reply, Report, Reports, Token, rpc};
 
 const COMMAND: &str = "item/commandExecution/requestApproval";
 const FILE_CHANGE: &str = "item/fileChange/requestApproval";
 const PERMISSIONS: &str = "item/permissions/requestApproval";
 const ELICITATION: &str = "mcpServer/elicitation/request";
-const OLD_COMMAND: &str = "execCommandApproval";
-const OLD_FILE_CHANGE: &str = "applyPatchApproval";
-const APPROVALS: [&str; 6] =
-    [COMMAND, FILE_CHANGE, PERMISSIONS, ELICITATION, OLD_COMMAND, OLD_FILE_CHANGE];
+const APPROVALS: [&str; 4] = [COMMAND, FILE_CHANGE, PERMISSIONS, ELICITATION];
 
 /// The calls that have started and not completed, by their ids.
 pub type OpenCalls = HashMap<String, ToolCall>;
 
 /// Takes a request of Codex's.
-pub fn requested(id: Raw, method: &str, params: Json<'_>, open: &OpenCalls, out: &mut Reports) {
+pub fn requested(id: Raw, method: &str, params: Json<'_>, open: &OpenCalls, sandbox: &mut Sandbox, out: &mut Reports) {
     if APPROVALS.contains(&method) {
         let Some(asked) = decode::<Approval>(params, method, out) else { return };
         if let Some(call) = subject(&id, method, params, &asked, open) {
@@ -34,6 +32,11 @@ pub fn requested(id: Raw, method: &str, params: Json<'_>, open: &OpenCalls, out:
             let item = open.get(&call.call).and_then(|item| item.input.to_value()["cwd"].string());
             let item_cwd = if call.kind == ToolKind::Run { item } else { None };
             let memo = json!({"method": method, "thread": asked.thread_id});
+            let leaves_sandbox = match method {
+                PERMISSIONS => true,
+                COMMAND if call.kind == ToolKind::Run => sandbox.needs_leave(&asked, out),
+                _ => false,
+            };
             let token = Token { id, echo: asked.permissions, memo };
             let cwd = asked.cwd.or(item_cwd).into();
             return out.push(Report::Permission(PermissionRequest {
@@ -41,6 +44,7 @@ pub fn requested(id: Raw, method: &str, params: Json<'_>, open: &OpenCalls, out:
                 cwd,
                 call,
                 grantable: true,
+                leaves_sandbox,
             }));
         }
     }
@@ -76,7 +80,7 @@ fn subject(
             ToolCall { kind: ToolKind::Fetch, url, ..other("networkAccess") }
         }
         COMMAND if asked.kind.as_deref() == Some("writeStdin") => other("writeStdin"),
-        COMMAND => match (asked.command.string(), open.get(&id)) {
+        COMMAND => match (asked.command.clone(), open.get(&id)) {
             (None, Some(item)) => item.clone(),
             (line, _) => items::command(id, line, cwd),
         },
@@ -90,17 +94,9 @@ fn subject(
             call
         }
         PERMISSIONS => other("requestPermissions"),
-        ELICITATION => {
+        _ => {
             let server = asked.server_name.as_deref().unwrap_or_default();
             server_call(server, asked.meta.as_ref()?, id, open)?
-        }
-        OLD_COMMAND => items::command(id, shell_line(asked.command.items()), cwd),
-        _ => {
-            let changes = asked.file_changes.to_value();
-            let changes = changes.as_object().into_iter().flatten();
-            let paths =
-                changes.flat_map(|(path, how)| [Some(path.clone()), how["move_path"].string()]);
-            items::file_change(id, paths.flatten().collect(), &asked.file_changes)
         }
     })
 }
@@ -143,11 +139,6 @@ pub fn answer(token: &Token, reply: Reply) -> Raw {
         }
         (PERMISSIONS, _) => json!({"permissions": {}}),
         (ELICITATION, _) => json!({"action": word}),
-        (OLD_COMMAND | OLD_FILE_CHANGE, Reply::Allow) => json!({"decision": "approved"}),
-        (OLD_COMMAND | OLD_FILE_CHANGE, Reply::Deny(reason)) => {
-            json!({"decision": {"denied": {"rejection": reason}}})
-        }
-        (OLD_COMMAND | OLD_FILE_CHANGE, Reply::Cancel) => json!({"decision": "abort"}),
         _ => json!({"decision": word}),
     };
     rpc::result(&token.id, result)

@@ -94,16 +94,16 @@ pub struct Change {
 #[serde(default, rename_all = "camelCase")]
 pub struct Approval {
     pub thread_id: Option<String>,
-    #[serde(alias = "callId")]
     pub item_id: Option<String>,
     pub kind: Option<String>,
-    /// A line, or in the old protocol an array of words.
-    pub command: Value,
+    pub command: Option<String>,
+    /// The model's own words for why it wants to leave the sandbox, or the rule that asks.
+    pub reason: Option<String>,
+    pub additional_permissions: Value,
     pub cwd: Option<String>,
     pub network_approval_context: Value,
     pub grant_root: Option<String>,
     pub permissions: Raw,
-    pub file_changes: Raw,
     pub server_name: Option<String>,
     #[serde(rename = "_meta")]
     pub meta: Option<Elicitation>,

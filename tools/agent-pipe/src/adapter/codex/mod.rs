@@ -10,6 +10,7 @@ mod opening;
 mod prefix_rules;
 mod progress;
 mod project;
+mod sandbox;
 mod thread;
 mod turn;
 
@@ -28,6 +29,7 @@ use super::{
 };
 use frames::Tokens;
 use project::Project;
+use sandbox::{Containment, Sandbox};
 use turn::CodexTurn;
 
 const OLDEST_TESTED: &str = "0.177.3";
@@ -76,6 +78,7 @@ struct Codex {
     options: Options,
     launch: AgentLaunch,
     project: Project,
+    sandbox: Sandbox,
     /// `CODEX_API_KEY`, which `codex exec` reads and `codex app-server` does not.
     key: Option<String>,
     /// What to keep out of the trace.
@@ -109,6 +112,7 @@ fn start(mut options: Options, host: &dyn HostSystem) -> Result<Box<dyn Adapter>
         if options.trust_workspace { Project::default() } else { Project::read(&folders, host)? };
     let schema = options.schema.as_ref().map(|schema| dialect::without_names(schema.to_value()));
     Ok(Box::new(Codex {
+        sandbox: Sandbox::new(&options, host)?,
         options,
         launch,
         project,
@@ -183,7 +187,7 @@ impl Codex {
     }
 
     fn open_thread(&mut self, user_config: &Value, out: &mut Reports) {
-        match thread::request(&self.options, user_config) {
+        match thread::request(&self.options, user_config, &mut self.sandbox) {
             Ok((method, params)) => self.client.request(Purpose::OpenThread, method, params, out),
             Err(cause) => out.push(Report::Unsupported(cause)),
         }
@@ -192,6 +196,11 @@ impl Codex {
     fn thread_opened(&mut self, opened: &Value, out: &mut Reports) {
         self.thread = opened["thread"]["id"].text().into();
         self.model = opened["model"].string();
+        let has_profile = matches!(self.sandbox.containment, Containment::Held | Containment::UntilAsked);
+        if has_profile && opened["activePermissionProfile"]["id"] != sandbox::PROFILE {
+            let cause = format!("this codex cannot be held to its sandbox; {}", sandbox::REMEDY);
+            return out.push(Report::Unsupported(cause));
+        }
         let options = &mut self.options;
         if !options.add_dirs.is_empty() && opened["sandbox"]["type"] == "readOnly" {
             let message = "codex's sandbox is read-only, in the added folders too \
@@ -297,7 +306,7 @@ impl Adapter for Codex {
             Some(Incoming::Request { id, method, params }) => {
                 let none = HashMap::new();
                 let calls = self.turn.as_ref().map_or(&none, |turn| &turn.calls);
-                approvals::requested(id.into(), &method, params, calls, out);
+                approvals::requested(id.into(), &method, params, calls, &mut self.sandbox, out);
             }
             Some(Incoming::Notification { method, params }) => self.notified(&method, params, out),
             Some(Incoming::Reply(purpose, outcome)) => {
@@ -310,6 +319,10 @@ impl Adapter for Codex {
 
     fn own_denials(&self) -> Vec<(String, String)> {
         self.project.denials.clone()
+    }
+
+    fn holds_steps(&self) -> bool {
+        self.options.ask_always || sandbox::asks_for_steps(&self.options)
     }
 
     fn unasked(&self) -> Option<&str> {

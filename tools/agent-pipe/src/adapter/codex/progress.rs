@@ -56,6 +56,9 @@ impl Codex {
             .token_usage
             .as_ref()
             .is_some_and(|usage| self.is_new_usage(thread_id.clone().unwrap_or_default(), usage));
+        if let Some(output) = item.as_ref().and_then(|item| item.json().get("aggregatedOutput")) {
+            self.sandbox.check_output(output.raw(), out);
+        }
         let Some(turn) = &mut self.turn else { return };
         if is_our_thread && method == "turn/started" && !turn.has_started {
             (turn.has_started, turn.id) = (true, turn_id);

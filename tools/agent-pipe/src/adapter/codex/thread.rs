@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::launch::NO_SANDBOX;
+use super::sandbox::{self, Sandbox};
 use crate::adapter::reading::{Lenient, object_of};
 use crate::adapter::{McpServer, Options, Transport};
 
@@ -10,7 +11,7 @@ const SERVER_START_MS: u32 = 30_000;
 
 /// The method and its parameters, or why the options cannot be served. A resume resets the
 /// sandbox, so it states everything too.
-pub fn request(options: &Options, user_config: &Value) -> Result<(&'static str, Value), String> {
+pub fn request(options: &Options, user_config: &Value, sandbox: &mut Sandbox) -> Result<(&'static str, Value), String> {
     let Options {
         cwd,
         model,
@@ -24,6 +25,8 @@ pub fn request(options: &Options, user_config: &Value) -> Result<(&'static str, 
         trust_workspace: _,
         sandbox: _,
         confined: _,
+        leaving_sandbox: _,
+        limits: _,
         // Served at the launch, with the thread's first items, or with each turn.
         program: _,
         words: _,
@@ -37,7 +40,7 @@ pub fn request(options: &Options, user_config: &Value) -> Result<(&'static str, 
         auth: _,
     } = options;
     let mut params = json!({"cwd": cwd});
-    add_permissions(&mut params, options, user_config);
+    add_permissions(&mut params, options, user_config, sandbox);
     if let Some(model) = model {
         params["model"] = json!(model);
     }
@@ -65,14 +68,21 @@ pub fn request(options: &Options, user_config: &Value) -> Result<(&'static str, 
     if *ask_always && user_config["web_search"].is_null() {
         params["config"]["web_search"] = json!("disabled");
     }
+    if *ask_always {
+        // Nor about making an image.
+        if user_config["features"]["image_generation"].is_null() {
+            params["config"]["features"]["image_generation"] = json!(false);
+        }
+        params["config"]["apps"] = Value::Object(apps(&user_config["apps"]));
+    }
     let Some(thread) = resume else { return Ok(("thread/start", params)) };
     params["threadId"] = json!(thread);
     params["excludeTurns"] = json!(true);
     Ok(("thread/resume", params))
 }
 
-fn add_permissions(params: &mut Value, options: &Options, user_config: &Value) {
-    if options.ask_always {
+fn add_permissions(params: &mut Value, options: &Options, user_config: &Value, sandbox: &mut Sandbox) {
+    if options.ask_always || sandbox::asks_for_steps(options) {
         params["approvalPolicy"] = json!("untrusted");
         params["approvalsReviewer"] = json!("user");
     } else {
@@ -86,12 +96,14 @@ fn add_permissions(params: &mut Value, options: &Options, user_config: &Value) {
             params["sandbox"] = json!("read-only");
         }
     }
-    // An allowed command that the sandbox blocks would be run a second time, outside it.
     let may_allow = options.ask_always || options.skip_permissions;
-    let would_rerun = may_allow && params["approvalPolicy"] == "untrusted";
+    if may_allow && params["approvalPolicy"] == "untrusted" {
+        sandbox.containment = sandbox::contain(params, options, user_config, sandbox);
+        return;
+    }
     match &options.sandbox {
         Some(sandbox) => params["sandbox"] = json!(sandbox),
-        None if would_rerun || options.confined => params["sandbox"] = json!(NO_SANDBOX),
+        None if options.confined => params["sandbox"] = json!(NO_SANDBOX),
         None => {}
     }
 }
@@ -123,13 +135,26 @@ fn servers(
     }
     if ask_always {
         for (name, server) in theirs.as_object().into_iter().flatten() {
-            let tools = server["tools"].as_object().into_iter().flat_map(Map::keys);
-            let prompted = tools.map(|tool| (tool.clone(), json!({"approval_mode": "prompt"})));
-            servers.insert(name.clone(), json!({"tools": prompted.collect::<Map<_, _>>()}));
+            servers.insert(name.clone(), prompting(server));
         }
         for server in servers.values_mut() {
             server["default_tools_approval_mode"] = json!("prompt");
         }
     }
     Ok(servers)
+}
+
+/// What to lay over the user's table of connected apps, which a ChatGPT login brings.
+fn apps(theirs: &Value) -> Map<String, Value> {
+    let named = theirs.as_object().into_iter().flatten().filter(|(name, _)| *name != "_default");
+    let mut apps: Map<_, _> = named.map(|(name, app)| (name.clone(), prompting(app))).collect();
+    apps.insert("_default".into(), json!({"default_tools_approval_mode": "prompt"}));
+    apps
+}
+
+/// Settings under which each tool of a server or an app is asked about.
+fn prompting(theirs: &Value) -> Value {
+    let tools = theirs["tools"].as_object().into_iter().flat_map(Map::keys);
+    let tools: Map<_, _> = tools.map(|tool| (tool.clone(), json!({"approval_mode": "prompt"}))).collect();
+    json!({"tools": tools, "default_tools_approval_mode": "prompt"})
 }

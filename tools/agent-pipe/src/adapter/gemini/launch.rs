@@ -50,6 +50,9 @@ pub fn prepare(options: &Options, host: &dyn HostSystem) -> Result<GeminiSetup> 
         sandbox: _,
         session_mode: _,
         auth: _,
+        // It asks nothing, and has no limit that a flag sets.
+        leaving_sandbox: _,
+        limits: _,
     } = options;
     let mut words = Words::of(options, "gemini");
     words.refuse(REFUSED)?;

@@ -28,6 +28,9 @@ export default async function (pi) {
       const answer = await context.ui.input(`agent-pipe ${JSON.stringify({ toolCallId, toolName, args: input })}`);
       return answer === "allow" ? undefined : { block: true, reason: answer ?? "Cancelled" };
     });
+  } else if (setup.maxSteps !== null) {
+    let steps = 0;
+    pi.on("tool_call", () => (++steps > setup.maxSteps ? { block: true, reason: "Past --max-steps" } : undefined));
   }
 
   // Last, so that it proves that all of the above is in place.

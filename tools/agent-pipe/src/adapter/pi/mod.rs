@@ -125,6 +125,7 @@ impl Pi {
     fn get_ready(&mut self, state: &Value, out: &mut Reports) {
         let options = &self.options;
         let needs_extension = options.ask_always
+            || options.limits.steps.is_some()
             || options.system_prompt.is_some()
             || !options.mcp_servers.is_empty();
         if needs_extension && self.start != Start::ExtensionLoaded {
@@ -162,6 +163,7 @@ impl Pi {
                     cwd: CallFolder::Session,
                     call,
                     grantable: true,
+                    leaves_sandbox: false,
                 }));
             }
             ("select" | "confirm" | "input" | "editor", _) => {
@@ -429,6 +431,10 @@ impl Adapter for Pi {
             out.push(Report::Refused(unknown_session("pi has no such session", session)));
         }
         false
+    }
+
+    fn holds_steps(&self) -> bool {
+        true
     }
 
     fn unasked(&self) -> Option<&str> {

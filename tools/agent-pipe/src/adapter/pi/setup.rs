@@ -40,6 +40,8 @@ pub fn launch(options: &Options, host: &dyn HostSystem) -> Result<AgentLaunch> {
         program: _,
         history: _,
         ask_always: _,
+        limits: _,
+        leaving_sandbox: _,
         skip_permissions: _,
         expand: _,
         sandbox: _,

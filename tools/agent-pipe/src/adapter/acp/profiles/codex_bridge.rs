@@ -16,7 +16,7 @@ pub static PROFILE: Profile = Profile {
         ..AskingSetup::UNKNOWN
     },
     carriers: Carriers { saves_login: true, ..Carriers::PROTOCOL },
-    calls: CallWays { folder: &["cwd"], ..CallWays::PLAIN_SHELL },
+    calls: CallWays { folder: &["cwd"], asks_to_leave: true, ..CallWays::PLAIN_SHELL },
     turns: TurnWays {
         failure_sign: Some(("/_meta/codex/threadStatus/type", "systemError")),
         ..TurnWays::ORDERLY

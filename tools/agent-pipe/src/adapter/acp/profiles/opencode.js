@@ -82,6 +82,7 @@ function askAboutEverything(config) {
 }
 
 export default async function ({ directory, worktree }) {
+  const steps = new Map();
   return {
     async config(config) {
       config.agent ??= {};
@@ -103,6 +104,12 @@ export default async function ({ directory, worktree }) {
         process.exit(1);
       }
       if (setup.ask) askAboutEverything(config);
+    },
+
+    // A subagent has a session of its own, whose calls the client does not see.
+    async "tool.execute.before"({ sessionID }) {
+      steps.set(sessionID, (steps.get(sessionID) ?? 0) + 1);
+      if (!setup.ask && steps.get(sessionID) > (setup.maxSteps ?? Infinity)) throw new Error("Past --max-steps");
     },
 
     // "00" is our spelling, for opencode's own start. npm takes an empty value for none.
