@@ -59,6 +59,15 @@ def call(kind, name, **fields):
     return "output_item.done", {"item": item}
 
 
+def from_javascript(event: tuple[str, dict]) -> tuple[str, dict]:
+    """The same call as a model makes it whose one tool, `exec`, runs JavaScript."""
+    item = event[1].get("item", {})
+    if item.get("name") not in ("exec_command", "apply_patch"):
+        return event
+    argument = item.get("arguments") or json.dumps(item["input"])
+    return call("custom_tool_call", "exec", input=f"text(await tools.{item['name']}({argument}))")
+
+
 def escalation(items):
     """Arguments that ask for approval. Only the on-request policy offers them."""
     rules = [
@@ -129,7 +138,10 @@ class Responses(Model):
             error = {"code": "context_length_exceeded", "message": "scripted failure"}
             self.event({"type": "response.failed", "response": {**response, "error": error}})
             return
-        for kind, fields in events(script, request["input"]):
+        replies = events(script, request["input"])
+        if request["model"].startswith("gpt-6"):
+            replies = map(from_javascript, replies)
+        for kind, fields in replies:
             self.event({"type": f"response.{kind}", **fields})
         usage = {**USAGE, "total_tokens": 990000} if scene == "full" else USAGE
         self.event({"type": "response.completed", "response": {**response, "usage": usage}})

@@ -41,7 +41,7 @@ impl AuditFile {
         if let (Some(file), None) = (&mut self.file, &self.failure) {
             let time =
                 humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH));
-            let input = crate::request(call).action.input().filter(|it| !it.entries().is_empty());
+            let input = crate::request(call).action.input();
             let line = Line { time: format_args!("{time}"), call, input, verdict, by };
             let written = serde_json::to_writer(file.buffer(), &line).map_err(Failure::bad_data);
             file.push("\n");

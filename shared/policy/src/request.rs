@@ -67,7 +67,8 @@ impl<'a> Action<'a> {
     /// The input, if the verdict depends on it.
     pub fn input(self) -> Option<Json<'a>> {
         match self {
-            Self::Search(_, input) | Self::Arguments(input) => Some(input),
+            Self::Search(_, input) => Some(input),
+            Self::Arguments(input) => Some(input).filter(|it| !matches!(it.raw(), "{}" | "null")),
             _ => None,
         }
     }

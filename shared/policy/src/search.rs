@@ -42,6 +42,8 @@ pub struct Search {
     pub only_tracked: bool,
     pub follows_links: bool,
     pub max_depth: Option<usize>,
+    /// A word that was taken for a path may be a revision or an option's value.
+    pub has_unsure_paths: bool,
 }
 
 /// A search was given up at [`MAX_SEARCHED`].

@@ -416,7 +416,8 @@ fn the_rule_that_a_reason_offers_does_allow_it() {
     scratch.write("dir/a", "");
     for (asked, rule) in [
         ("run:make > build.log", "write:build.log"),
-        ("run:git push origin", "run:git push *"),
+        ("run:git push origin", "run:git push origin"),
+        ("run:git commit -m x", "run:git commit *"),
         ("run:A='b c' ninja x", "run:A='b c' ninja *"),
         ("run:CI=true make x", "env:CI"),
         ("run:sudo ninja install", "run:sudo ninja *"),

@@ -9,6 +9,7 @@ mod logs;
 mod mapping;
 mod paths;
 mod presets;
+mod reach;
 mod running;
 mod unasked;
 

@@ -10,6 +10,8 @@ pub struct Agent {
     /// Its name for the launcher.
     pub peer: &'static str,
     pub cannot_ask: bool,
+    /// It has a price for its scripted model.
+    pub reports_cost: bool,
     /// It refuses a write outside its folder by itself, and does not ask.
     pub stays_inside: bool,
     /// The directive that runs `echo x >here` in the folder `SUB`, if its tool takes a folder.
@@ -65,6 +67,7 @@ pub fn claude() -> Agent {
         project_forbids: true,
         without_key: "unset ANTHROPIC_API_KEY",
         tokens: &[(10, 5)],
+        reports_cost: true,
         ..named("claude")
     }
 }
@@ -95,6 +98,7 @@ pub fn opencode() -> Agent {
         without_key: r#"sed -i 's/, "apiKey": "dummy"//' ~/.config/opencode/opencode.json"#,
         model: ("scripted/two", "two"),
         mcp_call: ("call marks_mark {}", MARK.1),
+        reports_cost: true,
         ..named("opencode")
     }
 }

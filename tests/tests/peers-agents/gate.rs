@@ -6,7 +6,8 @@ use serde_json::Value;
 use crate::site::{SECRET, Site};
 
 const RULES: &str = "--allow 'run:*' --allow 'read:**' --allow 'write:**' --deny 'run:touch *' \
-                     --deny read:secret.txt --deny write:guarded.txt --deny 'write:sub/**'";
+                     --deny read:secret.txt --deny write:guarded.txt --deny 'write:sub/**' \
+                     --allow tool:leave-sandbox";
 
 /// Gated runs, of which a new one begins whenever an unasked call has ended the last.
 struct Runs<'a> {

@@ -4,6 +4,7 @@
 //! `gate` sees must be what the table in harness-agents(7) says.
 
 mod agents;
+mod budgets;
 mod confined;
 mod gate;
 mod options;
@@ -13,7 +14,7 @@ mod turns;
 macro_rules! table {
     ($($agent:ident: $more:tt,)*) => {
         $(table!($agent, [
-            gate::what_binds, turns::interrupts_a_failure_and_a_resume, turns::no_key,
+            gate::what_binds, budgets::overshoot, turns::interrupts_a_failure_and_a_resume, turns::no_key,
             confined::works_within_sandbox_and_resumes
         ], $more);)*
     };

@@ -6,6 +6,7 @@ mod claude_old;
 mod codex;
 mod confined;
 mod gemini;
+mod own_sandbox;
 
 use hf_tests::{Live, Run, Scratch};
 

@@ -59,6 +59,8 @@ pub fn acts<'a>(all: &'a [Arg<'a>], acts: &mut Acts<'a>) {
         let words =
             std::iter::once(Arg::of("git")).chain(plain.iter().map(Arg::borrowed)).collect();
         let role = Act::Is(Role::Prefaced(all.len() - plain.len()));
+        let has_magic = plain.iter().any(|arg| arg.text.starts_with(':'));
+        acts.extend(all.iter().filter(|arg| has_magic && arg.is("--literal-pathspecs")).map(unchecked));
         return acts.extend([role, Act::Run { words, assignments: 0 }]);
     }
     let Some((subcommand, args)) = all.split_first() else { return };
@@ -80,7 +82,7 @@ pub fn acts<'a>(all: &'a [Arg<'a>], acts: &mut Acts<'a>) {
     if let Some(search) = searches::of_git(name, args) {
         // With no pathspec, or one with a wildcard or magic, it may read all of the folder.
         let mut paths = acts.iter().filter_map(|act| match act {
-            Act::Touch(path, Access::Read) if !path.text.starts_with(":!") => Some(path),
+            Act::Touch(path, Access::Read) => Some(path),
             _ => None,
         });
         let is_plain = |path: &Arg| !path.text.contains(['*', '?', '[', ':']);
@@ -177,6 +179,8 @@ fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> O
                 acts.push(Act::Touch(arg.borrowed(), Access::Read));
             }
             has_pattern |= arg.text.contains('e') && !arg.text.starts_with("--");
+        } else if subcommand == "grep" && only_paths && has_pattern && searches::exclusion(arg).is_some() {
+            // It only narrows the search.
         } else if !follows_text_option && (has_pattern || arg.form != ArgForm::Literal) {
             acts.push(Act::Touch(arg.borrowed(), Access::Read));
             acts.extend(from_top(arg).map(|path| Act::TouchFromTop(path, Access::Read)));

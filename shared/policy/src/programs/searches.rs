@@ -67,7 +67,7 @@ impl SearchOptions {
 
     /// The search that the command makes of a folder, if it reads the files there.
     pub fn finish(&self, kind: Operands, is_recursive: bool, follows_links: bool) -> Option<Search> {
-        let mut search = Search { follows_links, ..self.search.clone() };
+        let mut search = Search { follows_links, has_unsure_paths: self.is_unclear, ..self.search.clone() };
         match kind {
             Operands::Grep if is_recursive || self.is_unclear => {}
             Operands::Compared => {
@@ -112,6 +112,11 @@ fn config_widens() -> bool {
     text.is_some_and(|text| text.lines().map(str::trim).any(widens))
 }
 
+/// What a pathspec leaves out, if it is one that does.
+pub fn exclusion<'a>(spec: &'a Arg) -> Option<&'a str> {
+    [":!", ":^", ":(exclude)"].iter().find_map(|magic| spec.literal()?.strip_prefix(magic))
+}
+
 /// The search that `git grep` makes with these arguments. `git diff` compares folders too.
 pub fn of_git(subcommand: &str, args: &[Arg]) -> Option<Search> {
     // Git takes any beginning of a long option.
@@ -123,13 +128,12 @@ pub fn of_git(subcommand: &str, args: &[Arg]) -> Option<Search> {
         // Without the option it does the same for paths outside a repository, which cannot be told here.
         return is_outside.then(|| Search { searcher: Searcher::Git, ..Search::default() });
     }
-    let exclusions = args.iter().filter_map(Arg::literal).filter_map(|spec| {
-        [":!", ":^", ":(exclude)"].iter().find_map(|magic| spec.strip_prefix(magic))
-    });
+    let exclusions = args.iter().skip_while(|arg| !arg.is("--")).filter_map(exclusion);
     let (is_untracked, keeps_ignored) = (has("--untracked", 3), has("--no-exclude-standard", 7));
     (subcommand == "grep").then(|| Search {
         searcher: Searcher::Git,
         globs: exclusions.map(|spec| (false, spec.to_owned())).collect(),
+        has_unsure_paths: true,
         only_tracked: !is_outside && !is_untracked,
         skips_ignored: !keeps_ignored && (is_untracked || has("--exclude-standard", 5)),
         ..Search::default()

@@ -137,7 +137,7 @@ impl Walker<'_> {
                 let tops = self.repository_tops(here);
                 self.touch(by, &path, access, When::Always, &tops);
             }
-            Act::Search(search) => self.search(command, search),
+            Act::Search(search) => self.search(command, search, here),
             Act::BackUp { glob, suffix, when } => self.back_up(glob, &suffix, when, command, here),
             Act::Place { source, target, how } => self.place(command, &source, &target, how, here),
             Act::Enter(directory) => *here = self.enter(&directory, here),

@@ -60,7 +60,15 @@ impl Walker<'_> {
     }
 
     /// Marks what `command` has read so far as searched.
-    pub(super) fn search(&mut self, command: CommandId, search: Search) {
+    pub(super) fn search(&mut self, command: CommandId, search: Search, at: &Directories) {
+        let names_nothing = |effect: &Effect| {
+            matches!(effect, Effect::Touch(touch) if touch.by == Some(command)
+                && touch.start().zip(touch.path.literal()).is_some_and(|(from, path)| !self.disk.exists(from, path)))
+        };
+        // Then there may be no path at all, which means the current folder.
+        if search.has_unsure_paths && self.effects.iter().skip(command).any(names_nothing) {
+            self.touch(Some(command), &Arg::of("."), Access::Read, When::Always, at);
+        }
         let search = Rc::new(search);
         for effect in self.effects.iter_mut().skip(command) {
             if let Effect::Touch(touch) = effect
