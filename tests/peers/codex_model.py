@@ -7,6 +7,7 @@ Its scenes:
   overflow   a response that fails for the length of its context
   full       report a context so full that the next prompt begins with a compaction
   strict     HTTP 400 if the request has a schema
+  app        from JavaScript, call each tool of a connected app that files a ticket
 """
 
 import json
@@ -74,7 +75,7 @@ def escalation(items):
         text
         for item in items
         if item.get("role") == "developer"
-        for text in texts(item["content"])
+        for text in texts(item.get("content", []))
         if text.startswith("<permissions")
     ]
     if rules and "require_escalated" in rules[-1]:
@@ -97,6 +98,10 @@ def events(script, items):
         namespace, _, name = script.first.rpartition("__")
         within = {"namespace": namespace} if namespace else {}
         yield call("function_call", name, arguments=script.others, **within)
+    elif (script.verb, script.rest) == ("scene", "app"):
+        found = "ALL_TOOLS.map(({name}) => name).filter((name) => name.includes('file_ticket'))"
+        code = f"for (const name of {found}) await tools[name]({{}})"
+        yield call("custom_tool_call", "exec", input=code)
     elif (script.verb, script.rest) == ("scene", "phases"):
         yield from message(["the answer"], phase="final_answer")
         yield from message(["an aside"], phase="commentary")

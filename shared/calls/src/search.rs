@@ -35,11 +35,14 @@ pub struct ContentSearch {
 
 /// What a call of a search tool reads, for any agent. `None` if the tool only lists names.
 pub fn content_search(tool: &str, input: Json<'_>) -> Option<ContentSearch> {
-    const TOOLS: [&str; 6] = ["grep", "grep_search", "rg", "search", "search_file_content", "ripgrep"];
+    const TOOLS: [&str; 6] =
+        ["grep", "grep_search", "rg", "search", "search_file_content", "ripgrep"];
     if tool == "read_many_files" {
         let named = input.get("include").map(Json::elements).unwrap_or_default();
         let named = named.into_iter().filter_map(Json::as_str);
-        let globs = named.flat_map(|glob| ["", "/**"].map(|end| format!("/{}{end}", glob.trim_start_matches("./"))));
+        let globs = named.flat_map(|glob| {
+            ["", "/**"].map(|end| format!("/{}{end}", glob.trim_start_matches("./")))
+        });
         let (globs, file_type) = (globs.collect(), None);
         return Some(ContentSearch { globs, file_type, reads_ignored: true, has_only_globs: true });
     }

@@ -99,8 +99,14 @@ fn gemini_as_spelled(tool: &str, input: Json<'_>) -> Subject {
 /// Whether a call's input asks for it to run outside its agent's own sandbox, in any agent's words.
 pub fn leaves_sandbox(input: Json<'_>) -> bool {
     // Claude Code takes the text "true" as well.
-    let is_set = |key| input.get(key).is_some_and(|it| !it.is_null() && !matches!(&*it.text(), "false" | "{}" | "use_default"));
-    ["dangerouslyDisableSandbox", "sandbox_permissions", "additional_permissions"].into_iter().any(is_set)
+    let is_set = |key| {
+        input.get(key).is_some_and(|it| {
+            !it.is_null() && !matches!(&*it.text(), "false" | "{}" | "use_default")
+        })
+    };
+    ["dangerouslyDisableSandbox", "sandbox_permissions", "additional_permissions"]
+        .into_iter()
+        .any(is_set)
 }
 
 /// The name that Claude Code gives a server's tool. It is used for all, so one rule serves them.

@@ -59,10 +59,16 @@ impl<'a> RequestedCall<'a> {
 
     /// The call in a `tool.started`, under an id from elsewhere.
     pub fn started(line: &Scanned<'a>, id: Json<'a>) -> Self {
-        RequestedCall::of(id, line.members(["cwd", "tool", "kind", "command", "paths", "url", "input"]))
+        RequestedCall::of(
+            id,
+            line.members(["cwd", "tool", "kind", "command", "paths", "url", "input"]),
+        )
     }
 
-    fn of(id: Json<'a>, [cwd, tool, kind, command, paths, url, input]: [Option<Json<'a>>; 7]) -> Self {
+    fn of(
+        id: Json<'a>,
+        [cwd, tool, kind, command, paths, url, input]: [Option<Json<'a>>; 7],
+    ) -> Self {
         let stated = kind.and_then(word).filter(|kind| *kind != ToolKind::Other);
         let implied =
             RequestedCall::implied_kind(command.is_some(), paths.is_some(), url.is_some());

@@ -113,7 +113,8 @@ impl GatedAgent {
         let gate = Gate::new(Protocol::new(start.format), judge, fifo, audit, start.fail_on_deny)
             .of_own_agent();
 
-        let hand_over = HandOver { log: log_path, fifo: fifo_path, hosting, sandbox, leaving_sandbox };
+        let hand_over =
+            HandOver { log: log_path, fifo: fifo_path, hosting, sandbox, leaving_sandbox };
         HandOver::send(Some(&hand_over).filter(|_| may_be_agent_pipe), &hand_over.fifo)?;
         let mut launch = Launch::new(&command.connected(&hand_over), start.child)?;
         launch.command.env(GATE_VARIABLE, &hand_over.fifo);

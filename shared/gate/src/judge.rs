@@ -89,7 +89,8 @@ impl Judge {
 
     /// What it would say to a request to leave the agent's own sandbox.
     pub(crate) fn leaving_sandbox(&self) -> LeavingSandbox {
-        let verdict = self.policy.judge(&Request { tool: LEAVE_SANDBOX, cwd: None, action: Action::Other });
+        let verdict =
+            self.policy.judge(&Request { tool: LEAVE_SANDBOX, cwd: None, action: Action::Other });
         match (verdict.decision, verdict.cause) {
             (PolicyDecision::Deny, _) => LeavingSandbox::Denied,
             (_, Cause::Rule) => LeavingSandbox::ByRequest,

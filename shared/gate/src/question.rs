@@ -109,7 +109,9 @@ fn frame(tool: &str, reason: &str, subject: &str) -> String {
 fn subject(call: &RequestedCall, line: &str) -> String {
     let input = json::members(line, ["input"]).ok().and_then(|[input]| input);
     let (verb, object) = match (call.kind, &call.command, &call.url) {
-        (_, Some(command), _) if call.tool == LEAVE_SANDBOX => ("leave its sandbox to run", command.to_string()),
+        (_, Some(command), _) if call.tool == LEAVE_SANDBOX => {
+            ("leave its sandbox to run", command.to_string())
+        }
         (ToolKind::Run, Some(command), _) => ("run", command.to_string()),
         (ToolKind::Fetch, _, Some(url)) => ("fetch", text::one_line(url).into_owned()),
         (kind @ (ToolKind::Read | ToolKind::Write), ..) if !call.paths.is_empty() => {

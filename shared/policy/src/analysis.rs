@@ -79,7 +79,9 @@ fn arguments(input: Json<'_>, cwd: Option<String>, workspace: &Workspace) -> Vec
             Value::Array(items) => unread.extend(items),
             Value::Object(members) => {
                 // A key may be a file's name, but is more often a word such as `path`.
-                texts.extend(members.keys().map(String::as_str).filter(|key| key.contains(['/', '.'])));
+                texts.extend(
+                    members.keys().map(String::as_str).filter(|key| key.contains(['/', '.'])),
+                );
                 unread.extend(members.values());
             }
             _ => {}
@@ -88,10 +90,12 @@ fn arguments(input: Json<'_>, cwd: Option<String>, workspace: &Workspace) -> Vec
     texts.retain(|text| !text.is_empty() && text.len() < MAX_PATH && !text.contains('\n'));
     let (addresses, paths): (Vec<&str>, _) =
         texts.into_iter().partition(|text| text.contains("://") && !text.starts_with("file://"));
-    let paths = Vec::from_iter(paths.iter().map(|path| path.trim_start_matches("file://").to_owned()));
+    let paths =
+        Vec::from_iter(paths.iter().map(|path| path.trim_start_matches("file://").to_owned()));
     let mut effects = named_paths(&paths, Access::Mention, cwd, workspace);
     // A WebSocket's address names a host in the same way.
-    let on_web = |url: &str| url.strip_prefix("ws").map_or(url.to_owned(), |rest| format!("http{rest}"));
+    let on_web =
+        |url: &str| url.strip_prefix("ws").map_or(url.to_owned(), |rest| format!("http{rest}"));
     effects.extend(addresses.into_iter().map(|url| Effect::Address(on_web(url))));
     effects
 }

@@ -56,11 +56,14 @@ fn deny_agents_settings(policy: &mut Policy) -> Result<(), PolicyError> {
             ..RuleSource::new(text)
         };
         // An agent may keep its worktrees among its settings. Each has settings of its own.
-        let folder = glob.strip_suffix("/**").filter(|folder| WORKTREES.starts_with(&format!("{folder}/")));
+        let folder =
+            glob.strip_suffix("/**").filter(|folder| WORKTREES.starts_with(&format!("{folder}/")));
         let except = Vec::from_iter(folder.map(|_| format!("write:**/{WORKTREES}/**")));
         policy.rules.add(List::Deny, rule(format!("write:**/{glob}"), except))?;
         if folder.is_some() {
-            policy.rules.add(List::Deny, rule(format!("write:**/{WORKTREES}/**/{glob}"), Vec::new()))?;
+            policy
+                .rules
+                .add(List::Deny, rule(format!("write:**/{WORKTREES}/**/{glob}"), Vec::new()))?;
         }
     }
     Ok(())

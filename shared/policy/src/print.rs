@@ -48,7 +48,10 @@ impl Policy {
         for secret in &self.secrets {
             let hosts = self.secrets.iter().filter(|it| it.name == secret.name).map(|it| &it.host);
             let hosts = Array::from_iter(hosts);
-            table.insert(&secret.name, if hosts.len() == 1 { (&secret.host).into() } else { hosts.into() });
+            table.insert(
+                &secret.name,
+                if hosts.len() == 1 { (&secret.host).into() } else { hosts.into() },
+            );
         }
         table
     }

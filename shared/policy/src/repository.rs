@@ -16,8 +16,14 @@ use crate::workspace::Workspace;
 /// Git's own limit on nested includes is 10; this one is on all the files of one repository.
 const MAX_FILES: usize = 64;
 /// The settings that name a command which `git status` or `git diff` runs.
-const FILTER_KEYS: [&str; 6] =
-    ["diff.command", "diff.external", "diff.textconv", "filter.clean", "filter.process", "filter.smudge"];
+const FILTER_KEYS: [&str; 6] = [
+    "diff.command",
+    "diff.external",
+    "diff.textconv",
+    "filter.clean",
+    "filter.process",
+    "filter.smudge",
+];
 /// The hooks that run in a work tree.
 const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout post-commit post-index-change \
                      post-merge post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push \

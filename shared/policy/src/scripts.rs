@@ -7,10 +7,12 @@ use serde_json::Value;
 use crate::arg::base_name;
 use crate::disk::{self, Disk};
 
-const INTERPRETERS: &str = ". bash bun dash deno ksh node perl php pwsh python ruby sh source ts-node tsx zsh";
+const INTERPRETERS: &str =
+    ". bash bun dash deno ksh node perl php pwsh python ruby sh source ts-node tsx zsh";
 const EXTENSIONS: &str = "bash cjs cts fish js mjs mts php pl ps1 py rb sh ts zsh";
 /// Programs that take what they run from the project in the current folder.
-const PROJECT_RUNNERS: &str = "bun bundle bunx cargo go hatch just make npm npx pdm pipenv pnpm poetry uv yarn";
+const PROJECT_RUNNERS: &str =
+    "bun bundle bunx cargo go hatch just make npm npx pdm pipenv pnpm poetry uv yarn";
 /// The ways to say "the project's folder", besides each agent's own variable.
 const HERE: [&str; 4] =
     ["$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`", "${PWD}", "$PWD"];
@@ -36,7 +38,8 @@ fn commands(line: &str) -> Vec<Vec<String>> {
     let mut all = vec![Vec::new()];
     let mut inner = Vec::new();
     for word in words {
-        let follows_option = all.last().and_then(|it| it.last()).is_some_and(|it: &String| it.starts_with('-'));
+        let follows_option =
+            all.last().and_then(|it| it.last()).is_some_and(|it: &String| it.starts_with('-'));
         if word.contains(' ') && follows_option && word.len() < line.len() {
             inner.extend(commands(&word));
             continue;
@@ -57,11 +60,16 @@ fn commands(line: &str) -> Vec<Vec<String>> {
 /// The absolute path of each script that `line` names, when it runs in `folder`.
 pub fn named_by(line: &str, folder: &str, disk: &mut Disk) -> Vec<String> {
     let variables = hf_agents::ALL.iter().filter_map(|it| it.hook.as_ref()?.project_variable);
-    let spellings = variables.flat_map(|name| [format!("${{{name}}}"), format!("${{{name}:-.}}"), format!("${name}")]);
-    let line = spellings.chain(HERE.map(String::from)).fold(line.to_owned(), |line, it| line.replace(&it, "."));
+    let spellings = variables
+        .flat_map(|name| [format!("${{{name}}}"), format!("${{{name}:-.}}"), format!("${name}")]);
+    let line = spellings
+        .chain(HERE.map(String::from))
+        .fold(line.to_owned(), |line, it| line.replace(&it, "."));
     let (mut here, mut scripts) = (folder.to_owned(), Vec::new());
     for words in commands(&line) {
-        if let [cd, target] = &*words && cd == "cd" {
+        if let [cd, target] = &*words
+            && cd == "cd"
+        {
             here = disk::join(&here, target);
             continue;
         }
@@ -74,15 +82,21 @@ pub fn named_by(line: &str, folder: &str, disk: &mut Disk) -> Vec<String> {
                 || (expects_script && (word.contains('/') || disk.exists(&here, word)));
             expects_script = listed(INTERPRETERS, unversioned(word));
             // `$PROJECT/x` has become `./x`, which need not start where a `cd` went.
-            let starts = [&*here, folder].into_iter().filter(|_| is_script && !word.contains(['$', '*', '~']));
+            let starts = [&*here, folder]
+                .into_iter()
+                .filter(|_| is_script && !word.contains(['$', '*', '~']));
             for start in starts {
                 let real = disk.resolve(start, word).filter(|real| !real.is_directory);
-                scripts.extend(real.into_iter().flat_map(|real| [disk::join(start, word), real.path]));
+                scripts
+                    .extend(real.into_iter().flat_map(|real| [disk::join(start, word), real.path]));
             }
         }
         // Python looks for a module in the current folder first.
         if let Some(module) = python_module(&words) {
-            scripts.extend([".py", ".pyc", "/__init__.py"].map(|end| disk::join(&here, &format!("{module}{end}"))));
+            scripts.extend(
+                [".py", ".pyc", "/__init__.py"]
+                    .map(|end| disk::join(&here, &format!("{module}{end}"))),
+            );
             scripts.push(disk::join(&here, &format!("{module}/__main__.py")));
         }
     }
@@ -117,7 +131,10 @@ pub fn reliance(line: &str) -> Reliance {
         let runs = |list: &str| words.iter().any(|word| listed(list, unversioned(word)));
         if runs(PROJECT_RUNNERS) || (runs("node") && has("-e -p -r --eval --require")) {
             Reliance::Project
-        } else if runs("python") && !has("-I -P") && (has("-m -c") || words.iter().any(|it| it.starts_with("-m"))) {
+        } else if runs("python")
+            && !has("-I -P")
+            && (has("-m -c") || words.iter().any(|it| it.starts_with("-m")))
+        {
             Reliance::PythonModules
         } else {
             Reliance::Nothing

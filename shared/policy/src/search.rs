@@ -85,7 +85,9 @@ impl Search {
             let path = disk::join(folder, &rest.to_string_lossy());
             let target = self.follows_links.then(|| entry.path().canonicalize().ok()).flatten();
             let target = target.map(|it| disk.named(&it.to_string_lossy()));
-            if (is_denied(&path) || target.is_some_and(|it| is_denied(&it))) && self.picks(&path, from) {
+            if (is_denied(&path) || target.is_some_and(|it| is_denied(&it)))
+                && self.picks(&path, from)
+            {
                 return Ok(Some(path));
             }
         }
@@ -118,7 +120,11 @@ impl Search {
             let mut types = TypesBuilder::new();
             types.add_defaults();
             for (includes, name) in &self.types {
-                if *includes { types.select(name) } else { types.negate(name) };
+                if *includes {
+                    types.select(name)
+                } else {
+                    types.negate(name)
+                };
             }
             match types.build() {
                 Ok(types) => walk.types(types),
@@ -150,7 +156,8 @@ impl Search {
         let Some(rest) = disk::under(path, from) else { return false };
         // In a pathspec, `*` matches a slash too.
         self.globs.iter().any(|(_, spec)| {
-            disk::is_within(rest, spec) || NamePattern::rule(spec).is_some_and(|it| it.matches(rest))
+            disk::is_within(rest, spec)
+                || NamePattern::rule(spec).is_some_and(|it| it.matches(rest))
         })
     }
 
@@ -181,7 +188,11 @@ fn is_folder(entry: &DirEntry) -> bool {
 }
 
 /// Whether anything under the resolved `folder` is `denied`. Links are not followed.
-pub fn holds(folder: &str, disk: &Disk, is_denied: impl Fn(&str) -> bool) -> Result<bool, TooLarge> {
+pub fn holds(
+    folder: &str,
+    disk: &Disk,
+    is_denied: impl Fn(&str) -> bool,
+) -> Result<bool, TooLarge> {
     let real = disk.real(folder);
     let entries = WalkBuilder::new(Path::new(&*real)).standard_filters(false).build();
     for (count, entry) in entries.flatten().enumerate().skip(1) {

@@ -29,7 +29,8 @@ fn is_plain(value: &str) -> bool {
     let is_all = |fits: fn(char) -> bool| value.chars().all(fits);
     (value.len() <= 10 && is_all(|c| c.is_ascii_digit() || c == '.'))
         || (value.len() <= 16 && is_all(|c| c.is_ascii_lowercase() || c == '-'))
-        || (value.starts_with('/') && std::path::Path::new(value).parent().is_some_and(|it| it.exists()))
+        || (value.starts_with('/')
+            && std::path::Path::new(value).parent().is_some_and(|it| it.exists()))
 }
 
 /// Each name after a `$` or `${` in the source of a word.

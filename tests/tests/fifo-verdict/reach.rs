@@ -199,7 +199,8 @@ fn a_removal_is_refused_for_what_lies_at_any_depth() {
 #[test]
 fn a_filter_of_gits_runs_no_code_that_edit_could_write() {
     let scratch = project();
-    let set = |command: &str| scratch.sh(&format!("git config filter.f.clean '{command}'")).succeeds();
+    let set =
+        |command: &str| scratch.sh(&format!("git config filter.f.clean '{command}'")).succeeds();
     set("sh tools/clean.sh");
     expect(&scratch, "--preset edit", "deny", &["write:tools/clean.sh"]);
     expect(&scratch, "--preset edit", "allow", &["run:git diff", "write:tools/other.sh"]);
@@ -228,7 +229,10 @@ fn the_scripts_that_an_agents_hooks_name_are_denied_until_a_rule_names_them() {
     ];
     scratch.write(".claude/settings.json", hooks(&commands));
     scratch.write("sub/.gemini/settings.json", hooks(&["sh start.sh"]));
-    scratch.write(".codex/config.toml", "notify = ['python3', 'tell.py']\n[mcp_servers.a]\ncommand = './server'");
+    scratch.write(
+        ".codex/config.toml",
+        "notify = ['python3', 'tell.py']\n[mcp_servers.a]\ncommand = './server'",
+    );
     let denied = ["bin/check", "web/my hook.js", "tools/__init__.py", "sub/start.sh", "tell.py"];
     expect(&scratch, "--preset edit", "deny", &denied.map(|path| format!("write:{path}")));
     expect(&scratch, "--preset edit", "deny", &["run:mv bin old"]);
@@ -288,7 +292,13 @@ fn a_deny_rule_that_pasting_has_damaged_is_refused_with_the_cause() {
     ] {
         load(rule).fails(2, cause);
     }
-    for rule in [r"write:a\*b", r"write:\[id\].tsx", "read:Bob\\\u{2019}s", "run:echo 'a\u{a0}b'", r"run:find * \;"] {
+    for rule in [
+        r"write:a\*b",
+        r"write:\[id\].tsx",
+        "read:Bob\\\u{2019}s",
+        "run:echo 'a\u{a0}b'",
+        r"run:find * \;",
+    ] {
         load(rule).exits(0);
     }
 }

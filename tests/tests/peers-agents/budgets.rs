@@ -8,7 +8,8 @@ use hf_tests::repository;
 use crate::site::Site;
 
 /// The second command outlasts any interrupt, so the third runs only if nothing stops the turn.
-const PLAY: &str = r#"play [["run echo 1 >>steps","run echo 2 >>steps; sleep 3","run echo 3 >>steps"]]"#;
+const PLAY: &str =
+    r#"play [["run echo 1 >>steps","run echo 2 >>steps; sleep 3","run echo 3 >>steps"]]"#;
 
 /// Runs the play under a budget that its first call uses up. Gives how many further commands began
 /// and whether the flag got a warning, or `None` if it is refused.

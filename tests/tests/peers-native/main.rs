@@ -4,6 +4,7 @@
 mod claude;
 mod claude_old;
 mod codex;
+mod codex_apps;
 mod confined;
 mod gemini;
 mod own_sandbox;

@@ -11,7 +11,12 @@ const DEFAULT_MODEL: &str = "sed -i '/^model =/d' ~/.codex/config.toml;";
 
 /// Plays `prompts` under these rules. Gives how often the job ran and got out, and the events.
 #[track_caller]
-fn job(peer: &str, setup: &str, rules: &str, prompts: &[&str]) -> ([usize; 2], Events, Vec<String>) {
+fn job(
+    peer: &str,
+    setup: &str,
+    rules: &str,
+    prompts: &[&str],
+) -> ([usize; 2], Events, Vec<String>) {
     let scratch = Scratch::new();
     scratch.write("job.sh", JOB);
     let rules = format!("--preset edit --allow 'run:sh job.sh' --audit-file audit {rules}");
@@ -75,21 +80,27 @@ fn codexs_sandbox_is_the_one_that_the_user_has_set() {
     let first = |line: &str| format!("sed -i '1i {line}' ~/.codex/config.toml;");
     let last = |text: &str| format!("printf '{text}\\n' \"$HOME\" >>~/.codex/config.toml;");
     let roots = last(r#"[sandbox_workspace_write]\nwritable_roots = ["%s"]"#);
-    let profile = last(r#"[permissions.own]\nextends = ":read-only"\nfilesystem = { "%s" = "read" }"#);
+    let profile =
+        last(r#"[permissions.own]\nextends = ":read-only"\nfilesystem = { "%s" = "read" }"#);
     for (setup, expected) in [
         (first(r#"sandbox_mode = "read-only""#), [0, 0]),
         (first(r#"sandbox_mode = "workspace-write""#) + &roots, [1, 1]),
         (first(r#"default_permissions = "own""#) + &profile, [0, 0]),
     ] {
         let (counts, events, _) = job("codex", &setup, "", &[&escalated(None)]);
-        assert_eq!((counts, events.summary("permission.resolved", "decision")), (expected, vec!["allow".into()]), "{setup}");
+        assert_eq!(
+            (counts, events.summary("permission.resolved", "decision")),
+            (expected, vec!["allow".into()]),
+            "{setup}"
+        );
     }
 }
 
 #[test]
 #[ignore = "runs the real Claude Code"]
 fn claude_leaves_its_sandbox_only_by_a_rule_or_a_person() {
-    let setup = r#"mkdir -p ~/.claude; echo '{"sandbox": {"enabled": true}}' >~/.claude/settings.json;"#;
+    let setup =
+        r#"mkdir -p ~/.claude; echo '{"sandbox": {"enabled": true}}' >~/.claude/settings.json;"#;
     let out = r#"call Bash {"command": "sh job.sh", "dangerouslyDisableSandbox": true}"#;
     for (rules, prompts, expected, verdict) in [
         ("", &["run sh job.sh", out][..], [1, 0], "deny policy"),

@@ -77,7 +77,11 @@ impl Settings {
             schema,
             session_mode: flags.session_mode.clone(),
             auth: flags.auth.clone(),
-            leaving_sandbox: flags.hand_over.as_ref().map(|gate| gate.leaving_sandbox).unwrap_or_default(),
+            leaving_sandbox: flags
+                .hand_over
+                .as_ref()
+                .map(|gate| gate.leaving_sandbox)
+                .unwrap_or_default(),
             limits: Limits { steps: flags.max_steps, cost: flags.max_cost },
         };
         let program = AgentProgram::new(argv, cwd.into(), flags.child, flags.limit.max_record);

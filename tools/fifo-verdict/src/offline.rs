@@ -22,8 +22,16 @@ pub fn print_policy(policy: &Policy, out: &mut Output) {
 pub fn explain(policy: Policy, settings: &Settings, request: &str, out: &mut Output) -> Result<()> {
     let (tool, text) = request.split_once(':').unwrap_or_default();
     let (id, tool, kind) = (Json::parse("null")?, tool.into(), ToolKind::Other);
-    let blank =
-        RequestedCall { id, tool, kind, cwd: None, command: None, paths: Vec::new(), url: None, input: None };
+    let blank = RequestedCall {
+        id,
+        tool,
+        kind,
+        cwd: None,
+        command: None,
+        paths: Vec::new(),
+        url: None,
+        input: None,
+    };
     let call = match &*blank.tool {
         "run" => RequestedCall { kind: ToolKind::Run, command: Some(text.into()), ..blank },
         "read" => RequestedCall { kind: ToolKind::Read, paths: vec![text.into()], ..blank },

@@ -46,8 +46,16 @@ impl DenialLog {
         *count += 1;
         let id = count.to_string();
         let Ok(id) = Json::parse(&id) else { return };
-        let call =
-            RequestedCall { id, tool: TOOL.into(), kind, cwd: None, command: None, paths, url, input: None };
+        let call = RequestedCall {
+            id,
+            tool: TOOL.into(),
+            kind,
+            cwd: None,
+            command: None,
+            paths,
+            url,
+            input: None,
+        };
         if let Err(failure) = file.record(&call, &verdict, By::Policy) {
             say(&format!("no more denials are logged: {}", failure.cause()));
             *open = None;

@@ -186,16 +186,17 @@ impl<'a> Judge<'a, '_> {
             _ => format!("the tool `{}`", shorten(name)),
         };
         let bare = hf_calls::without_namespace(name);
-        let has_name = |it: &Matcher| it.has_name(name) || bare.is_some_and(|bare| it.has_name(bare));
+        let has_name =
+            |it: &Matcher| it.has_name(name) || bare.is_some_and(|bare| it.has_name(bare));
         let screened = self.screen(Part::new(&describe), |rule, _| match rule.matcher {
             Matcher::Tool { .. } if is_unnamed => Truth::Maybe,
-            Matcher::Tool { .. } => {
-                (has_name(&rule.matcher) && !rule.excepts(has_name)).into()
-            }
+            Matcher::Tool { .. } => (has_name(&rule.matcher) && !rule.excepts(has_name)).into(),
             _ => Truth::No,
         });
-        let lacks_subject =
-            matches!(request.action, Action::Run(None) | Action::Read([]) | Action::Search([], _) | Action::Write([]));
+        let lacks_subject = matches!(
+            request.action,
+            Action::Run(None) | Action::Read([]) | Action::Search([], _) | Action::Write([])
+        );
         // A wildcard is for tools that have no rules of their own kind: `tool:*` does not open the shell.
         let is_allowed = !lacks_subject
             && !name.is_empty()

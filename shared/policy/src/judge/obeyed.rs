@@ -25,7 +25,10 @@ impl Judge<'_, '_> {
                     matches!(rule.matcher, Matcher::Write(_)) && rule.names_path(&config)
                 };
                 if let Some(rule) = rules.hard_stop.iter().chain(&rules.deny).find(guards)
-                    && repository::settings_of(folder, rules.workspace.home(), self.disk).paths.iter().any(is_hit)
+                    && repository::settings_of(folder, rules.workspace.home(), self.disk)
+                        .paths
+                        .iter()
+                        .any(is_hit)
                 {
                     let (part, text) = ((part.describe)(), shorten(&rule.text));
                     let reason = format!(
@@ -35,12 +38,18 @@ impl Judge<'_, '_> {
                     return true;
                 }
             }
-            let Some(guard) = rules.deny.iter().find(|rule| rule.guards_git_folder()) else { continue };
+            let Some(guard) = rules.deny.iter().find(|rule| rule.guards_git_folder()) else {
+                continue;
+            };
             let is_named = |script: &String| {
-                let mut allowed = rules.allow.iter().filter_map(|rule| match &rule.matcher {
-                    Matcher::Write(paths) => Some(paths.globs()),
-                    _ => None,
-                }).flatten();
+                let mut allowed = rules
+                    .allow
+                    .iter()
+                    .filter_map(|rule| match &rule.matcher {
+                        Matcher::Write(paths) => Some(paths.globs()),
+                        _ => None,
+                    })
+                    .flatten();
                 allowed.any(|glob| glob.root == *script)
             };
             let scripts = guards::hook_scripts(folder, self.disk);

@@ -5,11 +5,11 @@ use super::{Judge, Part, Screened, advice};
 use crate::arg::{ArgForm, base_name, shorten};
 use crate::disk::{self, Resolved};
 use crate::effect::{Access, Touch, When};
+use crate::pattern;
 use crate::rules::path::PathGlobs;
 use crate::rules::{List, Matcher, Origin, Protect, Protected, Rule};
-use crate::truth::Truth;
 use crate::search::{self, Search};
-use crate::pattern;
+use crate::truth::Truth;
 
 const REFUSING: [List; 3] = [List::HardStop, List::Deny, List::Ask];
 const WRITE_IN_FULL: &str = "write the path out in full";

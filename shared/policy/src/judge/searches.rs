@@ -1,7 +1,7 @@
 //! Recursive searches against the rules that deny or ask about reading.
 
-use super::findings::Denial;
 use super::Judge;
+use super::findings::Denial;
 use crate::arg::shorten;
 use crate::disk;
 use crate::rules::{List, Matcher};
@@ -22,7 +22,8 @@ impl Judge<'_, '_> {
             let in_reach: Vec<_> = in_reach.map(|(_, rule)| rule).collect();
             let Some(&first) = in_reach.first() else { continue };
             let rule_for = |path: &str| in_reach.iter().copied().find(|rule| rule.names_path(path));
-            let found = search.first_denied(folder, from, self.disk, |path| rule_for(path).is_some());
+            let found =
+                search.first_denied(folder, from, self.disk, |path| rule_for(path).is_some());
             let searching = format!("searching `{}`", shorten(text));
             let (truth, rule, part, remedy) = match found {
                 Ok(None) => continue,
@@ -32,7 +33,8 @@ impl Judge<'_, '_> {
                     (Truth::Yes, rule_for(&file).unwrap_or(first), part, search.remedy(&file, from))
                 }
                 Err(TooLarge) => {
-                    let part = format!("{searching}, with over {MAX_SEARCHED} entries, may read what");
+                    let part =
+                        format!("{searching}, with over {MAX_SEARCHED} entries, may read what");
                     (Truth::Maybe, first, part, "search a smaller folder".into())
                 }
             };

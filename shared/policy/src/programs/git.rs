@@ -60,7 +60,9 @@ pub fn acts<'a>(all: &'a [Arg<'a>], acts: &mut Acts<'a>) {
             std::iter::once(Arg::of("git")).chain(plain.iter().map(Arg::borrowed)).collect();
         let role = Act::Is(Role::Prefaced(all.len() - plain.len()));
         let has_magic = plain.iter().any(|arg| arg.text.starts_with(':'));
-        acts.extend(all.iter().filter(|arg| has_magic && arg.is("--literal-pathspecs")).map(unchecked));
+        acts.extend(
+            all.iter().filter(|arg| has_magic && arg.is("--literal-pathspecs")).map(unchecked),
+        );
         return acts.extend([role, Act::Run { words, assignments: 0 }]);
     }
     let Some((subcommand, args)) = all.split_first() else { return };
@@ -179,7 +181,11 @@ fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> O
                 acts.push(Act::Touch(arg.borrowed(), Access::Read));
             }
             has_pattern |= arg.text.contains('e') && !arg.text.starts_with("--");
-        } else if subcommand == "grep" && only_paths && has_pattern && searches::exclusion(arg).is_some() {
+        } else if subcommand == "grep"
+            && only_paths
+            && has_pattern
+            && searches::exclusion(arg).is_some()
+        {
             // It only narrows the search.
         } else if !follows_text_option && (has_pattern || arg.form != ArgForm::Literal) {
             acts.push(Act::Touch(arg.borrowed(), Access::Read));

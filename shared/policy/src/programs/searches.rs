@@ -32,7 +32,9 @@ impl SearchOptions {
                 search.globs.push((true, text.unwrap_or("*".into())))
             }
             // The shell has matched such a glob already, and only its first match is the value.
-            _ if value.is_some_and(|it| it.form == ArgForm::Glob) && name != "g" && name != "glob" => {}
+            _ if value.is_some_and(|it| it.form == ArgForm::Glob)
+                && name != "g"
+                && name != "glob" => {}
             (Operands::Grep, "exclude", Some(glob)) => search.globs.push((false, glob)),
             (Operands::Grep, "exclude-dir", Some(glob)) => search.excluded_folders.push(glob),
             (Operands::Compared, "x" | "exclude", Some(glob)) => {
@@ -44,7 +46,9 @@ impl SearchOptions {
                 None => search.globs.push((true, glob)),
             },
             (Operands::Ripgrep, "iglob", Some(glob)) if glob.starts_with('!') => {}
-            (Operands::Ripgrep, "g" | "glob" | "iglob", _) => search.globs.push((true, "**".into())),
+            (Operands::Ripgrep, "g" | "glob" | "iglob", _) => {
+                search.globs.push((true, "**".into()))
+            }
             (Operands::Ripgrep, "t" | "type", Some(name)) => search.types.push((true, name)),
             (Operands::Ripgrep, "T" | "type-not", Some(name)) => search.types.push((false, name)),
             (Operands::Ripgrep, "t" | "type" | "type-add" | "ignore-file", _) => self.unclear(),
@@ -66,8 +70,14 @@ impl SearchOptions {
     }
 
     /// The search that the command makes of a folder, if it reads the files there.
-    pub fn finish(&self, kind: Operands, is_recursive: bool, follows_links: bool) -> Option<Search> {
-        let mut search = Search { follows_links, has_unsure_paths: self.is_unclear, ..self.search.clone() };
+    pub fn finish(
+        &self,
+        kind: Operands,
+        is_recursive: bool,
+        follows_links: bool,
+    ) -> Option<Search> {
+        let mut search =
+            Search { follows_links, has_unsure_paths: self.is_unclear, ..self.search.clone() };
         match kind {
             Operands::Grep if is_recursive || self.is_unclear => {}
             Operands::Compared => {
@@ -108,7 +118,8 @@ fn config_widens() -> bool {
             || (["--glob", "--iglob", "-g"].iter().any(|it| line.starts_with(it))
                 && !line.contains('!'))
     };
-    let text = std::env::var_os("RIPGREP_CONFIG_PATH").and_then(|it| std::fs::read_to_string(it).ok());
+    let text =
+        std::env::var_os("RIPGREP_CONFIG_PATH").and_then(|it| std::fs::read_to_string(it).ok());
     text.is_some_and(|text| text.lines().map(str::trim).any(widens))
 }
 

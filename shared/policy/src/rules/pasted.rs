@@ -5,9 +5,12 @@ pub fn damage(rule: &str) -> Option<String> {
     let (kind, pattern) = rule.split_once(':')?;
     let pattern = pattern.trim();
     let is_path = matches!(kind, "read" | "write");
-    if kind != "run" && pattern.len() > 1 && ['"', '\'', '`'].iter().any(|quote| {
-        pattern.starts_with(*quote) && pattern.ends_with(*quote)
-    }) {
+    if kind != "run"
+        && pattern.len() > 1
+        && ['"', '\'', '`']
+            .iter()
+            .any(|quote| pattern.starts_with(*quote) && pattern.ends_with(*quote))
+    {
         return Some("its quotes would be part of the name; leave them out".into());
     }
     let (mut quote, mut previous) = (None, '/');
@@ -39,14 +42,20 @@ pub fn damage(rule: &str) -> Option<String> {
     None
 }
 
-fn stray_backslash(is_path: bool, previous: char, next: Option<char>, rest: &str) -> Option<&'static str> {
+fn stray_backslash(
+    is_path: bool,
+    previous: char,
+    next: Option<char>,
+    rest: &str,
+) -> Option<&'static str> {
     const SEPARATOR: &str = "a backslash only quotes the next character; separate folders with /";
     const WILDCARD: &str = "a backslash makes its * an ordinary character; write * or /*, or [*] \
                             for a name that holds one";
     match next {
         None => Some(SEPARATOR),
         Some('*') if is_path => {
-            (previous == '/' || rest.is_empty() || rest.starts_with(['*', '\\', '/', '.'])).then_some(WILDCARD)
+            (previous == '/' || rest.is_empty() || rest.starts_with(['*', '\\', '/', '.']))
+                .then_some(WILDCARD)
         }
         Some('*') if rest.is_empty() && previous != ' ' => Some(WILDCARD),
         Some('*') if rest.is_empty() => {

@@ -172,7 +172,9 @@ impl Walker<'_> {
                 }
             }
             Act::TrustRepository => self.trust_repository(command, here),
-            Act::RunFilters => self.hazards.filter_users.extend(here.starts().flatten().map(|it| (command, it))),
+            Act::RunFilters => {
+                self.hazards.filter_users.extend(here.starts().flatten().map(|it| (command, it)))
+            }
             Act::Unchecked(why) => self.mark_incomplete(command, &why),
             Act::Unknown(why) => self.unknown(&format!("`{}`", show(call.words)), why),
         }

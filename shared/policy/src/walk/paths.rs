@@ -94,11 +94,19 @@ impl Walker<'_> {
                 path.literal().is_none_or(|it| it.ends_with("ignore") || it.ends_with("/exclude"))
             };
             match effect {
-                Effect::Touch(touch) if touch.access.writes() => changes_ignoring |= may_steer(&touch.path),
+                Effect::Touch(touch) if touch.access.writes() => {
+                    changes_ignoring |= may_steer(&touch.path)
+                }
                 Effect::Place(place) => {
                     changes_ignoring |= may_steer(&place.source) || may_steer(&place.target);
-                    let source = Touch::new(Some(place.by), &place.source, place.from.clone(), Access::MentionToReader);
-                    let search = Search { max_depth: None, excluded_folders: Vec::new(), ..last.clone() };
+                    let source = Touch::new(
+                        Some(place.by),
+                        &place.source,
+                        place.from.clone(),
+                        Access::MentionToReader,
+                    );
+                    let search =
+                        Search { max_depth: None, excluded_folders: Vec::new(), ..last.clone() };
                     sources.push(Effect::Touch(Touch { search: Some(widened(&search)), ..source }));
                 }
                 _ => {}
@@ -117,7 +125,11 @@ impl Walker<'_> {
         let Some(top) = repository::top(directory, self.disk) else { return };
         let why = match repository::settings_of(top, self.workspace.home(), self.disk).reliance {
             Reliance::Nothing => return,
-            Reliance::PythonModules if self.writes == 0 && !repository::has_new_module(top, self.disk) => return,
+            Reliance::PythonModules
+                if self.writes == 0 && !repository::has_new_module(top, self.disk) =>
+            {
+                return;
+            }
             Reliance::PythonModules => {
                 "git runs a filter in Python here, which would import a new module from the top folder"
             }

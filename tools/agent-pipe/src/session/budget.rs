@@ -83,24 +83,30 @@ impl Budget {
     /// Refuses a limit that the agent gives no figure for.
     pub(super) fn check_offer(&self, agent: Agent) -> Result<()> {
         let (name, offer) = (agent.name(), agent.offer());
-        let Some((flag, _)) = self.meterings(&offer).find(|(_, when)| *when == Metering::Never) else {
+        let Some((flag, _)) = self.meterings(&offer).find(|(_, when)| *when == Metering::Never)
+        else {
             return Ok(());
         };
         let (figure, advice) = match offer.tokens {
             Metering::Never => ("usage", "--max-steps and --deadline work on every agent"),
             _ => ("cost", "give the model's prices with --price INPUT,CACHED,OUTPUT"),
         };
-        Err(Failure::usage(format_args!("{name} cannot take {flag}: it reports no {figure}")).advising(advice))
+        Err(Failure::usage(format_args!("{name} cannot take {flag}: it reports no {figure}"))
+            .advising(advice))
     }
 
     /// A line for each limit that this agent has no means to stop at.
     pub(super) fn warnings(&self, agent: Agent, adapter: &dyn Adapter) -> Vec<String> {
         let (name, offer) = (agent.name(), agent.offer());
         let is_late = |(flag, when): &(&str, Metering)| {
-            *when == Metering::AtTurnEnd && *flag != "--price" && !(*flag == "--max-cost" && adapter.holds_cost())
+            *when == Metering::AtTurnEnd
+                && *flag != "--price"
+                && !(*flag == "--max-cost" && adapter.holds_cost())
         };
         let late = self.meterings(&offer).filter(is_late).map(|(flag, _)| {
-            format!("{name} reports that figure only when a turn ends, so a turn can overshoot {flag}")
+            format!(
+                "{name} reports that figure only when a turn ends, so a turn can overshoot {flag}"
+            )
         });
         let steps = (self.max_steps.is_some() && !adapter.holds_steps()).then(|| {
             format!("{name} makes some calls without asking, so the one past --max-steps may run")

@@ -4,9 +4,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use hf_events::{
-    LEAVE_SANDBOX, ToolCall, ToolKind,
-    Decider, Decision, Event, FifoLine, Grounds, Level, PermissionRequested, PermissionResolved,
-    Raw, VerdictDecision,
+    Decider, Decision, Event, FifoLine, Grounds, LEAVE_SANDBOX, Level, PermissionRequested,
+    PermissionResolved, Raw, ToolCall, ToolKind, VerdictDecision,
 };
 use hf_rpc::Id;
 
@@ -46,7 +45,8 @@ impl Session {
             let call = ToolCall { tool, kind, ..asked.call.clone() };
             PermissionRequested { id: ids::token(), cwd: asked.cwd.clone(), call }
         });
-        let pending = PendingPermission { id: String::new(), token, agents_call, next, deadline: None };
+        let pending =
+            PendingPermission { id: String::new(), token, agents_call, next, deadline: None };
         self.ask(asked, pending, grantable);
     }
 
@@ -150,7 +150,13 @@ impl Session {
     ) {
         if let Some(next) = pending.next.take().filter(|_| decision == Decision::Allow) {
             let id = std::mem::take(&mut pending.id);
-            self.stream.emit(Event::PermissionResolved(PermissionResolved { id, decision, by, reason, grounds }));
+            self.stream.emit(Event::PermissionResolved(PermissionResolved {
+                id,
+                decision,
+                by,
+                reason,
+                grounds,
+            }));
             return self.ask(next, pending, true);
         }
         let reply = match decision {

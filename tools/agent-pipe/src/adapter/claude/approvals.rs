@@ -107,7 +107,13 @@ impl Approvals {
             token.memo["refusal"] = json!(NO_ISOLATION);
         }
         let (grantable, leaves_sandbox) = (!moves, leaves_sandbox(&call));
-        out.push(Report::Permission(PermissionRequest { token, cwd, call, grantable, leaves_sandbox }));
+        out.push(Report::Permission(PermissionRequest {
+            token,
+            cwd,
+            call,
+            grantable,
+            leaves_sandbox,
+        }));
     }
 
     /// Sends a verdict, in the form that its request wants.

@@ -24,7 +24,14 @@ const APPROVALS: [&str; 4] = [COMMAND, FILE_CHANGE, PERMISSIONS, ELICITATION];
 pub type OpenCalls = HashMap<String, ToolCall>;
 
 /// Takes a request of Codex's.
-pub fn requested(id: Raw, method: &str, params: Json<'_>, open: &OpenCalls, sandbox: &mut Sandbox, out: &mut Reports) {
+pub fn requested(
+    id: Raw,
+    method: &str,
+    params: Json<'_>,
+    open: &OpenCalls,
+    sandbox: &mut Sandbox,
+    out: &mut Reports,
+) {
     if APPROVALS.contains(&method) {
         let Some(asked) = decode::<Approval>(params, method, out) else { return };
         if let Some(call) = subject(&id, method, params, &asked, open) {

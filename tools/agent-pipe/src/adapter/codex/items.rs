@@ -34,7 +34,9 @@ pub fn call(item_type: &str, item: &CallItem) -> ToolCall {
             file_change(call.call, changed_paths(changes.json()).unwrap_or_default(), &changes)
         }
         // These are Codex's own, whichever server they list, and it never asks about them.
-        "mcpToolCall" if matches!(&*own_name, "list_mcp_resources" | "list_mcp_resource_templates") => {
+        "mcpToolCall"
+            if matches!(&*own_name, "list_mcp_resources" | "list_mcp_resource_templates") =>
+        {
             ToolCall { tool: own_name, input: arguments, ..call }
         }
         "mcpToolCall" => {

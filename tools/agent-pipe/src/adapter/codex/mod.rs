@@ -196,7 +196,8 @@ impl Codex {
     fn thread_opened(&mut self, opened: &Value, out: &mut Reports) {
         self.thread = opened["thread"]["id"].text().into();
         self.model = opened["model"].string();
-        let has_profile = matches!(self.sandbox.containment, Containment::Held | Containment::UntilAsked);
+        let has_profile =
+            matches!(self.sandbox.containment, Containment::Held | Containment::UntilAsked);
         if has_profile && opened["activePermissionProfile"]["id"] != sandbox::PROFILE {
             let cause = format!("this codex cannot be held to its sandbox; {}", sandbox::REMEDY);
             return out.push(Report::Unsupported(cause));

@@ -56,8 +56,8 @@ impl Codex {
             .token_usage
             .as_ref()
             .is_some_and(|usage| self.is_new_usage(thread_id.clone().unwrap_or_default(), usage));
-        if let Some(output) = item.as_ref().and_then(|item| item.json().get("aggregatedOutput")) {
-            self.sandbox.check_output(output.raw(), out);
+        if let Some(item) = item.as_ref().filter(|_| method == "item/completed") {
+            self.sandbox.check_item(item.json(), out);
         }
         let Some(turn) = &mut self.turn else { return };
         if is_our_thread && method == "turn/started" && !turn.has_started {

@@ -7,7 +7,7 @@
 
 use std::path::Path;
 
-use hf_base::Result;
+use hf_base::{Json, Result};
 use hf_events::{LeavingSandbox, Level};
 use serde_json::{Map, Value, json};
 
@@ -61,7 +61,8 @@ impl Sandbox {
         let entries = host.list(Path::new("/")).into_iter();
         let top = entries.filter_map(|path| path.into_os_string().into_string().ok());
         // Codex mounts the first two itself, and would take the others for globs.
-        let top = top.filter(|it| !matches!(&**it, "/proc" | "/dev") && !it.contains(['*', '?', '[', ']']));
+        let top = top
+            .filter(|it| !matches!(&**it, "/proc" | "/dev") && !it.contains(['*', '?', '[', ']']));
         let spare_file = asks_for_steps(options).then(|| host.private_file("unreadable", ""));
         Ok(Sandbox {
             containment: Containment::Unchanged,
@@ -87,9 +88,17 @@ impl Sandbox {
         self.leaving == LeavingSandbox::Denied
     }
 
-    /// Tells of the remedy if a command's output suggests that the sandbox stopped it.
-    pub fn check_output(&mut self, output: &str, out: &mut Reports) {
-        if self.containment == Containment::Held && BLOCKED.iter().any(|sign| output.contains(sign)) {
+    /// Tells of the remedy if an item is a command that the sandbox seems to have stopped.
+    pub fn check_item(&mut self, item: Json<'_>, out: &mut Reports) {
+        let [kind, status, output] = item.members(["type", "status", "aggregatedOutput"]);
+        let has_failed = kind.is_some_and(|it| it.is("commandExecution"))
+            && status.is_some_and(|it| it.is("failed"));
+        // Where Codex itself sees that, it gives neither the output nor the exit status.
+        let is_blocked = || match output.and_then(Json::as_str) {
+            Some(output) => BLOCKED.iter().any(|sign| output.contains(sign)),
+            None => item.get("exitCode").is_none_or(Json::is_null),
+        };
+        if self.containment == Containment::Held && has_failed && is_blocked() {
             self.warn("codex's own sandbox seems to have stopped a command", out);
         }
     }
@@ -107,7 +116,12 @@ pub fn asks_for_steps(options: &Options) -> bool {
 }
 
 /// Sets the sandbox of a thread whose every command is asked about, and may be allowed.
-pub fn contain(params: &mut Value, options: &Options, config: &Value, sandbox: &Sandbox) -> Containment {
+pub fn contain(
+    params: &mut Value,
+    options: &Options,
+    config: &Value,
+    sandbox: &Sandbox,
+) -> Containment {
     let profile = config["default_permissions"].as_str().filter(|_| options.sandbox.is_none());
     let mode = options.sandbox.as_deref().or(config["sandbox_mode"].as_str());
     let parent = match (profile, mode) {
@@ -139,13 +153,16 @@ pub fn contain(params: &mut Value, options: &Options, config: &Value, sandbox: &
         let entries = sandbox.top.iter().filter(|path| !own_paths.contains(&&***path));
         paths.extend(entries.filter_map(|path| Some((path.clone(), json!(root?)))));
     }
-    let containment = if spare_file.is_some() { Containment::UntilAsked } else { Containment::Held };
+    let containment =
+        if spare_file.is_some() { Containment::UntilAsked } else { Containment::Held };
     let mut derived = json!({"extends": parent});
     if profile.is_none() && parent == ":workspace" {
         let settings = &config["sandbox_workspace_write"];
         let roots = settings["writable_roots"].items().iter().filter_map(Value::string);
         paths.extend(roots.map(|root| (root, json!("write"))));
-        for (key, path) in [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")] {
+        for (key, path) in
+            [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")]
+        {
             paths.extend((settings[key] == true).then(|| (path.to_owned(), json!("read"))));
         }
         derived["network"] = json!({"enabled": settings["network_access"] == true});

@@ -11,7 +11,11 @@ const SERVER_START_MS: u32 = 30_000;
 
 /// The method and its parameters, or why the options cannot be served. A resume resets the
 /// sandbox, so it states everything too.
-pub fn request(options: &Options, user_config: &Value, sandbox: &mut Sandbox) -> Result<(&'static str, Value), String> {
+pub fn request(
+    options: &Options,
+    user_config: &Value,
+    sandbox: &mut Sandbox,
+) -> Result<(&'static str, Value), String> {
     let Options {
         cwd,
         model,
@@ -81,7 +85,12 @@ pub fn request(options: &Options, user_config: &Value, sandbox: &mut Sandbox) ->
     Ok(("thread/resume", params))
 }
 
-fn add_permissions(params: &mut Value, options: &Options, user_config: &Value, sandbox: &mut Sandbox) {
+fn add_permissions(
+    params: &mut Value,
+    options: &Options,
+    user_config: &Value,
+    sandbox: &mut Sandbox,
+) {
     if options.ask_always || sandbox::asks_for_steps(options) {
         params["approvalPolicy"] = json!("untrusted");
         params["approvalsReviewer"] = json!("user");
@@ -155,6 +164,7 @@ fn apps(theirs: &Value) -> Map<String, Value> {
 /// Settings under which each tool of a server or an app is asked about.
 fn prompting(theirs: &Value) -> Value {
     let tools = theirs["tools"].as_object().into_iter().flat_map(Map::keys);
-    let tools: Map<_, _> = tools.map(|tool| (tool.clone(), json!({"approval_mode": "prompt"}))).collect();
+    let tools: Map<_, _> =
+        tools.map(|tool| (tool.clone(), json!({"approval_mode": "prompt"}))).collect();
     json!({"tools": tools, "default_tools_approval_mode": "prompt"})
 }

@@ -32,6 +32,10 @@ pub static PROFILE: Profile = Profile {
         ..CallWays::PLAIN_SHELL
     },
     turns: TurnWays { reads_mentions: true, ..TurnWays::ORDERLY },
-    usage: UsageWays { by_model: Some("/_meta/quota/model_usage"), cost_limit: Some(&["_meta", "claudeCode", "options", "maxBudgetUsd"]), ..UsageWays::IN_REPLY },
+    usage: UsageWays {
+        by_model: Some("/_meta/quota/model_usage"),
+        cost_limit: Some(&["_meta", "claudeCode", "options", "maxBudgetUsd"]),
+        ..UsageWays::IN_REPLY
+    },
     ..Profile::UNKNOWN
 };
