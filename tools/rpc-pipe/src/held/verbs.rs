@@ -90,6 +90,7 @@ pub fn stop(folder: &Folder, name: &Name, out: &mut Output) -> Result<()> {
     match connection.relay(out, None) {
         // A holder that went without a word has ended all the same.
         Err(failure) if failure.code != Code::OutcomeUnknown => Err(failure),
+        Ok(Err(refusal)) if refusal.status == Status::Blocked => Err(refusal),
         _ => Ok(()),
     }
 }
