@@ -91,11 +91,24 @@ pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
         Destination::Descriptor(_) => through(File::options().append(true))?,
         Destination::Name(name) => match rename_over(&name, bytes, mode).map_err(unwritable)? {
             true => return Ok(()),
-            false => through(File::options().write(true).truncate(true))?,
+            false if name.is_file() => return overwrite(&name, bytes).map_err(unwritable),
+            false => through(File::options().write(true))?,
         },
     };
     output.buffer().extend_from_slice(bytes);
     output.flush()
+}
+
+/// Gives a regular file new content in place. What needs new room is written first, so that a
+/// full disk leaves the old content whole.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let file = File::options().write(true).open(path)?;
+    let length = file.metadata()?.len();
+    let (within, beyond) = bytes.split_at(bytes.len().min(length as usize));
+    file.write_all_at(beyond, length).inspect_err(|_| drop(file.set_len(length)))?;
+    file.write_all_at(within, 0)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_data()
 }
 
 impl Output {

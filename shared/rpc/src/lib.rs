@@ -20,4 +20,4 @@ pub use reading::{INSPECT, Receipts, ReplyReader, Shape, unanswered};
 pub use recovery::{Recovered, is_logged, recover};
 pub use skim::Skim;
 pub use structured::{says_more, with_structured};
-pub use trace::{Direction, Trace};
+pub use trace::{Direction, Trace, is_replay};

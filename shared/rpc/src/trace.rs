@@ -123,3 +123,8 @@ impl Trace {
         file.flush()
     }
 }
+
+/// Whether `program` is `trace-replay`, whose exit status says if the run followed its trace.
+pub fn is_replay(program: &str) -> bool {
+    Path::new(program).ends_with("trace-replay")
+}

@@ -193,10 +193,16 @@ fn an_acp_tools_raw_output_is_its_output_and_a_question_is_not() {
         (None, r#"{"stdout":"Tuesday","exit_code":0}"#, "Tuesday"),
         (None, r#"{"rows":[7]}"#, r#"{"rows":[7]}"#),
         (None, "null", ""),
+        (Some("[image]"), "null", "[image]"),
         (Some("1 row"), r#"{"rows":[7]}"#, "1 row\n{\"rows\":[7]}"),
         (Some("```\nTuesday\n```"), r#""Tuesday""#, "```\nTuesday\n```"),
     ] {
-        let content = text.map(content).unwrap_or_default();
+        let content = match text {
+            Some("[image]") => {
+                serde_json::json!([{"type": "content", "content": {"type": "image", "data": ""}}])
+            }
+            text => text.map(content).unwrap_or_default(),
+        };
         let update = format!(
             r#"{{"method":"session/update","params":{{"update":{{"sessionUpdate":"tool_call_update","toolCallId":"a","status":"completed","content":{content},"rawOutput":{raw}}}}}}}"#
         );

@@ -32,3 +32,20 @@ fn the_words_after_the_trace_are_not_ours() {
     scratch.sh("trace-replay t --help --run 7 -- -x").succeeds().prints("hello\n");
     scratch.sh("trace-replay t --version").succeeds().prints("9.9 (Agent)\n");
 }
+
+#[test]
+fn a_live_run_that_ends_early_fails() {
+    let scratch = Scratch::new();
+    let prompt = r#"{"type":"prompt","text":"say a"}"#;
+    for (tool, child, step) in [
+        ("rpc-pipe", "scripted-server", "m"),
+        ("rpc-pipe --dialect mcp", "scripted-mcp", "tools/list"),
+        ("agent-pipe acp", "scripted-agent", prompt),
+    ] {
+        let twice = format!("{step}\n{step}\n");
+        scratch.sh_with(&format!("rm -f t; {tool} --trace t -- {child}"), &*twice).succeeds();
+        let replay = format!("{tool} -- trace-replay t");
+        scratch.sh_with(&replay, twice).succeeds();
+        scratch.sh_with(&replay, step).fails(1, "and the live run ended");
+    }
+}

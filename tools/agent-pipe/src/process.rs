@@ -204,7 +204,7 @@ impl Process {
     pub fn end(&mut self, ending: Ending, session: &mut Session) -> Result<()> {
         let Some(Running { child, stdout, .. }) = &mut self.running else { return Ok(()) };
         let mut room = MAX_LAST_WORDS;
-        child.end(ending, |bytes| {
+        let exit = child.end(ending, |bytes| {
             room = room.saturating_sub(bytes.len());
             if room > 0 {
                 stdout.push(bytes);
@@ -213,6 +213,11 @@ impl Process {
         while let Some(Ok(line)) = stdout.next_line() {
             self.tracer.record(Direction::Recv, line.bytes)?;
             session.agent_line(line.bytes);
+        }
+        let is_judged = ending == Ending::Clean && hf_rpc::is_replay(&self.program.name());
+        if is_judged && !exit.is_success() && !child.was_terminated() {
+            let cause = format_args!("trace-replay {exit} after the last turn");
+            return Err(child.explain(Failure::new(Status::No, Code::ChildFailed, cause)));
         }
         Ok(())
     }

@@ -324,8 +324,11 @@ impl<'out> StepRunner<'out> {
         let exit = server.end(ending, |heard| self.receive_while_ending(heard));
         let child = server.child();
         self.confirm(child.written());
-        if self.settings.steps.strict && !exit.is_success() && !child.was_terminated() {
-            let cause = format_args!("{} {exit} after its last reply (--strict)", child.program());
+        let is_strict = self.settings.steps.strict;
+        let is_judged = is_strict || (self.worst.is_none() && hf_rpc::is_replay(child.program()));
+        if is_judged && !exit.is_success() && !child.was_terminated() {
+            let flag = if is_strict { " (--strict)" } else { "" };
+            let cause = format_args!("{} {exit} after its last reply{flag}", child.program());
             self.note(Failure::new(Status::No, Code::ChildFailed, cause));
         }
         self.verdict().map_err(|failure| child.explain(failure))

@@ -6,4 +6,4 @@ mod wording;
 
 pub use file::load;
 pub use recorder::Recorder;
-pub use wording::{recap, text_of, words_of};
+pub use wording::{output_of, recap, text_of, words_of};

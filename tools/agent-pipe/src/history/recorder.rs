@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use hf_base::{Code, Failure, Result, Status, files};
@@ -101,16 +101,7 @@ impl Recorder {
         let text = file::extended(&old, messages)?;
         self.is_placeholder = false;
         if self.writes_in_place {
-            let written = File::options().write(true).open(&self.path).and_then(|file| {
-                // What needs new room comes first, so that a full disk leaves the old text whole.
-                let length = file.metadata()?.len();
-                let (within, beyond) = text.as_bytes().split_at(text.len().min(length as usize));
-                file.write_all_at(beyond, length).inspect_err(|_| drop(file.set_len(length)))?;
-                file.write_all_at(within, 0)?;
-                file.set_len(text.len() as u64)?;
-                file.sync_data()
-            });
-            return written.map_err(Failure::bad_data);
+            return files::overwrite(&self.path, text.as_bytes()).map_err(Failure::bad_data);
         }
         files::replace(&self.path, text.as_bytes(), files::PRIVATE)?;
         // The name may still lead to the file that we have locked.

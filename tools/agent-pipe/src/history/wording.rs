@@ -13,6 +13,17 @@ pub fn text_of(content: &Value) -> String {
     }
 }
 
+/// What a tool gave. A part with no text is named, so that it is not lost in silence.
+pub fn output_of(content: &Value) -> String {
+    let Value::Array(parts) = content else { return text_of(content) };
+    let words = |part: &Value| {
+        let places = [&part["text"], &part["resource"]["text"], &part["uri"]];
+        let text = places.into_iter().find_map(Value::as_str).map(String::from);
+        text.unwrap_or_else(|| format!("[{}]", part["type"].as_str().unwrap_or("content")))
+    };
+    parts.iter().map(words).collect::<Vec<_>>().join("\n")
+}
+
 /// All that a message says: its text, and a model's refusal, as a member or as a part.
 pub fn words_of(message: &Value) -> String {
     let parts = message["content"].as_array().into_iter().flatten();

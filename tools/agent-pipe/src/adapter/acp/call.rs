@@ -13,6 +13,7 @@ use super::frames::{CallStatus, CallUpdate};
 use super::profile::{CallWays, CommandAt, ExitAt, NameAt};
 use crate::adapter::CallFolder;
 use crate::adapter::reading::{Lenient, shell_line, without_wrapper};
+use crate::history;
 
 /// The members of an input that may name a file, or a list of files.
 const PATH_MEMBERS: [&str; 7] =
@@ -151,7 +152,7 @@ impl AcpCall {
             }
             for part in content {
                 self.paths.extend(part.path);
-                self.texts.extend(part.content.and_then(|block| block.text));
+                self.texts.extend(part.content.map(|block| history::output_of(&json!([block]))));
             }
         }
         self.paths.sort();

@@ -65,7 +65,7 @@ pub struct CallContent {
     pub old_text: Value,
     #[serde(default)]
     pub new_text: Value,
-    pub content: Option<Content>,
+    pub content: Option<Value>,
 }
 
 /// A content block. Only text is understood.

@@ -206,7 +206,7 @@ impl TurnContent {
     }
 
     fn outcome(&mut self, result: Block) -> ToolFinished {
-        let output = history::text_of(&result.content.unwrap_or_default().to_value());
+        let output = history::output_of(&result.content.unwrap_or_default().to_value());
         let call = result.tool_use_id;
         let was_refused = self.refused.remove(&call);
         let mut finished = ToolFinished { call, status: ToolStatus::Ok, ..ToolFinished::default() };

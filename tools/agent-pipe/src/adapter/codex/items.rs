@@ -117,5 +117,5 @@ pub fn outcome(item_type: &str, item: CallItem) -> ToolFinished {
 }
 
 fn server_output(result: &Value) -> String {
-    hf_rpc::with_structured(history::text_of(&result["content"]), &result["structuredContent"])
+    hf_rpc::with_structured(history::output_of(&result["content"]), &result["structuredContent"])
 }

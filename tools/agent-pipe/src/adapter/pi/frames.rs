@@ -138,7 +138,9 @@ struct CallResult {
 impl CallEnd {
     /// Its outcome, with `asked` left to the caller.
     pub fn outcome(self) -> ToolFinished {
-        let output = text_of(&self.result.content);
+        let named = self.result.content.iter().filter(|block| block.text.is_none());
+        let named: String = named.map(|block| format!("\n[{}]", block.kind)).collect();
+        let output = text_of(&self.result.content) + &named;
         let structured = self.result.structured_content.to_value();
         let told =
             || output.lines().last()?.strip_prefix("Command exited with code ")?.parse().ok();
