@@ -56,6 +56,11 @@ impl Scratch {
         parse_records(&self.read(name))
     }
 
+    /// Where private copies go. It is beside the folder, which may be their workspace.
+    fn state(&self) -> PathBuf {
+        self.root.with_extension("state")
+    }
+
     /// `program`, to run here. `$REPO` is the top of the source tree.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         processes::stop_passing_on_ignored_signals();
@@ -63,6 +68,7 @@ impl Scratch {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env("PATH", path).env("REPO", repository());
         command.env("HARNESS_FILTERS_DIR", self.path("held")).env(processes::MARK, &self.root);
+        command.env("XDG_STATE_HOME", self.state());
         command.env_remove("MAKEFLAGS").env_remove("MAKELEVEL").env_remove("NO_COLOR");
         command
     }
@@ -135,5 +141,6 @@ impl Drop for Scratch {
         for (pid, _) in processes::marked(&self.root) {
             let _ = kill_process(pid, Signal::KILL);
         }
+        let _ = std::fs::remove_dir_all(self.state());
     }
 }

@@ -18,8 +18,9 @@ use crate::{Event, EventType, Level, Notice, Scanned};
 /// Tells the stage that writes our stdin that we draw its events on the terminal.
 pub fn draw_for_writer() {
     if stderr().is_terminal() && is_pipe(stdin()) {
+        // A writer holds the lock only for a moment, to test it.
         // Where a pipe takes no lock, as on macOS, the writer prints for itself.
-        let _ = flock(stdin(), FlockOperation::NonBlockingLockShared);
+        let _ = flock(stdin(), FlockOperation::LockShared);
     }
 }
 

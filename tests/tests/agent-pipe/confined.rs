@@ -21,7 +21,7 @@ fn an_agent_that_never_asks_is_held_to_the_policy() {
     let Some(scratch) = workspace() else { return };
     scratch.write("extra/old", "");
     let prompt = "unasked run echo a >inside; echo a >../outside; echo a >../extra/new; cat secret";
-    let events = run(&scratch, "--add-dir extra", prompt).exits(0).events();
+    let events = run(&scratch, "--in-place --add-dir extra", prompt).exits(0).events();
     assert_eq!(events.one("session.started")["confined"], "full");
     assert!(events.summary("tool.finished", "output")[0].contains("Permission denied"));
     assert_eq!(
@@ -35,7 +35,7 @@ fn an_agent_that_never_asks_is_held_to_the_policy() {
 fn the_runs_own_files_cannot_be_written_in_any_turn() {
     let Some(scratch) = workspace() else { return };
     scratch.write("work/audit", "");
-    let flags = "--trace work/trace --events work/events --history-file work/chat --save-history --guard work/audit";
+    let flags = "--in-place --trace work/trace --events work/events --history-file work/chat --save-history --guard work/audit";
     // As a script, which the built-in hard stop cannot read.
     scratch.write(
         "work/job",
@@ -58,10 +58,10 @@ fn keys_stay_outside_and_a_refused_host_is_a_notice() {
 }
 
 #[test]
-fn a_denied_path_that_appears_is_renamed_even_after_a_signal() {
+fn a_denied_path_that_appears_in_place_is_renamed_even_after_a_signal() {
     let Some(scratch) = workspace() else { return };
-    run(&scratch, "", "run touch .mcp.json").fails(4, ".mcp.json").events();
-    let mut live = Live::new(scratch.start(&format!("exec {AGENT} -- scripted-agent")));
+    run(&scratch, "--in-place", "run touch .mcp.json").fails(4, ".mcp.json").events();
+    let mut live = Live::new(scratch.start(&format!("exec {AGENT} --in-place -- scripted-agent")));
     live.prompt("run touch .mcp.json\nhang");
     live.until("tool.finished");
     live.running.signal(Signal::TERM);

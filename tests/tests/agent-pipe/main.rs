@@ -4,6 +4,7 @@ mod attachments;
 mod budgets;
 mod confined;
 mod controls;
+mod copies;
 mod ending;
 mod history;
 mod input;

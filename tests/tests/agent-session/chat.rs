@@ -208,3 +208,19 @@ fn help_lists_the_keys_and_a_lasting_answer_allows_only_that_call() {
         assert_eq!(Vec::from_iter(audited.iter().map(|record| &record["by"])), ["terminal"; 2]);
     });
 }
+
+#[test]
+fn a_turn_that_the_user_interrupts_is_applied() {
+    if hf_tests::can_confine() && machine_has("tmux", "tmux -V") {
+        let scratch = Scratch::new();
+        let tmux = Tmux::open(&scratch, |script| scratch.start(script));
+        tmux.enter(&format!("mkdir w; cd w; agent-session chat --preset work -- {AGENT}"));
+        tmux.until_turns(0);
+        tmux.press(&["run echo x >made", "M-Enter", "slow 1000", "Enter"]);
+        tmux.until("0 1 ");
+        assert_eq!(scratch.read("w/made"), "");
+        tmux.press(&["C-c"]);
+        assert!(tmux.until("interrupted").contains("applied 1 file"));
+        assert_eq!(scratch.read("w/made"), "x\n");
+    }
+}

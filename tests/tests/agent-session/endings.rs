@@ -144,9 +144,15 @@ fn stop_tells_what_the_sandbox_found() {
     if !hf_tests::can_confine() {
         return;
     }
-    let scratch = started("--preset work");
+    let scratch = started("--preset work --in-place");
     scratch.write("sly", "echo {} > .mcp.json");
     scratch.sh("agent-session send a 'run sh sly'").succeeds();
+    scratch.sh("agent-session stop a").fails(4, ".mcp.json");
+
+    // It does so too if the agent has ended by itself.
+    let start = format!("agent-session start a --preset work --in-place -- {}", crate::AGENT);
+    scratch.sh(&format!("{start} && agent-session send a 'run sh sly\nexit 0'")).exits(5);
+    crate::status_once(&scratch, |status| status["state"] == "ended");
     scratch.sh("agent-session stop a").fails(4, ".mcp.json");
     scratch.sh("agent-session status").succeeds().prints("");
 }

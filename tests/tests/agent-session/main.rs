@@ -2,6 +2,7 @@
 
 mod approvals;
 mod chat;
+mod copies;
 mod endings;
 mod recipes;
 mod scale;

@@ -413,3 +413,28 @@ fn a_write_has_its_diff_from_the_question_to_the_end() {
     let end = client.take(|frame| frame["params"]["update"]["status"] == "completed");
     assert_eq!(end["params"]["update"]["content"][0], diff);
 }
+
+#[test]
+fn each_confined_session_has_a_copy_and_a_cancelled_turn_is_applied() {
+    if !hf_tests::can_confine() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let mut client = Client::start(&scratch, &format!("--preset work --ask run:true -- {AGENT}"));
+    let [first, second] = [(); 2].map(|()| client.open(&scratch, "work"));
+    let cancelled = client.prompt(&first, "run echo first >a\nrun true");
+    client.question();
+    assert_eq!(client.turn(&second, "run ls >b")["result"]["stopReason"], "end_turn");
+    assert_eq!([scratch.read("work/a"), scratch.read("work/b")], ["", "b\n"]);
+    client.send(json!({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": first}}));
+    assert_eq!(client.reply(cancelled)["result"]["stopReason"], "cancelled");
+    assert_eq!(scratch.read("work/a"), "first\n");
+
+    // A session that is closed in the middle of a turn was not interrupted by the user.
+    client.prompt(&first, "run echo later >a\nrun true");
+    client.question();
+    client.ask("session/close", json!({"sessionId": first}));
+    assert_eq!(scratch.read("work/a"), "first\n");
+    let denied = client.turn(&second, "run n=.mcp; echo {} >$n.json");
+    assert_eq!(denied["error"]["data"]["reason"], "policy");
+}

@@ -1,7 +1,7 @@
 //! What `status` says. A host keeps it up as events come, and after its death a client gets the
 //! same from the log.
 
-use hf_base::{Failure, Json, json};
+use hf_base::{Code, Failure, Json, Status, json};
 use hf_events::{Confined, Event, EventType, Raw, Scanned, SessionStarted, Usage};
 use hf_held::Name;
 use serde::Serialize;
@@ -39,6 +39,7 @@ pub struct SessionSummary {
     pub log_failure: Option<String>,
     stderr: Option<String>,
     unsent: Vec<u64>,
+    was_blocked: bool,
 }
 
 #[derive(Serialize)]
@@ -54,6 +55,8 @@ struct StatusLine<'a> {
     requests: Vec<Raw>,
     #[serde(skip_serializing_if = "Option::is_none")]
     confined: Option<Confined>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copy: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pid: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,6 +86,7 @@ impl SessionSummary {
             }
             EventType::SessionFinished => {
                 (self.cause, self.stderr) = (text("cause"), text("stderr"));
+                self.was_blocked = event.run_failure().is_some_and(|it| it.status == Status::Blocked);
                 let unsent = event.member("unsent").map(Json::elements).unwrap_or_default();
                 self.unsent = unsent.into_iter().filter_map(Json::as_u64).collect();
             }
@@ -98,6 +102,11 @@ impl SessionSummary {
     /// Why the agent is no longer there.
     pub fn cause(&self) -> &str {
         self.cause.as_deref().or(self.log_failure.as_deref()).unwrap_or(HOST_DIED)
+    }
+
+    /// The failure of a run that ended with status 4, which `stop` must not pass over.
+    pub fn blocked(&self) -> Option<Failure> {
+        self.was_blocked.then(|| Failure::new(Status::Blocked, Code::Denied, self.cause()))
     }
 
     /// Whether the host lived to write the end of the log.
@@ -140,6 +149,7 @@ impl SessionSummary {
             usage: self.usage,
             requests: requests.iter().map(describe).collect(),
             confined: started.and_then(|started| started.confined),
+            copy: started.and_then(|started| started.copy.as_deref()),
             pid: is_alive.then(std::process::id),
             cause: (!is_alive).then(|| self.cause()),
             stderr: self.stderr.as_deref(),

@@ -5,6 +5,7 @@ use std::time::Instant;
 use hf_base::{Code, Failure, Result, Status, exit};
 use hf_held::{ANSWER_TIME, Folder, Holding, Name};
 
+use super::NamedSession;
 use super::connection::HostConnection;
 use crate::flags::{AgentFlags, StartFlags, TOOL};
 use crate::host::{self, HostSettings, Lifetime};
@@ -82,8 +83,9 @@ pub fn stop(folder: &Folder, name: &Name) -> Result<()> {
             }
         } else if let (_, Some(claim)) = folder.connect_or_claim(name, deadline)? {
             // Its host had ended, and only the name was left.
+            let summary = NamedSession { folder, name }.summary();
             claim.release();
-            return Ok(());
+            return summary.ok().flatten().and_then(|it| it.blocked()).map_or(Ok(()), Err);
         }
     }
     Err(Failure::new(Status::No, Code::HeldProcess, "it keeps being started again"))
