@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use hf_copy::IgnoredFolders;
 
 use crate::layout::{Access, Entry, Tree, Watch};
 
@@ -35,6 +38,10 @@ pub struct Additions {
     pub(crate) writable: Vec<PathBuf>,
     /// The folders whose real files the command does not see, and which no search need enter.
     pub(crate) unsearched: BTreeSet<PathBuf>,
+    /// For work in place: the folders that searches pass over.
+    pub(crate) ignored: Option<Rc<IgnoredFolders>>,
+    /// For work in place: the settings and hooks of bare repositories, which are not to change.
+    pub(crate) sealed: Vec<PathBuf>,
     /// The workspace's files that its copy lacks, since a rule hides them.
     pub(crate) hidden_from_copy: Vec<PathBuf>,
     /// The settings files whose copies lack a secret.

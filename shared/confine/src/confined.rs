@@ -144,14 +144,6 @@ impl Confinement {
         self.pid
     }
 
-    /// Each [`SandboxReport::Made`] since the last call, or `None` if writes are not watched.
-    pub fn made(&mut self) -> Option<Vec<PathBuf>> {
-        self.read_reports();
-        let layout = &self.survey.layout;
-        let is_watched = layout.watch.writes && layout.engine.capabilities().watches;
-        is_watched.then(|| std::mem::take(&mut self.made))
-    }
-
     /// Each [`SandboxReport::Denied`] since the last call.
     pub fn denials(&mut self) -> Vec<Denial> {
         self.read_reports();
@@ -182,10 +174,11 @@ impl Confinement {
     }
 
     /// For when the process has ended: does as [`Survey::sweep`], unless nothing has run since.
-    pub fn finish(&mut self) -> Result<()> {
+    pub fn finish(&mut self) -> Result<Option<String>> {
+        self.read_reports();
         match std::mem::replace(&mut self.stage, Stage::Swept) {
-            Stage::Used => self.survey.sweep(),
-            Stage::Surveyed(_) | Stage::Swept => Ok(()),
+            Stage::Used => self.survey.sweep(std::mem::take(&mut self.made)),
+            Stage::Surveyed(_) | Stage::Swept => Ok(None),
         }
     }
 

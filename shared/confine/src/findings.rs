@@ -4,18 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use hf_copy::IgnoredFolders;
 
 use crate::additions::Additions;
 use crate::layout::{Access, Entry, Tree};
 use crate::patterns::{self, PatternEffect, Patterns};
 use crate::plan::Plan;
-use crate::search::{Aliases, SearchSink, search};
+use crate::search::{Aliases, SearchSink, Thoroughness, search};
 
 #[derive(Default)]
 pub struct Found {
     pub covered: BTreeMap<PathBuf, PatternEffect>,
     pub links: BTreeSet<PathBuf>,
     unsearched: BTreeSet<PathBuf>,
+    ignored: Option<Rc<IgnoredFolders>>,
 }
 
 impl SearchSink for Found {
@@ -31,8 +35,13 @@ impl SearchSink for Found {
         self.links.insert(link.to_owned());
     }
 
-    fn enters(&self, folder: &Path) -> bool {
-        !self.unsearched.contains(folder)
+    fn thoroughness(&self, folder: &Path) -> Thoroughness {
+        match self.ignored.as_ref().and_then(|ignored| ignored.at_start(folder)) {
+            _ if self.unsearched.contains(folder) => Thoroughness::Nothing,
+            Some(true) => Thoroughness::LargeIgnored,
+            Some(false) => Thoroughness::Ignored,
+            None => Thoroughness::Whole,
+        }
     }
 
     fn fifo(&mut self, path: &Path) {
@@ -68,7 +77,10 @@ pub fn find(plan: &Plan, writable: &[PathBuf], additions: &Additions) -> (Patter
     // Landlock lets a FIFO be written anywhere below a folder that can be written, as HOME can.
     let scanned = writable.iter().chain([&plan.workspace]).map(|it| patterns::tree(it));
     patterns.add(PatternEffect::Scan, scanned.collect(), Vec::new());
-    let mut found = Found { unsearched: additions.unsearched.clone(), ..Found::default() };
+    let sealed = additions.sealed.iter().map(|path| patterns::tree(path));
+    patterns.add(PatternEffect::Seal, sealed.collect(), Vec::new());
+    let (unsearched, ignored) = (additions.unsearched.clone(), additions.ignored.clone());
+    let mut found = Found { unsearched, ignored, ..Found::default() };
     let effects =
         [PatternEffect::Scan, PatternEffect::Seal, PatternEffect::HideFile, PatternEffect::Hide];
     search(patterns.start(&effects), writable, &Aliases::new(), &mut found);

@@ -46,6 +46,8 @@ struct Entry {
     rule: usize,
     effect: PatternEffect,
     is_exception: bool,
+    /// It is no rule of the user's own, so its `**` stops at an ignored folder.
+    is_default: bool,
 }
 
 /// All the patterns of a plan.
@@ -64,9 +66,16 @@ impl Patterns {
     ) {
         let rule = self.entries.len();
         for (globs, is_exception) in [(globs, false), (exceptions, true)] {
-            let entry = |parts| Entry { parts, rule, effect, is_exception };
+            let entry = |parts| Entry { parts, rule, effect, is_exception, is_default: false };
             self.entries.extend(globs.into_iter().map(entry));
         }
+    }
+
+    /// As [`Self::add`], for a preset's rule.
+    pub fn add_default(&mut self, effect: PatternEffect, globs: Vec<RootedGlob>, exceptions: Vec<RootedGlob>) {
+        let first = self.entries.len();
+        self.add(effect, globs, exceptions);
+        self.entries[first..].iter_mut().for_each(|entry| entry.is_default = !entry.is_exception);
     }
 
     /// The cursor for `/`, over the patterns with one of `effects`.
@@ -136,6 +145,21 @@ impl<'a> Cursor<'a> {
     /// The cursor for where a link called `name` leads. A `**` does not go through links.
     pub fn step_through_link(&self, name: &str) -> Self {
         self.advance(Some(name), |entry| entry.is_exception)
+    }
+
+    /// The cursor for an ignored folder, without the searching that is not done there.
+    pub fn pass_over(&self, is_large: bool) -> Self {
+        let stays = |place: &&Place<'a>| {
+            let Entry { parts, effect, is_default, .. } = place.entry;
+            let is_search = |at: usize| at + 1 < parts.len() && matches!(parts[at], Part::Deep);
+            match effect {
+                PatternEffect::Scan => !is_large,
+                _ if !is_default => true,
+                PatternEffect::Seal => !is_search(place.at) && !place.at.checked_sub(1).is_some_and(is_search),
+                _ => !(is_large && is_search(place.at)),
+            }
+        };
+        Cursor { places: self.places.iter().filter(stays).copied().collect() }
     }
 
     fn active(&self) -> impl Iterator<Item = &Place<'a>> {

@@ -200,7 +200,8 @@ impl Plan {
             Origin::Untracked => PatternEffect::HideFile,
             _ => PatternEffect::Hide,
         };
-        self.patterns.add(effect, globs, exceptions);
+        let add = if rule.origin == Origin::User { Patterns::add } else { Patterns::add_default };
+        add(&mut self.patterns, effect, globs, exceptions);
         self.denials.push((rule.list, rule.text.to_owned()));
     }
 

@@ -32,10 +32,21 @@ pub trait SearchSink {
     /// A folder whose entries had to be seen, and could not be.
     fn unreadable(&mut self, folder: &Path, error: io::Error);
 
-    /// Whether what lies in `folder` matters.
-    fn enters(&self, _folder: &Path) -> bool {
-        true
+    /// How much of what lies in `folder` matters.
+    fn thoroughness(&self, _folder: &Path) -> Thoroughness {
+        Thoroughness::Whole
     }
+}
+
+/// What a search looks for in a folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Thoroughness {
+    Whole,
+    /// In an ignored folder: not what a preset denies for writing wherever it lies.
+    Ignored,
+    /// In a large one: nor, below its top, what a preset hides, nor FIFOs.
+    LargeIgnored,
+    Nothing,
 }
 
 /// Files that have other names, by inode number, each with its device and its effect.
@@ -211,11 +222,15 @@ impl<'a, F: SearchSink> Search<'a, F> {
             None => true,
         };
         visit.is_sealed |= effect == Some(PatternEffect::Seal);
-        if is_folder
-            && goes_on
-            && self.findings.enters(&visit.path)
-            && (visit.is_sealed || !visit.cursor.is_spent())
-        {
+        if !(is_folder && goes_on) {
+            return;
+        }
+        match self.findings.thoroughness(&visit.path) {
+            Thoroughness::Nothing => return,
+            Thoroughness::Whole => {}
+            some => visit.cursor = visit.cursor.pass_over(some == Thoroughness::LargeIgnored).into(),
+        }
+        if visit.is_sealed || !visit.cursor.is_spent() {
             self.unread.push(visit);
         }
     }

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::sync::{Arc, Mutex};
 
 use hf_base::{Failure, Result};
 use hf_proxy::HostTable;
@@ -14,12 +15,13 @@ use crate::additions::Additions;
 use crate::environment::Filtered;
 use crate::findings::{Found, arrange, find, shows_real};
 use crate::flags::Network;
-use crate::layout::{Access, Entry, Layout};
+use crate::layout::{Access, Entry, Layout, Watch};
 use crate::patterns::{PatternEffect, Patterns};
 use crate::plan::{self, Extent, Plan, WritablePath};
 use crate::report::SandboxReport;
 use crate::search::{Aliases, search};
-use crate::{environment, supervisor, sweep};
+use crate::{environment, supervisor};
+use crate::sweep::Sweep;
 
 /// How many names of each kind a hint gives.
 const MAX_NAMED: usize = 20;
@@ -36,6 +38,10 @@ pub struct Survey {
     pub(crate) layout: Layout,
     /// The links that patterns went through.
     links: BTreeSet<PathBuf>,
+    /// The tops of the trees that are written in place.
+    in_place: Vec<PathBuf>,
+    /// The names that the command of [`Self::run`] has made there.
+    made: Arc<Mutex<Vec<PathBuf>>>,
     warnings: Vec<String>,
 }
 
@@ -52,10 +58,12 @@ impl Survey {
         let mut wanted = additions.tree.clone();
         let is_replaced = additions.unsearched.contains(&plan.workspace)
             || wanted.entries.get(&plan.workspace).is_some_and(|it| *it != Entry::read_only());
+        let mut in_place = Vec::new();
         for path in writable {
             if found.cover_of(&path).is_some() {
                 warnings.push(format!("{} stays closed, since it is denied too", path.display()));
             } else if !(is_replaced && path.starts_with(&plan.workspace)) {
+                in_place.push(path.clone());
                 let entry = wanted.entries.entry(path.clone()).or_insert(Entry::writable());
                 // A rule opens the real one of a folder that would be private.
                 if additions.replaced.contains_key(&path) {
@@ -80,7 +88,7 @@ impl Survey {
             losses: plan.losses(),
             tree: arrange(wanted, &found, &additions, &plan.workspace),
             hosts: HostTable::new(&plan.policy, &additions.hosts)?,
-            watch: additions.watch,
+            watch: Watch { writes: !in_place.is_empty(), ..additions.watch },
             sockets: additions.sockets.clone(),
             secrets: additions.secrets.clone(),
             environment: Default::default(),
@@ -89,7 +97,7 @@ impl Survey {
         let (variables, hidden) = (environment::filter(&plan), hidden.cloned().collect());
         let links = found.links;
         let mut survey =
-            Survey { plan, additions, variables, hidden, patterns, layout, links, warnings };
+            Survey { plan, additions, variables, hidden, patterns, layout, links, in_place, made: Arc::default(), warnings };
         survey.fit_to(&Command::new(""));
         Ok(survey)
     }
@@ -148,13 +156,29 @@ impl Survey {
         command: &[OsString],
         report: impl Fn(SandboxReport) + Send + Sync + 'static,
     ) -> Result<ExitStatus> {
-        supervisor::run(&self.layout, command, std::sync::Arc::new(report))
+        let made = Arc::clone(&self.made);
+        let reporter = move |news| match news {
+            SandboxReport::Made(path) => made.lock().iter_mut().for_each(|made| made.push(path.clone())),
+            other => report(other),
+        };
+        supervisor::run(&self.layout, command, Arc::new(reporter))
     }
 
-    /// Renames each path that is denied for writing and has appeared since the survey. Fails with
-    /// status 4 if there was one, and with 5 if that cannot be ruled out.
-    pub fn sweep(&self) -> Result<()> {
-        sweep::sweep(&self.patterns, &self.layout.tree, &self.links)
+    /// Renames each path that is denied for writing and that the command has made, and warns of the
+    /// others that have appeared. Fails with status 4 if it renamed one, and with 5 if one cannot be
+    /// ruled out. `reported` are the names made by a command that another process supervised.
+    pub fn sweep(&self, mut reported: Vec<PathBuf>) -> Result<Option<String>> {
+        self.made.lock().iter_mut().for_each(|made| reported.append(made));
+        let sweep = Sweep {
+            policy: &self.plan.policy,
+            patterns: &self.patterns,
+            tree: &self.layout.tree,
+            old_links: &self.links,
+            writable: &self.in_place,
+            ignored: self.additions.ignored.as_deref(),
+            made: self.layout.engine.capabilities().watches.then(|| reported.into_iter().collect()),
+        };
+        sweep.run()
     }
 
     /// Makes the layout that of `command`, with its additions to the environment and its directory.

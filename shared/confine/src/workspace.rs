@@ -8,7 +8,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
-use hf_copy::{About, Placement, Relocation, Report, Request, Shown, WorkCopy};
+use hf_copy::{About, InPlace, Placement, PrivateGit, Relocation, Report, Request, Shown, WorkCopy};
 use hf_policy::{Protect, WriteScope};
 
 use crate::additions::Additions;
@@ -37,12 +37,14 @@ pub struct WorkspaceRequest<'a> {
     pub outputs: Vec<PathBuf>,
 }
 
-/// The default is the real workspace, for which all of this does nothing.
+/// The default is the real workspace, with nothing to carry out of it.
 #[derive(Default)]
 pub struct RunWorkspace {
     /// Before `copy`, whose files it may keep mounted.
     view: Option<View>,
     copy: Option<WorkCopy>,
+    /// For work in place.
+    git: Option<PrivateGit>,
     /// Its changes reach the workspace only through `work-copy`.
     is_named: bool,
     relocation: Option<Relocation>,
@@ -56,7 +58,7 @@ impl RunWorkspace {
             return Err(Failure::usage("--copy and --in-place cannot be used together"));
         }
         let wants_copy = request.copies_by_default && !request.flags.in_place;
-        if name.is_none() && (!wants_copy || scope == WriteScope::Nothing) {
+        if name.is_none() && scope == WriteScope::Nothing {
             hide_copies(additions);
             return Ok(RunWorkspace::default());
         }
@@ -64,9 +66,13 @@ impl RunWorkspace {
         for path in &plan.guarded {
             policy.protect(path, "a file of the run", Protect::PossibleWrites);
         }
-        let placement = placement(plan)?;
         let outputs = [request.outputs, files_behind_streams(), closed_paths(plan, additions)];
         let (tool, resume, outputs) = (request.tool, request.resume, &outputs.concat());
+        if name.is_none() && !wants_copy {
+            let can_redirect = plan.engine.capabilities().redirects;
+            return Ok(Self::in_place(InPlace::open(tool, &policy, outputs, can_redirect)?, additions));
+        }
+        let placement = placement(plan)?;
         let copy =
             WorkCopy::open(&Request { tool, policy: &policy, name, resume, placement, outputs })?;
 
@@ -85,9 +91,20 @@ impl RunWorkspace {
         let view = is_layered.then(|| View::new(copy.root(), &plan.workspace)).transpose();
         let view = view.map_err(cannot("open the copy"))?;
         let workspace =
-            RunWorkspace { view, copy: Some(copy), is_named: name.is_some(), relocation };
+            RunWorkspace { view, copy: Some(copy), git: None, is_named: name.is_some(), relocation };
         workspace.point_at_copy(plan, request.directory, additions);
         Ok(workspace)
+    }
+
+    fn in_place(found: InPlace, additions: &mut Additions) -> Self {
+        hide_copies(additions);
+        if let Some(git) = &found.git {
+            show(git.shown(), true, additions);
+        }
+        additions.ignored = found.ignored.map(Into::into);
+        additions.sealed = found.sealed;
+        additions.warnings.extend(found.warnings);
+        RunWorkspace { view: None, copy: None, git: found.git, is_named: false, relocation: None }
     }
 
     /// The copy's name, if there is a copy.
@@ -139,12 +156,15 @@ impl RunWorkspace {
     /// Takes in what the user has changed. Gives the words for the agent, if some of its changes
     /// were set aside.
     pub fn refresh(&mut self) -> Result<Option<String>> {
+        self.git.as_mut().map(PrivateGit::refresh).transpose()?;
         let mounted = self.view.as_ref().filter(|view| view.is_mounted()).map(View::path);
         self.copy.as_mut().map_or(Ok(None), |copy| copy.refresh(mounted.as_deref()))
     }
 
-    /// Finds the copy's changes, and applies them if that is wanted and the copy has no name.
+    /// Finds the copy's changes, and applies them if that is wanted and the copy has no name. In
+    /// place, what was done in git is always applied, as the files are.
     pub fn settle(&mut self, apply: bool) -> Result<Option<Report>> {
+        self.git.as_mut().map_or(Ok(None), PrivateGit::apply)?.map_or(Ok(()), Err)?;
         let applies = apply && !self.is_named;
         self.copy.as_mut().map(|it| if applies { it.apply() } else { it.changes() }).transpose()
     }
@@ -153,6 +173,7 @@ impl RunWorkspace {
     /// no report has told of.
     pub fn close(&mut self) -> Result<Option<String>> {
         self.view = None;
+        self.git.take().map(PrivateGit::finish).transpose()?;
         self.copy.take().map_or(Ok(None), WorkCopy::close)
     }
 

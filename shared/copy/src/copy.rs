@@ -22,6 +22,7 @@ use crate::rules::within;
 use crate::shown::{Shown, shown};
 use crate::slot::{Placement, Refresh, Slot};
 use crate::store::{Store, make_private, state_folder};
+use crate::survey::Survey;
 use crate::sync::Keep;
 
 /// The copy that a run needs.
@@ -65,10 +66,10 @@ pub struct WorkCopy {
 impl WorkCopy {
     /// Makes the copy, or opens the one that is kept.
     pub fn open(request: &Request) -> Result<WorkCopy> {
-        WorkCopy::start(request, Purpose::Run)
+        WorkCopy::start(request, Purpose::Run, None)
     }
 
-    pub(crate) fn start(request: &Request, purpose: Purpose) -> Result<WorkCopy> {
+    pub(crate) fn start(request: &Request, purpose: Purpose, surveyed: Option<Survey>) -> Result<WorkCopy> {
         let workspace = Path::new(request.policy.workspace().root());
         let store = Store::make(workspace)?;
         store.recover()?;
@@ -83,34 +84,25 @@ impl WorkCopy {
         let is_named = old.as_ref().map_or(request.name.is_some(), |old| old.is_named);
         let about = old.as_ref().map(|old| old.about.clone()).unwrap_or_default();
         let record = Record { is_named, time: record::now(), is_open: true, about };
-        let kept = folder.slot().filter(|slot| slot.join("base.json").exists() && old.is_some());
-        let mut slot = match (&kept, purpose) {
-            (Some(slot), _) => Slot::load(slot.clone(), workspace, folder.temporary())?,
-            (None, _) if !folder.pending()?.is_empty() => {
-                let cause = format_args!(
-                    "the copy {} holds changes that were set aside, and no files to work in",
-                    folder.name
-                );
+        let kept = Slot::of(&folder)?;
+        let is_kept = kept.is_some();
+        let mut slot = match kept {
+            Some(slot) => slot,
+            None if !folder.pending()?.is_empty() => {
+                let cause = format_args!("the copy {} holds changes that were set aside, and no files to work in", folder.name);
                 return Err(Failure::usage(cause));
             }
-            (None, Purpose::InPlace) => {
+            None if purpose == Purpose::InPlace => {
                 make_private(&folder.path.join(IN_PLACE))?;
-                Slot::empty(folder.path.join(IN_PLACE), workspace, folder.temporary())
+                Slot::empty(folder.path.join(IN_PLACE), &folder)
             }
-            (None, _) => {
-                let tree = folder.slot().map_or_else(|| store.claim_tree(&folder.name), Ok)?;
-                // A waiting tree is only a cache, so one that cannot be read is made anew.
-                let mut slot = Slot::load(tree.clone(), workspace, folder.temporary())
-                    .unwrap_or_else(|_| Slot::empty(tree, workspace, folder.temporary()));
-                slot.dir()?.remove("base.json").cannot("write in", slot.folder.display())?;
-                slot.base.outputs.clear();
-                slot
-            }
+            None => Slot::reuse(folder.slot().map_or_else(|| store.claim_tree(&folder.name), Ok)?, &folder)?,
         };
+        slot.surveyed = surveyed;
         slot.base.is_in_place |= purpose == Purpose::InPlace;
         let placement = (purpose != Purpose::Later).then_some(request.placement);
-        if kept.is_some()
-            && (slot.base.is_in_place
+        if is_kept
+ && (slot.base.is_in_place
                 || slot.base.placement.is_some_and(|it| Some(it) != placement))
         {
             let cause =
@@ -118,7 +110,7 @@ impl WorkCopy {
             return Err(Failure::usage(cause)
                 .advising(format_args!("{} still brings its changes", folder.command("apply"))));
         }
-        if kept.is_some() && old.is_some_and(|old| old.is_open) {
+        if is_kept && old.is_some_and(|old| old.is_open) {
             // Its last run was killed, and what that did is to be judged by its own policy.
             let policy = slot.policy()?;
             find_changes(&folder, &mut slot, &policy)?;
@@ -140,15 +132,15 @@ impl WorkCopy {
             told: Changes::default(),
             _lock: lock,
         };
-        let filled = match kept {
-            None => copy.sync(placement, Keep::Nothing, &Changes::default(), &[], None, false),
-            Some(_) if request.name.is_some() => {
+        let filled = match is_kept {
+            false => copy.sync(placement, Keep::Nothing, &Changes::default(), &[], None, false),
+            true if request.name.is_some() => {
                 copy.sync(placement, Keep::All, &copy.folder.pending()?, &[], None, false)
             }
-            Some(_) => copy.take_in(None, false).map(|note| copy.note = note),
+            true => copy.take_in(None, false).map(|note| copy.note = note),
         };
         if let Err(failure) = filled {
-            if kept.is_none() {
+            if !is_kept {
                 let _grace = Grace::if_stopped();
                 // The first failure is the one to tell.
                 let _ = retention::abandon(&copy.folder);
@@ -351,7 +343,7 @@ impl WorkCopy {
                 .collect(),
         ]
         .concat();
-        let aside = if reasons.is_empty() { None } else { Some(self.set_aside(&changes)?) };
+        let aside = if reasons.is_empty() || self.slot.base.is_in_place { None } else { Some(self.set_aside(&changes)?) };
         self.sync(
             self.slot.base.placement,
             keep,

@@ -45,7 +45,7 @@ pub fn create(
         placement: Placement::OtherPath,
         outputs: &[],
     };
-    let mut copy = WorkCopy::start(&request, Purpose::Later)?;
+    let mut copy = WorkCopy::start(&request, Purpose::Later, None)?;
     if let Some(Err(failure)) = commit.map(|commit| check_out(&mut copy.slot, policy, &commit)) {
         let _grace = Grace::if_stopped();
         return retention::remove(&copy.folder).and(Err(failure));

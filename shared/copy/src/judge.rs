@@ -7,8 +7,9 @@ use std::path::Path;
 use hf_policy::WriteRefusal;
 
 use crate::blobs::Hash;
-use crate::changes::{Changes, LeftOut, Reason, State, is_folder};
-use crate::git::settings::is_initial;
+use crate::changes::{Changes, LeftOut, Reason, State, hash_of, is_folder};
+use crate::dir::Kind;
+use crate::shape::{has_shape, is_data, is_gits, is_plain};
 use crate::name::{Name, is_dot_git};
 use crate::rules::Rules;
 
@@ -115,10 +116,8 @@ impl Outcome<'_> {
         let arriving_names: BTreeSet<Name> = arriving().map(|file| folded(&file.path)).collect();
         let has = |folder: &Name, name: &str| {
             arriving_names.contains(&folder.join(name.to_ascii_lowercase()))
-                || self.state(&folder.join(name)).is_some()
-        };
-        let has_shape = |has: &dyn Fn(&str) -> bool| {
-            has("HEAD") && (has("commondir") || (has("objects") && has("refs")))
+                // A folder that the run removed may have to stay, for what it could not see there.
+                || self.around.state(&folder.join(name)).is_some()
         };
         let is_new =
             |path: &Name| self.changes.file(path).is_some_and(|it| !is_folder(&it.state.before));
@@ -133,8 +132,8 @@ impl Outcome<'_> {
                 if is_dot_git(place.last()) && state.is_some() {
                     left_out.push(Some(place.parent()).filter(is_new).unwrap_or(place));
                 }
-            } else if is_dot_git(place.last()) || has_shape(&|name| has(&place, name)) {
-                let had_shape = has_shape(&|name| self.around.state(&place.join(name)).is_some());
+            } else if is_dot_git(place.last()) || has_shape(|name| has(&place, name)) {
+                let had_shape = has_shape(|name| self.around.state(&place.join(name)).is_some());
                 let inner = || {
                     self.changes_in(&place)
                         .iter()
@@ -142,11 +141,11 @@ impl Outcome<'_> {
                 };
                 if is_new(&place) {
                     let is_safe =
-                        inner().all(|(file, path)| self.is_initial(&path, &file.state.after));
+                        inner().all(|(file, path)| { let after = &file.state.after; is_plain(&path, kind_of(after), || self.around.text(hash_of(after)?)) });
                     left_out.extend((!is_safe).then_some(place));
                 } else {
                     let is_refused = |path: &Name, after: &Option<State>| match had_shape {
-                        true => is_gits(path) && !is_data(path, after),
+                        true => is_gits(path) && !is_data(path, kind_of(after)),
                         false => is_gits(path) || is_dot_git(place.last()),
                     };
                     let refused =
@@ -161,20 +160,6 @@ impl Outcome<'_> {
             .into_iter()
             .map(|path| LeftOut::new(path.clone(), Reason::Git, is_removal(&path)))
             .collect()
-    }
-
-    /// Whether `git init`, `git clone` or a commit could have made this in a git folder.
-    fn is_initial(&self, path: &Name, state: &Option<State>) -> bool {
-        match (path.bytes(), state) {
-            (b"config", Some(State::File { hash, .. })) => {
-                self.around.text(*hash).is_some_and(|it| is_initial(&it))
-            }
-            (b"hooks", Some(State::Folder { .. })) => true,
-            (name, Some(State::File { .. })) if name.starts_with(b"hooks/") => {
-                name.ends_with(b".sample")
-            }
-            _ => is_data(path, state),
-        }
     }
 
     /// For each file, why the policy denies it.
@@ -236,23 +221,10 @@ impl Outcome<'_> {
     }
 }
 
-fn first_part(path: &Name) -> String {
-    String::from_utf8_lossy(path.parts().next().unwrap_or_default()).to_ascii_lowercase()
-}
-
-/// Whether git reads this path of a git folder.
-fn is_gits(path: &Name) -> bool {
-    let names = "head commondir gitdir config config.worktree hooks objects refs modules worktrees info \
-                 rebase-merge rebase-apply sequencer";
-    names.split(' ').any(|name| name == first_part(path))
-}
-
-/// Whether it is history or a record of a git folder, which makes git run nothing.
-fn is_data(path: &Name, state: &Option<State>) -> bool {
-    let names = "head description index packed-refs shallow objects refs reftable logs info branches \
-                 commit_editmsg orig_head fetch_head auto_merge";
-    let borrows = path.text().to_ascii_lowercase().ends_with("alternates");
-    names.split(' ').any(|name| name == first_part(path))
-        && !borrows
-        && !matches!(state, Some(State::Link { .. }))
+fn kind_of(state: &Option<State>) -> Kind {
+    match state {
+        Some(State::Folder { .. }) => Kind::Folder,
+        Some(State::Link { .. }) => Kind::Link,
+        _ => Kind::File,
+    }
 }

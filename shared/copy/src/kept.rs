@@ -59,16 +59,9 @@ impl Kept {
         self.folder.deliveries().into_iter().rfind(|it| is_applied(it))
     }
 
-    fn slot(&self) -> Result<Option<Slot>> {
-        let folder = self.folder.slot().filter(|it| it.join("base.json").exists());
-        folder
-            .map(|it| Slot::load(it, &self.folder.store.workspace, self.folder.temporary()))
-            .transpose()
-    }
-
     /// Its files and what waits in them. The copy must be ours.
     fn look(&self) -> Result<(Option<Slot>, Changes)> {
-        let mut slot = self.slot()?;
+        let mut slot = Slot::of(&self.folder)?;
         let changes = match (self.folder.mark()?, &mut slot) {
             (Some(marked), _) => marked,
             (None, Some(slot)) => {
@@ -344,7 +337,7 @@ impl Kept {
     pub fn roll_back(&self) -> Result<()> {
         let _lock = self.folder.claim()?;
         let unmarked = || Failure::usage(format_args!("the copy {} has no mark", self.name()));
-        let (marked, mut slot) = self.folder.mark()?.zip(self.slot()?).ok_or_else(unmarked)?;
+        let (marked, mut slot) = self.folder.mark()?.zip(Slot::of(&self.folder)?).ok_or_else(unmarked)?;
         let policy = slot.policy()?;
         // Restoring a `.gitignore` can bring more of what was written to light.
         for _ in 0..8 {

@@ -121,11 +121,10 @@ fn tidy_copy(copy: &CopyFolder) -> Result<()> {
         return Ok(());
     }
     let Some(_lock) = copy.try_claim(Duration::ZERO)? else { return Ok(()) };
-    if let Some(slot) = copy.slot() {
-        if !slot.join("base.json").exists() {
-            return abandon(copy);
-        }
-        let mut slot = Slot::load(slot, &copy.store.workspace, copy.temporary())?;
+    // A run may have had it between the reading and the lock.
+    let Some(record) = copy.record()?.filter(|it| copy.slot().is_none() || !it.is_named) else { return Ok(()) };
+    if copy.slot().is_some() {
+        let Some(mut slot) = Slot::of(copy)? else { return abandon(copy) };
         let policy = slot.policy()?;
         let changes = find_changes(copy, &mut slot, &policy)?;
         copy.save_record(&crate::record::Record { is_open: false, ..record })?;

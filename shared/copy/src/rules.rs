@@ -106,3 +106,8 @@ impl<'a> Rules<'a> {
         })
     }
 }
+
+/// Whether `policy` lets a new git folder be at the absolute `path`, if its shape is plain.
+pub fn may_be_repository(policy: &Policy, path: &Path) -> bool {
+    Rules::new(policy, &[]).refusal(&Name::of(path)).is_none()
+}

@@ -23,11 +23,16 @@ use crate::manifest::{self, Class, Entry, Manifest};
 use crate::name::Name;
 use crate::overlay;
 use crate::progress::Progress;
-use crate::record::{load, save};
+use crate::record::{CopyFolder, load, save};
 use crate::relocate::{Relocation, drop_cargo_records};
 use crate::rules::{Rules, StoredPolicy};
 use crate::survey::{Node, Survey, Way};
 use crate::sync::{self, Keep, Sync, Target};
+
+/// Written last, so that it describes only a slot that is whole.
+pub const BASE: &str = "base.json";
+/// Its name while the tree is no copy's.
+pub const SPARE_BASE: &str = "base.spare";
 
 /// Files that people add while a run is under way. One that the policy hides must not show through.
 const LIKELY_SECRETS: [&str; 6] =
@@ -78,6 +83,8 @@ pub struct Slot {
     pub temporary: PathBuf,
     pub base: Base,
     pub manifest: Manifest,
+    /// One that has just been taken, for the next refresh to use.
+    pub surveyed: Option<Survey>,
 }
 
 /// How to bring a slot in step with the workspace.
@@ -96,28 +103,36 @@ pub struct Refresh<'a> {
 }
 
 impl Slot {
-    pub fn load(folder: PathBuf, workspace: &Path, temporary: PathBuf) -> Result<Slot> {
-        let base = load(&folder.join("base.json"))?.unwrap_or_default();
-        let manifest = manifest::load(&folder.join("manifest"))
-            .cannot("read the manifest in", folder.display())?;
-        Ok(Slot { folder, workspace: workspace.to_owned(), temporary, base, manifest })
+    /// One whose files count for nothing.
+    pub fn empty(folder: PathBuf, copy: &CopyFolder) -> Slot {
+        let (workspace, temporary) = (copy.store.workspace.clone(), copy.temporary());
+        Slot { folder, workspace, temporary, base: Base::default(), manifest: Manifest::new(), surveyed: None }
     }
 
-    /// One whose files count for nothing.
-    pub fn empty(folder: PathBuf, workspace: &Path, temporary: PathBuf) -> Slot {
-        Slot {
-            folder,
-            workspace: workspace.to_owned(),
-            temporary,
-            base: Base::default(),
-            manifest: Manifest::new(),
-        }
+    /// That of `copy`. `None` if it has given up its files, or never got them all.
+    pub fn of(copy: &CopyFolder) -> Result<Option<Slot>> {
+        copy.slot().map_or(Ok(None), |folder| Slot::load(folder, BASE, copy))
+    }
+
+    /// A tree that has waited for reuse. It is only a cache, so one that cannot be read is made anew.
+    pub fn reuse(folder: PathBuf, copy: &CopyFolder) -> Result<Slot> {
+        let loaded = Slot::load(folder.clone(), SPARE_BASE, copy).ok().flatten();
+        let mut slot = loaded.unwrap_or_else(|| Slot::empty(folder, copy));
+        slot.dir()?.remove(SPARE_BASE).cannot("write in", slot.folder.display())?;
+        slot.base.outputs.clear();
+        Ok(slot)
+    }
+
+    fn load(folder: PathBuf, name: &str, copy: &CopyFolder) -> Result<Option<Slot>> {
+        let Some(base) = load(&folder.join(name))? else { return Ok(None) };
+        let manifest = manifest::load(&folder.join("manifest")).cannot("read the manifest in", folder.display())?;
+        Ok(Some(Slot { base, manifest, ..Slot::empty(folder, copy) }))
     }
 
     pub fn save(&self) -> Result<()> {
         manifest::save(&self.manifest, &self.folder.join("manifest"))
             .cannot("write in", self.folder.display())?;
-        save(&self.folder.join("base.json"), &self.base)
+        save(&self.folder.join(BASE), &self.base)
     }
 
     /// The policy of its last run.
@@ -171,10 +186,6 @@ impl Slot {
             self.manifest.retain(|_, entry| !is_reset || !is_pointed(entry));
             self.base.placement = how.placement;
         }
-        if is_reset {
-            // Until it is whole, no stored base may describe it.
-            self.dir()?.remove("base.json").cannot("write in", self.folder.display())?;
-        }
         self.base.policy = StoredPolicy::of(how.policy);
         let outputs = self.base.outputs.clone();
         let rules = Rules::new(how.policy, &outputs);
@@ -201,6 +212,7 @@ impl Slot {
     }
 
     fn survey(&mut self, rules: &Rules, is_fresh: bool) -> Result<Survey> {
+        let surveyed = self.surveyed.take();
         let may_layer = self.base.placement == Some(Placement::OwnPath { overlay: true })
             && !self.base.is_in_place
             && is_fresh
@@ -214,20 +226,16 @@ impl Slot {
             }
             _ => Way::Copy,
         };
-        let mut survey = Survey::take(&self.workspace, rules, &way, !self.base.is_in_place)?;
+        let take = || Survey::take(&self.workspace, rules, &way, !self.base.is_in_place);
+        let mut survey = surveyed.map_or_else(take, Ok)?;
         if self.base.is_in_place {
+            self.manifest.clear();
             survey.root.each(&Name::default(), &mut |path, node| {
-                if node.class == Class::Hidden
-                    || (node.class == Class::Lower && node.stat.kind == Kind::Folder)
-                {
-                    self.manifest.insert(
-                        path.clone(),
-                        Entry { is_tracked: node.is_tracked, ..Entry::bare(node.class) },
-                    );
-                }
+                let entry = Entry { is_tracked: node.is_tracked, ..Entry::bare(node.class) };
+                self.manifest.extend((node.class == Class::Hidden).then(|| (path.clone(), entry)));
             });
         }
-        if self.base.is_in_place || self.base.placement.is_none() {
+        if self.base.placement.is_none() {
             drop_ignored(&mut survey.root);
         }
         Ok(survey)

@@ -116,6 +116,7 @@ impl Slot {
                 .position(|it| it.repository.top == repository.top)
                 .map(|index| old.swap_remove(index));
             let pending = how.git.repositories.iter().find(|it| it.top == repository.top);
+            let is_new = known.is_none();
             let is_frozen = matches!(how.keep, Keep::All);
             let is_intact = known.is_some() && self.open_git(&repository)?.is_some();
             let skipped = self.skipped(&repository);
@@ -125,7 +126,7 @@ impl Slot {
                     continue;
                 }
                 Some(known) if is_intact => known,
-                _ if is_frozen => continue,
+                _ if is_frozen || (how.is_live && self.base.is_in_place && is_new) => continue,
                 _ => {
                     let borrows = !how.is_live || shown.contains(&repository.common);
                     Baseline {

@@ -17,7 +17,8 @@ use rustix::io::{FdFlags, fcntl_setfd};
 
 use crate::blobs::Hash;
 use crate::dir::{Dir, remove_path};
-use crate::error::{Context, check_stop};
+use crate::error::{Context, check_stop, if_present};
+use crate::slot::{BASE, SPARE_BASE};
 use crate::journal;
 use crate::name::Name;
 
@@ -197,6 +198,7 @@ impl Store {
     /// Gives up a tree, which is removed if enough are waiting.
     pub(crate) fn release_tree(&self, tree: &Path) -> Result<()> {
         if self.trees().iter().filter(|(_, owner)| owner.is_none()).count() < SPARE_TREES {
+            if_present(fs::rename(tree.join(BASE), tree.join(SPARE_BASE))).cannot("release", tree.display())?;
             return fs::remove_file(tree.join("owner")).cannot("release", tree.display());
         }
         self.discard(tree)

@@ -1,6 +1,7 @@
 //! A walk of the workspace, which says how each path is to be present in a copy. Nothing is copied
 //! yet, so a workspace that is too large is refused quickly.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -86,6 +87,8 @@ pub struct Survey {
     /// The top of the repository that the workspace lies in, or else the workspace.
     pub top: PathBuf,
     pub ignores: Ignores,
+    /// The folders that would be ignored, but for what is tracked or named in them.
+    pub exempt: BTreeSet<Name>,
     pub repositories: Vec<(Repository, Settings)>,
     pub warnings: Vec<String>,
 }
@@ -98,6 +101,7 @@ struct Walk<'a> {
     budget: Option<Budget>,
     ignores: Ignores,
     repositories: Vec<(Repository, Settings)>,
+    exempt: BTreeSet<Name>,
     hidden_links: Vec<Name>,
     warnings: Vec<String>,
 }
@@ -126,6 +130,7 @@ impl Survey {
             budget: copies.then_some(Budget { files: MAX_FILES, bytes: MAX_BYTES }),
             ignores: Ignores::default(),
             repositories: Vec::new(),
+            exempt: BTreeSet::new(),
             hidden_links: Vec::new(),
             warnings: Vec::new(),
         };
@@ -149,8 +154,8 @@ impl Survey {
                 (target.class, target.children) = (Class::Hidden, Box::default());
             }
         }
-        let Walk { ignores, repositories, warnings, .. } = walk;
-        Ok(Survey { root, top, ignores, repositories, warnings })
+        let Walk { ignores, exempt, repositories, warnings, .. } = walk;
+        Ok(Survey { root, top, ignores, exempt, repositories, warnings })
     }
 }
 
@@ -284,6 +289,9 @@ impl Walk<'_> {
             );
             let advice = "have git ignore more, choose a folder in it with -C, or work in place";
             return Err(Failure::new(Status::Usage, Code::TooLarge, cause).advising(advice));
+        }
+        if is_folder && (ignored.is_some() || is_dependency) {
+            self.exempt.insert(path.clone());
         }
         if is_folder {
             match enter(parent, &path)? {

@@ -77,6 +77,11 @@ impl Policy {
         }
     }
 
+    /// Whether it holds the guard on git's settings and hooks.
+    pub fn guards_git(&self) -> bool {
+        self.rules.has_guards()
+    }
+
     /// Whether commits, refs and the index may change: the whole workspace may be written, and no
     /// rule of the user's own denies writing `.git`.
     pub fn may_change_git(&self) -> bool {

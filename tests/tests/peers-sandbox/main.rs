@@ -10,5 +10,6 @@ mod site;
 mod table;
 
 mod older_kernels;
+mod other_path;
 mod srt;
 mod toolchains;

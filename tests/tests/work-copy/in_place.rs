@@ -29,7 +29,7 @@ fn git_works_and_its_settings_stay_guarded() {
 fn after_a_conflict_the_commits_are_kept_under_a_ref() {
     let Some(place) = Place::new(REPOSITORY) else { return };
     let run = during_command(&place, "", "git commit -q --allow-empty -m user", "git commit -q --allow-empty -m command");
-    let said = run.fails(1, "kept as refs/work-copy/").stderr;
+    let said = run.fails(125, "kept as refs/work-copy/").stderr;
     let kept = said.split_whitespace().find(|word| word.starts_with("refs/work-copy/")).unwrap();
     place.sh(&format!("git log -1 --format=%s; git log -1 --format=%s {kept}")).prints("user\ncommand\n");
 }

@@ -97,8 +97,10 @@ impl TurnWorkspace for Deliverer {
             }
             Err(failure) if turn.applies => delivery.failure = Some(failure),
             Err(failure) => {
-                let name = workspace.name().unwrap_or_default();
-                let message = format!("the copy {name} is kept, and could not be read: {failure}");
+                let message = match workspace.name() {
+                    Some(name) => format!("the copy {name} is kept, and could not be read: {failure}"),
+                    None => failure.to_string(),
+                };
                 delivery.notices.push(about_copy(Level::Warning, message));
             }
         }

@@ -99,7 +99,7 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         say(&kept);
     }
     let has_passed = ended.as_ref().is_ok_and(ExitStatus::success);
-    let swept = survey.sweep().and(close(workspace, &flags.command, has_passed));
+    let swept = survey.sweep(Vec::new()).map(|warning| warning.iter().for_each(|it| say(it))).and(close(workspace, &flags.command, has_passed));
     if let (Err(failure), Err(_)) = (&ended, &swept) {
         exit::report(TOOL, failure);
     }

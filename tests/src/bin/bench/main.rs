@@ -6,6 +6,7 @@
 //! command must succeed, and where the two sides compute something, they must agree.
 
 mod agents;
+mod copies;
 mod growth;
 mod hooks;
 mod inputs;
@@ -26,6 +27,7 @@ type Group = (&'static str, fn(&Scratch));
 const GROUPS: &[Group] = &[
     ("agents", agents::run),
     ("sandbox", sandbox::run),
+    ("copies", copies::run),
     ("hooks", hooks::run),
     ("sessions", sessions::run),
     ("servers", servers::run),
