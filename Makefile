@@ -9,7 +9,7 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DEMO_TOOLS := agent-pipe event-render fifo-verdict guard-check policy-exec rpc-pipe
 FIXTURES := $(basename $(notdir $(wildcard tests/src/bin/*)))
 SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml' -o -name '*.js')
-SCRIPTS := .ci/run $(wildcard tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
+SCRIPTS := .ci/run tests/systems/with-kernel $(wildcard tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
 DEBUG := $(CARGO_TARGET_DIR)/debug
 OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')

@@ -64,14 +64,9 @@ impl Entry {
         Entry { access: Access::Writable, source: Some(upper.into()), lower }
     }
 
-    /// Shows `folder`, and keeps the changes in memory.
-    pub fn scratch(folder: impl Into<PathBuf>) -> Self {
-        Entry { access: Access::Writable, source: None, lower: vec![folder.into()] }
-    }
-
     /// Whether it is the real path that is shown.
     pub fn is_real(&self) -> bool {
-        self.source.is_none() && self.lower.is_empty()
+        self.source.is_none()
     }
 }
 

@@ -22,7 +22,7 @@ use tempfile::TempDir;
 
 use crate::engine::{EngineSetup, SandboxedProcess, cannot};
 use crate::environment;
-use crate::layout::{Access, Layout};
+use crate::layout::{Access, Layout, Tree};
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::proxy::{Service, password_for_shared_port};
 use crate::report::{SandboxReport, Started};
@@ -89,7 +89,7 @@ pub fn start(setup: EngineSetup<'_>, started: Started) -> Result<Srt> {
     let mut srt = Command::new(program);
     // srt makes placeholders in its directory, if that can be written inside.
     srt.current_dir(top.join("in")).process_group(0).env_clear();
-    srt.env("PATH", env::join_paths(search_path).unwrap_or_default()).env("TMPDIR", &top);
+    srt.env("PATH", env::join_paths(search_path).unwrap_or_default()).env("TMPDIR", top.join("in"));
     // A version manager's `node` needs these.
     let is_needed = |name: &OsStr| {
         name == "HOME" || name.as_bytes().ends_with(b"_HOME") || name.as_bytes().ends_with(b"_DIR")
@@ -156,6 +156,18 @@ fn forward(address: SocketAddr, password: Option<&str>) -> String {
     )
 }
 
+/// On Linux srt mounts a readable folder over the writable ones in it, so there such a folder is
+/// given as the other things that it holds.
+fn around_writable(tree: &Tree, path: &Path) -> Vec<PathBuf> {
+    let has_writable = tree.entries_below(path).any(|(_, it)| it.access == Access::Writable);
+    if !cfg!(target_os = "linux") || !has_writable || tree.writes_in_place(path) {
+        return vec![path.to_owned()];
+    }
+    let children = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let children = children.filter(|child| !tree.entries.contains_key(child));
+    children.flat_map(|child| around_writable(tree, &child)).collect()
+}
+
 fn settings(layout: &Layout, folder: &Path, program: &Path, proxy_port: u16) -> Result<Value> {
     let tree = &layout.tree;
     let spell = |path: &Path| {
@@ -171,20 +183,22 @@ fn settings(layout: &Layout, folder: &Path, program: &Path, proxy_port: u16) -> 
             .skip(1)
             .any(|it| tree.entries.get(it).is_some_and(|it| it.access == access))
     };
-    let status = folder.join("out");
+    let (script, status) = (folder.join("in"), folder.join("out"));
     // srt starts helpers from its package inside the sandbox.
     let program = program.canonicalize().map_err(cannot("find srt"))?;
     let package = program.ancestors().find(|it| it.ends_with("sandbox-runtime"));
 
     let mut writable =
-        Vec::from_iter(tree.paths(Access::Writable).filter(|it| tree.writes_in_place(it)));
+        Vec::from_iter(tree.paths(Access::Writable));
     let own_sockets = writable.iter().copied().chain(layout.sockets.iter().map(|it| &**it));
     let own_sockets = own_sockets.map(spell).collect::<Result<Vec<_>>>()?;
     writable.push(&status);
     let open =
         tree.entries.iter().filter(|(_, it)| it.access != Access::Hidden).map(|(path, _)| &**path);
     let mut shown = Vec::from_iter(open.filter(|path| is_under(path, Access::Hidden)));
-    shown.extend([folder].into_iter().chain(package));
+    shown.extend([&*script].into_iter().chain(package));
+    let shown = Vec::from_iter(shown.into_iter().flat_map(|path| around_writable(tree, path)));
+    let shown = Vec::from_iter(shown.iter().map(|path| &**path));
     let closed = tree.entries.keys().map(|path| &**path).filter(|path| !tree.writes_in_place(path));
     let closed = Vec::from_iter(
         closed.filter(|path| path.parent().is_some_and(|it| tree.writes_in_place(it))),

@@ -1,6 +1,7 @@
-//! `without landlock|namespaces|mounts COMMAND...` runs COMMAND as if the system lacked that.
+//! `without landlock|namespaces|mounts|listeners COMMAND...` runs COMMAND as if the system lacked that.
 //!
-//! `namespaces` fails as under Docker's default profile, and `mounts` as under Ubuntu's AppArmor.
+//! `namespaces` fails as under Docker's default profile, and `mounts` as under Ubuntu's AppArmor,
+//! and `listeners` as where an outer runtime has the one seccomp listener.
 
 #[cfg(target_os = "linux")]
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -13,19 +14,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [lacking, program, rest @ ..] = &*arguments else { return Err("too few arguments".into()) };
+    let has = |argument, flag| {
+        let size = SeccompCmpArgLen::Dword;
+        SeccompRule::new(vec![SeccompCondition::new(argument, size, SeccompCmpOp::MaskedEq(flag), flag)?])
+    };
     let (refused, errno) = match &**lacking {
         "landlock" => (vec![(libc::SYS_landlock_create_ruleset, vec![])], libc::ENOSYS),
         "mounts" => (vec![(libc::SYS_mount, vec![])], libc::EACCES),
         "namespaces" => {
-            let flag = libc::CLONE_NEWUSER as u64;
-            let has_flag = SeccompCondition::new(
-                0,
-                SeccompCmpArgLen::Dword,
-                SeccompCmpOp::MaskedEq(flag),
-                flag,
-            )?;
-            let rules = vec![SeccompRule::new(vec![has_flag])?];
+            let rules = vec![has(0, libc::CLONE_NEWUSER as u64)?];
             (vec![(libc::SYS_clone, rules.clone()), (libc::SYS_unshare, rules)], libc::EPERM)
+        }
+        "listeners" => {
+            let rules = vec![has(1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)?];
+            (vec![(libc::SYS_seccomp, rules)], libc::EBUSY)
         }
         _ => return Err(format!("cannot do without {lacking}").into()),
     };

@@ -9,7 +9,7 @@ mod site;
 #[path = "../policy-exec/table.rs"]
 mod table;
 
-mod older_kernels;
 mod other_path;
 mod srt;
+mod systems;
 mod toolchains;

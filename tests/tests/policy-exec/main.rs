@@ -13,6 +13,7 @@ mod process;
 mod proxy;
 mod rules;
 mod site;
+mod supervised;
 mod table;
 mod terminal;
 mod ways_out;

@@ -74,9 +74,9 @@ pub fn as_ordinary_user() -> &'static str {
 /// A folder that any user can run the tools from, wherever the build is.
 pub fn public_tools() -> Site {
     let tools = Site::new();
-    let copy = r#"for tool in policy-exec rpc-pipe scripted-server without; do
+    let copy = r#"for tool in policy-exec rpc-pipe work-copy scripted-server without; do
         path=$(command -v $tool); ln "$path" . 2>/dev/null || cp "$path" .
-    done"#;
+    done; cp "$REPO/tests/systems/work.sh" "$REPO/tests/systems/race.c" ."#;
     tools.sh(copy).succeeds();
     tools
 }

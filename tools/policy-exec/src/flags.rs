@@ -48,6 +48,10 @@ pub struct Flags {
     #[arg(long, conflicts_with = "copy")]
     pub print_plan: bool,
 
+    /// Try the ways out of the sandbox on this machine, and print a row for each
+    #[arg(long, conflicts_with_all = ["command", "print_plan"])]
+    pub self_test: bool,
+
     /// The program to run, and its arguments
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,

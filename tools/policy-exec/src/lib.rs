@@ -2,6 +2,7 @@
 
 mod denials;
 mod flags;
+mod self_test;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -30,7 +31,8 @@ pub fn command() -> clap::Command {
 
 /// The whole tool.
 pub fn main() -> ExitCode {
-    match hf_base::flags::parse::<Flags>().and_then(run) {
+    let start = |flags: Flags| if flags.self_test { self_test::run(&flags.sandbox) } else { run(flags) };
+    match hf_base::flags::parse::<Flags>().and_then(start) {
         Ok(status) => hf_confine::exit_like(status),
         Err(failure) => {
             let failure = match failure.status {

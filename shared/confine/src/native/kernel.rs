@@ -212,7 +212,7 @@ impl KernelFeatures {
 
 /// The entries that Landlock cannot enforce, since a rule for a folder holds for all below it.
 fn closed_inside_writable(tree: &Tree) -> impl Iterator<Item = (&std::path::Path, Access)> {
-    let tops = tree.paths(Access::Writable).filter(|top| tree.writes_in_place(top));
+    let tops = tree.paths(Access::Writable);
     let below = tops.flat_map(|top| tree.entries_below(top)).map(|(path, it)| (path, it.access));
     below.filter(|(_, access)| *access != Access::Writable)
 }

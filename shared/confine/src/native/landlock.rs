@@ -86,14 +86,6 @@ impl Rules {
     }
 }
 
-fn writable(tree: &Tree, kernel: &KernelFeatures) -> Vec<std::path::PathBuf> {
-    let paths = tree.paths(Access::Writable);
-    paths
-        .filter(|it| kernel.has_namespaces() || tree.writes_in_place(it))
-        .map(Path::to_owned)
-        .collect()
-}
-
 /// Restricts this thread, and all that it starts. TCP is held to the numbers of `open_ports` where
 /// nothing better can hold it.
 pub fn restrict_init(
@@ -113,7 +105,7 @@ pub fn restrict_init(
         ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
     }
     let mut rules = Rules(ruleset.create()?);
-    for path in writable(&layout.tree, kernel) {
+    for path in layout.tree.paths(Access::Writable) {
         rules.allow(path, harmless_changes())?;
     }
     if kernel.limits_unix_sockets() {
@@ -155,8 +147,7 @@ pub fn for_command(
         rules.allow_reading(tree, path)?;
     }
     for path in tree.paths(Access::Writable) {
-        let changes = if tree.writes_in_place(path) { harmless_changes() } else { Rights::empty() };
-        rules.allow(path, changes | READING)?;
+        rules.allow(path, harmless_changes() | READING)?;
     }
     // With no supervisor to open the folders above a hidden path, all can be listed.
     if !duties.shared_system {

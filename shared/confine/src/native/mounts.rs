@@ -64,12 +64,9 @@ fn mount_all(tree: &Tree) -> Result<Stage> {
 
     let stage = Stage::new().map_err(cannot("mount a tmpfs"))?;
     for (number, ((path, entry), mount)) in tree.entries.iter().zip(&mut mounts).enumerate() {
-        if entry.access == Access::Hidden {
-            if tree.entries_below(path).any(|(_, below)| below.access != Access::Hidden) {
-                *mount = Some(stage.folder(number, 0o755).map_err(at(path))?);
-            }
-        } else if let (None, [lower]) = (&entry.source, &*entry.lower) {
-            *mount = Some(stage.scratch(number, lower).map_err(at(path))?);
+        let mut below = tree.entries_below(path);
+        if entry.access == Access::Hidden && below.any(|(_, it)| it.access != Access::Hidden) {
+            *mount = Some(stage.empty_folder(number).map_err(at(path))?);
         }
     }
     let dev = stage.dev(&devices).map_err(cannot("mount /dev"))?;
@@ -96,12 +93,12 @@ fn mount_all(tree: &Tree) -> Result<Stage> {
 /// The mount for an entry that shows something from the disk, not yet attached.
 fn take(tree: &Tree, path: &Path, entry: &Entry) -> io::Result<Option<OwnedFd>> {
     let mount = match (entry.access, &entry.source, &*entry.lower) {
-        (Access::Hidden, ..) | (_, None, [_, ..]) => return Ok(None),
+        (Access::Hidden, ..) => return Ok(None),
         (_, Some(upper), lower @ [_, ..]) => overlay::mount(upper, lower)?,
         (_, Some(source), []) => restrict(copy(locate(source)?)?, NO_DEVICES)?,
-        (Access::Writable, None, []) if path.starts_with("/dev") => copy(locate(path)?)?,
-        (Access::Writable, None, []) => restrict(copy(locate(path)?)?, NO_DEVICES)?,
-        (Access::ReadOnly, None, []) => match locate(path) {
+        (Access::Writable, None, _) if path.starts_with("/dev") => copy(locate(path)?)?,
+        (Access::Writable, None, _) => restrict(copy(locate(path)?)?, NO_DEVICES)?,
+        (Access::ReadOnly, None, _) => match locate(path) {
             // Where the command could make it anew, its going since the survey is an error.
             Err(error)
                 if error.kind() == io::ErrorKind::NotFound
@@ -250,17 +247,10 @@ impl Stage {
         attach(&copy_at(&self.0, mask)?, path)
     }
 
-    /// A mount of a new, empty folder.
-    fn folder(&self, number: usize, mode: u32) -> io::Result<OwnedFd> {
-        self.make_folder(&number.to_string(), mode)?;
+    /// A mount of a new folder, for the mount points below a hidden one.
+    fn empty_folder(&self, number: usize) -> io::Result<OwnedFd> {
+        self.make_folder(&number.to_string(), 0o755)?;
         copy_at(&self.0, &number.to_string())
-    }
-
-    /// A mount that shows the folder `lower`, and keeps changes on the tmpfs. Where the kernel
-    /// refuses an overlay, as it does over a folder with mounts in it, that starts empty.
-    fn scratch(&self, number: usize, lower: &Path) -> io::Result<OwnedFd> {
-        let empty = self.folder(number, sys::stat(lower).map_or(0, |it| it.st_mode) | 0o700)?;
-        Ok(overlay::mount(format!("{STAGE}/{number}").as_ref(), &[lower.into()]).unwrap_or(empty))
     }
 
     /// The new `/dev`, with a place for each of `devices`.
