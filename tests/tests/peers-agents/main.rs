@@ -7,6 +7,7 @@ mod agents;
 mod budgets;
 mod confined;
 mod gate;
+mod logins;
 mod options;
 mod site;
 mod turns;
