@@ -87,8 +87,11 @@ class Chat(Model):
             elif message["role"] == "assistant" and not message.get("tool_calls"):
                 # Whatever follows an answer is a new prompt, even one with no directive.
                 result, prompts = None, [*prompts, ""]
-            elif message["role"] == "user" and DIRECTIVE.search(own := INJECTED.sub("\n", text)):
-                result, prompts = None, [*filter(None, prompts), own]
+            elif message["role"] == "user":
+                own = INJECTED.sub("\n", text)
+                is_playing = any("play [" in prompt for prompt in prompts)
+                if DIRECTIVE.search(own) or (is_playing and own.strip()):
+                    result, prompts = None, [*filter(None, prompts), own]
         return Script(prompts, result)
 
     def answer(self, request: Json, script: Script) -> None:

@@ -29,7 +29,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DIRECTIVE = re.compile(
     r"^(?:(?:say|think|run|read) .+|(?:write|call) \S+ .+|(?:slow|flood|big) \d+"
-    r"|scene \S+|history|fail(?: \d+)?)$",
+    r"|scene \S+|play \[.+|history|fail(?: \d+)?)$",
     re.MULTILINE,
 )
 
