@@ -11,4 +11,4 @@ mod wording;
 
 pub use renderer::{RenderOptions, Renderer};
 pub use summary::{Summary, SummaryLayout};
-pub use wording::{cost, duration};
+pub use wording::{cost, details, duration, title};

@@ -9,7 +9,7 @@ use hf_events::{Confined, Decider, ToolCall, ToolKind, Usage};
 const WIDTH: usize = 160;
 
 /// What a call does, and to what.
-pub(crate) fn title(call: &ToolCall) -> (String, String) {
+pub fn title(call: &ToolCall) -> (String, String) {
     let paths = (!call.paths.is_empty()).then(|| call.paths.join(" "));
     let (verb, object) = match call.kind {
         ToolKind::Run => ("run", call.command.clone()),
@@ -98,7 +98,7 @@ pub(crate) fn usage(usage: Usage) -> [Option<String>; 3] {
 }
 
 /// Each detail that is there, after a separator.
-pub(crate) fn details(parts: impl IntoIterator<Item = Option<String>>) -> String {
+pub fn details(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().map(|part| format!(" · {part}")).collect()
 }
 
