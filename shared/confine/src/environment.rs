@@ -22,6 +22,8 @@ const GIT_NAMES: &str = "GIT_CONFIG_COUNT GIT_CONFIG_KEY_* GIT_CONFIG_VALUE_*";
 const BUILD_OPTIONS: [&str; 2] = ["MAVEN_OPTS", "GRADLE_OPTS"];
 /// Every JVM obeys this one, and says so on stderr.
 const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
+/// Ours, for the file in which Java finds the run's CA.
+pub const JAVA_TRUST: &str = "HARNESS_FILTERS_JAVA_TRUST";
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
@@ -115,7 +117,9 @@ pub fn set_up_runtimes(variables: &mut Variables, is_moved: bool, opens_hosts: b
         let path = Path::new(variables.get(OsStr::new(name))?).to_str()?;
         (!path.contains(char::is_whitespace)).then(|| format!("-D{property}={path}"))
     };
-    let options = [option("user.home", "HOME"), option("java.io.tmpdir", "TMPDIR")];
+    let trust = option("javax.net.ssl.trustStore", JAVA_TRUST);
+    let trust = trust.map(|option| option + " -Djavax.net.ssl.trustStorePassword=");
+    let options = [option("user.home", "HOME"), option("java.io.tmpdir", "TMPDIR"), trust];
     let options = Vec::from_iter(options.into_iter().flatten()).join(" ");
     for name in BUILD_OPTIONS.into_iter().chain((is_moved || opens_hosts).then_some(JAVA_OPTIONS)) {
         let value = variables.entry(name.into()).or_default();

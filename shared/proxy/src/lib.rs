@@ -19,5 +19,5 @@ mod upstream;
 
 pub use hosts::{HostTable, host_of_url};
 pub use refusal::Refusal;
-pub use secrets::{Lock, LoginFile, Refresh, Route, Secrets, Update};
+pub use secrets::{Lock, LoginFile, Refresh, Route, Secrets, Update, write_for_java};
 pub use server::{MAX_CONNECTIONS, Service, Socket, serve};

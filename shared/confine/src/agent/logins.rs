@@ -14,6 +14,8 @@ use super::folders::Folders;
 use super::stand_ins::StandIns;
 use super::{AgentNeeds, helper};
 use crate::additions::Additions;
+use crate::engine::cannot;
+use crate::environment::JAVA_TRUST;
 use crate::layout::Entry;
 use crate::plan::Plan;
 use crate::run_folder::RunFolder;
@@ -34,6 +36,7 @@ pub struct Logins<'a> {
     files: Vec<(Place, Value)>,
     exposed_files: Vec<(Place, String)>,
     shown: Vec<PathBuf>,
+    has_policy_secrets: bool,
 }
 
 impl<'a> Logins<'a> {
@@ -49,6 +52,7 @@ impl<'a> Logins<'a> {
             files: Vec::new(),
             exposed_files: Vec::new(),
             shown: Vec::new(),
+            has_policy_secrets: !plan.policy.secrets().is_empty(),
         };
         for secret in plan.policy.secrets() {
             let host = secret.host.rsplit_once(':').map_or(&*secret.host, |(host, _)| host);
@@ -226,7 +230,13 @@ impl<'a> Logins<'a> {
         }
         if !additions.secrets.is_empty() {
             let trust = folder.folder("trust")?;
-            for (name, path) in additions.secrets.write_trust(&trust)? {
+            let mut variables = additions.secrets.write_trust(&trust)?;
+            // No agent is written in Java, but a registry's client may be.
+            if self.has_policy_secrets && !variables.is_empty() {
+                let store = hf_proxy::write_for_java(&trust).map_err(cannot("write Java's CAs"))?;
+                variables.push((JAVA_TRUST, store));
+            }
+            for (name, path) in variables {
                 additions.set(name, path);
             }
             additions.add(trust, Entry::read_only());

@@ -23,7 +23,7 @@ pub use lock::Lock;
 pub use login::{LoginFile, Refresh, Update};
 pub use route::Route;
 use stand_in::Marker;
-pub use trust::callers_roots;
+pub use trust::{callers_roots, write_for_java};
 
 use crate::dial::Target;
 use crate::forward::Origin;

@@ -27,6 +27,9 @@ const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 
+/// The file with all that a client is to trust.
+const BUNDLE: &str = "ca-bundle.pem";
+
 /// The system's certificates, or those of `SSL_CERT_FILE`, and all that other variables name.
 pub fn callers_roots() -> Vec<CertificateDer<'static>> {
     let mut roots = rustls_native_certs::load_native_certs().certs;
@@ -48,12 +51,29 @@ pub fn write(folder: &Path, ours: &CertificateDer) -> io::Result<Vec<(&'static s
     let mut variables = Vec::new();
     for (name, content, names) in [
         ("extra-ca.pem", bundle(&ADDING).into_bytes(), &ADDING[..]),
-        ("ca-bundle.pem", all, &REPLACING),
+        (BUNDLE, all, &REPLACING),
     ] {
         fs::write(folder.join(name), content)?;
         variables.extend(names.iter().map(|&variable| (variable, folder.join(name))));
     }
     Ok(variables)
+}
+
+/// Writes the bundle in `folder` again for Java, which reads no PEM, and gives that file.
+pub fn write_for_java(folder: &Path) -> io::Result<PathBuf> {
+    const TRUSTED_CERTIFICATE: u32 = 2;
+    let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
+    let certificates = Vec::from_iter(certificates_in(vec![folder.join(BUNDLE)]));
+    // The JKS format: its mark, its version and a count.
+    let mut store = [0xfeed_feed, 2, certificates.len() as u32].map(u32::to_be_bytes).concat();
+    for (number, certificate) in certificates.iter().enumerate() {
+        store.extend(TRUSTED_CERTIFICATE.to_be_bytes());
+        store.extend([text(&number.to_string()), vec![0; 8], text("X.509")].concat());
+        store.extend((certificate.len() as u32).to_be_bytes().iter().chain(&**certificate));
+    }
+    // A digest would follow, which Java reads only if it is given a password.
+    let path = folder.join("ca-bundle.jks");
+    fs::write(&path, store).map(|()| path)
 }
 
 /// The files that `variables` name, each once.
