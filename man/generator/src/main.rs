@@ -12,6 +12,7 @@ fn tools() -> Vec<Command> {
     vec![
         agent_pipe::command(),
         agent_session::command(),
+        agent_task::command(),
         event_render::command(),
         fifo_verdict::command(),
         guard_check::command(),
