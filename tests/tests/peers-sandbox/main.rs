@@ -9,6 +9,7 @@ mod site;
 #[path = "../policy-exec/table.rs"]
 mod table;
 
+mod company;
 mod other_path;
 mod srt;
 mod systems;
