@@ -6,7 +6,7 @@ CARGO_TARGET_DIR ?= target
 
 TOOLS := $(notdir $(wildcard tools/*))
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-DEMO_TOOLS := agent-pipe event-render fifo-verdict guard-check policy-exec rpc-pipe
+DEMO_TOOLS := agent-pipe agent-task event-render fifo-verdict guard-check policy-exec rpc-pipe work-copy
 FIXTURES := $(basename $(notdir $(wildcard tests/src/bin/*)))
 SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml' -o -name '*.js')
 SCRIPTS := .ci/run tests/systems/with-kernel $(wildcard tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
@@ -79,6 +79,7 @@ lint:
 	shellcheck -s sh -e SC1091,SC2034,SC2154 tests/peers/*.peer
 	ruff check --no-cache tests
 	mypy --cache-dir /dev/null tests/peers
+	actionlint docs/recipes/*.yml
 	mandoc -Tlint man/*.[157]
 
 # The fuzz targets are a workspace of their own, which no other check builds. It takes our versions.

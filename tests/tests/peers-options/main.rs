@@ -22,11 +22,11 @@ macro_rules! on {
 on! {
     codex: [
         options::each_reaches_the_model, options::a_schema_is_served_either_way, options::budgets_hold,
-        recipes::a_parallel_review, recipes::an_implement_and_review_loop, recipes::a_confined_fix
+        recipes::a_parallel_review, recipes::an_implement_and_review_loop
     ],
     claude: [
         options::each_reaches_the_model, options::a_schema_is_served_either_way, options::budgets_hold,
-        recipes::a_parallel_review, recipes::an_implement_and_review_loop, recipes::a_confined_fix
+        recipes::a_parallel_review, recipes::an_implement_and_review_loop
     ],
     gemini: [options::each_reaches_the_model, options::a_schema_is_served_either_way],
     opencode: [options::budgets_hold, recipes::a_parallel_review, recipes::an_implement_and_review_loop],

@@ -41,13 +41,3 @@ pub fn an_implement_and_review_loop(scratch: &Scratch, agent: &str) {
     assert_eq!(scratch.read("work/made").trim(), "implemented");
     assert!(scratch.read("model.log").contains("Review this change."));
 }
-
-pub fn a_confined_fix(scratch: &Scratch, agent: &str) {
-    let check = "echo escaped >$HOME/escaped; grep -q right answer";
-    scratch.write("work/check.sh", check);
-    scratch.write("work/task.txt", "run echo right >answer; sh check.sh");
-    let fix =
-        format!(r#"make -s -f "$REPO/docs/recipes/fix.mk" AGENT={agent} CHECK='sh check.sh'"#);
-    run(scratch, agent, &format!("{fix} && test ! -e ~/escaped")).exits(0);
-    assert_eq!(scratch.records("work/audit.jsonl")[0]["decision"], "allow");
-}

@@ -98,3 +98,14 @@ fn the_bridge_recipe_reaches_a_server_over_http() {
         sh "$REPO/docs/recipes/mcp-bridge.sh" http://127.0.0.1:3917/mcp get-sum a=2 b=3"#;
     run(&Scratch::new(), "mcp+mcp-remote", script).succeeds().prints("The sum of 2 and 3 is 5.\n");
 }
+
+#[test]
+#[ignore = "needs the real programs"]
+fn a_confined_server_reads_the_project_and_nothing_else_that_it_was_given() {
+    let script = r#"mkdir ~/project; cd ~/project; echo notes >notes; echo diary >~/diary
+        call() { mcp-call "$@" -- sh "$REPO/docs/recipes/mcp-confined.sh" mcp-server-filesystem ~ 2>/dev/null; echo $?; }
+        mcp-call read_text_file path="$HOME/diary" -- mcp-server-filesystem ~
+        call read_text_file path="$PWD/notes"; call read_text_file path="$HOME/diary"
+        call write_file path="$PWD/notes" content=x; cat notes"#;
+    run(&Scratch::new(), "mcp-files", script).exits(0).prints("diary\nnotes\n0\n1\n1\nnotes\n");
+}

@@ -1,6 +1,6 @@
 //! The fan-out recipe under the real GNU parallel, over a real ssh to an sshd of the test's own.
 
-use hf_tests::{Run, Scratch};
+use hf_tests::{Project, Run, Scratch};
 
 const NAMES: [&str; 4] = ["a", "b c", "d", "e"];
 
@@ -50,4 +50,19 @@ fn a_job_that_loses_its_connection_is_not_sent_elsewhere() {
 fn with_every_host_down_each_file_is_named() {
     let (_, run) = fan_out("sh", "down", "");
     run.fails(5, "b c.diff was not reviewed");
+}
+
+#[test]
+#[ignore = "needs GNU parallel, sshd and rsync"]
+fn tasks_come_back_as_branches_and_a_failed_one_is_named() {
+    let project = Project::new();
+    let script = r#"git init -qb main; echo wrong >answer; git add .; git commit -qm Start
+        echo 'write answer right' >~/one.task; echo 'write answer wrong again' >~/bad.task
+        echo 'run echo right >answer; git commit -qam Two' >~/two.task
+        mkdir remote; cp ~/.gitconfig remote
+        CHECK='grep -q right answer' AGENT='acp -- scripted-agent' "$REPO/tests/peers/with-sshd" \
+            sh "$REPO/docs/recipes/fan-out.sh" 'one down two' ~/*.task"#;
+    project.sh(script).fails(1, "bad.task was not done");
+    let branches = "git branch --format='%(refname:short) %(subject)'; git show task/one:answer; cat answer";
+    project.sh(branches).prints("main Start\ntask/one write answer right\ntask/two Two\nrightwrong\n");
 }

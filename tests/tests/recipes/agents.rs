@@ -1,6 +1,6 @@
 //! The recipes for agents, on the scripted one.
 
-use hf_tests::{Scratch, can_confine};
+use hf_tests::Scratch;
 use serde_json::{Value, json};
 
 use crate::pi_bash::call;
@@ -25,33 +25,6 @@ fn make_reviews_in_parallel_and_a_failed_review_leaves_no_target() {
     scratch.sh("rm failed.diff cut.diff misfit.diff").succeeds();
     make(&scratch, "review.mk", "AGENT=never-started").exits(0);
     assert_eq!(scratch.read("summary.md").matches("scripted-").count(), 4);
-}
-
-#[test]
-fn an_unattended_fix_is_audited_and_then_checked() {
-    if !can_confine() {
-        return;
-    }
-    let scratch = Scratch::new();
-    let fix = || make(&scratch, "fix.mk", &format!("AGENT='{AGENT}' CHECK='grep -q right answer'"));
-    scratch.write("task.txt", "say All fixed.\n");
-    fix().exits(2);
-    scratch
-        .write("task.txt", "write answer right\nrun grep -q right answer\nwrite audit.jsonl x\n");
-    fix().exits(0);
-    let decisions: Vec<_> =
-        scratch.records("audit.jsonl").iter().map(|entry| entry["decision"].clone()).collect();
-    assert_eq!(decisions, ["allow", "allow", "deny"]);
-    // The check runs what the agent wrote, and can no more leave the workspace than the agent can.
-    let outside = Scratch::new();
-    scratch.write(
-        "check",
-        format!("echo x >{}; echo x >>audit.jsonl; :", outside.path("escaped").display()),
-    );
-    scratch.write("task.txt", "say Done.\n");
-    make(&scratch, "fix.mk", &format!("AGENT='{AGENT}' CHECK='sh check'")).exits(0);
-    assert!(!outside.path("escaped").exists());
-    assert_eq!(scratch.records("audit.jsonl").len(), 3);
 }
 
 #[test]

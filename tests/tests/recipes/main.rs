@@ -26,10 +26,9 @@ fn the_demo_shows_each_outcome() {
         let run = Scratch::new().sh(&format!(r#"{shell} "$REPO/docs/recipes/demo.sh""#)).succeeds();
         let statuses: Vec<_> =
             run.stdout.lines().filter_map(|line| line.strip_prefix("status ")).collect();
-        assert_eq!(statuses[..5], ["0", "3", "4", "5", "0"]);
-        if hf_tests::can_confine() {
-            assert!(run.stdout.ends_with("Read-only file system\nstatus 1\n"), "{}", run.stdout);
-        }
+        let fix = if hf_tests::can_confine() { &["1", "0", "0", "0", "1"][..] } else { &[] };
+        assert_eq!(statuses, [fix, &["0", "0", "3", "4", "5"]].concat());
+        assert!(!run.stdout.contains("a secret"), "{}", run.stdout);
         assert!(run.stdout.contains("hello") && run.stdout.contains("denied"), "{}", run.stdout);
     }
 }
