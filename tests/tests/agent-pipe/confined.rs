@@ -67,6 +67,8 @@ fn a_denied_path_that_appears_in_place_is_renamed_even_after_a_signal() {
     live.running.signal(Signal::TERM);
     live.wait();
     scratch.sh("LC_ALL=C ls -A work").prints(".mcp.json.denied-1\n.mcp.json.denied-2\nsecret\n");
+    // A worse failure decides the status, and the renaming is still told.
+    run(&scratch, "--in-place", "run touch .mcp.json\nexit 0").fails(5, ".mcp.json.denied-3");
 }
 
 #[test]

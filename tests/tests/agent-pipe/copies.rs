@@ -44,7 +44,7 @@ impl Site {
     }
 
     fn out(&self, script: &str) -> String {
-        self.project.sh(script).succeeds().stdout
+        self.project.sh(script).exits(0).stdout
     }
 
     fn copies(&self) -> Vec<Value> {
@@ -99,7 +99,7 @@ fn a_turn_is_applied_before_its_end_is_written_and_not_sooner() {
         live.prompt("say done");
         assert_eq!(live.until("turn.finished")["changes"]["files"][0]["path"], "src/a");
         assert_eq!(site.out("cat src/a"), "two\n");
-        live.finish().succeeds();
+        live.finish().exits(0);
     });
 }
 
@@ -108,7 +108,10 @@ fn a_turn_that_does_not_complete_changes_nothing_and_names_its_copy() {
     on_each_system(|site| {
         let before = site.project.state();
         site.project.scratch.write("schema", r#"{"type": "object"}"#);
-        let schema = format!("--schema {} --schema-retries 0", site.project.scratch.path("schema").display());
+        let schema = format!(
+            "--schema {} --schema-retries 0",
+            site.project.scratch.path("schema").display()
+        );
         for (flags, end, code) in [
             ("", "fail", 1),
             ("", "exit 0", 5),
@@ -141,12 +144,19 @@ fn resume_goes_on_in_the_kept_copy_with_what_the_user_has_done_since() {
         let failed = site.run("", "", "run echo half >src/a\ncost 0.25\nfail").exits(1);
         let [row] = &site.copies()[..] else { panic!("{:?}", site.copies()) };
         assert_eq!(
-            json!([row["state"], row["agent"], row["prompt"], row["status"], row["reason"], row["cost"]]),
+            json!([
+                row["state"],
+                row["agent"],
+                row["prompt"],
+                row["status"],
+                row["reason"],
+                row["cost"]
+            ]),
             json!(["kept", "acp", "run echo half >src/a", "failed", "model", 0.25])
         );
         site.out("echo mine >src/b");
         let resume = format!("--resume {}", started(&failed, "session"));
-        let run = site.run("", &resume, "run cat src/a src/b >both").succeeds();
+        let run = site.run("", &resume, "run cat src/a src/b >both").exits(0);
         assert_eq!(started(&run, "copy"), started(&failed, "copy"));
         assert_eq!(site.out("cat src/a both"), "half\nhalf\nmine\n");
     });
@@ -155,15 +165,18 @@ fn resume_goes_on_in_the_kept_copy_with_what_the_user_has_done_since() {
 #[test]
 fn a_conflict_or_a_denied_change_fails_the_turn_and_applies_nothing() {
     on_each_system(|site| {
-        site.run_beside("echo mine >src/b", "echo agent >src/a").succeeds();
+        site.run_beside("echo mine >src/b", "echo agent >src/a").exits(0);
         assert_eq!(site.out("cat src/a src/b; git checkout -q ."), "agent\nmine\n");
 
-        let run = site.run_beside("echo mine >src/a", "echo agent | tee src/a src/b").fails(1, "src/a");
+        let run =
+            site.run_beside("echo mine >src/a", "echo agent | tee src/a src/b").fails(1, "src/a");
         assert_eq!(run.events().summary("turn.finished", "status reason"), ["failed conflict"]);
         assert_eq!(site.out("cat src/a src/b"), "mine\none\n");
 
         let before = site.project.state();
-        let run = site.run("", "", "run echo agent >src/b; n=.mcp; echo {} >$n.json").fails(4, ".mcp.json");
+        let run = site
+            .run("", "", "run echo agent >src/b; n=.mcp; echo {} >$n.json")
+            .fails(4, ".mcp.json");
         assert_eq!(run.events().summary("turn.finished", "status reason"), ["failed policy"]);
         assert_eq!(site.project.state(), before);
 
@@ -179,13 +192,20 @@ fn a_conflict_or_a_denied_change_fails_the_turn_and_applies_nothing() {
 fn a_named_copy_is_shared_by_agents_and_commands_and_never_applied_by_them() {
     on_each_system(|site| {
         let before = site.project.state();
-        let run = site.run("--copy try", "", "run echo two >>src/a").succeeds();
-        assert_eq!((started(&run, "copy"), &ended(&run)["changes"]["applied"]), ("try".into(), &json!(false)));
-        site.run("", "--copy try", "run echo three >>src/a").succeeds();
+        let run = site.run("--copy try", "", "run echo two >>src/a").exits(0);
+        assert_eq!(
+            (started(&run, "copy"), &ended(&run)["changes"]["applied"]),
+            ("try".into(), &json!(false))
+        );
+        site.run("", "--copy try", "run echo three >>src/a").exits(0);
         let exec = format!("{} policy-exec --copy try", site.system);
-        let seen = format!(r#"cd src; FILE=$PWD/a {exec} -C .. --preset work -- sh -c 'cat a $FILE $0 | uniq -c | wc -l' $PWD/a"#);
+        let seen = format!(
+            r#"cd src; FILE=$PWD/a {exec} -C .. --preset work -- sh -c 'cat a $FILE $0 | uniq -c | wc -l' $PWD/a"#
+        );
         assert_eq!(site.out(&seen), "9\n");
-        site.project.sh(&format!("{exec} --preset read-only -- sh -c 'echo four >>src/a'")).exits(2);
+        site.project
+            .sh(&format!("{exec} --preset read-only -- sh -c 'echo four >>src/a'"))
+            .exits(2);
         site.project.sh(&format!("{exec} --preset work --deny read:src/b -- cat src/b")).exits(1);
         assert_eq!(site.project.state(), before);
         assert_eq!(site.copies()[0]["agent"], "acp");
@@ -202,7 +222,8 @@ fn only_a_confined_agent_that_may_write_has_a_copy() {
     }
     let project = Project::new();
     let run = |gate: &str, flags: &str| {
-        let agent = format!("agent-pipe acp {flags} -n --prompt 'run touch made\nfail' -- scripted-agent");
+        let agent =
+            format!("agent-pipe acp {flags} -n --prompt 'run touch made\nfail' -- scripted-agent");
         project.sh(&format!("fifo-verdict {gate} -- {agent}"))
     };
     for gate in ["--preset read-only --confine", "--preset work --in-place"] {
@@ -221,11 +242,16 @@ fn only_a_confined_agent_that_may_write_has_a_copy() {
 fn the_gate_judges_the_copy_and_events_give_the_workspaces_paths() {
     on_each_system(|site| {
         site.out("mkdir private; echo x >private/a; ln -s ../private/a node_modules/old-link");
+        // As a script, whose words the gate cannot read.
+        site.out("echo 'ln -sf private/a link; ln -sfn private other' >links");
         // Only the copy has the first link, and under an overlay only its mount has the second.
-        let prompt = "run ln -s private/a link; pwd\nread link\nread node_modules/old-link\nread src/a";
-        let run = site.run("--ask 'read:private/**' --decider false", "", prompt).succeeds();
+        let prompt = "run sh links; pwd\nread link\nread node_modules/old-link\nread src/a";
+        let run = site.run("--ask 'read:private/**' --decider false", "", prompt).exits(0);
         let (events, root) = (run.events(), site.out("pwd"));
-        assert_eq!(events.summary("permission.resolved", "decision"), ["allow", "deny", "deny", "allow"]);
+        assert_eq!(
+            events.summary("permission.resolved", "decision"),
+            ["allow", "deny", "deny", "allow"]
+        );
         assert_eq!(events.of("tool.finished")[0]["output"], root);
         assert_eq!(started(&run, "cwd"), root.trim());
         for event in events.all().iter().filter(|it| it.get("call").is_some()) {
@@ -233,8 +259,9 @@ fn the_gate_judges_the_copy_and_events_give_the_workspaces_paths() {
         }
         assert!(!run.stderr.contains("outside the workspace"), "{}", run.stderr);
 
+        site.out("rm link other");
         let stop = "--hard-stop 'read:private/**'";
-        let run = site.run("", stop, "run ln -s private other\nread other/a").succeeds();
+        let run = site.run("", stop, "run sh links\nread other/a").exits(0);
         assert_eq!(run.events().summary("permission.resolved", "by"), ["fifo", "hard-stop"]);
     });
 }
@@ -245,10 +272,14 @@ fn the_runs_own_files_are_not_in_the_copy_and_what_it_obeys_cannot_come_out_chan
         site.out("echo '' >rules.toml; echo '' >stops.toml; git add .; git commit -qm rules");
         let gate = "--policy rules.toml --audit-file audit --log-file log";
         let flags = "--trace trace --hard-stop-file stops.toml --history-file chat --save-history";
-        let script = format!("{} >out 2>err; status=$?; cat out; exit $status", site.script(gate, flags));
+        let script =
+            format!("{} >out 2>err; status=$?; cat out; exit $status", site.script(gate, flags));
         let run = |prompt: &str| site.project.start(&script).feed(prompt.into()).finish();
-        let listed = run("run ls; git status -s").succeeds();
-        assert_eq!(listed.events().summary("tool.finished", "output"), ["node_modules\nrules.toml\nsrc\nstops.toml\n"]);
+        let listed = run("run ls; git status -s").exits(0);
+        assert_eq!(
+            listed.events().summary("tool.finished", "output"),
+            ["node_modules\nrules.toml\nsrc\nstops.toml\n"]
+        );
         for file in ["rules", "stops"] {
             run(&format!("run n={file}; echo '#' >>$(echo $n).toml")).exits(4);
         }
@@ -263,9 +294,9 @@ fn one_run_cannot_reach_the_copy_of_another() {
         let run = |script: &str| {
             site.project.sh(&format!("export XDG_STATE_HOME={}; {script}", state.display()))
         };
-        run("policy-exec --preset work --copy a -- sh -c 'echo marker >src/a'").succeeds();
+        run("policy-exec --preset work --copy a -- sh -c 'echo marker >src/a'").exits(0);
         let search = "grep -rlx marker $XDG_STATE_HOME";
-        run(search).succeeds();
+        run(search).exits(0);
         run(&format!("{} policy-exec --preset work --copy b -- {search}", site.system)).prints("");
         run(&format!("policy-exec --preset work -- {search}")).prints("");
     });
@@ -275,7 +306,10 @@ fn one_run_cannot_reach_the_copy_of_another() {
 fn eight_agents_under_make_work_in_one_checkout() {
     on_each_system(|site| {
         let prompt = "-n --prompt 'run echo $* >$@; $(ALSO)'";
-        let makefile = format!("all: $(foreach n,1 2 3 4 5 6 7 8,$(SET)-$n)\n$(SET)-%:\n\t@{} >../$@.log\n", site.script("", prompt));
+        let makefile = format!(
+            "all: $(foreach n,1 2 3 4 5 6 7 8,$(SET)-$n)\n$(SET)-%:\n\t@{} >../$@.log\n",
+            site.script("", prompt)
+        );
         std::fs::write(site.project.home().join("Makefile"), makefile).unwrap();
         site.out("make -j8 -f ../Makefile SET=apart ALSO=true");
         assert_eq!(site.out("cat apart-*"), "1\n2\n3\n4\n5\n6\n7\n8\n");
@@ -314,7 +348,7 @@ fn a_warning_about_the_sandbox_reaches_stderr_once_through_every_last_stage() {
         format!("{alone} {}", agent.replace("--prompt", "-p")),
         format!("{held}; agent-session send a 'run sh job' | event-render; agent-session stop a"),
     ] {
-        let stderr = project.sh(&script).succeeds().stderr;
+        let stderr = project.sh(&script).exits(0).stderr;
         let told = stderr.lines().filter(|line| line.contains("fetch:refused.invalid")).count();
         assert_eq!(told, 1, "{script}: {stderr}");
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use hf_base::{Result, Status};
 use hf_confine::RunWorkspace;
-use hf_events::{Level, Notice, Raw, Reason, Topic, TurnStatus};
+use hf_events::{Level, Notice, Raw, Reason, Topic, TurnStatus, Usage};
 use serde::Serialize;
 
 use crate::flags::Flags;
@@ -98,7 +98,9 @@ impl TurnWorkspace for Deliverer {
             Err(failure) if turn.applies => delivery.failure = Some(failure),
             Err(failure) => {
                 let message = match workspace.name() {
-                    Some(name) => format!("the copy {name} is kept, and could not be read: {failure}"),
+                    Some(name) => {
+                        format!("the copy {name} is kept, and could not be read: {failure}")
+                    }
                     None => failure.to_string(),
                 };
                 delivery.notices.push(about_copy(Level::Warning, message));
@@ -111,8 +113,8 @@ impl TurnWorkspace for Deliverer {
         let described = workspace.describe(|about| {
             (about.status, about.reason) = (Some(word(status)), reason.map(word));
             about.session = Some(turn.session.into());
-            let cost = turn.usage.and_then(|usage| usage.cost_usd);
-            about.cost = about.cost.into_iter().chain(cost).reduce(|sum, cost| sum + cost);
+            let earlier = Usage { cost_usd: about.cost, ..Usage::default() };
+            about.cost = earlier.plus(turn.usage.unwrap_or_default()).cost_usd;
         });
         delivery
             .notices

@@ -141,7 +141,7 @@ impl Run {
             self.session.note_failure(failure);
         }
         if let Err(failure) = self.process.close_sandbox(&mut self.session) {
-            self.session.note_failure(failure);
+            self.session.note_finding(failure);
         }
         if let Err(failure) = hf_base::signals::check() {
             self.session.abort(failure);

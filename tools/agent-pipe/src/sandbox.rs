@@ -127,7 +127,11 @@ impl Sandbox {
         if let Some(kept) = self.confined.keep_tmp() {
             notify(Notice::about(Topic::Sandbox, Level::Warning, kept));
         }
-        let swept = self.confined.finish().map(|warning| warning.into_iter().for_each(|it| notify(Notice::about(Topic::Sandbox, Level::Warning, it))));
+        let swept = self.confined.finish().map(|warning| {
+            if let Some(warning) = warning {
+                notify(Notice::about(Topic::Sandbox, Level::Warning, warning));
+            }
+        });
         // Each turn has told what became of its changes, so this decides no status.
         match self.confined.workspace().borrow_mut().close() {
             Ok(None) => {}

@@ -2,7 +2,7 @@
 //! same from the log.
 
 use hf_base::{Code, Failure, Json, Status, json};
-use hf_events::{Confined, Event, EventType, Raw, Scanned, SessionStarted, Usage};
+use hf_events::{Confined, Event, EventType, Level, Raw, Scanned, SessionStarted, Topic, Usage};
 use hf_held::Name;
 use serde::Serialize;
 
@@ -40,6 +40,7 @@ pub struct SessionSummary {
     stderr: Option<String>,
     unsent: Vec<u64>,
     was_blocked: bool,
+    finding: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -83,10 +84,16 @@ impl SessionSummary {
                 if let (Some(started), Some(session)) = (&mut self.started, text("session")) {
                     started.session = session;
                 }
+                if let Some(Event::Notice(notice)) = event.event()
+                    && (notice.about, notice.level) == (Some(Topic::Sandbox), Level::Error)
+                {
+                    self.finding = Some(notice.message);
+                }
             }
             EventType::SessionFinished => {
                 (self.cause, self.stderr) = (text("cause"), text("stderr"));
-                self.was_blocked = event.run_failure().is_some_and(|it| it.status == Status::Blocked);
+                self.was_blocked =
+                    event.run_failure().is_some_and(|it| it.status == Status::Blocked);
                 let unsent = event.member("unsent").map(Json::elements).unwrap_or_default();
                 self.unsent = unsent.into_iter().filter_map(Json::as_u64).collect();
             }
@@ -104,9 +111,14 @@ impl SessionSummary {
         self.cause.as_deref().or(self.log_failure.as_deref()).unwrap_or(HOST_DIED)
     }
 
-    /// The failure of a run that ended with status 4, which `stop` must not pass over.
+    /// The breach of the policy that the run ended with, which `stop` must not pass over.
     pub fn blocked(&self) -> Option<Failure> {
-        self.was_blocked.then(|| Failure::new(Status::Blocked, Code::Denied, self.cause()))
+        self.finding().or_else(|| self.was_blocked.then(|| blocked(self.cause())))
+    }
+
+    /// What the sandbox found at the end, if a worse failure has the run's status.
+    pub fn finding(&self) -> Option<Failure> {
+        self.finding.as_deref().map(blocked)
     }
 
     /// Whether the host lived to write the end of the log.
@@ -156,6 +168,10 @@ impl SessionSummary {
         };
         serde_json::to_string(&line).unwrap_or_default()
     }
+}
+
+fn blocked(cause: &str) -> Failure {
+    Failure::new(Status::Blocked, Code::Denied, cause)
 }
 
 /// A host's `session.finished`: the agent's, with why the session ended, and the turns whose

@@ -61,7 +61,9 @@ fn main() {
             })),
             "session/new" => {
                 memory.setup = json!({"session": params});
-                wire.session = format!("scripted-{}", std::process::id());
+                // Each sandbox has its own process ids, so that alone would be the same in all.
+                let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+                wire.session = format!("scripted-{}{now:x}", std::process::id());
                 Ok(json!({"sessionId": wire.session}))
             }
             "session/load" => load(&mut wire, params).inspect(|_| memory.prompts = 1),

@@ -24,7 +24,7 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use hf_base::{Code, Failure, Result, Status};
-use hf_events::{Event, Level, Notice, Reason, SessionFinished, TurnStatus};
+use hf_events::{Event, Level, Notice, Reason, SessionFinished, Topic, TurnStatus};
 
 use crate::adapter::{Adapter, Agent, AgentExit, HostSystem, Image, Options, Reports, TurnEnd};
 use budget::Spent;
@@ -185,6 +185,17 @@ impl Session {
     pub fn note_failure(&mut self, failure: Failure) {
         self.stream.notice(None, Level::Error, failure.to_string());
         failure.keep_worst(&mut self.failure);
+    }
+
+    /// As [`note_failure`](Session::note_failure), for what the sandbox finds at the end. A worse
+    /// failure takes the run's status and its line on stderr, so the notice is then printed too.
+    pub fn note_finding(&mut self, finding: Failure) {
+        let mut worst = self.failure.clone();
+        finding.clone().keep_worst(&mut worst);
+        if worst.is_some_and(|worst| worst.to_string() == finding.to_string()) {
+            return self.note_failure(finding);
+        }
+        self.notify(Notice::about(Topic::Sandbox, Level::Error, finding.to_string()));
     }
 
     /// Cuts the run short. Nothing more is sent to the agent.

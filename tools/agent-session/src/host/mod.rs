@@ -241,6 +241,7 @@ impl<'a> Host<'a> {
         let stopped = |cause: &str| Failure::new(Status::No, Code::Stopped, cause);
         // A signal was the host's own, and no caller is to die by it.
         let passed_on = |failure| Failure { signal: None, shown: false, told: false, ..failure };
+        let run = stop_reason.and_then(|_| journal.summary.finding()).map_or(run, Err);
         let cause = match (stop_reason, run) {
             // What the sandbox finds as the agent ends must not pass for an ordinary stop.
             (_, Err(failure)) if failure.status == Status::Blocked => passed_on(failure),

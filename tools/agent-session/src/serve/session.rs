@@ -117,8 +117,12 @@ impl ServedSession {
         Ok(())
     }
 
-    /// Ends every prompt that has no reply yet.
+    /// Ends every prompt that has no reply yet. What the running turn has changed is applied.
     pub fn cancel(&mut self, outbox: &mut Outbox) {
+        self.end_prompts(true, outbox);
+    }
+
+    fn end_prompts(&mut self, apply: bool, outbox: &mut Outbox) {
         for turn in self.conversation.withdraw_queue() {
             if let Some(prompt) = self.requests.prompts.remove(&turn) {
                 outbox.reply(&prompt.request, Ok(json!({"stopReason": "cancelled"})));
@@ -127,13 +131,14 @@ impl ServedSession {
         let mut running = self.requests.prompts.values_mut().filter(|prompt| !prompt.is_cancelled);
         if let Some(prompt) = running.next() {
             prompt.is_cancelled = true;
-            self.conversation.interrupt(true);
+            self.conversation.interrupt(apply);
         }
     }
 
     /// Ends the agent. A `request` is answered once that has gone.
     pub fn close(&mut self, request: Option<Raw>, outbox: &mut Outbox) {
-        self.cancel(outbox);
+        // The client may have crashed, so nobody is known to want half a turn.
+        self.end_prompts(false, outbox);
         self.requests.closings.extend(request);
         self.conversation.close();
     }
