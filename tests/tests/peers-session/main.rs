@@ -1,5 +1,6 @@
 //! `agent-session` and `trace-replay` with real programs, through the launcher.
 
+mod copies;
 mod held;
 mod replays;
 mod serve;
