@@ -9,6 +9,7 @@ mod logins;
 mod place;
 mod record;
 mod records;
+pub mod servers;
 pub mod settings;
 mod setup;
 

@@ -61,6 +61,8 @@ pub enum Credential {
     Command(String),
     /// In a JSON file, which the agent may rewrite.
     File(LoginFile),
+    /// In the JSON that this address answers another of the agent's logins with, at this pointer.
+    Traded { url: String, pointer: &'static str },
     /// No stand-in can serve, so the real one goes into the sandbox.
     Exposed(Exposed),
     /// It is there, and cannot work in a sandbox.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use http_body_util::{Either, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::client::conn::http1::{Builder, SendRequest};
-use hyper::header::{CONNECTION, HOST, HeaderMap, HeaderValue, PROXY_AUTHORIZATION, UPGRADE};
+use hyper::header::{
+    ACCEPT_ENCODING, CONNECTION, HOST, HeaderMap, HeaderValue, PROXY_AUTHORIZATION, UPGRADE,
+};
 use hyper::{Request, Response, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
 
@@ -100,6 +102,10 @@ pub async fn exchange(
     }
     let swaps = context.secrets.swap_in(&origin, &mut request);
     let swaps = swaps.map_err(|cause| origin.target.refused(Reason::Login(cause)))?;
+    let trade = context.secrets.trade_at(&origin, request.uri().path());
+    if trade.is_some() {
+        request.headers_mut().remove(ACCEPT_ENCODING);
+    }
     let upgraded = hyper::upgrade::on(&mut request);
 
     let mut kept = client.server.lock().await;
@@ -115,6 +121,10 @@ pub async fn exchange(
     });
     let mut answer = server.send(request.map(Either::Left)).await?;
     swaps.swap_out(answer.headers_mut());
+    if let Some(trade) = trade {
+        let concealed = trade.conceal(answer).await;
+        return concealed.map_err(|cause| server.origin.target.refused(Reason::Login(cause)));
+    }
     if answer.status() == StatusCode::SWITCHING_PROTOCOLS {
         let (theirs, client) = (hyper::upgrade::on(&mut answer), Arc::clone(client));
         tokio::spawn(async move {

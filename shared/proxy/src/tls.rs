@@ -2,11 +2,14 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::task::{Context, Poll};
 
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use crate::dial::Stream;
@@ -27,7 +30,9 @@ impl Tls {
     pub async fn connect(&self, host: &str, stream: Stream) -> io::Result<Stream> {
         let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned());
         let connector = self.connector.get_or_init(connector).clone().map_err(io::Error::other)?;
-        Ok(Box::new(connector.connect(name.map_err(io::Error::other)?, stream).await?))
+        let stream = connector.connect(name.map_err(io::Error::other)?, stream).await?;
+        let (reader, writer) = tokio::io::split(stream);
+        Ok(Box::new(tokio::io::join(ClosedAnyhow(reader), writer)))
     }
 
     /// Speaks TLS to a client, as `host`.
@@ -51,6 +56,23 @@ impl Tls {
             known.insert(host.to_owned(), acceptor.clone());
         }
         Ok(acceptor)
+    }
+}
+
+/// Takes a connection that closes without TLS's own notice as ended, as the agents do. HTTP still
+/// knows that a body with a length or in chunks was cut.
+struct ClosedAnyhow<R>(R);
+
+impl<R: AsyncRead + Unpin> AsyncRead for ClosedAnyhow<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_read(context, buffer).map(|read| match read {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(()),
+            read => read,
+        })
     }
 }
 

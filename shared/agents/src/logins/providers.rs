@@ -164,18 +164,15 @@ impl Providers {
         stored["refresh"].as_str()?;
         if name.starts_with("github-copilot") {
             let domain = vendors::domain(stored["enterpriseUrl"].as_str().unwrap_or("github.com"));
-            let mut routes = vendors::copilot(domain);
+            let models = vendors::copilot(domain);
+            let (mut logins, mut routes) = (Vec::new(), models.clone());
             if self.trades_github_token {
-                let url = format!("https://api.{domain}");
-                routes.push(Route::new(url, &["/copilot_internal/v2/token"]));
+                let url = format!("https://api.{domain}/copilot_internal/v2/token");
+                routes.push(Route::new(&url, &[""]));
+                logins.push(Login::new(Credential::Traded { url, pointer: "/token" }, &models));
             }
-            let warning = "the agent trades its GitHub token for a short-lived one of Copilot's, \
-                           which any command inside the sandbox can read";
-            let login = Login::new(file(&["refresh", "access"], &[], None), &routes);
-            return Some(vec![Login {
-                warning: self.trades_github_token.then(|| warning.into()),
-                ..login
-            }]);
+            logins.push(Login::new(file(&["refresh", "access"], &[], None), &routes));
+            return Some(logins);
         }
         let plan = self.subscriptions.iter().find(|plan| plan.provider == name)?;
         let expiry = Update::ExpiryMillis { early_seconds: plan.early_seconds };

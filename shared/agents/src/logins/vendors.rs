@@ -30,7 +30,8 @@ pub fn copilot(domain: &str) -> Vec<Route> {
         _ => format!("https://copilot-api.{domain}"),
     };
     let account = &["/user", "/copilot_internal/user", "/copilot_internal/managed_settings"];
-    vec![Route::model(models), Route::new(format!("https://api.{domain}"), account)]
+    let choice = Route::new(&models, &["/auto"]);
+    vec![Route::model(models), choice, Route::new(format!("https://api.{domain}"), account)]
 }
 
 /// The host in what may be an address.

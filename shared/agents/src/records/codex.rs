@@ -18,7 +18,6 @@ pub static CODEX: Agent = Agent {
     folders: &[Folder {
         place: FOLDER,
         shown: &[
-            "*.config.toml",
             ".*_migration",
             "hooks.json",
             "installation_id",
@@ -96,8 +95,7 @@ fn given_settings(setup: &Setup) -> Result<Vec<Layer>> {
     }
     for profile in setup.flag(&["-p", "--profile"]) {
         let path = setup.path(FOLDER).unwrap_or_default().join(format!("{profile}.config.toml"));
-        let layer = setup.given_file(&path.to_string_lossy())?;
-        layers.extend(layer.map(|layer| Layer::given(layer.settings)));
+        layers.extend(setup.given_file(&path.to_string_lossy())?);
     }
     Ok(layers)
 }

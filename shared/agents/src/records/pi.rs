@@ -14,9 +14,13 @@ pub static PI: Agent = Agent {
     other_programs: &["pi-acp"],
     folders: &[Folder {
         place: FOLDER,
-        shown: &["git", "keybindings.json", "mcp.json", "models-store.json", "npm", "trust.json"],
+        shown: &["git", "keybindings.json", "models-store.json", "npm", "trust.json"],
     }],
-    settings: &[SettingsFile::plain(FOLDER.join("settings.json")), SettingsFile::plain(MODELS)],
+    settings: &[
+        SettingsFile::plain(FOLDER.join("settings.json")),
+        SettingsFile::plain(MODELS),
+        SettingsFile::plain(FOLDER.join("mcp.json")),
+    ],
     given_settings: none_given,
     variables: &["AZURE_OPENAI_*", "GOOGLE_CLOUD_*", "PI_*"],
     path_variables: &[("PI_CODING_AGENT_SESSION_DIR", PathUse::State)],

@@ -119,7 +119,11 @@ impl<'a> Folders<'a> {
 
     /// The paths of `place`, if it is in one of the folders.
     pub fn paths(&self, place: Place) -> Option<Paths> {
-        let real = self.setup.path(place)?;
+        self.paths_of(&self.setup.path(place)?)
+    }
+
+    /// The same for a real path.
+    pub fn paths_of(&self, real: &Path) -> Option<Paths> {
         let within = |(_, top): &(_, Paths)| Some(top.join(real.strip_prefix(&top.real).ok()?));
         self.made.iter().find_map(within)
     }

@@ -59,7 +59,10 @@ impl<'a> Logins<'a> {
             let is_local = host == "localhost" || host == "[::1]" || host.starts_with("127.");
             let scheme = if is_local || secret.port == Some(80) { "http" } else { "https" };
             let route = Route::new(&format!("{scheme}://{}", secret.host))?;
-            if !logins.add_variable(&secret.name, &[route]) {
+            let routes = [route];
+            let of_servers = setup.server_values(&secret.name);
+            of_servers.iter().for_each(|value| _ = logins.add_key(value, &routes));
+            if !logins.add_variable(&secret.name, &routes) && of_servers.is_empty() {
                 additions.warnings.push(format!("the secret {} is not set", secret.name));
             }
         }
@@ -71,9 +74,7 @@ impl<'a> Logins<'a> {
         let name = agent.record.name;
         for login in (agent.record.logins)(self.setup) {
             let Login { credential, routes, opens, warning } = login;
-            // An address that cannot be read opens nothing, and the agent has its own word for it.
-            let route = |it: &hf_agents::Route| Some(Route::new(&it.url).ok()?.only(it.paths));
-            let routes = Vec::from_iter(routes.iter().filter_map(route));
+            let routes = proxied_routes(&routes);
             match self.add(credential, &routes, additions) {
                 Ok(false) => continue,
                 Ok(true) => {}
@@ -84,6 +85,9 @@ impl<'a> Logins<'a> {
             additions.hosts.extend(routes.iter().map(Route::host_rule));
             additions.hosts.extend(opens.iter().filter_map(|url| host_of_url(url)));
             additions.warnings.extend(warning);
+        }
+        for Login { credential, routes, .. } in self.setup.server_logins() {
+            self.add(credential, &proxied_routes(&routes), additions)?;
         }
         additions.hosts.sort();
         additions.hosts.dedup();
@@ -113,6 +117,10 @@ impl<'a> Logins<'a> {
                 self.add_key(&key, routes)
             }
             Credential::File(file) => self.add_file(file, routes, additions)?,
+            Credential::Traded { url, pointer } => {
+                additions.secrets.add_trade(Route::new(&url)?, pointer, routes.into())?;
+                true
+            }
             Credential::Exposed(Exposed { variables, files, shown, export }) => {
                 self.exposed.extend(variables);
                 self.exposed_files.extend(files);
@@ -276,6 +284,11 @@ impl<'a> Logins<'a> {
     fn home(&self) -> PathBuf {
         self.setup.path(Place::in_home("")).filter(|it| it.is_dir()).unwrap_or_else(|| "/".into())
     }
+}
+
+/// An address that cannot be read opens nothing, and the agent has its own word for it.
+fn proxied_routes(routes: &[hf_agents::Route]) -> Vec<Route> {
+    routes.iter().filter_map(|it| Some(Route::new(&it.url).ok()?.only(it.paths))).collect()
 }
 
 /// A refresh, in the proxy's terms.

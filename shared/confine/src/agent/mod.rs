@@ -8,6 +8,7 @@ mod folders;
 mod helper;
 mod logins;
 mod naming;
+mod servers;
 mod settings;
 mod stand_ins;
 

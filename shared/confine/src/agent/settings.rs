@@ -10,18 +10,24 @@ use serde_json::{Map, Value};
 use super::folders::Folders;
 use super::logins::Logins;
 use super::stand_ins::StandIns;
+use super::{files, servers};
 use crate::additions::Additions;
+use crate::engine::cannot;
 use crate::run_folder::RunFolder;
-use crate::secrets::is_secret_name;
+use crate::secrets::{has_login, is_secret_name};
 use crate::wildcard;
 
 /// What a hook is given that is no program, and no secret either.
 const SCRIPTS: &str = "*.cjs *.js *.mjs *.py *.rb *.sh *.toml *.ts";
 
+/// The variables that lead an agent to a proxy, and make it trust one.
+const NETWORK: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY \
+                       NODE_EXTRA_CA_CERTS CODEX_CA_CERTIFICATE SSL_CERT_FILE";
+
 /// Whether a variable is withheld from an agent that reads it. A number or a switch is no secret.
 fn is_secret(agent: &Agent, name: &str, value: &str) -> bool {
     let is_plain = value.parse::<u32>().is_ok() || ["true", "false", ""].contains(&value);
-    is_secret_name(name) && !is_plain && !agent.variables.contains(&name)
+    has_login(value) || (is_secret_name(name) && !is_plain && !agent.variables.contains(&name))
 }
 
 /// Lets in the variables that the agent reads.
@@ -67,7 +73,13 @@ pub fn write(
         if let Some(Value::Object(variables)) =
             layer.variables.pointer().and_then(|pointer| private.pointer_mut(pointer))
         {
+            drop_network_variables(variables, setup, additions);
             filter_variables(variables, folders.agent, logins, stand_ins);
+        }
+        for pointer in layer.servers(&setup.directory) {
+            if let Some(server) = private.pointer_mut(&pointer) {
+                additions.warnings.extend(servers::filter(&pointer, server, logins, stand_ins));
+            }
         }
         if let Some(Value::Object(table)) =
             layer.file.and_then(|file| private.pointer_mut(file.by_workspace?))
@@ -98,21 +110,44 @@ fn write_layer(
             folders.write(file.place, &settings::print(&name, private)?, additions)
         }
         (Some(file), _) => folders.copy(file.place, additions),
-        (None, Some(given)) if is_changed => {
-            let real = setup.directory.join(given);
-            let path = folders.write_apart(&real, &settings::print(given, private)?, additions)?;
+        (None, Some(given)) => {
+            let (real, text) = (setup.directory.join(given), settings::print(given, private)?);
+            let path = match folders.paths_of(&real) {
+                // The agent may look for it there, as for a profile.
+                Some(paths) => files::create(folders.run.base(), &paths.private, text.as_bytes())
+                    .map(|()| paths.inside)
+                    .map_err(cannot(format_args!("make a private {given}")))?,
+                None if is_changed => folders.write_apart(&real, &text, additions)?,
+                None => {
+                    folders.run.show(&real, additions);
+                    return Ok(());
+                }
+            };
             let path = path.to_string_lossy().into_owned();
             let set = additions.passed.values_mut();
             set.filter(|value| **value == **given).for_each(|value| *value = (&path).into());
             stand_ins.add_path(given, path);
             Ok(())
         }
-        (None, Some(given)) => {
-            folders.run.show(&setup.directory.join(given), additions);
-            Ok(())
-        }
         (None, None) => Ok(()),
     }
+}
+
+/// A proxy or a CA in the settings would take the place of the sandbox's own.
+fn drop_network_variables(
+    variables: &mut Map<String, Value>,
+    setup: &Setup,
+    additions: &mut Additions,
+) {
+    variables.retain(|name, value| {
+        let is_ours = wildcard::is_listed(NETWORK, &name.to_ascii_uppercase());
+        if is_ours && setup.environment.get(name).map(String::as_str) != value.as_str() {
+            additions.warnings.push(format!(
+                "the sandbox does not follow {name} in the agent's settings; export it"
+            ));
+        }
+        !is_ours
+    });
 }
 
 /// Variables that settings set are withheld as those of the environment are.

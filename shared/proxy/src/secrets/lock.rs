@@ -1,8 +1,8 @@
 //! The locks that an agent takes around a refresh, so that no token is spent twice.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -39,6 +39,8 @@ impl Lock {
     pub(crate) async fn take(&self) -> Result<Held, String> {
         let (Lock::Folder(path) | Lock::File(path)) = self;
         let deadline = Instant::now() + WAIT_TIME;
+        // The agent would make it too. If that fails, so does the lock.
+        let _ = path.parent().map(|it| DirBuilder::new().recursive(true).mode(0o700).create(it));
         while Instant::now() < deadline {
             let tried = match self {
                 Lock::Folder(_) => try_folder(path),

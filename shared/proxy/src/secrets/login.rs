@@ -109,7 +109,7 @@ impl Refresh {
 }
 
 /// Sets or removes a member of an object that exists.
-fn set(document: &mut Value, pointer: &str, value: Option<Value>) {
+pub fn set(document: &mut Value, pointer: &str, value: Option<Value>) {
     let Some((parent, name)) = pointer.rsplit_once('/') else { return };
     let Some(Value::Object(members)) = document.pointer_mut(parent) else { return };
     let name = name.replace("~1", "/").replace("~0", "~");

@@ -7,6 +7,7 @@ mod login;
 pub mod refresh;
 mod route;
 mod stand_in;
+mod trade;
 mod trust;
 
 use std::fmt;
@@ -23,6 +24,7 @@ pub use lock::Lock;
 pub use login::{LoginFile, Refresh, Update};
 pub use route::Route;
 use stand_in::Marker;
+use trade::Trade;
 pub use trust::{callers_roots, write_for_java};
 
 use crate::dial::Target;
@@ -57,6 +59,7 @@ impl Login {
 pub struct Secrets {
     keys: Vec<Key>,
     logins: Vec<Login>,
+    trades: Vec<Trade>,
     authority: Option<Authority>,
 }
 
@@ -95,6 +98,13 @@ impl Secrets {
         Ok(stand_ins)
     }
 
+    /// Keeps the token at `pointer` in each answer from `endpoint`, and sends it on `routes`.
+    pub fn add_trade(&mut self, endpoint: Route, pointer: &str, routes: Vec<Route>) -> Result<()> {
+        let (pointer, marker, token) = (pointer.into(), Marker::new()?, Arc::default());
+        self.trades.push(Trade { endpoint, pointer, routes, marker, token });
+        Ok(())
+    }
+
     /// Once all secrets are added: makes the run's CA, if a route has TLS, and writes what a client
     /// needs to trust it into `folder`. Gives the variables that name those files.
     pub fn write_trust(&mut self, folder: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
@@ -127,6 +137,11 @@ impl Secrets {
             && self.refreshed_at(origin, request.uri().path()).next().is_some()
     }
 
+    /// The trade whose endpoint is at `path`.
+    pub(crate) fn trade_at(&self, origin: &Origin, path: &str) -> Option<&Trade> {
+        self.trades.iter().find(|trade| trade.endpoint.is_exactly(origin, path))
+    }
+
     /// Puts the real secrets into the headers of `request`. Fails if a login cannot be read.
     pub(crate) fn swap_in<B>(
         &self,
@@ -144,6 +159,11 @@ impl Secrets {
                 self.keys.iter().find(|it| it.marker.marks(word) && admits(&it.routes))
             {
                 return Ok(Some(key.real.clone()));
+            }
+            if let Some(trade) =
+                self.trades.iter().find(|it| it.marker.marks(word) && admits(&it.routes))
+            {
+                return Ok(trade.token.lock().ok().and_then(|token| token.clone()));
             }
             for login in self.logins.iter().filter(|login| admits(&login.file.routes)) {
                 let is_marked = |it: &&String| login.marker(it).is_some_and(|it| it.marks(word));
@@ -172,6 +192,7 @@ impl Secrets {
         let files = self.logins.iter().map(|login| &login.file);
         let endpoints = files.clone().flat_map(|file| &file.refresh).map(|it| &it.endpoint);
         let routes = self.keys.iter().map(|key| &key.routes).chain(files.map(|file| &file.routes));
-        routes.flatten().chain(endpoints)
+        let traded = self.trades.iter().flat_map(|it| it.routes.iter().chain([&it.endpoint]));
+        routes.flatten().chain(endpoints).chain(traded)
     }
 }

@@ -162,6 +162,6 @@ fn mask(login: &Login, refresh: &Refresh, answer: &mut Value) {
     }
 }
 
-async fn collect(body: Incoming) -> Option<Bytes> {
+pub async fn collect(body: Incoming) -> Option<Bytes> {
     Some(Limited::new(body, MAX_BODY).collect().await.ok()?.to_bytes())
 }

@@ -20,9 +20,11 @@ impl Marker {
         Ok(Marker(format!("standin0{:032x}", u128::from_ne_bytes(random))))
     }
 
-    /// Programs read a key's prefix, and the claims of a JWT, so those are kept.
+    /// Programs read a key's prefix, the claims of a JWT and a host that a token names, so those
+    /// are kept.
     pub fn stand_in(&self, real: &str) -> String {
-        format!("{}{}", unsigned_jwt(real).unwrap_or_else(|| prefix(real)), self.0)
+        let kept = unsigned_jwt(real).or_else(|| named_host(real)).unwrap_or_else(|| prefix(real));
+        format!("{kept}{}", self.0)
     }
 
     /// Whether `word` is a stand-in with this marker.
@@ -37,6 +39,18 @@ fn unsigned_jwt(token: &str) -> Option<&str> {
     let header = BASE64_URL_SAFE_NO_PAD.decode(header.trim_end_matches('=')).ok()?;
     let is_signed = header.starts_with(b"{") && !signature.is_empty();
     token.strip_suffix(signature).filter(|_| is_signed)
+}
+
+/// The `name=host;` in a token that is a list of such pairs.
+fn named_host(token: &str) -> Option<&str> {
+    let is_name =
+        |text: &str| text.bytes().all(|it| it.is_ascii_lowercase() || b".-".contains(&it));
+    token.split_inclusive(';').find(|pair| {
+        let pair = pair.strip_suffix(';').and_then(|pair| pair.split_once('='));
+        pair.is_some_and(|(name, host)| {
+            is_name(name) && is_name(host) && host.split('.').count() > 2
+        })
+    })
 }
 
 /// Up to three short words that name the kind of a key, as in `sk-ant-oat01-`.
@@ -74,6 +88,7 @@ mod tests {
             ("eyJhbGciOiJIUzI1NiJ9.eyJhIjoxfQ.c2lnbmVk", "eyJhbGciOiJIUzI1NiJ9.eyJhIjoxfQ."),
             ("550e8400-e29b-41d4-a716-446655440000", ""),
             ("horse-staple-battery-correct-again", ""),
+            ("id=ab;at=api.a.test;mac=1:ab12", "at=api.a.test;"),
             ("ab-Short1", ""),
             ("one.two.three", ""),
         ] {

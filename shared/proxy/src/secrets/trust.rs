@@ -49,10 +49,9 @@ pub fn write(folder: &Path, ours: &CertificateDer) -> io::Result<Vec<(&'static s
         all.extend(SYSTEM_BUNDLES.iter().find_map(|path| fs::read(path).ok()).unwrap_or_default());
     }
     let mut variables = Vec::new();
-    for (name, content, names) in [
-        ("extra-ca.pem", bundle(&ADDING).into_bytes(), &ADDING[..]),
-        (BUNDLE, all, &REPLACING),
-    ] {
+    for (name, content, names) in
+        [("extra-ca.pem", bundle(&ADDING).into_bytes(), &ADDING[..]), (BUNDLE, all, &REPLACING)]
+    {
         fs::write(folder.join(name), content)?;
         variables.extend(names.iter().map(|&variable| (variable, folder.join(name))));
     }
