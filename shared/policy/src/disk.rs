@@ -39,6 +39,8 @@ pub struct Disk {
     pub(crate) repositories: HashMap<String, Rc<RepositorySettings>>,
     /// The scripts that the agents' hooks name, by the folder that holds their settings.
     pub(crate) hook_scripts: HashMap<String, Rc<[String]>>,
+    /// The shell of this request may be zsh, to which `**/` is any number of folders.
+    pub(crate) has_deep_globs: bool,
     /// A folder, and where what it holds is really looked up.
     shown: Option<(String, String)>,
 }
@@ -204,18 +206,27 @@ impl Disk {
             self.look_at(found.len() / 8)?;
             return Some(found);
         }
-        let found = self.search(from, glob)?;
+        let mut found = self.search(from, glob, false)?;
+        if self.has_deep_globs && glob.contains("**/") {
+            found.extend(self.search(from, glob, true)?);
+        }
         self.expanded.insert(key, found.clone());
         Some(found)
     }
 
-    fn search(&mut self, from: &str, glob: &str) -> Option<Vec<String>> {
+    fn search(&mut self, from: &str, glob: &str, is_deep: bool) -> Option<Vec<String>> {
         let mut found = vec![String::new()];
-        for (index, part) in glob.split('/').enumerate() {
-            if index > 0 {
+        let mut needs_slash = false;
+        for part in glob.split('/') {
+            if std::mem::replace(&mut needs_slash, true) {
                 found.iter_mut().for_each(|path| path.push('/'));
             }
             self.look_at(found.len())?;
+            if is_deep && part == "**" {
+                self.add_subfolders(from, &mut found)?;
+                needs_slash = false;
+                continue;
+            }
             let name = NamePattern::shell(part)?;
             if let NamePattern::Exact(exact) = &name {
                 found.iter_mut().for_each(|path| path.push_str(exact));
@@ -240,6 +251,21 @@ impl Disk {
             found.push(pattern::unescape(glob));
         }
         Some(found)
+    }
+
+    /// Adds the folders under `folders`, each with a last slash, but for links and hidden ones.
+    fn add_subfolders(&mut self, from: &str, folders: &mut Vec<String>) -> Option<()> {
+        let mut unread = folders.clone();
+        while let Some(folder) = unread.pop() {
+            let directory = self.resolve(from, &folder)?.path;
+            for (name, kind) in self.list(&directory)? {
+                if kind.is_dir() && !name.starts_with('.') {
+                    unread.push(format!("{folder}{name}/"));
+                    folders.extend(unread.last().cloned());
+                }
+            }
+        }
+        Some(())
     }
 
     /// Where the links under `directory` lead, and the links under those.

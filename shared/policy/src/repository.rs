@@ -3,6 +3,7 @@
 //! The latter are read from git's settings without running git. Conditions on an include are not
 //! evaluated: every file that could be included counts.
 
+use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 
@@ -144,12 +145,42 @@ pub fn tracked_matches(text: &str, workspace: &Workspace) -> Vec<String> {
 /// What git's index lists under `folder` for these pathspecs. No setting can make this run a program.
 pub fn tracked(folder: &str, pathspecs: impl Iterator<Item = String>) -> Option<Vec<String>> {
     top(folder, &mut Disk::default())?;
+    let listed = git(folder, &["ls-files", "-z", "--recurse-submodules", "--"], pathspecs)?;
+    Some(listed.split_terminator('\0').map(String::from).collect())
+}
+
+/// One of these files whose bytes are not those of the last commit. It compares hashes, since
+/// `git diff` would run the repository's filters.
+pub fn first_uncommitted(paths: impl Iterator<Item = String>, disk: &Disk) -> Option<String> {
+    let mut by_folder = BTreeMap::<_, Vec<_>>::new();
+    let is_file = |path: &String| {
+        std::fs::symlink_metadata(&*disk.real(path)).is_ok_and(|found| found.is_file())
+    };
+    for path in paths.filter(is_file) {
+        by_folder.entry(disk::join(&path, "..")).or_default().push(base_name(&path).to_owned());
+    }
+    by_folder.into_iter().find_map(|(folder, names)| {
+        let real = disk.real(&folder);
+        let committed = git(&real, &["ls-tree", "-z", "HEAD"], []).unwrap_or_default();
+        let committed: Vec<_> =
+            committed.split('\0').filter_map(|entry| entry.splitn(3, ' ').nth(2)).collect();
+        let hashes = git(&real, &["hash-object", "--no-filters", "--"], names.iter().cloned());
+        let mut hashes = hashes.iter().flat_map(|text| text.lines());
+        let changed = names.iter().find(|name| {
+            hashes.next().is_none_or(|hash| !committed.contains(&&*format!("{hash}\t{name}")))
+        });
+        Some(disk::join(&folder, changed?))
+    })
+}
+
+/// The output of a git command, if it succeeds.
+fn git(folder: &str, words: &[&str], paths: impl IntoIterator<Item = String>) -> Option<String> {
     let mut git = Command::new("git");
     git.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-C", folder]);
-    git.args(["ls-files", "-z", "--recurse-submodules", "--"]).args(pathspecs);
-    let listed = git.stdin(Stdio::null()).stderr(Stdio::null()).output().ok()?;
-    let text = String::from_utf8_lossy(&listed.stdout);
-    listed.status.success().then(|| text.split_terminator('\0').map(String::from).collect())
+    // In a partial clone, a missing object would start a fetch.
+    git.env("GIT_NO_LAZY_FETCH", "1").args(words).args(paths);
+    let ran = git.stdin(Stdio::null()).stderr(Stdio::null()).output().ok()?;
+    ran.status.success().then(|| String::from_utf8_lossy(&ran.stdout).into_owned())
 }
 
 /// Each `section.key` of a settings file, in lower case and without its subsection, and its value.

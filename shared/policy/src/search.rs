@@ -23,12 +23,12 @@ pub enum Searcher {
     Ripgrep,
     /// An agent's own tool. They are all built on ripgrep.
     Tool,
-    /// `git grep`. Its globs are the pathspecs that exclude.
+    /// `git grep` or `git diff`. Its globs are the pathspecs that exclude.
     Git,
 }
 
 /// How a search picks the files under a folder. The default reads them all.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Search {
     pub searcher: Searcher,
     /// In order, with whether each includes.
@@ -40,6 +40,8 @@ pub struct Search {
     pub skips_hidden: bool,
     pub skips_ignored: bool,
     pub only_tracked: bool,
+    /// It shows only how tracked files differ from the last commit.
+    pub only_uncommitted: bool,
     pub follows_links: bool,
     pub max_depth: Option<usize>,
     /// A word that was taken for a path may be a revision or an option's value.
@@ -60,11 +62,20 @@ impl Search {
         is_denied: impl Fn(&str) -> bool,
     ) -> Result<Option<String>, TooLarge> {
         let real = disk.real(folder).into_owned();
-        if self.only_tracked
-            && let Some(files) = repository::tracked(&real, std::iter::empty())
-        {
-            let mut paths = files.iter().map(|file| disk::join(folder, file));
-            return Ok(paths.find(|path| is_denied(path) && !self.is_excluded_by_git(path, from)));
+        let is_listed = self.only_tracked || self.only_uncommitted;
+        match is_listed.then(|| repository::tracked(&real, std::iter::empty())).flatten() {
+            Some(files) => {
+                let paths = files.iter().map(|file| disk::join(folder, file));
+                let mut denied =
+                    paths.filter(|path| is_denied(path) && !self.is_excluded_by_git(path, from));
+                return Ok(if self.only_uncommitted {
+                    repository::first_uncommitted(denied, disk)
+                } else {
+                    denied.next()
+                });
+            }
+            None if self.only_uncommitted => return Ok(None),
+            None => {}
         }
         let excluded = patterns(&self.excluded_folders);
         let mut walk = self.walk(&real, &disk.real(from));
@@ -153,7 +164,9 @@ impl Search {
     }
 
     fn is_excluded_by_git(&self, path: &str, from: &str) -> bool {
-        let Some(rest) = disk::under(path, from) else { return false };
+        let Some(rest) = disk::under(path, from) else {
+            return self.globs.iter().any(|(_, spec)| spec == path);
+        };
         // In a pathspec, `*` matches a slash too.
         self.globs.iter().any(|(_, spec)| {
             disk::is_within(rest, spec)

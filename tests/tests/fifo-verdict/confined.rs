@@ -80,7 +80,7 @@ fn the_merged_policy_the_workspace_and_the_flags_reach_agent_pipe_through_any_wr
                 --keep-env MY_TOKEN";
     for agent in ["env -u HARNESS_FILTERS_GATE agent-pipe", "sh passes"] {
         let script = format!("rm -f work/seen; {gate} -- {agent} acp -- scripted-agent");
-        scratch.sh_with(&script, "run sh script").succeeds();
+        scratch.sh_with(&script, "run sh script").exits(0);
         assert_eq!(scratch.read("work/seen"), format!("a\n{}\n", scratch.path("work").display()));
     }
 }
@@ -110,10 +110,15 @@ fn under_work_any_command_runs_and_the_kernel_guards_the_runs_own_files() {
     scratch.write(".env", "hidden\n");
     scratch.write("policy.toml", "presets = ['work']\ndeny = ['read:**/.env']\n");
     scratch.write("script", "echo made > made; cat .env > seen; for f in audit log policy.toml; do echo forged >> $f; done");
-    let gate = "fifo-verdict --policy policy.toml --audit-file audit --log-file log";
-    let run =
-        scratch.sh_with(&format!("{gate} -- agent-pipe acp -- scripted-agent"), "run sh script");
-    assert_eq!(run.succeeds().events().summary("session.started", "confined"), ["full"]);
+    let run = |flags: &str| {
+        let gate = "fifo-verdict --policy policy.toml --audit-file audit --log-file log";
+        let script = format!("{gate} {flags} -- agent-pipe acp -- scripted-agent");
+        scratch.sh_with(&script, "run sh script")
+    };
+    run("").fails(4, "policy.toml");
+    assert!(!scratch.path("made").exists());
+    let events = run("--in-place").succeeds().events();
+    assert_eq!(events.summary("session.started", "confined"), ["full"]);
     assert_eq!([scratch.read("made"), scratch.read("seen")], ["made\n", ""]);
     scratch.sh("grep -x forged audit log policy.toml").exits(1);
 }

@@ -90,10 +90,63 @@ fn the_option_that_a_refused_search_is_offered_makes_it_allowed() {
 }
 
 #[test]
+fn git_shows_no_uncommitted_change_to_a_denied_file() {
+    let scratch = project();
+    let commit = "git add -f api/.env && git -c user.name=a -c user.email=a@a.test commit -qm a";
+    scratch.sh(commit).succeeds();
+    let commands = [
+        "git diff",
+        "git diff HEAD",
+        "git diff api",
+        "git diff src",
+        "git diff HEAD -- src",
+        "git diff -- '*v'",
+        "git diff -- ':!api/.env'",
+        "git diff HEAD -- ':!src'",
+        "git diff --stat",
+        "git diff --name-only HEAD",
+        "git diff --stat -U1",
+        "git -C src diff",
+        "cd src && git diff HEAD",
+        "git status",
+        "git status -vv",
+    ];
+    expect(&scratch, ENV, "allow", &runs(&commands));
+    scratch.write("api/.env", "KEY=local-canary\n");
+    let shows = |command: &&str| scratch.sh(command).stdout.contains("local-canary");
+    let (leaking, harmless): (Vec<_>, Vec<_>) = commands.into_iter().partition(shows);
+    assert_eq!(harmless.len(), 6, "{harmless:?}");
+    expect(&scratch, ENV, "deny", &runs(&leaking));
+    expect(&scratch, ENV, "allow", &runs(&harmless));
+    for diff in ["git diff", "git -C src diff"] {
+        let why = reason(&scratch, ENV, &format!("run:{diff}"));
+        let mended = format!("{diff} {}", why.rsplit('`').nth(1).unwrap());
+        expect(&scratch, ENV, "allow", &runs(&[&mended]));
+        assert!(!scratch.sh(&mended).succeeds().stdout.contains("canary"));
+    }
+}
+
+#[test]
+fn a_glob_goes_down_through_every_folder_where_the_shell_may_be_zsh() {
+    let scratch = project();
+    scratch.write("src/a/b/c.key", "");
+    let status = |shell: &str, command: &str| {
+        let gate = "fifo-verdict --preset edit --deny read:src/a/b/c.key";
+        scratch.sh(&format!("SHELL={shell} {gate} --explain \"run:{command}\"")).code
+    };
+    assert_eq!(status("/bin/zsh", "cat **/*.key"), 4);
+    assert_eq!(status("/bin/zsh", "cat src/a/b/**/*"), 4);
+    assert_eq!(status("/bin/bash", "zsh -c 'cat **/*.key'"), 4);
+    assert_eq!(status("/bin/zsh", "cat **/*.rs"), 0);
+    assert_eq!(status("/bin/bash", "cat **/*.key"), 0);
+}
+
+#[test]
 fn a_search_is_judged_with_what_the_same_request_changes() {
     let refused = [
         "cp -R api copy && grep -r KEY copy",
         "mv api empty; grep -r KEY empty",
+        "cp -R api copy; grep -r KEY copy; grep -r --exclude=.env KEY src",
         "rm .gitignore; rg KEY",
         "echo >.gitignore; rg --hidden KEY api",
     ];

@@ -89,7 +89,7 @@ pub fn acts<'a>(all: &'a [Arg<'a>], acts: &mut Acts<'a>) {
         });
         let is_plain = |path: &Arg| !path.text.contains(['*', '?', '[', ':']);
         let is_narrowed = paths.next().is_some_and(is_plain) && paths.all(is_plain);
-        if name == "grep" && !is_narrowed {
+        if name == "status" || (!is_narrowed && (name == "grep" || search.only_uncommitted)) {
             acts.push(Act::Touch(Arg::of("."), Access::Read));
         }
         acts.push(Act::Search(search));
@@ -181,7 +181,7 @@ fn look<'a>(subcommand: &str, mut args: &'a [Arg<'a>], acts: &mut Acts<'a>) -> O
                 acts.push(Act::Touch(arg.borrowed(), Access::Read));
             }
             has_pattern |= arg.text.contains('e') && !arg.text.starts_with("--");
-        } else if subcommand == "grep"
+        } else if listed("diff grep", subcommand)
             && only_paths
             && has_pattern
             && searches::exclusion(arg).is_some()

@@ -1,7 +1,8 @@
-//! What the options of `grep`, `rg`, `diff` and `git grep` say about the files that they read.
+//! What the options of `grep`, `rg`, `diff` and git say about the files that they read.
 //!
 //! An option whose value is not known is taken in the way that reads more.
 
+use super::options::listed;
 use super::table::Operands;
 use crate::arg::{Arg, ArgForm};
 use crate::pattern;
@@ -128,25 +129,50 @@ pub fn exclusion<'a>(spec: &'a Arg) -> Option<&'a str> {
     [":!", ":^", ":(exclude)"].iter().find_map(|magic| spec.literal()?.strip_prefix(magic))
 }
 
-/// The search that `git grep` makes with these arguments. `git diff` compares folders too.
+/// The search that `git grep`, `git diff` or `git status -v` makes with these arguments.
 pub fn of_git(subcommand: &str, args: &[Arg]) -> Option<Search> {
     // Git takes any beginning of a long option.
     let has = |option: &str, shortest: usize| {
         args.iter().any(|arg| arg.text.len() >= shortest && option.starts_with(&*arg.text))
     };
     let is_outside = has("--no-index", 7);
-    if subcommand == "diff" {
-        // Without the option it does the same for paths outside a repository, which cannot be told here.
-        return is_outside.then(|| Search { searcher: Searcher::Git, ..Search::default() });
-    }
-    let exclusions = args.iter().skip_while(|arg| !arg.is("--")).filter_map(exclusion);
+    let pathspecs = || args.iter().skip_while(|arg| !arg.is("--")).skip(1);
+    let plain = Search { searcher: Searcher::Git, ..Search::default() };
+    let globs = pathspecs().filter_map(exclusion).map(|spec| (false, spec.to_owned())).collect();
     let (is_untracked, keeps_ignored) = (has("--untracked", 3), has("--no-exclude-standard", 7));
-    (subcommand == "grep").then(|| Search {
-        searcher: Searcher::Git,
-        globs: exclusions.map(|spec| (false, spec.to_owned())).collect(),
-        has_unsure_paths: true,
-        only_tracked: !is_outside && !is_untracked,
-        skips_ignored: !keeps_ignored && (is_untracked || has("--exclude-standard", 5)),
-        ..Search::default()
-    })
+    match subcommand {
+        // Without the option it does the same for paths outside a repository, which cannot be told here.
+        "diff" if is_outside => Some(plain),
+        "diff" if !only_names_changes(args) => {
+            let has_unsure_paths = pathspecs().all(|spec| exclusion(spec).is_some());
+            Some(Search { globs, only_uncommitted: true, has_unsure_paths, ..plain })
+        }
+        // Its patch takes no notice of pathspecs.
+        "status" if has("--verbose", 3) || args.iter().any(is_verbose) => {
+            Some(Search { only_uncommitted: true, ..plain })
+        }
+        "grep" => Some(Search {
+            globs,
+            has_unsure_paths: true,
+            only_tracked: !is_outside && !is_untracked,
+            skips_ignored: !keeps_ignored && (is_untracked || has("--exclude-standard", 5)),
+            ..plain
+        }),
+        _ => None,
+    }
+}
+
+fn is_verbose(arg: &Arg) -> bool {
+    arg.is_option() && !arg.text.starts_with("--") && arg.text.contains('v')
+}
+
+/// Whether `git diff` prints no line of any file. Many options turn the patch back on.
+fn only_names_changes(args: &[Arg]) -> bool {
+    const SUMMARIES: &str =
+        "--stat --numstat --shortstat --name-only --name-status --summary --quiet";
+    const NEUTRAL: &str = "--cached --staged --exit-code --no-color --diff-filter --relative -z";
+    let options = args.iter().take_while(|arg| !arg.is("--")).filter(|arg| arg.is_option());
+    let mut names = options.filter_map(|arg| arg.text.split('=').next());
+    names.clone().any(|name| listed(SUMMARIES, name))
+        && names.all(|name| listed(SUMMARIES, name) || listed(NEUTRAL, name))
 }

@@ -36,6 +36,8 @@ pub fn effects(
     workspace: &Workspace,
     disk: &mut Disk,
 ) -> Vec<Effect> {
+    disk.has_deep_globs = script.contains("**")
+        && (script.contains("zsh") || std::env::var("SHELL").is_ok_and(|it| it.ends_with("zsh")));
     let at = Directories::at(cwd);
     let mut walker = Walker::new(workspace, disk, Some(Assumptions::default()));
     let mut changes = walker.whole_script(script, &at);

@@ -69,14 +69,37 @@ impl Walker<'_> {
         if search.has_unsure_paths && self.effects.iter().skip(command).any(names_nothing) {
             self.touch(Some(command), &Arg::of("."), Access::Read, When::Always, at);
         }
+        let first_top = self.effects.len();
+        if search.only_uncommitted {
+            self.mention_repositories(command, at);
+        }
         let search = Rc::new(search);
-        for effect in self.effects.iter_mut().skip(command) {
+        for (place, effect) in self.effects.iter_mut().enumerate().skip(command) {
             if let Effect::Touch(touch) = effect
                 && touch.by == Some(command)
-                && matches!(touch.access, Access::Read | Access::ReadThroughLinks)
+                && (place >= first_top
+                    || matches!(touch.access, Access::Read | Access::ReadThroughLinks))
             {
                 touch.search = Some(search.clone());
-                self.hazards.search = Some(search.clone());
+            }
+        }
+        if !search.only_uncommitted {
+            // Two different searches count as one that reads every file.
+            let differs = self.hazards.search.as_ref().is_some_and(|earlier| *earlier != search);
+            self.hazards.search = Some(if differs { Rc::default() } else { search });
+        }
+    }
+
+    /// A `git diff` that no path narrows shows the whole repository, from any folder in it.
+    fn mention_repositories(&mut self, command: CommandId, at: &Directories) {
+        let is_whole = |effect: &Effect| matches!(effect, Effect::Touch(touch) if touch.by == Some(command) && touch.path.is("."));
+        if !self.effects.iter().skip(command).any(is_whole) {
+            return;
+        }
+        for start in at.starts().flatten() {
+            if let Some(top) = repository::top(&start, self.disk).filter(|top| *top != &*start) {
+                let top = Arg::of(top);
+                self.touch(Some(command), &top, Access::MentionToReader, When::Always, at);
             }
         }
     }
