@@ -48,6 +48,20 @@ fn each_agent_is_answered_in_the_words_that_it_takes() {
 }
 
 #[test]
+fn leaving_the_agents_sandbox_is_a_request_of_its_own() {
+    let scratch = Scratch::new();
+    let input = json!({"command": "ls", "dangerouslyDisableSandbox": true});
+    let leaving = call(&scratch, "claude", "Bash", input);
+    let script = format!("policy-hook claude {RULES} --audit-file audit");
+    let denying = format!("{script} --deny tool:leave-sandbox");
+    assert_eq!(decision(hook(&scratch, &script, &leaving)), "allow");
+    assert_eq!(decision(hook(&scratch, &denying, &leaving)), "deny");
+    assert_eq!(decision(hook(&scratch, &denying, &command(&scratch, "claude", "ls"))), "allow");
+    let audited = scratch.records("audit").into_iter().filter(|it| it["tool"] == "leave-sandbox");
+    assert_eq!(Vec::from_iter(audited.map(|it| it["decision"].clone())), ["ask", "deny"]);
+}
+
+#[test]
 fn a_default_decides_what_no_rule_does() {
     let scratch = Scratch::new();
     for (agent, default, decided) in

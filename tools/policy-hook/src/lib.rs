@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use hf_base::flags::Size;
 use hf_base::{Failure, Json, Output, Result, Source, Status, exit, files};
+use hf_events::{LEAVE_SANDBOX, RequestedCall, ToolKind};
 use hf_gate::{AuditFile, By};
 use hf_policy::{Cause, Policy, PolicyDecision, Protect};
 
@@ -76,7 +77,18 @@ fn answer(flags: &Flags) -> Result<serde_json::Value> {
     let verdict = policy.judge(&hf_gate::request(&call));
     let is_decided = has_default || verdict.cause != Cause::Default;
     let verdict = if is_decided { flags.agent.enforceable(verdict) } else { verdict };
-    AuditFile::open(flags.audit_file.as_deref())?.record(&call, &verdict, By::Policy)?;
+    let mut audit = AuditFile::open(flags.audit_file.as_deref())?;
+    audit.record(&call, &verdict, By::Policy)?;
+    let leaves = call.kind == ToolKind::Run && call.input.is_some_and(hf_calls::leaves_sandbox);
+    if leaves && verdict.decision != PolicyDecision::Deny {
+        // The agent asks about that by itself, so only a denial needs saying.
+        let call = RequestedCall { tool: LEAVE_SANDBOX.into(), kind: ToolKind::Other, ..call };
+        let leave = policy.judge(&hf_gate::request(&call));
+        audit.record(&call, &leave, By::Policy)?;
+        if leave.decision == PolicyDecision::Deny {
+            return Ok(flags.agent.answer(Some(&leave)));
+        }
+    }
     Ok(flags.agent.answer(is_decided.then_some(&verdict)))
 }
 
