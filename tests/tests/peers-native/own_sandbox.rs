@@ -21,7 +21,10 @@ fn job(
     scratch.write("job.sh", JOB);
     let rules = format!("--preset edit --allow 'run:sh job.sh' --audit-file audit {rules}");
     let script = format!("{setup} {} {peer}", gate(&rules));
-    let events = play(&scratch, peer, &script, prompts).exits(0).events();
+    let run = play(&scratch, peer, &script, prompts).exits(0);
+    let events = run.events();
+    let remedy = "--allow tool:leave-sandbox";
+    assert_eq!(run.stderr.matches(remedy).count(), usize::from(events.notices(remedy)));
     let leaving = scratch.records("audit").into_iter().filter(|it| it["tool"] == "leave-sandbox");
     let verdict = |record: serde_json::Value| {
         assert_eq!(record["command"], "sh job.sh");

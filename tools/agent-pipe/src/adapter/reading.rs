@@ -118,7 +118,8 @@ pub fn is_older(one: &str, other: &str) -> bool {
 
 /// Which kind of failure an error's words describe, for an agent that gives no code.
 pub fn reason_of(error: &str) -> Reason {
-    const SIGNS: [(Reason, &[&str]); 5] = [
+    const SIGNS: [(Reason, &[&str]); 6] = [
+        (Reason::MaxCost, &["reached maximum budget"]),
         (
             Reason::Context,
             &["context length", "context window", "prompt is too long", "too many tokens"],

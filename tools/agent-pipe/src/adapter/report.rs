@@ -111,6 +111,8 @@ pub(crate) enum Report {
         delivered: bool,
     },
     Notice(Level, String),
+    /// A warning about the agent's own sandbox, which must reach stderr.
+    SandboxWarning(String),
     /// Whether the agent is at work in silence, as when it compacts its context.
     Busy(bool),
     /// What this prompt has used so far.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hf_base::{Code, Failure, Json, Status, text};
-use hf_events::{Event, Level, Notice, Reason, SessionStarted, VERSION};
+use hf_events::{Event, Level, Notice, Reason, SessionStarted, Topic, VERSION};
 use hf_rpc::Recovered;
 
 use super::state::Waiting;
@@ -123,6 +123,9 @@ impl Session {
             (Report::Order(order), _) => stream.order(order),
             (Report::Timer(delay), _) => self.timer = self.now.checked_add(delay),
             (Report::Notice(level, message), _) => stream.notice(None, level, message),
+            (Report::SandboxWarning(message), _) => {
+                stream.emit(Event::Notice(Notice::about(Topic::Sandbox, Level::Warning, message)));
+            }
             (Report::Version { found, oldest_tested, asks_from }, _) => {
                 self.check_version(found, oldest_tested, asks_from);
             }

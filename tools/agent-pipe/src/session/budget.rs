@@ -104,9 +104,7 @@ impl Budget {
                 && !(*flag == "--max-cost" && adapter.holds_cost())
         };
         let late = self.meterings(&offer).filter(is_late).map(|(flag, _)| {
-            format!(
-                "{name} reports that figure only when a turn ends, so a turn can overshoot {flag}"
-            )
+            format!("{name} reports usage only when a turn ends, so a turn can overshoot {flag}")
         });
         let steps = (self.max_steps.is_some() && !adapter.holds_steps()).then(|| {
             format!("{name} makes some calls without asking, so the one past --max-steps may run")

@@ -132,7 +132,13 @@ impl Session {
         }
         let unmeasured =
             || if is_completed { self.rules.budget.unmeasured(turn.usage) } else { None };
-        if let Some((reason, cause)) = reached.or_else(unmeasured) {
+        // An agent that holds the limit itself may stop without giving the figure.
+        let held = || {
+            let is_held =
+                end.reason == Some(Reason::MaxCost) && self.rules.budget.max_cost.is_some();
+            is_held.then(|| (Reason::MaxCost, "the agent stopped at --max-cost".to_owned()))
+        };
+        if let Some((reason, cause)) = reached.or_else(unmeasured).or_else(held) {
             self.exhausted.get_or_insert((reason, cause.clone()));
             let keeps_own_cause = matches!(end.status, TurnStatus::Failed | TurnStatus::Unknown);
             return self.end_turn(

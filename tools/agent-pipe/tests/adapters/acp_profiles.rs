@@ -45,7 +45,7 @@ fn played(name: &str) -> Events {
 #[test]
 fn every_agents_requests_say_what_would_be_done() {
     for agent in ["opencode", "qwen", "copilot", "kimi", "vibe", "claude-acp", "codex-acp"] {
-        let expected = [
+        let mut expected = vec![
             "run echo out; exit 3 -",
             "run touch denied -",
             r#"write - ["/workspace/a.txt"]"#,
@@ -56,6 +56,10 @@ fn every_agents_requests_say_what_would_be_done() {
                 r#"write - ["/outside/b.txt"]"#
             },
         ];
+        if agent == "codex-acp" {
+            // It asks only about what would leave its sandbox.
+            expected.insert(1, "other echo out; exit 3 -");
+        }
         let events = played(&format!("{agent}/permissions"));
         assert_eq!(
             events.summary("permission.requested", "kind command paths"),

@@ -16,9 +16,13 @@ fn opened(options: Options) -> Rig {
     configured(options, json!({}))
 }
 
+fn thread() -> Value {
+    json!({"thread": {"id": "T"}, "activePermissionProfile": {"id": "agent-pipe"}})
+}
+
 fn ready() -> Rig {
     let mut rig = opened(options());
-    rig.reply("thread/start", json!({"thread": {"id": "T"}}));
+    rig.reply("thread/start", thread());
     rig
 }
 
@@ -95,7 +99,9 @@ fn a_steer_is_delivered_only_once_codex_echoes_it() {
 fn a_resume_states_the_sandbox_again_and_counts_only_its_own_usage() {
     let sandbox = Some("workspace-write".into());
     let rig = opened(Options { resume: Some("T".into()), sandbox, ..options() });
-    assert_eq!(rig.request("thread/resume")["params"]["sandbox"], "workspace-write");
+    let params = &rig.request("thread/resume")["params"];
+    let profile = params["permissions"].as_str().unwrap();
+    assert_eq!(params["config"]["permissions"][profile]["extends"], ":workspace");
     let usage = json!({"input_tokens": 100, "output_tokens": 20, "cached_tokens": 40});
     assert_eq!(played("codex/resume").one("turn.finished")["usage"], usage);
 }
@@ -162,9 +168,8 @@ fn a_move_names_both_of_its_paths() {
 }
 
 #[test]
-fn all_ten_kinds_of_request_are_answered() {
+fn every_kind_of_request_is_answered() {
     let wanted = json!({"network": {"enabled": true}});
-    let rejection = json!({"decision": {"denied": {"rejection": "the user denied this"}}});
     let decisions = (json!({"decision": "accept"}), json!({"decision": "decline"}));
     let either = |result: Value| (result.clone(), result);
     let kinds = [
@@ -174,8 +179,7 @@ fn all_ten_kinds_of_request_are_answered() {
             "item/permissions/requestApproval",
             (json!({"permissions": wanted, "scope": "turn"}), json!({"permissions": {}})),
         ),
-        ("execCommandApproval", (json!({"decision": "approved"}), rejection.clone())),
-        ("applyPatchApproval", (json!({"decision": "approved"}), rejection)),
+        ("execCommandApproval", either(Value::Null)),
         ("item/tool/requestUserInput", either(json!({"answers": {}}))),
         ("mcpServer/elicitation/request", either(json!({"action": "decline"}))),
         ("item/tool/call", either(json!({"success": false, "contentItems": []}))),
@@ -222,7 +226,7 @@ fn a_history_becomes_items_with_their_roles() {
         json!({"role": "tool", "tool_call_id": "k", "content": "out"}),
     ];
     let mut rig = opened(Options { history, ..options() });
-    rig.reply("thread/start", json!({"thread": {"id": "T"}}));
+    rig.reply("thread/start", thread());
     let said = |role, text| json!({"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]});
     let items = json!([
         said("developer", "be brief"),
@@ -248,7 +252,7 @@ fn a_denial_waits_until_its_reason_is_in_the_thread_that_asked() {
         let mut rig = Rig::new(Agent::Codex, options(), RunRules::default());
         rig.reply("initialize", json!({}));
         rig.reply("config/read", json!({}));
-        rig.reply("thread/start", json!({"thread": {"id": "T"}}));
+        rig.reply("thread/start", thread());
         rig.prompt("go");
         start_turn(&mut rig, "1");
         let params = json!({"threadId": "sub", "itemId": "c", "command": "ls"});
@@ -366,6 +370,15 @@ fn a_request_that_says_too_little_has_its_items_folder_and_no_paths_to_allow() {
     }
     let asked = rig.finish().summary("permission.requested", "cwd command paths");
     assert_eq!(asked, ["/etc ls -", "/workspace - -"]);
+}
+
+#[test]
+fn a_codex_that_ignores_our_profile_gets_no_prompt() {
+    let mut rig = opened(options());
+    rig.prompt("go");
+    rig.reply("thread/start", json!({"thread": {"id": "T"}}));
+    assert!(rig.requests("turn/start").is_empty());
+    assert_eq!(rig.finish().one("session.finished")["exit_code"], 2);
 }
 
 #[test]

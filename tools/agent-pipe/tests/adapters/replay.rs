@@ -55,7 +55,9 @@ impl Recording {
             Some("session/load") => frame["params"]["sessionId"].as_str(),
             _ => frame["session_id"].as_str().filter(|_| !has_sent && self.agent == Agent::Claude),
         });
-        let options = Options { resume: resume.map(Into::into), ..options() };
+        // The recorded client set no permission profile.
+        let sandbox = (self.agent == Agent::Codex).then(|| "danger-full-access".into());
+        let options = Options { resume: resume.map(Into::into), sandbox, ..options() };
         let mut rig = Rig::new(self.agent, options, rules());
         match self.agent {
             Agent::Claude if has_sent => crate::claude::answer(&mut rig, "initialize", json!({})),

@@ -139,11 +139,16 @@ impl Rig {
     }
 
     /// Gives a verdict on the last permission request.
+    /// Answers the latest request, and the one to leave the sandbox if that follows.
     pub fn decide(&mut self, decision: &str) {
         let asked = self.events.iter().rfind(|event| event["type"] == "permission.requested");
         let verdict = json!({"id": asked.map(|asked| &asked["id"]), "decision": decision});
+        let known = self.events.len();
         self.session.verdict_line(verdict.to_string().as_bytes());
         self.collect();
+        if self.events[known..].iter().any(|event| event["tool"] == "leave-sandbox") {
+            self.decide(decision);
+        }
     }
 
     pub fn wait(&mut self, seconds: u64) {

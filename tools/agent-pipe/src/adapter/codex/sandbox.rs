@@ -8,13 +8,13 @@
 use std::path::Path;
 
 use hf_base::{Json, Result};
-use hf_events::{LeavingSandbox, Level};
+use hf_events::LeavingSandbox;
 use serde_json::{Map, Value, json};
 
 use super::frames::Approval;
 use super::launch::NO_SANDBOX;
 use crate::adapter::reading::Lenient;
-use crate::adapter::{HostSystem, Options, Reports};
+use crate::adapter::{HostSystem, Options, Report, Reports};
 
 /// The name of the derived profile.
 pub const PROFILE: &str = "agent-pipe";
@@ -105,7 +105,7 @@ impl Sandbox {
 
     fn warn(&mut self, what: &str, out: &mut Reports) {
         if !std::mem::replace(&mut self.has_warned, true) {
-            out.notice(Level::Warning, format!("{what}; {REMEDY}"));
+            out.push(Report::SandboxWarning(format!("{what}; {REMEDY}")));
         }
     }
 }
