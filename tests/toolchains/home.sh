@@ -30,7 +30,7 @@ install_rust() {
     toolchain=$HOME/.rustup/toolchains/stable-$("$RUST/bin/rustc" --print host-tuple)
     place "$RUST/bin" "$toolchain/bin"
     place "$RUST/lib" "$toolchain/lib"
-    place "$RUSTUP" "$HOME/.cargo/bin/rustup"
+    place "$(real "$1" rustup)" "$HOME/.cargo/bin/rustup"
     for proxy in cargo rustc rustdoc; do ln -s rustup "$HOME/.cargo/bin/$proxy"; done
     settings .rustup/settings.toml 'version = "12"' "default_toolchain = \"${toolchain##*/}\""
     settings .cargo/config.toml '[source.crates-io]' 'replace-with = "own"' '[source.own]' \

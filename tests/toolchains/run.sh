@@ -44,9 +44,9 @@ export REGISTRY="http://192.0.2.7:$port"
 
 # The build may lie where the user cannot reach.
 mkdir "$site/bin"
-for tool in policy-exec without; do place "$(command -v $tool)" "$site/bin/$tool"; done
+place "$(command -v policy-exec)" "$site/bin/policy-exec"
 peer_path=$PATH
-export HOME="$site/home" PATH="$site/bin:/usr/bin:/bin"
+export HOME="$site/home" PATH="$site/bin:/usr/bin:/bin:${here%/*}/systems"
 unset TMPDIR HARNESS_FILTERS_DIR HF_TEST_SCRATCH REPO
 mkdir -p "$HOME/project"
 for toolchain in git $toolchains; do "install_$toolchain" "$peer_path"; done

@@ -30,8 +30,13 @@ pub struct Additions {
     pub watch: Watch,
     /// The Unix sockets outside that may be reached, as they are named inside.
     pub sockets: Vec<PathBuf>,
-    /// Each package cache that has another path inside: the real path, and that one.
-    pub moved: Vec<(PathBuf, PathBuf)>,
+    /// Each package cache that has another path inside: the project's file and key that name it,
+    /// and that path.
+    pub(crate) moved: Vec<((&'static str, &'static str), PathBuf)>,
+    /// The hidden files that are to look missing, where they would otherwise be refused.
+    pub(crate) absent: Vec<PathBuf>,
+    /// For work in place: the private copies of denied folders that each install writes anew.
+    pub(crate) generated: Vec<(PathBuf, Entry)>,
     /// Each real folder that a private one stands for, and where that one is on disk.
     pub(crate) replaced: BTreeMap<PathBuf, PathBuf>,
     /// The real paths that the plan makes writable. They need no entry here.

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use hf_base::{Result, deadline, signals};
 use hf_copy::IgnoredFolders;
 
 use crate::additions::Additions;
@@ -37,7 +38,7 @@ impl SearchSink for Found {
 
     fn thoroughness(&self, folder: &Path) -> Thoroughness {
         match self.ignored.as_ref().and_then(|ignored| ignored.at_start(folder)) {
-            _ if self.unsearched.contains(folder) => Thoroughness::Nothing,
+            _ if self.unsearched.contains(folder) || check_stop().is_err() => Thoroughness::Nothing,
             Some(true) => Thoroughness::LargeIgnored,
             Some(false) => Thoroughness::Ignored,
             None => Thoroughness::Whole,
@@ -67,6 +68,12 @@ impl Found {
     pub fn cover_of(&self, path: &Path) -> Option<PatternEffect> {
         path.ancestors().filter_map(|path| self.covered.get(path)).copied().max()
     }
+}
+
+/// Fails after a signal or at the deadline. Either cuts a search short, so what it found is of no use.
+pub fn check_stop() -> Result<()> {
+    signals::check()?;
+    deadline::check("the search of the workspace")
 }
 
 /// Searches for what the plan's rules match, and gives the patterns that were used.
@@ -134,7 +141,7 @@ pub fn arrange(mut wanted: Tree, found: &Found, additions: &Additions, workspace
     for path in closed {
         wanted.entries.remove(&path);
     }
-    let mut tree = Tree::default();
+    let mut tree = Tree { shared: wanted.shared, ..Tree::default() };
     for (path, entry) in wanted.entries {
         let changes_nothing = match tree.entry_at(&path) {
             _ if !entry.is_real() => false,

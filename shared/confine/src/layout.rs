@@ -86,6 +86,9 @@ pub struct Tree {
     /// Real folders and links in a writable tree that cannot be removed or renamed.
     #[serde(with = "wire")]
     pub pinned: BTreeSet<PathBuf>,
+    /// An overlay that is never shown whole. An entry whose source lies in its upper folder shows
+    /// that part of it, which costs far less than an overlay of its own.
+    pub shared: Option<Entry>,
 }
 
 impl Tree {
@@ -149,6 +152,8 @@ pub struct Watch {
     pub writes: bool,
     /// The paths that are refused or hidden. It makes every use of a path slow.
     pub denials: bool,
+    /// The uses of [`Layout::absent`], which fail. That is as slow.
+    pub absent: bool,
 }
 
 /// The sandbox for one process.
@@ -164,6 +169,9 @@ pub struct Layout {
     /// The Unix sockets outside that may be connected to, as they are named inside.
     #[serde(with = "wire")]
     pub sockets: Vec<PathBuf>,
+    /// The hidden files that are to look missing, if the engine watches.
+    #[serde(with = "wire")]
+    pub absent: Vec<PathBuf>,
     pub hosts: HostTable,
     /// The real keys, for the proxy alone.
     pub secrets: hf_proxy::Secrets,

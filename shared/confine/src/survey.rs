@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::additions::Additions;
 use crate::environment::Filtered;
-use crate::findings::{Found, arrange, find, shows_real};
+use crate::findings::{Found, arrange, check_stop, find, shows_real};
 use crate::flags::Network;
 use crate::layout::{Access, Entry, Layout, Watch};
 use crate::patterns::{PatternEffect, Patterns};
@@ -73,6 +73,7 @@ impl Survey {
         }
         let mut stores = Found::default();
         search(plan.stores.start(&[PatternEffect::Hide]), &[], &Aliases::new(), &mut stores);
+        check_stop()?;
         for store in stores.covered.into_keys() {
             if shows_real(&wanted, &store) && !additions.tree.entries.contains_key(&store) {
                 wanted.insert(store, Entry::hidden());
@@ -89,6 +90,7 @@ impl Survey {
             tree: arrange(wanted, &found, &additions, &plan.workspace),
             hosts: HostTable::new(&plan.policy, &additions.hosts)?,
             watch: Watch { writes: !in_place.is_empty(), ..additions.watch },
+            absent: additions.absent.clone(),
             sockets: additions.sockets.clone(),
             secrets: additions.secrets.clone(),
             environment: Default::default(),

@@ -88,6 +88,9 @@ impl RunWorkspace {
             workspace: plan.workspace.clone(),
             copy: copy.directory().to_owned(),
         });
+        if relocation.is_some() {
+            additions.point_at_caches(copy.root());
+        }
         let view = is_layered.then(|| View::new(copy.root(), &plan.workspace)).transpose();
         let view = view.map_err(cannot("open the copy"))?;
         let workspace =
@@ -101,6 +104,7 @@ impl RunWorkspace {
         if let Some(git) = &found.git {
             show(git.shown(), true, additions);
         }
+        additions.tree.entries.extend(std::mem::take(&mut additions.generated));
         additions.ignored = found.ignored.map(Into::into);
         additions.sealed = found.sealed;
         additions.warnings.extend(found.warnings);
@@ -170,11 +174,13 @@ impl RunWorkspace {
     }
 
     /// For when the last process has gone. Gives a line for stderr, if the copy keeps changes that
-    /// no report has told of.
+    /// no report has told of, or if something that was done in git in place is left out.
     pub fn close(&mut self) -> Result<Option<String>> {
         self.view = None;
-        self.git.take().map(PrivateGit::finish).transpose()?;
-        self.copy.take().map_or(Ok(None), WorkCopy::close)
+        match self.git.take() {
+            Some(git) => git.finish(),
+            None => self.copy.take().map_or(Ok(None), WorkCopy::close),
+        }
     }
 
     /// A process has started inside; or with `None`, the last has gone and another is to start.

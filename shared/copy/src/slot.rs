@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::changes::{Changes, State};
 use crate::dir::{Dir, Kind};
-use crate::error::Context;
+use crate::error::{Context, if_present};
 use crate::git::repository::{GitState, Repository};
 use crate::ignores::Ignores;
 use crate::manifest::{self, Class, Entry, Manifest};
@@ -106,7 +106,14 @@ impl Slot {
     /// One whose files count for nothing.
     pub fn empty(folder: PathBuf, copy: &CopyFolder) -> Slot {
         let (workspace, temporary) = (copy.store.workspace.clone(), copy.temporary());
-        Slot { folder, workspace, temporary, base: Base::default(), manifest: Manifest::new(), surveyed: None }
+        Slot {
+            folder,
+            workspace,
+            temporary,
+            base: Base::default(),
+            manifest: Manifest::new(),
+            surveyed: None,
+        }
     }
 
     /// That of `copy`. `None` if it has given up its files, or never got them all.
@@ -125,7 +132,8 @@ impl Slot {
 
     fn load(folder: PathBuf, name: &str, copy: &CopyFolder) -> Result<Option<Slot>> {
         let Some(base) = load(&folder.join(name))? else { return Ok(None) };
-        let manifest = manifest::load(&folder.join("manifest")).cannot("read the manifest in", folder.display())?;
+        let manifest = manifest::load(&folder.join("manifest"))
+            .cannot("read the manifest in", folder.display())?;
         Ok(Some(Slot { base, manifest, ..Slot::empty(folder, copy) }))
     }
 
@@ -161,6 +169,13 @@ impl Slot {
         self.dir()?.make_all(&self.inner(&self.workspace)).cannot("open", self.root().display())
     }
 
+    /// Removes what the overlays of earlier runs have left beside the copy.
+    pub fn remove_work_folders(&self) -> Result<()> {
+        let path = Name::of(&self.inner(&self.workspace).path().with_added_extension("work"));
+        let removed = self.dir()?.descend(&path.parent()).and_then(|it| it.remove(path.last()));
+        if_present(removed).map(drop).cannot("tidy", self.folder.display())
+    }
+
     /// The folder through which the copy is changed.
     pub fn target(&self, view: Option<&Path>) -> Result<Target> {
         let view = view.filter(|_| self.base.is_layered);
@@ -193,6 +208,9 @@ impl Slot {
         let mut survey = self.survey(&rules, is_fresh)?;
         if is_reset {
             self.move_top(&survey.top)?;
+        }
+        if self.base.placement == Some(Placement::OtherPath) {
+            self.link_surroundings().cannot("write in", self.folder.display())?;
         }
         if is_fresh {
             self.base.is_layered = survey.root.holds_lower();
@@ -264,6 +282,22 @@ impl Slot {
             slot.remove("git")
         };
         clear().cannot("empty", self.folder.display())
+    }
+
+    /// Links in what lies around the workspace in its repository, such as a monorepo's dependencies.
+    fn link_surroundings(&self) -> std::io::Result<()> {
+        let (slot, top) = (Dir::open_ours(&self.folder)?, self.base.top.path());
+        for real in self.workspace.ancestors().skip(1).take_while(|it| it.starts_with(top)) {
+            let folder = slot.make_all(&self.inner(real))?;
+            for entry in real.read_dir()?.flatten() {
+                let (name, path) = (Name::of(entry.file_name().as_ref()), entry.path());
+                let is_own = name.bytes() == b".git" || self.workspace.starts_with(&path);
+                if !is_own && folder.stat(&name)?.is_none() {
+                    folder.make_link(&name, &Name::of(&path))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn sync_files(

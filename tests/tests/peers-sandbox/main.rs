@@ -11,6 +11,8 @@ mod table;
 
 mod company;
 mod other_path;
+mod published;
 mod srt;
 mod systems;
 mod toolchains;
+mod work;

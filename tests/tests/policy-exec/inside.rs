@@ -121,6 +121,31 @@ fund=false
 }
 
 #[test]
+fn a_search_of_the_folders_above_passes_over_hidden_settings() {
+    let script = r#"put ~/.editorconfig canary; put ~/.npmrc _authToken=canary; touch yarn.lock
+        $X -- perl -e 'for (@ARGV) { open(F, $_) ? print <F> : $!{ENOENT} || die "$_: $!" }' ../.editorconfig ../.npmrc"#;
+    prints_everywhere(script, "");
+}
+
+#[test]
+fn an_installs_own_settings_keep_their_registry() {
+    let script = r#"put ~/node/etc/npmrc registry=https://own.test/ _authToken=canary; mkdir -p ~/node/bin ~/node/lib/node_modules
+        PATH=~/node/bin:$PATH $X -- sh -c 'cat ${npm_config_globalconfig:-~/node/etc/npmrc}'"#;
+    prints_everywhere(script, "registry=https://own.test/\n");
+}
+
+#[test]
+fn huskys_stubs_are_private_and_are_not_installed_where_they_are_missing() {
+    if has_sandbox() {
+        let script = r#"git init -q; mkdir .husky; echo {} >package.json; X='policy-exec --preset work --'
+            $X sh -c 'echo $HUSKY'; mkdir .husky/_; echo old >.husky/_/h
+            $X sh -c 'echo new$HUSKY >>.husky/_/h; cat .husky/_/h; touch .husky/pre-commit 2>/dev/null; :'
+            cat .husky/_/h; ls .husky"#;
+        Project::new().sh(script).succeeds().prints("0\nold\nnew\nold\n_\n");
+    }
+}
+
+#[test]
 fn settings_that_cannot_be_parsed_are_named() {
     let script =
         "put ~/.cargo/config.toml 'token = canary'; $X -- sh -c 'cat ~/.cargo/config.toml'";
@@ -144,6 +169,16 @@ fn a_cache_shows_what_it_holds_less_logins_and_never_changes() {
         done"#;
     let once = "new\nold\nplain\nmore\n{\"url\":\"https://npm.test/a\"}\nhttps://npm.test/b\n";
     prints_everywhere(script, &once.repeat(2));
+}
+
+#[test]
+fn nothing_beside_a_cache_can_be_reached_from_it() {
+    let script = r#"put ~/.cache/uv/archive-v0/a old; put ~/.m2/repository/b.jar old; put ~/.cache/odd canary; put ~/odd canary
+        touch uv.lock pom.xml
+        $X -- sh -c 'cd; for file in .cache/uv/archive-v0/a .m2/repository/b.jar; do cat $file; rm $file; done
+            cat .cache/uv/../odd .m2/repository/../../odd; grep -rh canary . "$0"; :' $(realpath ~/..) 2>/dev/null
+        cat ~/.cache/uv/archive-v0/a ~/.m2/repository/b.jar"#;
+    prints_everywhere(script, &"old\n".repeat(4));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::site::Site;
 #[test]
 fn the_plan_is_printed_and_nothing_runs() {
     let site = Site::new();
-    let script = "mkdir -p src/a/.git; touch src/.env ../cluster
+    let script = "mkdir -p src/a/.git; touch src/.env ../cluster; unset XDG_STATE_HOME
         KUBECONFIG=$SITE/cluster A_KEY=1 policy-exec --allow 'write:src/*.rs' --deny 'write:**/.git/**' --deny 'read:**/.env' \
             --allow fetch:docs.rs --allow fetch:localhost:81 --deny 'fetch:*.test' --print-plan -- touch src/ran";
     let plan = site.sh(script).succeeds().last_record();

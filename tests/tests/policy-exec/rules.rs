@@ -111,7 +111,7 @@ fn a_workspace_under_tmp_stays_real() {
 #[test]
 fn a_workspace_is_found_again_in_the_private_tmpdir() {
     if has_sandbox() {
-        let script = r#"mkdir ../mounted; TMPDIR=$SITE unshare -rm sh -c '
+        let script = r#"mkdir ../mounted; unset XDG_STATE_HOME; TMPDIR=$SITE unshare -rm sh -c '
             mount -t tmpfs none ../mounted; policy-exec --preset edit -- sh -c "touch made; ls .."'; ls"#;
         Site::new().sh(script).succeeds().prints("home\nws\nmade\n");
     }

@@ -9,11 +9,12 @@ use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use hf_base::{Result, files};
+use rustix::process::{getegid, geteuid};
 
 use super::Builder;
 use super::private::resolve;
@@ -44,8 +45,10 @@ impl Builder<'_> {
                 continue;
             }
             let failed = || cannot(format!("show the cache {}", real.display()));
-            let upper = self.folder.unused_folder()?;
-            if self.folder.capabilities.can_overlay(&upper, real) {
+            let shared = self.part_of_shared_overlay(real)?;
+            let is_shared = shared.is_some();
+            let upper = shared.map_or_else(|| self.folder.unused_folder(), Ok)?;
+            if is_shared || self.folder.capabilities.can_overlay(&upper, real) {
                 for record in self.records_with_logins(cache, real) {
                     copy_without_logins(&real.join(&record), &upper.join(&record))
                         .map_err(failed())?;
@@ -56,7 +59,7 @@ impl Builder<'_> {
             }
             let private = self.folder.replace(&spelled, &mut self.additions)?;
             if private.inside != *real {
-                self.additions.moved.push((spelled.clone(), private.inside));
+                self.additions.moved.extend(cache.named_in.map(|it| (it, private.inside.clone())));
             }
             let names = project_files.get_or_insert_with(|| self.project_files());
             if cache.markers.split(' ').any(|marker| names.contains(marker)) {
@@ -66,9 +69,31 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// The upper folder for `cache` in the one overlay of the home folder, if it can be a part of that.
+    fn part_of_shared_overlay(&mut self, cache: &Path) -> Result<Option<PathBuf>> {
+        let Some(home) = &self.plan.around.real_home else { return Ok(None) };
+        let Ok(rest) = cache.strip_prefix(home) else { return Ok(None) };
+        // The first write copies the folders above it, which fails for another owner's.
+        let owner = (geteuid().as_raw(), getegid().as_raw());
+        let is_own =
+            |folder: &Path| folder.metadata().is_ok_and(|it| (it.uid(), it.gid()) == owner);
+        if !self.folder.capabilities.redirects
+            || !cache.ancestors().take_while(|it| it != home).all(is_own)
+        {
+            return Ok(None);
+        }
+        if self.additions.tree.shared.is_none() {
+            let upper = self.folder.folder("caches")?;
+            let is_possible = self.folder.capabilities.can_overlay(&upper, home);
+            self.additions.tree.shared =
+                is_possible.then(|| Entry::overlay(upper, vec![home.clone()]));
+        }
+        Ok(self.additions.tree.shared.as_ref().and_then(|it| Some(it.source.as_ref()?.join(rest))))
+    }
+
     /// The names at the top of the project, in the workspace and its subfolders, and where the
     /// command starts.
-    fn project_files(&self) -> BTreeSet<String> {
+    pub(super) fn project_files(&self) -> BTreeSet<String> {
         let list = |folder: &Path| folder.read_dir().into_iter().flatten().flatten();
         let subfolders = list(&self.plan.workspace).map(|entry| entry.path());
         let tops = [&self.project, &self.plan.workspace, &self.plan.around.directory];

@@ -5,6 +5,7 @@ mod held;
 mod named;
 pub(crate) mod private;
 mod programs;
+mod project;
 pub(crate) mod repository;
 mod roots;
 pub(crate) mod settings;
@@ -33,6 +34,8 @@ struct Builder<'a> {
     roots: Roots,
     /// The installs that are shown, which may have settings in them.
     installs: Vec<PathBuf>,
+    /// The hidden settings files that a tool will come upon.
+    searched: Vec<PathBuf>,
     /// The top of the workspace's repository, or else the workspace.
     project: PathBuf,
 }
@@ -49,6 +52,7 @@ impl Additions {
             additions: Additions::default(),
             roots: Roots::default(),
             installs: Vec::new(),
+            searched: Vec::new(),
             project: repository.as_ref().map_or(&plan.workspace, |it| &it.top).clone(),
         };
         let openings = Vec::from_iter(plan.openings.iter().map(|it| resolve(&it.path)));
@@ -69,6 +73,8 @@ impl Additions {
         builder.place_settings(settings.into_iter().flatten().collect())?;
         builder.show_caches()?;
         builder.show_named();
+        builder.pass_over_closed_settings();
+        builder.copy_generated()?;
         builder.show_held()?;
         for opening in openings.iter().filter(|it| it.path.exists()) {
             folder.make_reachable(opening, &mut builder.additions);
@@ -132,6 +138,7 @@ impl Builder<'_> {
                 && !self.additions.writable.contains(path)
                 && *path != plan.workspace;
             if path.starts_with(&usual)
+                && !self.is_projects(path)
                 && let Some(on_disk) = self.folder.private_place(path, &self.additions)
             {
                 make_private(&on_disk).map_err(cannot("make the run's TMPDIR"))?;

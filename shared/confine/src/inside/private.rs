@@ -141,11 +141,13 @@ impl RunFolder {
 
     /// Lets an open path be found from the private folder above it, and by the links to it.
     pub(crate) fn make_reachable(&self, resolved: &Resolved, additions: &mut Additions) {
-        if let Some(place) = place(&resolved.path, additions) {
-            if !self.capabilities.redirects {
-                // Without the link, the path is still open under its real name.
-                let _ = link_into(&resolved.path, &place);
-            }
+        if self.capabilities.redirects {
+            // The engine makes the mount point, if one is needed.
+            let place = additions.replacement_of(&resolved.path).map(|(top, rest)| top.join(rest));
+            self.placed.borrow_mut().extend(place);
+        } else if let Some(place) = place(&resolved.path, additions) {
+            // Without the link, the path is still open under its real name.
+            let _ = link_into(&resolved.path, &place);
             self.placed.borrow_mut().insert(place);
         }
         self.restore_links(resolved, additions);

@@ -18,8 +18,8 @@ pub struct Toolchain {
     pub variables: &'static str,
     /// Variables that are set inside, unless the caller has.
     pub defaults: &'static [(&'static str, &'static str)],
-    /// Text that is added to a file inside. `$NAME` is a root.
-    pub appended: &'static [(&'static str, &'static str)],
+    /// Text that is added to a file inside, if one of the first paths exists. `$NAME` is a root.
+    pub appended: &'static [(&'static str, &'static str, &'static str)],
     /// What it leaves at the top of `/tmp` that nobody wants kept.
     pub temporary: &'static [&'static str],
 }
@@ -44,6 +44,9 @@ pub struct Settings {
     pub known: &'static str,
     /// The keys that cannot work inside.
     pub dropped: &'static str,
+    /// The programs that also look for these files in each folder above their own, and the files
+    /// that show a project to use one.
+    pub searched_by: &'static str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +72,8 @@ pub struct Cache {
     pub records: &'static str,
     /// The folders of which one changes whenever such a file is added.
     pub stamps: &'static str,
+    /// The project's file that names a folder in the cache, and the key of that line.
+    pub named_in: Option<(&'static str, &'static str)>,
 }
 
 const NONE: Toolchain = Toolchain {
@@ -87,11 +92,11 @@ const fn root(variables: &'static str, default: &'static str) -> Root {
 }
 
 const fn settings(paths: &'static str, format: Format, known: &'static str) -> Settings {
-    Settings { paths, format, known, dropped: "" }
+    Settings { paths, format, known, dropped: "", searched_by: "" }
 }
 
 const fn cache(path: &'static str, markers: &'static str, linked: &'static str) -> Cache {
-    Cache { path, markers, linked, copied: "", records: "", stamps: "" }
+    Cache { path, markers, linked, copied: "", records: "", stamps: "", named_in: None }
 }
 
 const fn by_system(linux: &'static str, macos: &'static str) -> &'static str {
@@ -126,6 +131,7 @@ pub const GIT_SETTINGS: Settings = Settings {
             http.*sslcainfo",
     // There is no key to sign with, no helper has a login to give, and an alias may hold one.
     dropped: "*.gpgsign tag.forcesignannotated credential.* core.fsmonitor alias.*",
+    searched_by: "",
 };
 
 const GIT: Toolchain = Toolchain {
@@ -138,11 +144,14 @@ const GIT: Toolchain = Toolchain {
 const RUST: Toolchain = Toolchain {
     roots: &[root("CARGO_HOME", "~/.cargo")],
     installs: "$RUSTUP_HOME ~/.rustup $CARGO_HOME/bin $CARGO_HTTP_CAINFO",
-    settings: &[settings(
-        "$CARGO_HOME/config.toml $CARGO_HOME/config",
-        Format::Toml,
-        "alias.* build.* target.* source.* profile.* patch.* registry.default registries.*.index",
-    )],
+    settings: &[Settings {
+        searched_by: "*",
+        ..settings(
+            "$CARGO_HOME/config.toml $CARGO_HOME/config",
+            Format::Toml,
+            "alias.* build.* target.* source.* profile.* patch.* registry.default registries.*.index",
+        )
+    }],
     caches: &[
         Cache {
             copied: "index/**",
@@ -161,12 +170,15 @@ const RUST: Toolchain = Toolchain {
     ..NONE
 };
 
-pub const NPM_SETTINGS: Settings = settings(
-    "$npm_config_userconfig $NPM_CONFIG_USERCONFIG ~/.npmrc ~/.yarnrc ~/.yarnrc.yml \
-     $XDG_CONFIG_HOME/pnpm/rc $XDG_CONFIG_HOME/pnpm/config.yaml ~/Library/Preferences/pnpm/rc",
-    Format::Lines,
-    "*registry *registryserver *mirror disturl cafile ca ca[] init* *hoist-pattern* node-options",
-);
+pub const NPM_SETTINGS: Settings = Settings {
+    searched_by: "yarn yarn.lock",
+    ..settings(
+        "$npm_config_userconfig $NPM_CONFIG_USERCONFIG ~/.npmrc ~/.yarnrc ~/.yarnrc.yml \
+         $XDG_CONFIG_HOME/pnpm/rc $XDG_CONFIG_HOME/pnpm/config.yaml ~/Library/Preferences/pnpm/rc",
+        Format::Lines,
+        "*registry *registryserver *mirror disturl cafile ca ca[] init* *hoist-pattern* node-options",
+    )
+};
 
 const NODE: Toolchain = Toolchain {
     roots: &[
@@ -207,11 +219,13 @@ const NODE: Toolchain = Toolchain {
         },
         Cache {
             copied: "*/index.db*",
+            named_in: Some(("node_modules/.modules.yaml", "storeDir")),
             ..cache("$pnpm_config_store_dir", "pnpm-lock.yaml", "*/files/** */index/**")
         },
         Cache {
-            records: "v6/*/node_modules/*/.yarn-metadata.json v6/*/node_modules/@*/*/.yarn-metadata.json",
-            stamps: "v6",
+            records: "v6/*/node_modules/*/.yarn-metadata.json v6/*/node_modules/@*/*/.yarn-metadata.json \
+                      v6/.tmp/*/.yarn-metadata.json",
+            stamps: "v6 v6/.tmp",
             ..cache("$YARN_CACHE_FOLDER", "yarn.lock", "v6/npm-*")
         },
         cache("~/.yarn/berry/cache", "yarn.lock", "*.zip"),
@@ -221,6 +235,7 @@ const NODE: Toolchain = Toolchain {
                 npm_package_version YARN_REGISTRY YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY",
     // Left to itself, pnpm takes the workspace's mount for another disk and puts a store there.
     appended: &[(
+        "~",
         by_system("$XDG_CONFIG_HOME/pnpm/rc", "~/Library/Preferences/pnpm/rc"),
         "store-dir=$pnpm_config_store_dir\npackage-import-method=clone-or-copy",
     )],
@@ -272,7 +287,11 @@ const PYTHON: Toolchain = Toolchain {
                 PIP_*INDEX_URL PIP_FIND_LINKS PIP_TRUSTED_HOST UV_*INDEX_URL UV_INDEX UV_DEFAULT_INDEX UV_PYTHON",
     defaults: &[("UV_LINK_MODE", "copy"), ("PYENV_HOOK_PATH", "~/.pyenv.d")],
     // pyenv's pip would fail after each install, since the shims are read-only.
-    appended: &[("~/.pyenv.d/exec/shims.bash", "pyenv-rehash() { :; }; export -f pyenv-rehash")],
+    appended: &[(
+        "$PYENV_ROOT ~/.pyenv",
+        "~/.pyenv.d/exec/shims.bash",
+        "pyenv-rehash() { :; }; export -f pyenv-rehash",
+    )],
     temporary: &["pytest-of-*", "pip-*", "uv-*.lock", "pymp-*"],
 };
 
@@ -385,9 +404,22 @@ const MANAGERS: Toolchain = Toolchain {
     ..NONE
 };
 
-/// The settings that an install keeps beside its programs, from its top.
-pub const INSTALL_SETTINGS: [(&str, &Settings); 3] =
-    [("etc/npmrc", &NPM_SETTINGS), ("pip.conf", &PIP_SETTINGS), (".condarc", &PIP_SETTINGS)];
+/// The settings that an install keeps beside its programs, from its top, and the variable that can
+/// name another file in their place.
+pub const INSTALL_SETTINGS: [(&str, &Settings, Option<&str>); 3] = [
+    ("etc/npmrc", &NPM_SETTINGS, Some("npm_config_globalconfig")),
+    ("pip.conf", &PIP_SETTINGS, None),
+    (".condarc", &PIP_SETTINGS, None),
+];
+
+/// What tools look for in each folder above their own, and so may come upon in the home folder.
+pub const SEARCHED_UPWARD: &str = "~/.editorconfig ~/.python-version ~/.prettierrc ~/.browserslistrc \
+    ~/package.json ~/pyproject.toml ~/Cargo.toml ~/go.work";
+
+/// The denied folders that an install writes anew: a file that such a project has, the folder, and
+/// the variable that skips that step where the folder is missing.
+pub const GENERATED: [(&str, &str, (&str, &str)); 1] =
+    [("package.json", ".husky/_", ("HUSKY", "0"))];
 
 /// Where version managers keep their installs, from a folder that is listed above.
 pub const MANAGED_INSTALLS: &str = "versions/* node/* installs/*/* image/node/*";

@@ -7,6 +7,7 @@
 //! So the pins go on the real tree, below the writable copy. There they hold their folders in
 //! place, and yet a file can still be renamed or linked from one such folder to another.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -17,7 +18,9 @@ use hf_base::Result;
 use hf_os::confine::restrict_mounts;
 use rustix::fs::{self as sys, AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
-use rustix::mount::{self, MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags};
+use rustix::mount::{
+    self, MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags,
+};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::overlay;
@@ -53,9 +56,13 @@ pub fn build(tree: &Tree) -> Result<Stage> {
 fn mount_all(tree: &Tree) -> Result<Stage> {
     let at = |path: &Path| cannot(format!("mount {}", path.display()));
     // First all that must be taken from the real tree as it is.
+    let mut parts = take_shared(tree).map_err(cannot("mount the package caches"))?;
     let mut mounts = Vec::new();
     for (path, entry) in &tree.entries {
-        mounts.push(take(tree, path, entry).map_err(at(path))?);
+        mounts.push(match parts.remove(&**path) {
+            Some(part) => Some(part),
+            None => take(tree, path, entry).map_err(at(path))?,
+        });
     }
     let devices = real_devices();
     for path in &tree.pinned {
@@ -88,6 +95,21 @@ fn mount_all(tree: &Tree) -> Result<Stage> {
         }
     }
     Ok(stage)
+}
+
+/// The mounts for the entries that are parts of the shared overlay, not yet attached.
+fn take_shared(tree: &Tree) -> io::Result<BTreeMap<&Path, OwnedFd>> {
+    let mut parts = BTreeMap::new();
+    let Some(Entry { source: Some(upper), lower, .. }) = &tree.shared else { return Ok(parts) };
+    // Before Linux 6.15, a part can be taken only from a mount that is attached.
+    attach(&overlay::mount(upper, lower)?, upper)?;
+    for (path, entry) in &tree.entries {
+        if let Some(source) = entry.source.as_ref().filter(|it| it.starts_with(upper)) {
+            parts.insert(&**path, copy(locate(source)?)?);
+        }
+    }
+    mount::unmount(upper, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW)?;
+    Ok(parts)
 }
 
 /// The mount for an entry that shows something from the disk, not yet attached.

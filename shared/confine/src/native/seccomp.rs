@@ -262,7 +262,7 @@ pub fn supervised(duties: Duties) -> Result<Vec<sock_filter>, Box<dyn Error>> {
                 add(duties.truncation || watch.writes || watch.denials, &[])
             }
             Call::Change(..) | Call::Remove(_) => add(is_shared || watch.denials, &[]),
-            Call::Open { flags_at: Some(at), .. } if !watch.denials => {
+            Call::Open { flags_at: Some(at), .. } if !watch.denials && !watch.absent => {
                 for flag in [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC] {
                     add(is_shared || watch.writes, &[has(at, flag)]);
                 }
@@ -276,7 +276,7 @@ pub fn supervised(duties: Duties) -> Result<Vec<sock_filter>, Box<dyn Error>> {
             Call::OpenHow { .. } | Call::Make(_) | Call::Rename { .. } => {
                 add(watch.writes || watch.denials, &[])
             }
-            Call::Look(_) => add(watch.denials, &[]),
+            Call::Look(_) => add(watch.denials || watch.absent, &[]),
         }
     }
     calls.compile(libc::SECCOMP_RET_USER_NOTIF)

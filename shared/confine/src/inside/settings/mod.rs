@@ -4,6 +4,7 @@ mod lines;
 mod trees;
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -13,11 +14,11 @@ use hf_base::{Result, files};
 use super::Builder;
 use super::private::resolve;
 use super::toolchains::{
-    Format, INSTALL_SETTINGS, MANAGED_INSTALLS, Settings, TOOLCHAINS, Toolchain,
+    Format, INSTALL_SETTINGS, MANAGED_INSTALLS, SEARCHED_UPWARD, Settings, TOOLCHAINS, Toolchain,
 };
 use crate::engine::cannot;
 use crate::flags::Network;
-use crate::layout::Entry;
+use crate::layout::{Access, Entry};
 use crate::plan::Plan;
 use crate::{secrets, wildcard};
 
@@ -91,6 +92,9 @@ pub struct SettingsFile {
     lost_value: bool,
     /// Whether the real file can be shown as it is.
     is_clean: bool,
+    searched_by: &'static str,
+    /// The variable that can name its copy, though the caller has not set it.
+    variable: Option<&'static str>,
 }
 
 impl SettingsFile {
@@ -156,6 +160,8 @@ impl Builder<'_> {
             text: filtered.unwrap_or_default(),
             values: filter.kept,
             lost_value: filter.lost_value,
+            searched_by: settings.searched_by,
+            variable: None,
         })
     }
 
@@ -169,9 +175,16 @@ impl Builder<'_> {
             let managed =
                 MANAGED_INSTALLS.split(' ').flat_map(|pattern| wildcard::find(&top, pattern));
             for install in managed.chain([top.clone()]) {
-                let own =
-                    INSTALL_SETTINGS.iter().map(|(name, settings)| (install.join(name), settings));
-                files.extend(own.filter_map(|(path, settings)| self.read_file(&path, settings)));
+                for (name, settings, variable) in INSTALL_SETTINGS {
+                    let Some(file) = self.read_file(&install.join(name), settings) else {
+                        continue;
+                    };
+                    let mut search_path = self.plan.around.paths("PATH").into_iter();
+                    let is_in_use = search_path.any(|it| resolve(&it).path == install.join("bin"));
+                    let variable =
+                        variable.filter(|it| is_in_use && self.plan.around.path(it).is_none());
+                    files.push(SettingsFile { variable, ..file });
+                }
             }
         }
         for file in &files {
@@ -181,10 +194,28 @@ impl Builder<'_> {
                 self.show(&path);
             }
         }
-        for (path, text) in TOOLCHAINS.iter().flat_map(|toolchain| toolchain.appended) {
-            self.append(path, text).map_err(cannot("write a toolchain's settings"))?;
+        for (signs, path, text) in TOOLCHAINS.iter().flat_map(|toolchain| toolchain.appended) {
+            if self.expand(signs).iter().any(|it| it.exists()) {
+                self.append(path, text).map_err(cannot("write a toolchain's settings"))?;
+            }
         }
         Ok(())
+    }
+
+    /// Without mounts a hidden file can be found, and a tool that looks for settings in each folder
+    /// above its own would stop at it.
+    pub(super) fn pass_over_closed_settings(&mut self) {
+        if self.folder.capabilities.redirects {
+            return;
+        }
+        let in_home = self.expand(SEARCHED_UPWARD).into_iter().filter(|it| it.exists());
+        let in_home =
+            in_home.filter_map(|it| Some(resolve(it.parent()?).path.join(it.file_name()?)));
+        let mut absent = Vec::from_iter(in_home.chain(self.searched.drain(..)));
+        absent
+            .retain(|it| self.additions.tree.access_at(&resolve(it).path) == Some(Access::Hidden));
+        self.additions.watch.absent = !absent.is_empty();
+        self.additions.absent = absent;
     }
 
     fn place(&mut self, file: &SettingsFile) -> Result<()> {
@@ -213,12 +244,19 @@ impl Builder<'_> {
         }
         // Some tools look for settings in each folder above their own, and stop if one is refused.
         self.additions.add(&real, if file.is_clean { Entry::read_only() } else { Entry::hidden() });
-        for (name, value) in &self.plan.around.variables {
-            if Path::new(value) == file.path {
-                self.additions.set(name, &on_disk);
-                if private.is_none() {
-                    self.additions.add(&on_disk, Entry::read_only());
-                }
+        if !file.is_clean && !file.searched_by.is_empty() {
+            let program = self.plan.programs.first().map(|it| it.to_string_lossy().into_owned());
+            let mut signs = self.project_files().into_iter().chain(program);
+            if signs.any(|it| wildcard::is_listed(file.searched_by, &it)) {
+                self.searched.push(path);
+            }
+        }
+        let naming = self.plan.around.variables.iter().filter(|(_, it)| Path::new(it) == file.path);
+        let own = file.variable.filter(|_| !file.is_clean).map(OsStr::new);
+        for name in naming.map(|(name, _)| &**name).chain(own) {
+            self.additions.set(name, &on_disk);
+            if private.is_none() {
+                self.additions.add(&on_disk, Entry::read_only());
             }
         }
         Ok(())

@@ -118,7 +118,7 @@ impl CallSupervisor {
             }
             call => call.ok_or(Errno::NOSYS)?,
         };
-        if duties.watch.writes || duties.watch.denials {
+        if duties.watch.writes || duties.watch.denials || duties.watch.absent {
             self.watcher.before(caller, call)?;
         }
         match call {

@@ -59,6 +59,11 @@ impl Watcher {
 
     /// Takes note of `call`. It fails only if the call must not go on.
     pub fn before(&self, caller: &Caller<'_>, call: Call) -> Result<()> {
+        if let Call::Open { name, .. } | Call::Look(name) = call
+            && self.is_absent(caller, name)
+        {
+            return Err(Errno::NOENT);
+        }
         let note = |name, usage| self.note(caller, name, usage);
         match call {
             Call::Open { name, flags, .. } => {
@@ -90,6 +95,15 @@ impl Watcher {
             Call::Look(name) => note(name, Use::Look),
             _ => Ok(()),
         }
+    }
+
+    fn is_absent(&self, caller: &Caller<'_>, name: Name) -> bool {
+        let absent = &self.layout.absent;
+        !absent.is_empty()
+            && caller.path(name).is_ok_and(|(path, _)| {
+                absent.iter().any(|it| it.file_name() == path.file_name())
+                    && resolve(path, false).is_some_and(|(path, _)| absent.contains(&path))
+            })
     }
 
     /// What a path in a HOME that has been moved stands for. This process has the caller's.
