@@ -9,12 +9,13 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DEMO_TOOLS := agent-pipe agent-task event-render fifo-verdict guard-check policy-exec rpc-pipe work-copy
 FIXTURES := $(basename $(notdir $(wildcard tests/src/bin/*)))
 SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml' -o -name '*.js')
-SCRIPTS := .ci/run tests/systems/with-kernel $(wildcard tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
+SCRIPTS := .ci/run tests/systems/like-docker tests/systems/with-kernel $(wildcard packaging/debian/p* tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
 DEBUG := $(CARGO_TARGET_DIR)/debug
 OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
+DEB = harness-filters_$(VERSION)_$(shell dpkg --print-architecture 2>/dev/null).deb
 
-.PHONY: all optimised-fixtures debug demo test test-macos-wait test-peers test-install soak fuzz bench lint check-fuzz check-macos man install uninstall dist clean
+.PHONY: all optimised-fixtures debug demo test test-macos-wait test-docker test-peers test-install soak fuzz bench lint check-fuzz check-macos man install uninstall dist deb clean
 
 # Linked statically at a fixed address, a tool runs on any Linux and has nothing to relocate as it
 # starts, which would cost time and a megabyte. STATIC= turns both off.
@@ -48,12 +49,20 @@ test-macos-wait: debug
 	LD_PRELOAD="$(abspath $(DEBUG))/macos-poll.so" MACOS_POLL_IN="$(abspath $(DEBUG))" \
 		$(CARGO) test --locked --workspace --no-fail-fast
 
+# The offline tests again, in an imitation of Docker. Those that need namespaces say that they are
+# skipped, which CI would not let them. It needs root.
+test-docker: debug
+	env -u CI tests/systems/like-docker $(CARGO) test --offline --locked --workspace --no-fail-fast
+
 # Installs pinned agents and servers from npm and PyPI, and runs them on loopback only.
 test-peers: debug
 	$(CARGO) test --locked --workspace --no-fail-fast --test 'peers*' -- --ignored
 
 test-install: dist debug
 	sh tests/install/check.sh dist/$(DIST).tar.gz $(DEBUG)
+	@if [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release; then \
+		$(MAKE) deb && sh tests/install/deb.sh dist/$(DEB) $(DEBUG); \
+	else echo 'skipped the Debian package: its test needs root on Debian'; [ -z "$$CI" ]; fi
 
 optimised-fixtures: all
 	$(call optimise,$(TOOLS:%=-p %) -p hf-tests --bins,$(FIXTURES))
@@ -78,7 +87,7 @@ lint:
 	shellcheck $(SCRIPTS)
 	shellcheck -s sh -e SC1091,SC2034,SC2154 tests/peers/*.peer
 	ruff check --no-cache tests
-	mypy --cache-dir /dev/null tests/peers
+	mypy --cache-dir /dev/null tests/peers tests/toolchains
 	actionlint docs/recipes/*.yml
 	mandoc -Tlint man/*.[157]
 
@@ -119,6 +128,19 @@ dist: all
 	cp -R README.md LICENSE docs dist/$(DIST)
 	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST)
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST).tar.gz > $(DIST).tar.gz.sha256
+
+# It names no C library as a dependency, so it is meant for the static build.
+deb: all
+	rm -rf dist/deb
+	$(MAKE) install DESTDIR=dist/deb PREFIX=/usr ZSH_DIR=dist/deb/usr/share/zsh/vendor-completions
+	gzip -9n dist/deb/usr/share/man/*/*
+	install -D -m 644 LICENSE dist/deb/usr/share/doc/harness-filters/copyright
+	install -D -m 644 -t dist/deb/usr/share/harness-filters packaging/debian/apparmor-profile
+	install -D -t dist/deb/DEBIAN packaging/debian/postinst packaging/debian/prerm
+	{ cat packaging/debian/control && echo 'Version: $(VERSION)' && \
+		echo "Architecture: $$(dpkg --print-architecture)"; } > dist/deb/DEBIAN/control
+	dpkg-deb --root-owner-group -Zgzip --build dist/deb dist/$(DEB)
+	rm -r dist/deb
 
 clean:
 	$(CARGO) clean
