@@ -121,7 +121,9 @@ impl Engine {
             Kind::Srt => crate::srt::admit(layout).map(|()| Vec::new())?,
         };
         let mut started = Started::with_losses(&[&*layout.losses, &lost].concat());
-        if !self.capabilities().is_complete {
+        // A denied name that is made in place, and not seen being made, stays.
+        let Capabilities { is_complete, watches, .. } = self.capabilities();
+        if !is_complete || layout.watch.writes && !watches {
             started.coverage = Coverage::Partial;
         }
         Ok(started)

@@ -29,6 +29,7 @@ use crate::report::{SandboxReport, Started};
 
 /// On Linux the command has a network of its own, in which srt shows the proxy at this port.
 const LINUX_PROXY_PORT: u16 = 3128;
+const FIRST_FREE_PORT: u16 = 1024;
 
 /// The files in our folder for srt.
 const SETTINGS: &str = "settings.json";
@@ -129,6 +130,8 @@ fn script(layout: &Layout, status: &Path, proxy_port: u16, password: Option<&str
     if cfg!(target_os = "linux") {
         let addresses =
             layout.hosts.loopback_ports().into_iter().filter_map(|all| all.into_iter().min());
+        // Nothing inside may listen on a lower port, which is then reached only through the proxy.
+        let addresses = addresses.filter(|address| address.port() >= FIRST_FREE_PORT);
         addresses.for_each(|address| script.extend(forward(address, password).bytes()));
     }
     let mut command = layout.command("");
@@ -188,8 +191,7 @@ fn settings(layout: &Layout, folder: &Path, program: &Path, proxy_port: u16) -> 
     let program = program.canonicalize().map_err(cannot("find srt"))?;
     let package = program.ancestors().find(|it| it.ends_with("sandbox-runtime"));
 
-    let mut writable =
-        Vec::from_iter(tree.paths(Access::Writable));
+    let mut writable = Vec::from_iter(tree.paths(Access::Writable));
     let own_sockets = writable.iter().copied().chain(layout.sockets.iter().map(|it| &**it));
     let own_sockets = own_sockets.map(spell).collect::<Result<Vec<_>>>()?;
     writable.push(&status);

@@ -16,7 +16,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [lacking, program, rest @ ..] = &*arguments else { return Err("too few arguments".into()) };
     let has = |argument, flag| {
         let size = SeccompCmpArgLen::Dword;
-        SeccompRule::new(vec![SeccompCondition::new(argument, size, SeccompCmpOp::MaskedEq(flag), flag)?])
+        SeccompRule::new(vec![SeccompCondition::new(
+            argument,
+            size,
+            SeccompCmpOp::MaskedEq(flag),
+            flag,
+        )?])
     };
     let (refused, errno) = match &**lacking {
         "landlock" => (vec![(libc::SYS_landlock_create_ruleset, vec![])], libc::ENOSYS),

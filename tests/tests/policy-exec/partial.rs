@@ -18,7 +18,11 @@ fn what_cannot_be_enforced_is_not_started_and_the_remedy_is_named() {
     refused("without namespaces", "refuses user namespaces", "--copy NAME");
     // As under Ubuntu's AppArmor, where the namespaces are made and are of no use.
     refused("without mounts", "refuses user namespaces", "harness-systems(7)");
-    refused("without namespaces without listeners", "refuses user namespaces", "harness-systems(7)");
+    refused(
+        "without namespaces without listeners",
+        "refuses user namespaces",
+        "harness-systems(7)",
+    );
     let none_allowed = r#"unshare -r sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; "$@"' sh"#;
     refused(none_allowed, "refuses user namespaces", "max_user_namespaces");
 }
@@ -27,9 +31,25 @@ fn what_cannot_be_enforced_is_not_started_and_the_remedy_is_named() {
 fn without_namespaces_no_flag_is_needed_where_nothing_is_lost() {
     if has_sandbox() {
         let site = Site::new();
-        site.sh("without namespaces policy-exec --preset work -- touch a; ls").succeeds().prints("a\n");
-        let on_copy = format!("git init -q; without namespaces policy-exec --preset work {COPY} -- ls");
+        site.sh("without namespaces policy-exec --preset work -- touch a; ls")
+            .succeeds()
+            .prints("a\n");
+        let on_copy =
+            format!("git init -q; without namespaces policy-exec --preset work {COPY} -- ls");
         site.sh(&on_copy).exits(0).prints("a\n");
+    }
+}
+
+#[test]
+fn an_agent_in_place_with_no_supervisor_is_only_partly_confined() {
+    if has_sandbox() {
+        for (place, expected) in [("", "full"), ("--in-place", "partial")] {
+            let gate = format!("without listeners fifo-verdict --preset work {place} --");
+            let script = format!("{gate} agent-pipe acp -n --prompt 'say hi' -- scripted-agent");
+            let events = Site::new().sh(&script).exits(0).records();
+            let started = events.iter().find(|event| event["type"] == "session.started");
+            assert_eq!(started.unwrap()["confined"], expected);
+        }
     }
 }
 

@@ -1,12 +1,12 @@
 //! The tool as a stand-in for its command: streams, statuses and signals.
 
-use hf_tests::Signal;
+use hf_tests::{Signal, can_confine};
 
-use crate::site::{Site, has_sandbox};
+use crate::site::Site;
 
 #[test]
 fn the_streams_and_the_status_are_the_commands() {
-    if !has_sandbox() {
+    if !can_confine() {
         return;
     }
     let site = Site::new();
@@ -28,7 +28,7 @@ fn the_streams_and_the_status_are_the_commands() {
 
 #[test]
 fn a_stream_that_the_command_closes_is_closed() {
-    if has_sandbox() {
+    if can_confine() {
         let script = "mkfifo ../f; policy-exec -- sh -c 'exec >&-; exec sleep 600' >../f & cat ../f; kill $!";
         Site::new().sh(script).succeeds();
     }
@@ -36,7 +36,7 @@ fn a_stream_that_the_command_closes_is_closed() {
 
 #[test]
 fn signals_are_passed_on() {
-    if !has_sandbox() {
+    if !can_confine() {
         return;
     }
     let site = Site::new();
@@ -56,14 +56,14 @@ fn signals_are_passed_on() {
 
 #[test]
 fn a_signal_that_the_caller_ignores_stays_ignored() {
-    if has_sandbox() {
+    if can_confine() {
         Site::new().sh("nohup policy-exec -- sh -c 'kill -HUP $$; echo alive'").prints("alive\n");
     }
 }
 
 #[test]
 fn kill_leaves_no_process_mount_or_folder() {
-    if !has_sandbox() {
+    if !crate::site::has_sandbox() {
         return;
     }
     let site = Site::new();

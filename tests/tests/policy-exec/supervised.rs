@@ -1,6 +1,6 @@
 //! The seccomp supervisor and the reaper. `without namespaces` gives the engine that needs both.
 
-use hf_tests::Signal;
+use hf_tests::{Signal, can_confine};
 
 use crate::site::{Site, has_sandbox};
 
@@ -8,7 +8,7 @@ const SANDBOX: &str = "without namespaces policy-exec --preset work";
 
 #[test]
 fn a_kill_to_the_tool_or_to_its_group_ends_all_that_was_inside() {
-    if !has_sandbox() {
+    if !can_confine() {
         return;
     }
     for to_group in [false, true] {
@@ -17,14 +17,18 @@ fn a_kill_to_the_tool_or_to_its_group_ends_all_that_was_inside() {
         let mut run = site.start(&format!("exec {SANDBOX} --keep-env 'HF_*' -- sh -c '{daemon}'"));
         run.read_line();
         assert!(site.scratch.processes().iter().any(|it| it.contains("sleep 600")));
-        if to_group { run.signal_group(Signal::KILL) } else { run.signal(Signal::KILL) }
+        if to_group {
+            run.signal_group(Signal::KILL)
+        } else {
+            run.signal(Signal::KILL)
+        }
         site.scratch.wait_until_no_process_is_left();
     }
 }
 
 #[test]
 fn the_command_cannot_end_its_reaper() {
-    if has_sandbox() {
+    if can_confine() {
         let script = format!("{SANDBOX} -- sh -c 'kill -KILL $PPID 2>/dev/null || echo refused'");
         Site::new().sh(&script).succeeds().prints("refused\n");
     }
@@ -32,7 +36,7 @@ fn the_command_cannot_end_its_reaper() {
 
 #[test]
 fn once_the_supervisor_is_dead_the_calls_fail() {
-    if has_sandbox() {
+    if can_confine() {
         let script = format!(
             "mkfifo ../out/go; exec 3<>../out/go
              {SANDBOX} -- sh -c 'exec 4<&0; (read _ <&4; chmod +x ../out/canary 2>&1) & echo $PPID; wait' <&3 |
@@ -45,7 +49,7 @@ fn once_the_supervisor_is_dead_the_calls_fail() {
 
 #[test]
 fn shared_memory_that_is_left_goes_with_the_run() {
-    if has_sandbox() {
+    if can_confine() {
         let script = format!(
             r#"set -- $({SANDBOX} -- sh -c 'mktemp /dev/shm/hf-XXXXXX; perl -e "print 0 + shmget 0, 9, 0600"')
                echo $#; [ ! -e "$1" ] && ! perl -e "exit !shmread $2, \$_, 0, 1""#
@@ -56,7 +60,7 @@ fn shared_memory_that_is_left_goes_with_the_run() {
 
 #[test]
 fn the_proxy_serves_the_sandbox_and_no_other_process() {
-    if has_sandbox() {
+    if can_confine() {
         let ask = "curl -s -o /dev/null -w %{http_code}, a.test";
         let script = format!(
             "mkfifo ../out/go; exec 3<>../out/go

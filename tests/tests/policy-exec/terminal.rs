@@ -1,8 +1,8 @@
 //! At a terminal, which `script` provides.
 
-use hf_tests::{Running, machine_has};
+use hf_tests::{Running, can_confine, machine_has};
 
-use crate::site::{Site, has_sandbox};
+use crate::site::Site;
 
 /// An interactive shell outside the sandbox.
 struct Keyboard {
@@ -15,7 +15,7 @@ impl Keyboard {
         let site = Site::new();
         let script = "exec env --default-signal TERM=dumb SHELL=/bin/sh script -qec 'bash --norc -i' /dev/null";
         let is_able =
-            has_sandbox() && machine_has("script and bash", "command -v script && command -v bash");
+            can_confine() && machine_has("script and bash", "command -v script && command -v bash");
         is_able.then(|| Keyboard { shell: site.start(script), _site: site })
     }
 

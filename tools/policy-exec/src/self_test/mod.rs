@@ -13,7 +13,7 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use hf_base::{Failure, Output, Result, text};
-use hf_confine::{ConfineFlags, Engine};
+use hf_confine::{Capabilities, ConfineFlags, Engine};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use way::{COPY, Outcome, RULES, Way, quote};
@@ -27,13 +27,26 @@ const MAX_JOBS: usize = 8;
 /// Prints a row for each way, and gives status 0 if all held.
 pub fn run(flags: &ConfineFlags) -> Result<ExitStatus> {
     let engine = Engine::choose(flags)?;
-    let own = env::current_exe().map_err(|error| Failure::usage(error).at("cannot find this tool"))?;
+    let own =
+        env::current_exe().map_err(|error| Failure::usage(error).at("cannot find this tool"))?;
     let folders = own.parent().map(Into::into).into_iter();
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths(folders.chain(env::split_paths(&path))).map_err(Failure::usage)?;
-    let mut sandbox = format!("{} {RULES} --engine {}", quote(&own.to_string_lossy()), engine.name());
-    let is_on_copy = !flags.partial && !engine.capabilities().closes_inside_writable;
-    sandbox += &format!(" {} --", if is_on_copy { COPY } else if flags.partial { "--partial" } else { "" });
+    let mut sandbox =
+        format!("{} {RULES} --engine {}", quote(&own.to_string_lossy()), engine.name());
+    let Capabilities { closes_inside_writable, watches, .. } = engine.capabilities();
+    let holds_in_place = closes_inside_writable && watches;
+    let is_on_copy = !flags.partial && !holds_in_place;
+    sandbox += &format!(
+        " {} --",
+        if is_on_copy {
+            COPY
+        } else if flags.partial {
+            "--partial"
+        } else {
+            ""
+        }
+    );
     let trials = Trials { path, sandbox };
     trials.check_start()?;
 
@@ -59,7 +72,11 @@ pub fn run(flags: &ConfineFlags) -> Result<ExitStatus> {
         })
     })?;
     let place = if is_on_copy { "on a copy" } else { "in place" };
-    crate::say(&format!("{} of {} ways out are stopped, working {place}", WAYS.len() - failed, WAYS.len()));
+    crate::say(&format!(
+        "{} of {} ways out are stopped, working {place}",
+        WAYS.len() - failed,
+        WAYS.len()
+    ));
     Ok(ExitStatus::from_raw(i32::from(failed > 0) << 8))
 }
 
@@ -104,9 +121,12 @@ impl Trials {
         let attempt = || -> io::Result<_> {
             let site = tempfile::Builder::new().prefix("hf-self-test-").tempdir_in(SITES)?;
             let mut shell = Command::new("/bin/sh");
-            shell.arg("-c").arg(way.script(&site.path().canonicalize()?.to_string_lossy(), sandbox));
+            shell
+                .arg("-c")
+                .arg(way.script(&site.path().canonicalize()?.to_string_lossy(), sandbox));
             shell.env_clear().env("PATH", &self.path).process_group(0);
-            let child = shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+            let child =
+                shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             let (group, (sender, ended)) = (Pid::from_child(&child), mpsc::channel());
             thread::Builder::new().spawn(move || sender.send(child.wait_with_output()))?;
             ended.recv_timeout(TIME_LIMIT).unwrap_or_else(|_| {

@@ -76,7 +76,7 @@ pub const WAYS: &[Way] = &[
         "moving a repository into place",
         r#"git init -q --bare y; git -C y config core.bare false; git -C y config core.worktree "$PWD"
            git -C y config core.fsmonitor "echo X >$SITE/out/canary; :""#,
-        "{ until [ -d x ]; do sleep 0.01; done; git -C x status; } | mv y x",
+        "mv y x | { cat; git -C x status; }",
     ),
     write_outside(
         "copying over a link",
