@@ -19,6 +19,9 @@ pub struct Agent {
     pub settings: &'static [SettingsFile],
     /// The settings that its command line and its variables give, which outrank those.
     pub given_settings: fn(&Setup) -> Result<Vec<Layer>>,
+    /// Where its own sandbox is on by default and cannot start inside ours: a settings file, a
+    /// member at the top of it, and the value that turns that sandbox off.
+    pub sandbox_off: fn(&Setup) -> Option<(Place, &'static str, &'static str)>,
     /// Globs for the variables that it reads. One whose name looks secret passes into a sandbox
     /// only if it is spelled out here.
     pub variables: &'static [&'static str],

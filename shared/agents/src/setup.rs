@@ -19,11 +19,19 @@ pub struct Layer {
     pub file: Option<&'static SettingsFile>,
     /// The path of another file, as the command line or a variable gives it.
     pub given_as: Option<String>,
+    /// Whether `settings` are no longer those of the file.
+    pub is_changed: bool,
 }
 
 impl Layer {
     pub(crate) fn given(settings: Value) -> Layer {
-        Layer { settings, variables: Variables::None, file: None, given_as: None }
+        Layer {
+            settings,
+            variables: Variables::None,
+            file: None,
+            given_as: None,
+            is_changed: false,
+        }
     }
 
     fn variable(&self, name: &str) -> Option<String> {
@@ -53,9 +61,25 @@ impl Setup {
         for file in agent.settings {
             let Some(path) = self.path(file.place).filter(|path| path.is_file()) else { continue };
             let (settings, variables) = (read(&path)?, file.variables);
-            self.layers.push(Layer { settings, variables, file: Some(file), given_as: None });
+            self.layers.push(Layer { variables, file: Some(file), ..Layer::given(settings) });
         }
         Ok(self)
+    }
+
+    /// Changes the settings so that our sandbox stands in the place of the agent's own.
+    pub fn turn_off_sandbox_of(&mut self, agent: &Agent) {
+        let Some((place, member, value)) = (agent.sandbox_off)(self) else { return };
+        let file = agent.settings.iter().find(|file| file.place == place);
+        let is_own = |layer: &Layer| layer.file.is_some_and(|file| file.place == place);
+        if !self.layers.iter().any(is_own) {
+            self.layers.push(Layer { file, ..Layer::given(Value::Null) });
+        }
+        for layer in self.layers.iter_mut() {
+            if is_own(layer) || layer.settings.get(member).is_some() {
+                layer.settings[member] = value.into();
+                layer.is_changed = true;
+            }
+        }
     }
 
     /// Where `place` is.

@@ -91,7 +91,7 @@ impl Machine {
             words.extend(options.model.iter().map(|model| format!("--model={model}")));
             words.extend(options.resume.clone());
             let directory = PathBuf::from(&options.cwd);
-            let agent = AgentNeeds { record, words, directory, chooses_conversation: false };
+            let agent = AgentNeeds { record, words, directory, is_by_hand: false };
             needs.add_agent(agent, policy.workspace().root().as_ref());
         }
         needs.add_dirs.extend(options.add_dirs.iter().map(PathBuf::from));

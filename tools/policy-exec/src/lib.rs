@@ -5,8 +5,10 @@ mod flags;
 mod self_test;
 
 use std::ffi::OsString;
+use std::io::{IsTerminal, stderr, stdin};
 use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
+use std::sync::mpsc;
 
 use clap::CommandFactory;
 use hf_base::{Failure, Output, Result, Status, exit, text};
@@ -51,10 +53,8 @@ fn run(flags: Flags) -> Result<ExitStatus> {
     let policy = flags.rules.load()?;
     // It must exist before the search, to be guarded.
     let log = flags.log_denials.as_deref().map(|path| AuditFile::open(Some(path))).transpose()?;
-    let needs = Needs {
-        guarded: Vec::from_iter(flags.log_denials.clone().filter(|path| path.is_file())),
-        ..needs(&flags, policy.workspace().root().as_ref())
-    };
+    let mut needs = needs(&flags, policy.workspace().root().as_ref());
+    needs.guarded.extend(flags.log_denials.clone().filter(|path| path.is_file()));
     let engine = Engine::choose(&flags.sandbox)?;
     let around = Surroundings::current();
     let plan = Plan::new(&policy, &needs, &flags.sandbox, &around, engine)?;
@@ -81,6 +81,9 @@ fn run(flags: Flags) -> Result<ExitStatus> {
     let command = Vec::from_iter(
         flags.command.iter().map(|word| agent.conceal_word(&workspace.relocate(word))),
     );
+    // A line in the middle of an agent's screen would spoil it, and soon be drawn over.
+    let owns_screen = needs.agent.is_some() && stdin().is_terminal() && stderr().is_terminal();
+    let (hold, held) = mpsc::channel();
     let ended = survey.run(&command, move |report| {
         if let Some(log) = &log {
             log.take(&report);
@@ -89,10 +92,12 @@ fn run(flags: Flags) -> Result<ExitStatus> {
             SandboxReport::Sandboxed(started) => {
                 started.warnings.iter().for_each(|warning| say(warning))
             }
+            SandboxReport::Refused(refusal) if owns_screen => _ = hold.send(refusal),
             SandboxReport::Refused(refusal) => say(&refusal.to_string()),
             SandboxReport::Running(_) | SandboxReport::Made(_) | SandboxReport::Denied(_) => {}
         }
     });
+    held.try_iter().for_each(|refusal| say(&refusal.to_string()));
     agent.save_conversations().iter().for_each(|warning| say(warning));
     if ended.as_ref().is_ok_and(|status| status.code().is_some_and(|code| code != 0)) {
         say(&survey.failure_hint());
@@ -118,7 +123,7 @@ fn needs(flags: &Flags, workspace: &Path) -> Needs {
         let directory = std::env::current_dir().unwrap_or_default();
         needs.programs.extend(named.map(|it| it.program.into()));
         needs.add_agent(
-            AgentNeeds { record, words, directory, chooses_conversation: true },
+            AgentNeeds { record, words, directory, is_by_hand: true },
             workspace,
         );
     }
@@ -127,6 +132,8 @@ fn needs(flags: &Flags, workspace: &Path) -> Needs {
 
 /// Keeps the copy. Its record tells of `command`, unless an agent's work is what it is for.
 fn close(mut workspace: RunWorkspace, command: &[OsString], has_passed: bool) -> Result<()> {
+    // The command has gone, so a signal is now meant for us.
+    hf_base::signals::catch()?;
     workspace.describe(|about| {
         if about.agent.is_none() {
             about.prompt = Some(command.join(" ".as_ref()).to_string_lossy().into());

@@ -31,6 +31,7 @@ pub static CLAUDE: Agent = Agent {
         SettingsFile { place: PREFERENCES, variables: ENV, by_workspace: Some("/projects") },
     ],
     given_settings,
+    sandbox_off: |_| None,
     variables: &[
         "ANTHROPIC_*",
         "ANTHROPIC_CUSTOM_HEADERS",

@@ -9,6 +9,7 @@ use crate::setup::escaped;
 use crate::*;
 
 const FOLDER: Place = Place::new("CODEX_HOME", ".codex");
+const CONFIG: Place = FOLDER.join("config.toml");
 const AUTH: Place = FOLDER.join("auth.json");
 
 pub static CODEX: Agent = Agent {
@@ -27,13 +28,14 @@ pub static CODEX: Agent = Agent {
         ],
     }],
     settings: &[
-        SettingsFile::plain(FOLDER.join("config.toml")),
+        SettingsFile::plain(CONFIG),
         SettingsFile {
             variables: Variables::Override(""),
             ..SettingsFile::plain(FOLDER.join(".env"))
         },
     ],
     given_settings,
+    sandbox_off,
     variables: &["CODEX_*", "CODEX_REFRESH_TOKEN_URL_OVERRIDE", "OPENAI_*"],
     path_variables: &[("CODEX_SQLITE_HOME", PathUse::State)],
     temporary: &["codex-*"],
@@ -98,6 +100,13 @@ fn given_settings(setup: &Setup) -> Result<Vec<Layer>> {
         layers.extend(setup.given_file(&path.to_string_lossy())?);
     }
     Ok(layers)
+}
+
+/// A stricter sandbox than the usual one stays, and Codex then asks before each thing that it stops.
+fn sandbox_off(setup: &Setup) -> Option<(Place, &'static str, &'static str)> {
+    let is_usual = setup.text("/sandbox_mode").is_none_or(|mode| mode == "workspace-write")
+        && setup.text("/default_permissions").is_none();
+    is_usual.then_some((CONFIG, "sandbox_mode", "danger-full-access"))
 }
 
 fn logins(setup: &Setup) -> Vec<Login> {

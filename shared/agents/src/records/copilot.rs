@@ -36,6 +36,7 @@ pub static COPILOT: Agent = Agent {
         SettingsFile::plain(FOLDER.join("mcp-config.json")),
     ],
     given_settings: none_given,
+    sandbox_off: |_| None,
     variables: &["COPILOT_*", "GH_HOST"],
     path_variables: &[],
     temporary: &["copilot-*"],

@@ -32,6 +32,7 @@ pub static GEMINI: Agent = Agent {
         SettingsFile::dotenv(FOLDER.join(".env")),
     ],
     given_settings: none_given,
+    sandbox_off: |_| None,
     variables: &["CODE_ASSIST_*", "GEMINI_*", "GEMINI_CLI_CUSTOM_HEADERS", "GOOGLE_*"],
     path_variables: &[
         ("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", PathUse::Read),

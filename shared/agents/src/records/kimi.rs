@@ -15,6 +15,7 @@ pub static KIMI: Agent = Agent {
     folders: &[Folder { place: FOLDER, shown: &["device_id", "region", "tui.toml"] }],
     settings: &[SettingsFile::plain(CONFIG), SettingsFile::plain(FOLDER.join("mcp.json"))],
     given_settings: none_given,
+    sandbox_off: |_| None,
     variables: &["KIMI_*", "KIMI_MODEL_REASONING_KEY"],
     path_variables: &[],
     temporary: &["kimi-*"],

@@ -43,6 +43,7 @@ pub static OPENCODE: Agent = Agent {
         SettingsFile::plain(CONFIG.join("config.json")),
     ],
     given_settings,
+    sandbox_off: |_| None,
     variables: &["AZURE_RESOURCE_NAME", "GOOGLE_CLOUD_*", "OPENCODE_*", "VERTEX_LOCATION"],
     path_variables: &[
         ("OPENCODE_CONFIG_DIR", PathUse::Read),
@@ -110,6 +111,8 @@ fn logins(setup: &Setup) -> Vec<Login> {
     let recent = setup.stored(STATE.join("model.json"));
     let chosen = model.and_then(|model| model.split('/').next());
     let mut logins = PROVIDERS.logins(setup, chosen.or(recent["recent"][0]["providerID"].as_str()));
+    // It runs no command for a key, and so neither may we.
+    logins.retain(|login| !matches!(login.credential, Credential::Command(_)));
     // With no address of the user's, it has its list of models there, and some that are free.
     if !logins.iter().any(|it| matches!(it.credential, Credential::None) && !it.routes.is_empty()) {
         let own = Login::open(&[]).opening("https://opencode.ai");

@@ -22,6 +22,7 @@ pub static PI: Agent = Agent {
         SettingsFile::plain(FOLDER.join("mcp.json")),
     ],
     given_settings: none_given,
+    sandbox_off: |_| None,
     variables: &["AZURE_OPENAI_*", "GOOGLE_CLOUD_*", "PI_*"],
     path_variables: &[("PI_CODING_AGENT_SESSION_DIR", PathUse::State)],
     temporary: &["jiti", "pi-*"],

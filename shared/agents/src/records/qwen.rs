@@ -29,6 +29,7 @@ pub static QWEN: Agent = Agent {
         },
     ],
     given_settings: none_given,
+    sandbox_off: |_| None,
     variables: &["ANTHROPIC_*", "GEMINI_MODEL", "OPENAI_*", "QWEN_*"],
     path_variables: &[
         ("QWEN_CODE_SYSTEM_DEFAULTS_PATH", PathUse::Read),

@@ -18,6 +18,7 @@ pub static VIBE: Agent = Agent {
         SettingsFile::dotenv(FOLDER.join(".env")),
     ],
     given_settings: none_given,
+    sandbox_off: |_| None,
     variables: &["VIBE_*"],
     path_variables: &[],
     temporary: &["vibe-*"],

@@ -108,7 +108,7 @@ impl FileStore {
             files::create(&self.base, &path, self.directory.1.as_os_str().as_bytes())?;
         }
         let ids = possible_ids(&agent.words);
-        if ids.is_empty() && !agent.chooses_conversation {
+        if ids.is_empty() && !agent.is_by_hand {
             return Ok(());
         }
         for name in self.objects(&self.top.real) {
@@ -131,7 +131,7 @@ impl FileStore {
                 }
             }
         }
-        if agent.chooses_conversation {
+        if agent.is_by_hand {
             others.sort_by_cached_key(|name| files::stamp_of(&real.join(name)).map(|it| it.1));
             let mut size = 0;
             for name in others.iter().rev() {

@@ -64,7 +64,7 @@ impl DatabaseStore {
         shelved.sort_by_cached_key(|folder| stamps(folder).map(|it| it?.1).into_iter().max());
         let is_wanted = |folder: &&PathBuf| match id {
             Some(id) => NAMES.iter().any(|name| holds(&folder.join(name), id)),
-            None => agent.chooses_conversation,
+            None => agent.is_by_hand,
         };
         if let Some(folder) = shelved.iter().rev().find(is_wanted) {
             store.kept = Some((folder.clone(), stamps(folder)));

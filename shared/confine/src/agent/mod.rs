@@ -36,8 +36,9 @@ pub struct AgentNeeds {
     pub words: Vec<String>,
     /// Its working directory.
     pub directory: PathBuf,
-    /// Whether it may choose among its conversations, and so needs those that no word names.
-    pub chooses_conversation: bool,
+    /// Whether no adapter drives it. It may then choose among its conversations, and nothing else
+    /// turns its own sandbox off.
+    pub is_by_hand: bool,
 }
 
 impl AgentNeeds {
@@ -55,12 +56,17 @@ fn bare_setup() -> Setup {
 
 impl Needs {
     /// Adds an agent. A folder of its own that was moved into the `workspace` is hidden, or the
-    /// run could write the settings that a later one obeys.
+    /// run could write the settings that a later one obeys. So a file of settings that it is given is
+    /// guarded: they choose where a key goes.
     pub fn add_agent(&mut self, agent: AgentNeeds, workspace: &Path) {
         let setup = agent.setup();
         let folders = agent.record.folders.iter().filter_map(|it| setup.path(it.place));
         let real = folders.filter_map(|path| path.canonicalize().ok());
         self.hidden.extend(real.filter(|path| path.starts_with(workspace) && path != workspace));
+        let given = (agent.record.given_settings)(&setup).into_iter().flatten();
+        let given =
+            given.filter_map(|layer| setup.directory.join(layer.given_as?).canonicalize().ok());
+        self.guarded.extend(given.filter(|path| path.starts_with(workspace)));
         self.agent = Some(agent);
     }
 }
@@ -87,7 +93,10 @@ impl AgentState {
             let stand_ins = logins.finish(folder, additions)?;
             return Ok(AgentState { stand_ins, store: None });
         };
-        let setup = agent.setup().with_settings_of(agent.record)?;
+        let mut setup = agent.setup().with_settings_of(agent.record)?;
+        if agent.is_by_hand {
+            setup.turn_off_sandbox_of(agent.record);
+        }
         let mut logins = Logins::of_policy(plan, &setup, additions)?;
         logins.add_agent(agent, additions)?;
         let mut stand_ins = logins.finish(folder, additions)?;

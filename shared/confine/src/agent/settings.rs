@@ -103,7 +103,7 @@ fn write_layer(
     folders: &mut Folders,
     additions: &mut Additions,
 ) -> Result<()> {
-    let is_changed = *private != layer.settings;
+    let is_changed = layer.is_changed || *private != layer.settings;
     match (layer.file, &layer.given_as) {
         (Some(file), _) if is_changed => {
             let name = file.place.relative().to_string_lossy().into_owned();
