@@ -6,7 +6,7 @@ use clap::{Arg, Command};
 use clap_mangen::Man;
 
 /// mandoc wants one, and a build's own date would make every page stale.
-const DATE: &str = "2026-12-26";
+const DATE: &str = "2026-12-31";
 
 type Section = fn(&Man, &mut dyn io::Write) -> io::Result<()>;
 
@@ -48,8 +48,9 @@ pub fn with_codes(page: &str) -> io::Result<String> {
     let (start, end) = (".\\\" Generated from here\n", ".\\\" to here\n");
     let parts = page.split_once(start).zip(page.split_once(end));
     let ((before, _), (_, after)) = parts.ok_or(io::Error::other("the marks are missing"))?;
-    let entry =
-        |code: &hf_base::Code| format!(".TP\n.B {}\n{}", code.spelling(), folded(code.meaning()));
+    let entry = |code: &hf_base::Code| {
+        format!(".TP\n\\fB{}\\fR\n{}", code.spelling(), folded(code.meaning()))
+    };
     let codes: String = hf_base::Code::ALL.iter().map(entry).collect();
     Ok([before, start, &codes, end, after].concat())
 }
@@ -82,9 +83,13 @@ fn verbs(tool: &Command) -> io::Result<String> {
                 text += &verbatim((shared.join(",\n") + ".").lines());
             }
         }
-        let own = verb.clone().mut_args(|flag| match home_of(&flag) {
-            Some(_) => flag.hide(true),
-            None => flag,
+        // The synopsis shows where an operand stands, so what it means is said only once.
+        let is_explained = |flag: &Arg| {
+            earlier.iter().flat_map(|it| it.get_arguments()).any(|own| is_same(own, flag))
+        };
+        let own = verb.clone().mut_args(|flag| {
+            let is_hidden = flag.is_hide_set() || is_explained(&flag);
+            flag.hide(is_hidden)
         });
         text += section(&own, Man::render_options_section)?.trim_start_matches(".SH OPTIONS\n");
         earlier.push(verb);
