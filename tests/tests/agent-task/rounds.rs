@@ -75,16 +75,11 @@ fn an_empty_change_passes_only_if_that_is_allowed() {
 
 #[test]
 fn a_budget_is_for_all_the_rounds() {
-    for (budget, line, reason, rounds) in [
-        ("--max-steps 2", "run date >>dates", "max_steps", 2),
-        ("--max-cost 1", "cost 0.4", "max_cost", 3),
-    ] {
-        let Some(project) = project() else { return };
-        let flags =
-            format!("acp {budget} --rounds 9 --check 'echo \"{line}\"; false' --summary json");
-        let attempt = &task(&project, &flags, line).exits(1).last_record()["attempts"][0];
-        assert_eq!((&attempt["reason"], &attempt["rounds"]), (&json!(reason), &json!(rounds)));
-    }
+    let Some(project) = project() else { return };
+    let line = "run date >>dates";
+    let flags = format!("acp --max-steps 2 --rounds 9 --check 'echo \"{line}\"; false' --summary json");
+    let attempt = &task(&project, &flags, line).exits(1).last_record()["attempts"][0];
+    assert_eq!((&attempt["reason"], &attempt["rounds"]), (&json!("max_steps"), &json!(2)));
 }
 
 #[test]
@@ -114,10 +109,11 @@ fn the_task_is_text_from_every_source_and_an_earlier_failure_is_none() {
     );
     project.sh(&script).exits(0).prints("x --resume y\n\n{log} {fifo}\n\necho\n");
     let copies = project.sh("work-copy list --json").records().len();
-    project
-        .sh(&format!("echo '{{' | result-validate | agent-task acp 'write answer x' {AGENT}"))
-        .exits(6);
+    let job = "agent-task acp 'write answer x'";
+    project.sh(&format!("echo ping | rpc-pipe -- sh -c 'read x' | {job} {AGENT}")).exits(5);
+    project.sh(&format!("false | {job} --require-stdin {AGENT}")).exits(6);
     assert_eq!(project.sh("work-copy list --json").records().len(), copies);
+    project.sh(&format!("false | {job} {AGENT}")).fails(0, "--require-stdin");
 }
 
 #[test]

@@ -16,11 +16,12 @@ const PROJECT: &str = r#"set -e; exec </dev/null
     sed -i '/^def second/,/^def nth/s/^    next(seq)$/    pass  # FAULT/' toolz/itertoolz.py
     printf '%s\n' __pycache__ .pytest_cache .deps >.gitignore
     git init -qb main; git add .; git commit -qm Start; echo mine >draft; echo '# mine' >>toolz/utils.py
-    export CHECK='python -m pytest -q toolz/tests/test_itertoolz.py -k second' CLAUDE_CODE_MAX_RETRIES=0
+    export CHECK='python -m pytest -q toolz/tests/test_itertoolz.py -k second' PY=$(command -v python)
+    export CLAUDE_CODE_MAX_RETRIES=0
     set +e"#;
 
 const EXPLORE: &str = "run git log --oneline; grep -rn FAULT toolz --include=*.py";
-const INSTALL: &str = "run python -m pip install -q --no-index --target .deps dep-1-py3-none-any.whl";
+const INSTALL: &str = "run $PY -m pip install -q --no-index --target .deps dep-1-py3-none-any.whl";
 const FIX: &str = "run sed -i 's/pass  # FAULT/next(seq)/' toolz/itertoolz.py";
 const COMMIT: &str = "run git commit -qm Fix toolz/itertoolz.py";
 const DITHER: &str = "run echo tried >>tried";
@@ -67,6 +68,14 @@ fn a_fix_never_passes_within_its_budget(system: &str, agent: &str) {
     let attempt = &undelivered(system, agent, play, flags, 1)["attempts"][0];
     assert_eq!((&attempt["reason"], &attempt["rounds"]), (&json!("max_steps"), &json!(3)));
     assert!(attempt["check"]["output"].as_str().unwrap().contains("test_second"), "{attempt}");
+}
+
+fn a_cost_is_for_all_the_rounds(system: &str, agent: &str) {
+    // Each round is one call of the model, and this is between two and three of them.
+    let limit = if agent == "claude" { 0.00035 } else { 0.00025 };
+    let flags = format!("--check false --rounds 9 --max-cost {limit} --price 1,0,2");
+    let attempt = &undelivered(system, agent, json!([["say Done."]]), &flags, 1)["attempts"][0];
+    assert_eq!((&attempt["reason"], &attempt["rounds"]), (&json!("max_cost"), &json!(3)), "{attempt}");
 }
 
 fn a_check_hangs(system: &str, agent: &str) {
@@ -116,7 +125,7 @@ macro_rules! scenarios {
                 #[ignore = "needs the real programs, and root"]
                 fn as_in_docker() {
                     if hf_tests::machine_has("root", "test $(id -u) = 0") {
-                        super::super::$scenario("$REPO/tests/systems/like-docker", $agents);
+                        super::super::$scenario("$REPO/tests/systems/like-docker --same-network", $agents);
                     }
                 }
             }
@@ -126,10 +135,10 @@ macro_rules! scenarios {
 
 scenarios! {
     codex = "codex": a_fix_passes_at_once, a_fix_passes_in_the_second_round_after_a_rate_limit,
-        a_fix_never_passes_within_its_budget, a_check_hangs;
+        a_fix_never_passes_within_its_budget, a_cost_is_for_all_the_rounds, a_check_hangs;
     claude = "claude": a_fix_passes_at_once, a_fix_passes_in_the_second_round_after_a_rate_limit,
-        a_fix_never_passes_within_its_budget, a_check_hangs, the_recipe_for_ci_pushes_a_branch;
+        a_fix_never_passes_within_its_budget, a_cost_is_for_all_the_rounds, a_check_hangs, the_recipe_for_ci_pushes_a_branch;
     opencode = "opencode": a_fix_passes_at_once, a_fix_passes_in_the_second_round_after_a_rate_limit,
-        a_fix_never_passes_within_its_budget, a_check_hangs;
+        a_fix_never_passes_within_its_budget, a_cost_is_for_all_the_rounds, a_check_hangs;
     together = "codex+claude+opencode": three_agents_end_in_a_branch, twenty_tasks_run_under_make;
 }

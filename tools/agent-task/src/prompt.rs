@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use hf_base::flags::Size;
-use hf_base::{Code, Failure, Result, Source, Status, files};
+use hf_base::{Code, Failure, Result, Source, Status, exit, files};
 use rustix::fs::FileType;
 
 use crate::flags::Flags;
@@ -11,6 +11,9 @@ use crate::flags::Flags;
 /// After a rate limit that cut a turn in which tools had run.
 pub const CARRY_ON: &str = "A rate limit interrupted you. What you did before it has taken \
     effect, so do not do it again. Carry on from where you stopped.";
+
+const EMPTY_PIPE: &str = "stdin is empty, so nothing was added to the task; --require-stdin \
+    makes that a failure, and -n leaves stdin unread";
 
 /// PROMPT, each `--prompt-file` and stdin. `agent-pipe` refuses one that ends in a failure record.
 pub fn task(flags: &Flags) -> Result<String> {
@@ -25,8 +28,10 @@ pub fn task(flags: &Flags) -> Result<String> {
             return Err(Failure::usage("no task: give PROMPT or --prompt-file FILE, or pipe one in"));
         }
         let text = Source::stdin().read_text(Size::MAX_RECORD)?;
-        if flags.require_stdin && text.trim().is_empty() {
+        if text.trim().is_empty() && flags.require_stdin {
             return Err(empty("stdin is empty (--require-stdin)"));
+        } else if text.trim().is_empty() && !parts.is_empty() {
+            exit::warn(crate::TOOL, EMPTY_PIPE);
         }
         parts.push(text);
     }
