@@ -168,6 +168,6 @@ class Server(ThreadingHTTPServer):
 
 server = Server((sys.argv[1], 0), Registry)
 port = server.socket.getsockname()[1]
-base = f"http://{sys.argv[1]}:{port}"
+base: str = f"http://{sys.argv[1]}:{port}"
 print(port, flush=True)
 server.serve_forever()

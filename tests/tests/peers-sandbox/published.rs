@@ -21,7 +21,8 @@ fn assert_same(run: hf_tests::Run, passed: &str, at_least: usize) {
     else {
         panic!("{}{}", run.stdout, run.stderr)
     };
-    let count = outside.lines().filter(|line| line.contains(passed)).count();
+    let count =
+        outside.lines().filter(|line| line.contains(passed) && !line.starts_with("not ")).count();
     assert!(count >= at_least, "only {count} pass outside: {outside}{}", run.stderr);
     assert_eq!(in_place, outside, "{}", run.stderr);
     assert_eq!(in_copy, outside, "{}", run.stderr);
@@ -42,20 +43,15 @@ fn python_toolz() {
 }
 
 #[test]
-#[ignore = "installs resolve and tape"]
-fn node_resolve() {
-    let setup = "cp -R $PACKAGES/resolve ~/project; cd ~/project; cp -R $PACKAGES .; echo /node_modules >.gitignore";
-    // Some tests' names have the project's path, which is another in a copy.
-    let runs = compare(
-        r#"sh -c 'npm run --no-update-notifier tests-only | sed "s,$PWD,,g"'"#,
-        "^(not )?ok ",
-    );
+#[ignore = "installs minimist and tape"]
+fn node_minimist() {
+    let setup = "cp -R $PACKAGES/minimist ~/project; cd ~/project; cp -R $PACKAGES .
+        echo /node_modules >.gitignore";
+    let runs =
+        compare("npm exec --offline --no-update-notifier -- tape 'test/*.js'", "^(not )?ok ");
     let scratch = Scratch::new();
-    assert_same(
-        scratch.start_with_peer("resolve", &format!("{setup}\n{runs}")).finish(),
-        "ok ",
-        300,
-    );
+    let run = scratch.start_with_peer("minimist", &format!("{setup}\n{runs}")).finish();
+    assert_same(run, "ok ", 140);
 }
 
 #[test]
