@@ -26,8 +26,12 @@ const EVENTS: &str = r#"{"type":"turn.started","seq":1,"turn":1,"prompt":"é"}
 fn lasting(run: Run) -> Run {
     let line = |line: &str| match line.parse() {
         Ok(Value::Object(mut event)) if event.contains_key("time") => {
-            event.retain(|key, _| !["time", "session", "id"].contains(&key.as_str()));
+            event.retain(|key, _| !["time", "session", "id", "told"].contains(&key.as_str()));
             format!("{}\n", Value::Object(event))
+        }
+        Ok(mut record) if record["error"]["told"].is_string() => {
+            record["error"]["told"].take();
+            format!("{record}\n")
         }
         _ => line.to_owned(),
     };

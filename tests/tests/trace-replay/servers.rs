@@ -109,4 +109,8 @@ fn a_language_server_is_framed_and_its_root_follows() {
         run.succeeds().last_record()["result"][0],
         format!("file://{}/new%20dir/é.c", scratch.root().display())
     );
+
+    // A server that was too slow to answer `shutdown` did not fail the recorded run either.
+    scratch.sh(r#"grep -v '"id":2,"result"' t >slow; ! cmp -s t slow"#).succeeds();
+    scratch.sh("echo workspace/symbol | rpc-pipe --dialect lsp -- trace-replay slow").succeeds();
 }

@@ -153,6 +153,9 @@ impl<'a> Player<'a> {
                 {
                     self.unanswered.insert(key(Some(id)), entry);
                 }
+                if protocol::gives_up_on_replies(frame) {
+                    self.unanswered.clear();
+                }
                 protocol::cancelled_id(frame)
             }
         };

@@ -131,6 +131,11 @@ pub fn cancelled_id(call: Json<'_>) -> Option<Json<'_>> {
     }
 }
 
+/// Whether this is the `exit` of LSP, which follows a `shutdown` even if that had no reply in time.
+pub fn gives_up_on_replies(call: Json<'_>) -> bool {
+    call_id(call).is_none() && call.get("method").is_some_and(|method| method.is("exit"))
+}
+
 /// `Some(true)` if the child starts a turn with this frame, and `Some(false)` if it ends one.
 /// In ACP a turn is a call, and needs no such frames.
 pub fn starts_turn(frame: Json<'_>) -> Option<bool> {

@@ -19,6 +19,9 @@ pub struct Rewriting {
     names: HashMap<String, String>,
     /// The folder, as a URI and as a path. Both are escaped as inside a JSON string.
     folders: Vec<(String, String)>,
+    /// The permission profile that the live run asks of Codex, as a reply names it. An older
+    /// release asked for none, and a replay runs nothing that a sandbox would hold.
+    profile: Option<String>,
 }
 
 impl Rewriting {
@@ -55,6 +58,9 @@ impl Rewriting {
         if let Some((recorded, live)) = both(&["params", "rootUri"]) {
             self.move_folder(&recorded, &live);
         }
+        if let Some(profile) = text_at(live, &["params", "permissions"]) {
+            self.profile = Some(format!(r#"{{"id":{}}}"#, json::quote(&profile)));
+        }
     }
 
     /// A recorded line of the child's, as it would be in the live run.
@@ -68,6 +74,12 @@ impl Rewriting {
             if let Some((span, live)) = edit {
                 line.replace_range(span, live);
             }
+        }
+        if let Some(profile) = &self.profile
+            && let Ok(frame) = Json::parse(&line)
+            && let Some(recorded) = at(frame, &["result", "activePermissionProfile"])
+        {
+            line = json::with_value(&line, recorded, profile);
         }
         if self.names.is_empty() { line } else { self.with_live_names(&line) }
     }
