@@ -102,7 +102,10 @@ class Model(BaseHTTPRequestHandler):
                 print(json.dumps({"path": self.path, "body": request}), file=log)
         script = self.script(request)
         try:
-            if script.verb == "fail":
+            if script.verb == "fail" and script.rest == "429":
+                # Some agents pass on only the message, and retry for as long as the header says.
+                self.refuse(429, "Rate limit reached", {"retry-after-ms": "1"})
+            elif script.verb == "fail":
                 self.refuse(int(script.rest or 400))
             else:
                 self.answer(request, script)
