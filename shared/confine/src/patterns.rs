@@ -72,7 +72,12 @@ impl Patterns {
     }
 
     /// As [`Self::add`], for a preset's rule.
-    pub fn add_default(&mut self, effect: PatternEffect, globs: Vec<RootedGlob>, exceptions: Vec<RootedGlob>) {
+    pub fn add_default(
+        &mut self,
+        effect: PatternEffect,
+        globs: Vec<RootedGlob>,
+        exceptions: Vec<RootedGlob>,
+    ) {
         let first = self.entries.len();
         self.add(effect, globs, exceptions);
         self.entries[first..].iter_mut().for_each(|entry| entry.is_default = !entry.is_exception);
@@ -155,7 +160,9 @@ impl<'a> Cursor<'a> {
             match effect {
                 PatternEffect::Scan => !is_large,
                 _ if !is_default => true,
-                PatternEffect::Seal => !is_search(place.at) && !place.at.checked_sub(1).is_some_and(is_search),
+                PatternEffect::Seal => {
+                    !is_search(place.at) && !place.at.checked_sub(1).is_some_and(is_search)
+                }
                 _ => !(is_large && is_search(place.at)),
             }
         };

@@ -228,7 +228,9 @@ impl<'a, F: SearchSink> Search<'a, F> {
         match self.findings.thoroughness(&visit.path) {
             Thoroughness::Nothing => return,
             Thoroughness::Whole => {}
-            some => visit.cursor = visit.cursor.pass_over(some == Thoroughness::LargeIgnored).into(),
+            some => {
+                visit.cursor = visit.cursor.pass_over(some == Thoroughness::LargeIgnored).into()
+            }
         }
         if visit.is_sealed || !visit.cursor.is_spent() {
             self.unread.push(visit);

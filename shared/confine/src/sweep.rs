@@ -14,7 +14,7 @@ use hf_policy::Policy;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use crate::layout::{Access, Tree};
+use crate::layout::Tree;
 use crate::patterns::{PatternEffect, Patterns};
 use crate::search::{Aliases, SearchSink, Thoroughness, search};
 
@@ -44,12 +44,16 @@ impl SearchSink for Findings<'_> {
     fn matched(&mut self, effect: PatternEffect, path: Option<&Path>, links: &[PathBuf]) -> bool {
         let new_link = links.iter().find(|link| !self.sweep.old_links.contains(*link));
         match new_link.map(|link| &**link).or(path) {
-            Some(culprit) if effect == PatternEffect::Seal && self.sweep.tree.writes_in_place(culprit) => {
+            Some(culprit)
+                if effect == PatternEffect::Seal && self.sweep.tree.writes_in_place(culprit) =>
+            {
                 self.appeared.insert(culprit.to_owned());
                 false
             }
             // A private git folder stands there, and the real one was out of reach.
-            Some(path) if self.sweep.tree.entries.get(path).is_some_and(|it| !it.is_real()) => false,
+            Some(path) if self.sweep.tree.entries.get(path).is_some_and(|it| !it.is_real()) => {
+                false
+            }
             _ => new_link.is_none(),
         }
     }
@@ -80,7 +84,8 @@ impl Sweep<'_> {
         search(cursor, self.writable, &Aliases::new(), &mut findings);
         let Findings { mut appeared, mut faults, .. } = findings;
         appeared.retain(|path| !self.is_plain_repository(path));
-        let (mut own, others): (BTreeSet<_>, BTreeSet<_>) = appeared.into_iter().partition(|path| self.was_made(path));
+        let (mut own, others): (BTreeSet<_>, BTreeSet<_>) =
+            appeared.into_iter().partition(|path| self.was_made(path));
         // The user may have made a denied folder, and the command something in it.
         own.extend(others.iter().flat_map(|path| self.made_under(path)).cloned());
         own.extend(self.repository_parts());
@@ -90,7 +95,9 @@ impl Sweep<'_> {
                 None => "who made it cannot be told on this system (--copy keeps it out)",
             };
             let paths = first_few(others.iter().map(|path| path.display()));
-            format!("what the policy denies for writing has appeared, and stays, since {maker}: {paths}")
+            format!(
+                "what the policy denies for writing has appeared, and stays, since {maker}: {paths}"
+            )
         });
         let mut renamed = Vec::new();
         // The deepest first, while the folders above still have their names.
@@ -109,7 +116,8 @@ impl Sweep<'_> {
             Err(failure.advising("look there before you run anything in it"))
         } else if !renamed.is_empty() {
             let cause = "what the policy denies for writing appeared during the run";
-            let failure = Failure::new(Status::Blocked, Code::Denied, cause).quoting(renamed.join("; "));
+            let failure =
+                Failure::new(Status::Blocked, Code::Denied, cause).quoting(renamed.join("; "));
             Err(failure.advising(warning.unwrap_or_default()))
         } else {
             Ok(warning)
@@ -146,14 +154,16 @@ impl Sweep<'_> {
                 continue;
             }
             let steers = |folder: &Path| {
-                path.strip_prefix(folder).is_ok_and(Shape::depends_on) && Shape::of(folder) == Shape::Steering
+                path.strip_prefix(folder).is_ok_and(Shape::depends_on)
+                    && Shape::of(folder) == Shape::Steering
             };
             if path.ancestors().skip(1).take(3).any(steers) {
                 parts.push(path.clone());
             }
             // Under another name it would still have the shape, so it is its HEAD that is renamed.
             let walk = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
-            let folders = walk.filter_entry(|it| it.file_type().is_dir() && !self.is_ignored(it.path()));
+            let folders =
+                walk.filter_entry(|it| it.file_type().is_dir() && !self.is_ignored(it.path()));
             let steering = folders.flatten().filter(|it| Shape::of(it.path()) == Shape::Steering);
             parts.extend(steering.map(|folder| folder.path().join("HEAD")));
         }

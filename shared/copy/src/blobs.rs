@@ -92,6 +92,10 @@ impl Blobs {
         Blobs { folder: folder.join("blobs") }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn path(&self, hash: Hash) -> PathBuf {
         self.folder.join(String::from(hash))
     }

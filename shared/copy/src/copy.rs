@@ -15,7 +15,7 @@ use crate::find::find_changes;
 use crate::manifest::{Class, Entry};
 use crate::name::Name;
 use crate::reconcile::reconcile;
-use crate::record::{self, About, CopyFolder, IN_PLACE, Record};
+use crate::record::{self, About, CopyFolder, IN_PLACE, MARK, Record};
 use crate::report::{Outcome, Report};
 use crate::retention;
 use crate::rules::within;
@@ -69,7 +69,11 @@ impl WorkCopy {
         WorkCopy::start(request, Purpose::Run, None)
     }
 
-    pub(crate) fn start(request: &Request, purpose: Purpose, surveyed: Option<Survey>) -> Result<WorkCopy> {
+    pub(crate) fn start(
+        request: &Request,
+        purpose: Purpose,
+        surveyed: Option<Survey>,
+    ) -> Result<WorkCopy> {
         let workspace = Path::new(request.policy.workspace().root());
         let store = Store::make(workspace)?;
         store.recover()?;
@@ -89,20 +93,26 @@ impl WorkCopy {
         let mut slot = match kept {
             Some(slot) => slot,
             None if !folder.pending()?.is_empty() => {
-                let cause = format_args!("the copy {} holds changes that were set aside, and no files to work in", folder.name);
+                let cause = format_args!(
+                    "the copy {} holds changes that were set aside, and no files to work in",
+                    folder.name
+                );
                 return Err(Failure::usage(cause));
             }
             None if purpose == Purpose::InPlace => {
                 make_private(&folder.path.join(IN_PLACE))?;
                 Slot::empty(folder.path.join(IN_PLACE), &folder)
             }
-            None => Slot::reuse(folder.slot().map_or_else(|| store.claim_tree(&folder.name), Ok)?, &folder)?,
+            None => Slot::reuse(
+                folder.slot().map_or_else(|| store.claim_tree(&folder.name), Ok)?,
+                &folder,
+            )?,
         };
         slot.surveyed = surveyed;
         slot.base.is_in_place |= purpose == Purpose::InPlace;
         let placement = (purpose != Purpose::Later).then_some(request.placement);
         if is_kept
- && (slot.base.is_in_place
+            && (slot.base.is_in_place
                 || slot.base.placement.is_some_and(|it| Some(it) != placement))
         {
             let cause =
@@ -114,6 +124,10 @@ impl WorkCopy {
             // Its last run was killed, and what that did is to be judged by its own policy.
             let policy = slot.policy()?;
             find_changes(&folder, &mut slot, &policy)?;
+        }
+        if is_kept {
+            slot.remove_work_folders()?;
+            folder.remove("tmp")?;
         }
         folder.save_record(&record)?;
         let own = [request.outputs, &[state_folder()?]].concat();
@@ -245,11 +259,15 @@ impl WorkCopy {
         self.folder.save_record(&self.record)?;
         if changes.is_empty() && !self.record.is_named {
             retention::release(&self.folder, Some(&self.slot), &changes)?;
+        } else {
+            self.folder.drop_unused_blobs()?;
         }
         let report = Report::new(Outcome::Kept, &changes, &self.folder);
         let is_told = changes.files == self.told.files
             && report.commits == Report::new(Outcome::Kept, &self.told, &self.folder).commits;
-        Ok(report.message().filter(|_| !is_told))
+        // What is written after a mark will not come out.
+        let is_marked = self.folder.path.join(MARK).exists();
+        Ok(report.message().filter(|_| !is_told && !is_marked))
     }
 
     fn find(&mut self) -> Result<Changes> {
@@ -343,7 +361,11 @@ impl WorkCopy {
                 .collect(),
         ]
         .concat();
-        let aside = if reasons.is_empty() || self.slot.base.is_in_place { None } else { Some(self.set_aside(&changes)?) };
+        let aside = if reasons.is_empty() || self.slot.base.is_in_place {
+            None
+        } else {
+            Some(self.set_aside(&changes)?)
+        };
         self.sync(
             self.slot.base.placement,
             keep,

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use hf_base::{Failure, Result};
 
 use crate::changes::{Changes, hash_of};
+use crate::durable::force_all;
 use crate::error::Context;
 use crate::git::branch::not_in_commit;
 use crate::git::repository::Repository;
@@ -13,7 +14,7 @@ use crate::git::write::{add_objects, keep_replaced};
 use crate::journal::Journal;
 use crate::name::Name;
 use crate::reconcile::reconcile;
-use crate::record::{CopyFolder, Delivery, load, save};
+use crate::record::{CopyFolder, Delivery, load, save_durably};
 use crate::report::{Outcome, Report};
 use crate::store::make_private;
 
@@ -45,7 +46,10 @@ pub fn deliver(copy: &CopyFolder, changes: &Changes, branched: Option<Changes>) 
     let file = PathBuf::from(format!("applies/{number:020}.prepared"));
     make_private(&copy.path.join("applies"))?;
     let delivery = Delivery { changes: done, branched };
-    save(&copy.path.join(&file), &delivery)?;
+    let blobs = copy.blobs();
+    let contents = delivery.changes.hashes().map(|hash| blobs.path(hash));
+    force_all(contents.chain([blobs.folder().to_owned(), copy.path.clone()]))?;
+    save_durably(&copy.path.join(&file), &delivery)?;
     let outcome = (file.clone(), file.with_extension("applied"));
     Journal { changes: delivery.changes, copy: copy.name.clone(), outcome, started }
         .run(&copy.store)?;

@@ -178,18 +178,46 @@ impl Dir {
     /// The names in it, sorted. A whiteout is listed as special.
     pub fn list(&self) -> io::Result<Vec<(Name, Kind)>> {
         let mut names = Vec::new();
-        for entry in sys::Dir::read_from(self)? {
-            let entry = entry?;
-            let name = entry.file_name().to_bytes();
-            let kind = match entry.file_type() {
-                _ if name == b"." || name == b".." => continue,
+        self.each_entry(|name, kind| {
+            let kind = match kind {
+                _ if name == b"." || name == b".." => return Ok(()),
                 FileType::Unknown => self.stat(name)?.map_or(Kind::Special, |stat| stat.kind),
                 known => known.into(),
             };
             names.push((Name::new(name), kind));
-        }
+            Ok(())
+        })?;
         names.sort_unstable_by(|one, other| one.0.cmp(&other.0));
         Ok(names)
+    }
+
+    /// Through its own descriptor, which saves opening each folder twice.
+    #[cfg(target_os = "linux")]
+    fn each_entry(
+        &self,
+        mut visit: impl FnMut(&[u8], FileType) -> io::Result<()>,
+    ) -> io::Result<()> {
+        sys::seek(self, sys::SeekFrom::Start(0))?;
+        let mut buffer = Vec::with_capacity(16 << 10);
+        let mut entries = sys::RawDir::new(self, buffer.spare_capacity_mut());
+        while let Some(entry) = entries.next() {
+            // A folder that has been removed meanwhile is empty.
+            let Some(entry) = if_present(entry)? else { break };
+            visit(entry.file_name().to_bytes(), entry.file_type())?;
+        }
+        Ok(())
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn each_entry(
+        &self,
+        mut visit: impl FnMut(&[u8], FileType) -> io::Result<()>,
+    ) -> io::Result<()> {
+        for entry in sys::Dir::read_from(self)? {
+            let entry = entry?;
+            visit(entry.file_name().to_bytes(), entry.file_type())?;
+        }
+        Ok(())
     }
 
     /// Opens a regular file. Whatever else has the name by now counts as not there.

@@ -30,7 +30,8 @@ impl IgnoredFolders {
                 found.insert(path.clone(), is_large(&path.under(workspace)));
             }
         });
-        let (rules, exempt) = (std::mem::take(&mut survey.ignores), std::mem::take(&mut survey.exempt));
+        let (rules, exempt) =
+            (std::mem::take(&mut survey.ignores), std::mem::take(&mut survey.exempt));
         IgnoredFolders { workspace: workspace.to_owned(), rules, found, exempt }
     }
 

@@ -3,8 +3,9 @@
 //! The journal is written first. Then each new file is made in a staging folder, the new index is
 //! written as its lock, refs are moved, and files are renamed into place. Renaming the journal is
 //! the commit: before it a broken apply is taken back, and after it only renames and removals are
-//! left, which need no free space.
+//! left, which need no free space. Each step is forced to the disk before the next.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -16,12 +17,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::blobs::{Blobs, state_at};
 use crate::changes::{Change, Changes, FileChange, RepositoryChange, State, is_folder};
-use crate::dir::{Dir, Kind, set_mode};
+use crate::dir::{Dir, Kind, Stat, set_mode};
+use crate::durable::force_all;
 use crate::error::{Context, Grace, check_stop, if_present};
 use crate::git::repository::Repository;
 use crate::git::write;
-use crate::record::{load, save};
-use crate::store::Store;
+use crate::name::Name;
+use crate::record::{load, save_durably};
+use crate::store::{Store, entries};
 
 const OPEN: &str = "journal.json";
 const COMMITTED: &str = "journal.committed";
@@ -56,11 +59,13 @@ pub fn recover(store: &Store) -> Result<()> {
 
 impl Journal {
     /// Carries it out. The workspace's lock must be held.
-    pub fn run(&self, store: &Store) -> Result<()> {
-        save(&store.folder.join(OPEN), self)?;
+    pub fn run(mut self, store: &Store) -> Result<()> {
+        self.add_closed_folders(&store.open_workspace()?);
+        save_durably(&store.folder.join(OPEN), &self)?;
         let done = self.stage(store).and_then(|()| {
             let _grace = Grace::until_done();
             self.switch(store)?;
+            self.force_folders(store)?;
             std::fs::rename(store.folder.join(OPEN), store.folder.join(COMMITTED))
                 .cannot("write", "the journal")
         });
@@ -80,11 +85,37 @@ impl Journal {
         }
     }
 
+    /// Lists each read-only folder in which a file changes, so that it is opened and closed again.
+    fn add_closed_folders(&mut self, root: &Dir) {
+        let parents: BTreeSet<Name> =
+            self.changes.files.iter().map(|it| it.path.parent()).collect();
+        let closed = |path: Name| {
+            let Stat { kind, mode, .. } = root.stat_at(&path).ok()??;
+            let state = Some(State::Folder { mode });
+            let state = Change { before: state.clone(), after: state };
+            (kind == Kind::Folder && mode & 0o200 == 0).then_some(FileChange {
+                path,
+                state,
+                denial: None,
+            })
+        };
+        let unlisted =
+            parents.into_iter().filter(|it| !it.is_root() && self.changes.file(it).is_none());
+        let closed: Vec<FileChange> = unlisted.filter_map(closed).collect();
+        self.changes.files.extend(closed);
+        self.changes.files.sort_by(|one, other| one.path.cmp(&other.path));
+    }
+
     fn staging(&self) -> String {
         format!(
             ".work-copy-{}",
             self.started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos()
         )
+    }
+
+    /// The folders in which names change.
+    fn force_folders(&self, store: &Store) -> Result<()> {
+        force_all(self.changes.files.iter().map(|it| it.path.parent().under(&store.workspace)))
     }
 
     fn repositories(
@@ -113,6 +144,8 @@ impl Journal {
                 blobs.make(after, &staging, name.as_bytes()).cannot("write", path)?;
                 keep_owner(&store.workspace, path, &staging, name.as_bytes());
             }
+            let folder = store.workspace.join(self.staging());
+            force_all(entries(&folder).into_iter().chain([folder, store.workspace.clone()]))?;
         }
         for found in Self::repositories(&self.changes) {
             let (repository, change) = found?;
@@ -183,6 +216,7 @@ impl Journal {
                 if_present(root.folder(self.staging())).cannot("open", "the staging folder")?
             {
                 reverse_files(&root, &staging, &inverse)?;
+                self.force_folders(store)?;
             }
             root.remove(self.staging()).cannot("remove", self.staging())?;
         }
@@ -206,6 +240,7 @@ impl Journal {
     }
 
     fn finish(&self, store: &Store) -> Result<()> {
+        force_all([store.folder.clone()])?;
         for found in Self::repositories(&self.changes) {
             let (repository, _) = found?;
             write::unlock_index(&repository, true)?;
@@ -225,7 +260,7 @@ impl Journal {
 
 /// Gives a new file the owner of the one at `like`, or of the nearest folder above. That matters
 /// when root applies to a user's checkout, and in a folder that a group shares.
-fn keep_owner(workspace: &Path, like: &crate::name::Name, folder: &Dir, name: &[u8]) {
+fn keep_owner(workspace: &Path, like: &Name, folder: &Dir, name: &[u8]) {
     let Some(old) = like.ancestors().find_map(|it| it.under(workspace).symlink_metadata().ok())
     else {
         return;

@@ -9,9 +9,9 @@ use hf_policy::WriteRefusal;
 use crate::blobs::Hash;
 use crate::changes::{Changes, LeftOut, Reason, State, hash_of, is_folder};
 use crate::dir::Kind;
-use crate::shape::{has_shape, is_data, is_gits, is_plain};
 use crate::name::{Name, is_dot_git};
 use crate::rules::Rules;
+use crate::shape::{has_shape, is_data, is_gits, is_plain};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -140,8 +140,10 @@ impl Outcome<'_> {
                         .filter_map(|it| Some((it, it.path.strip(&place)?)))
                 };
                 if is_new(&place) {
-                    let is_safe =
-                        inner().all(|(file, path)| { let after = &file.state.after; is_plain(&path, kind_of(after), || self.around.text(hash_of(after)?)) });
+                    let is_safe = inner().all(|(file, path)| {
+                        let after = &file.state.after;
+                        is_plain(&path, kind_of(after), || self.around.text(hash_of(after)?))
+                    });
                     left_out.extend((!is_safe).then_some(place));
                 } else {
                     let is_refused = |path: &Name, after: &Option<State>| match had_shape {

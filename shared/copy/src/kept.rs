@@ -337,7 +337,8 @@ impl Kept {
     pub fn roll_back(&self) -> Result<()> {
         let _lock = self.folder.claim()?;
         let unmarked = || Failure::usage(format_args!("the copy {} has no mark", self.name()));
-        let (marked, mut slot) = self.folder.mark()?.zip(Slot::of(&self.folder)?).ok_or_else(unmarked)?;
+        let (marked, mut slot) =
+            self.folder.mark()?.zip(Slot::of(&self.folder)?).ok_or_else(unmarked)?;
         let policy = slot.policy()?;
         // Restoring a `.gitignore` can bring more of what was written to light.
         for _ in 0..8 {

@@ -11,11 +11,13 @@
 //! A copy is hostile input, and its processes may still be running. It is read only through `dir`,
 //! which follows no link, and what is judged and applied is a snapshot in `blobs`.
 
+mod aliases;
 mod blobs;
 mod changes;
 mod copy;
 mod deliver;
 mod dir;
+mod durable;
 mod error;
 mod find;
 mod from_commit;
@@ -53,13 +55,13 @@ pub use error::first_few;
 pub use from_commit::create;
 pub use ignored::IgnoredFolders;
 pub use in_place::{InPlace, PrivateGit};
-pub use rules::may_be_repository;
-pub use shape::Shape;
 pub use kept::Kept;
 pub use listing::Row;
 pub use record::About;
 pub use relocate::Relocation;
 pub use report::{ChangedFile, LeftOutPath, Outcome, Report};
+pub use rules::may_be_repository;
+pub use shape::Shape;
 pub use shown::{Access, Shown};
 pub use slot::Placement;
 pub use store::{Store, state_folder};

@@ -43,6 +43,11 @@ impl Store {
 impl Kept {
     /// `None` if it has just been removed.
     pub fn row(&self) -> Result<Option<Row>> {
+        self.read_row()
+            .or_else(|failure| if self.folder.path.exists() { Err(failure) } else { Ok(None) })
+    }
+
+    fn read_row(&self) -> Result<Option<Row>> {
         let folder = &self.folder;
         let Some(record) = folder.record()? else { return Ok(None) };
         let lock = folder.try_claim(Duration::from_millis(20))?;

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::blobs::{Blobs, Hash};
 use crate::changes::Changes;
 use crate::dir::remove_path;
+use crate::durable::{force, force_all};
 use crate::error::{Context, if_present};
 use crate::store::{self, Store, entries};
 
@@ -36,11 +37,24 @@ struct Versioned<T> {
 }
 
 pub fn save<T: Serialize>(path: &Path, data: &T) -> Result<()> {
+    save_as(path, data, false)
+}
+
+/// As [`save`], and it is on the disk when this returns.
+pub fn save_durably<T: Serialize>(path: &Path, data: &T) -> Result<()> {
+    save_as(path, data, true)?;
+    force_all(path.parent().map(Path::to_owned))
+}
+
+fn save_as<T: Serialize>(path: &Path, data: &T, is_durable: bool) -> Result<()> {
     let write = || {
         let next = path.with_extension("next");
         let mut out = BufWriter::new(File::create(&next)?);
         serde_json::to_writer(&mut out, &Versioned { version: VERSION, data })?;
         out.flush()?;
+        if is_durable {
+            force(out.get_ref())?;
+        }
         fs::rename(next, path)
     };
     write().cannot("write", path.display())

@@ -11,6 +11,9 @@ use crate::error::first_few;
 use crate::name::{Name, is_dot_git};
 use crate::record::CopyFolder;
 
+/// Nobody misses these, so only events list them as left out.
+const CACHES: [&str; 4] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Applied,
@@ -131,8 +134,12 @@ impl Report {
             Reason::Git => "git's own",
             Reason::Denied => "denied",
         };
-        let paths = self.left_out.iter().map(|it| format!("{} ({})", it.path, why(it.reason)));
-        (!self.left_out.is_empty()).then(|| format!("left out: {}", first_few(paths)))
+        let is_cache = |it: &LeftOutPath| {
+            it.reason == Reason::Ignored && it.path.split('/').any(|part| CACHES.contains(&part))
+        };
+        let told = self.left_out.iter().filter(|it| !is_cache(it));
+        let paths = first_few(told.map(|it| format!("{} ({})", it.path, why(it.reason))));
+        (!paths.is_empty()).then(|| format!("left out: {paths}"))
     }
 
     /// The line for stderr, if there is anything to say.

@@ -10,7 +10,7 @@ use crate::dir::{Dir, remove_path};
 use crate::error::{Context, if_present};
 use crate::find::find_changes;
 use crate::record::{CopyFolder, EVENTS, IN_PLACE, LEFT_OUT, MARK, save};
-use crate::slot::Slot;
+use crate::slot::{BASE, Slot};
 use crate::store::{Store, entries, state_folder};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -92,17 +92,10 @@ pub fn tidy(store: &Store) {
         .names()
         .iter()
         .for_each(|name| _ = CopyFolder::new(store, name).and_then(|copy| tidy_copy(&copy)));
-    for (tree, owner) in store.trees() {
-        let is_unwanted = match &owner {
-            Some(name) => !store.copy_folder(name).exists(),
-            None => !store.workspace.exists() || is_older(&tree, UNDO_TIME),
-        };
-        if is_unwanted
-            && (owner.is_some() || std::os::unix::fs::symlink(".", tree.join("owner")).is_ok())
-        {
-            let _ = store.discard(&tree);
-        }
-    }
+    let _ = store.trash_trees(|tree, owner| match owner {
+        Some(name) => !store.copy_folder(name).exists(),
+        None => !store.workspace.exists() || is_older(tree, UNDO_TIME),
+    });
     entries(&store.folder.join("trash")).iter().for_each(|path| _ = remove_path(path));
     if !store.workspace.exists() && store.names().is_empty() {
         let _ = remove_path(&store.folder);
@@ -116,13 +109,15 @@ fn tidy_copy(copy: &CopyFolder) -> Result<()> {
             is_older(&copy.path, TIDYING_PAUSE) && copy.try_claim(Duration::ZERO)?.is_some();
         return if is_dead { remove(copy) } else { Ok(()) };
     };
-    let slot = copy.slot();
-    if slot.is_some() && (record.is_named || !record.is_open) {
+    let is_whole = || copy.slot().is_some_and(|slot| slot.join(BASE).exists());
+    if is_whole() && (record.is_named || !record.is_open) {
         return Ok(());
     }
     let Some(_lock) = copy.try_claim(Duration::ZERO)? else { return Ok(()) };
     // A run may have had it between the reading and the lock.
-    let Some(record) = copy.record()?.filter(|it| copy.slot().is_none() || !it.is_named) else { return Ok(()) };
+    let Some(record) = copy.record()?.filter(|it| !(is_whole() && it.is_named)) else {
+        return Ok(());
+    };
     if copy.slot().is_some() {
         let Some(mut slot) = Slot::of(copy)? else { return abandon(copy) };
         let policy = slot.policy()?;

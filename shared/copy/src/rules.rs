@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
-use hf_policy::{FileAccess, List, Origin, PathQuery, Policy, Protect, Workspace, WriteRefusal};
+use hf_policy::{
+    FileAccess, Glob, List, NamePattern, Origin, Part, PathQuery, Policy, Protect, Workspace,
+    WriteRefusal,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::name::Name;
@@ -40,6 +43,18 @@ pub struct Rules<'a> {
     /// The files that the run writes from outside, and our own state.
     absent: BTreeSet<Name>,
     has_hiding_rule: bool,
+    /// A hidden path has a part that one of these matches. `None` if a rule gives no such part.
+    last_names: Option<Vec<NamePattern>>,
+}
+
+/// The last part of a glob that is no `**`.
+fn last_name(glob: &Glob) -> Option<NamePattern> {
+    let last = glob.parts.iter().rev().find_map(|part| match part {
+        Part::Name(name) => Some(name.clone()),
+        Part::Deep => None,
+    });
+    let of_root = || Some(NamePattern::Exact(Path::new(&glob.root).file_name()?.to_str()?.into()));
+    last.or_else(of_root).filter(|_| !glob.is_folded)
 }
 
 /// Those of `outputs` that lie in `workspace`, as paths from there.
@@ -54,16 +69,30 @@ pub fn within(workspace: &Path, outputs: &[PathBuf]) -> Vec<Name> {
 impl<'a> Rules<'a> {
     pub fn new(policy: &'a Policy, absent: &[Name]) -> Self {
         let is_hiding = |list| matches!(list, List::Deny | List::HardStop);
+        let hiding = || policy.path_rules().filter(|rule| !rule.writes && is_hiding(rule.list));
+        let outputs = absent.iter().map(|path| String::from_utf8_lossy(path.last()).into_owned());
+        let outputs = outputs.map(|name| Some(NamePattern::Exact(name)));
         Rules {
+            last_names: hiding()
+                .flat_map(|rule| rule.globs())
+                .map(last_name)
+                .chain(outputs)
+                .collect(),
             policy,
             query: policy.path_query(),
             absent: absent.iter().cloned().collect(),
-            has_hiding_rule: policy.path_rules().any(|rule| !rule.writes && is_hiding(rule.list)),
+            has_hiding_rule: hiding().next().is_some(),
         }
     }
 
     pub fn hides_anything(&self) -> bool {
         self.has_hiding_rule || !self.absent.is_empty()
+    }
+
+    /// Whether a path with this part can be hidden. It costs far less than [`Self::hides`].
+    pub fn may_hide(&self, part: &[u8]) -> bool {
+        let (Some(names), Ok(part)) = (&self.last_names, str::from_utf8(part)) else { return true };
+        names.iter().any(|name| name.matches(part))
     }
 
     pub fn is_own_output(&self, path: &Name) -> bool {

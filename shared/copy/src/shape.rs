@@ -62,7 +62,11 @@ impl Shape {
         let check = || -> io::Result<bool> {
             let root = Dir::open(folder)?;
             for inner in ["", "hooks", "objects", "objects/info"].map(Name::new) {
-                for (name, kind) in crate::error::if_present(root.descend(&inner).and_then(|it| it.list()))?.into_iter().flatten() {
+                for (name, kind) in
+                    crate::error::if_present(root.descend(&inner).and_then(|it| it.list()))?
+                        .into_iter()
+                        .flatten()
+                {
                     let path = inner.join(name);
                     let text = || String::from_utf8(root.read(&path, 1 << 20).ok()??).ok();
                     if is_gits(&path) && !is_plain(&path, kind, text) {

@@ -10,11 +10,11 @@ use crate::changes::{Changes, LeftOut, Reason, RepositoryChange, State};
 use crate::dir::Dir;
 use crate::error::{Context, if_present};
 use crate::git::generate::{self, MARKER};
-use crate::git::index::Index;
+use crate::git::index::{Index, MAX_INDEX, is_shared_index};
 use crate::git::read::Reader;
 use crate::git::repository::Repository;
 use crate::git::run::joined;
-use crate::git::scratch::{Scratch, copy_objects};
+use crate::git::scratch::{Scratch, copy_file, copy_objects};
 use crate::git::settings::Settings;
 use crate::git::write::advance;
 use crate::manifest::Class;
@@ -164,8 +164,11 @@ impl Slot {
                 || (!is_frozen && self.has_other_index(&baseline.repository)?)
             {
                 baseline.state = state;
-                let scratch = Scratch::beside(&self.temporary, &baseline.repository)?;
-                self.hand_in(&folder, &baseline, &Index::load(&scratch, &source)?, pending)?;
+                let is_plain = pending.is_none() && !is_frozen;
+                if !(is_plain && self.hand_in_unchanged(&folder, &baseline, &source)?) {
+                    let scratch = Scratch::beside(&self.temporary, &baseline.repository)?;
+                    self.hand_in(&folder, &baseline, &Index::load(&scratch, &source)?, pending)?;
+                }
             }
             self.base.repositories.push(baseline);
         }
@@ -204,6 +207,8 @@ impl Slot {
             &excluded,
             !self.base.is_in_place,
         )?;
+        let notes = self.open_notes(repository)?;
+        copy_file(folder, b"config", &notes, &mut { u64::MAX }).cannot("copy", "git's settings")?;
         let link = || {
             if self.base.is_layered && is_unmounted {
                 overlay::set_opaque(folder, true)?;
@@ -226,10 +231,30 @@ impl Slot {
                 joined(inside.iter().map(|it| Name::of(it)), b'\n'),
             )?;
             let own = Name::of(&self.git_folder(repository).under(&self.folder));
-            let notes = Dir::open_ours(&self.folder)?.make_all(&Slot::notes(repository))?;
             notes.write("pointer", [b"gitdir: ", own.bytes(), b"\n"].concat()).map(drop)
         };
         link().cannot("write", "the copy's git folder")
+    }
+
+    /// As [`Self::hand_in`], without a scratch folder. False if the index of `source` needs a change.
+    fn hand_in_unchanged(&self, folder: &Dir, baseline: &Baseline, source: &Dir) -> Result<bool> {
+        let repository = &baseline.repository;
+        let names = source.list().cannot("list", &repository.folder)?;
+        let is_split = names.iter().any(|(name, _)| is_shared_index(name));
+        if is_split
+            || !baseline.skipped.is_empty()
+            || !repository.top.path().starts_with(&self.workspace)
+        {
+            return Ok(false);
+        }
+        let notes = self.open_notes(repository)?;
+        for (from, to) in [(source, &notes), (&notes, folder)] {
+            let mut allowance = MAX_INDEX;
+            let copied =
+                to.remove("index").and_then(|()| copy_file(from, b"index", to, &mut allowance));
+            copied.cannot("copy", "git's index")?;
+        }
+        generate::write_state(folder, &baseline.state).map(|()| true)
     }
 
     /// Makes `index` the baseline's, and writes both into `folder`, with `pending` on top.
@@ -324,6 +349,10 @@ impl Slot {
                 changes.repositories.push(reader.no_change());
                 continue;
             };
+            let settings = |folder: &Dir| folder.read("config", 16 << 20).ok().flatten();
+            if settings(&folder) != settings(base_folder) {
+                leave_out(place.join("config"));
+            }
             let (mut change, refs) = reader.read(&folder)?;
             refs.iter().for_each(|name| leave_out(place.join(name)));
             if change.is_change() && !rules.may_change_git() {

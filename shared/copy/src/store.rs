@@ -8,7 +8,7 @@
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::ErrorKind;
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -17,10 +17,10 @@ use rustix::io::{FdFlags, fcntl_setfd};
 
 use crate::blobs::Hash;
 use crate::dir::{Dir, remove_path};
-use crate::error::{Context, check_stop, if_present};
-use crate::slot::{BASE, SPARE_BASE};
+use crate::error::{Context, check_stop};
 use crate::journal;
 use crate::name::Name;
+use crate::slot::{BASE, SPARE_BASE};
 
 /// How many trees wait for reuse.
 const SPARE_TREES: usize = 2;
@@ -102,9 +102,16 @@ impl Store {
 
     /// That of `directory`, or of the nearest folder above it that has copies.
     pub fn find(directory: &Path) -> Result<Option<Store>> {
-        let directory = directory
-            .canonicalize()
-            .map_err(|error| Failure::usage(error).at(directory.display()))?;
+        let directory = match directory.canonicalize() {
+            Ok(real) => real,
+            // The copies of a workspace that has been moved or removed can still be dropped.
+            Err(error) => {
+                let gone =
+                    std::path::absolute(directory).ok().map(|it| Store::at(&it)).transpose()?;
+                let gone = gone.filter(|store| !store.names().is_empty());
+                return gone.map(Some).ok_or_else(|| Failure::usage(error).at(directory.display()));
+            }
+        };
         for workspace in directory.ancestors() {
             let store = Store::at(workspace)?;
             if !store.names().is_empty() || journal::is_pending(&store) {
@@ -180,41 +187,63 @@ impl Store {
             .collect()
     }
 
-    /// Takes a tree that waits for reuse, or a new one.
-    pub(crate) fn claim_tree(&self, name: &str) -> Result<PathBuf> {
-        let trees = self.folder.join("trees");
-        let unused = (1..).map(|number| trees.join(format!("{number}")));
-        for tree in entries(&trees).into_iter().chain(unused) {
-            make_private(&tree)?;
-            match symlink(name, tree.join("owner")) {
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => {}
-                claimed => return claimed.map(|()| tree).cannot("write in", trees.display()),
-            }
-        }
-        unreachable!("the numbers do not end")
+    /// Keeps the trees from changing owners.
+    fn lock_trees(&self) -> Result<Option<File>> {
+        lock(&self.folder.join("trees.lock"), true, None)
     }
 
-    /// Gives up a tree, which is removed if enough are waiting.
+    /// Takes a tree that waits for reuse, or a new one.
+    pub(crate) fn claim_tree(&self, name: &str) -> Result<PathBuf> {
+        let _lock = self.lock_trees()?;
+        let spare = self.trees().into_iter().filter(|(_, owner)| owner.is_none());
+        let unused = (1..).map(|number| self.folder.join(format!("trees/{number}")));
+        let mut free = spare.map(|(tree, _)| tree).chain(unused.filter(|it| !it.exists()));
+        let tree = free.next().expect("the numbers do not end");
+        make_private(&tree)?;
+        symlink(name, tree.join("owner")).cannot("write in", tree.display()).map(|()| tree)
+    }
+
+    /// Gives up a tree, which is removed if it was never filled, or if enough are waiting.
     pub(crate) fn release_tree(&self, tree: &Path) -> Result<()> {
-        if self.trees().iter().filter(|(_, owner)| owner.is_none()).count() < SPARE_TREES {
-            if_present(fs::rename(tree.join(BASE), tree.join(SPARE_BASE))).cannot("release", tree.display())?;
-            return fs::remove_file(tree.join("owner")).cannot("release", tree.display());
+        let lock = self.lock_trees()?;
+        let waiting = self.trees().iter().filter(|(_, owner)| owner.is_none()).count();
+        if waiting >= SPARE_TREES || !tree.join(BASE).exists() {
+            let moved = self.move_to_trash(tree)?;
+            drop(lock);
+            let _ = remove_path(&moved);
+            return Ok(());
         }
-        self.discard(tree)
+        fs::rename(tree.join(BASE), tree.join(SPARE_BASE))
+            .and_then(|()| fs::remove_file(tree.join("owner")))
+            .cannot("release", tree.display())
+    }
+
+    /// Moves to the trash each tree that `is_unwanted`, given its owner.
+    pub(crate) fn trash_trees(
+        &self,
+        is_unwanted: impl Fn(&Path, Option<&str>) -> bool,
+    ) -> Result<()> {
+        let _lock = self.lock_trees()?;
+        let unwanted =
+            self.trees().into_iter().filter(|(tree, owner)| is_unwanted(tree, owner.as_deref()));
+        for (tree, _) in unwanted {
+            self.move_to_trash(&tree)?;
+        }
+        Ok(())
     }
 
     /// Removes a folder. It is renamed first, so that no half of it is ever found.
     pub(crate) fn discard(&self, folder: &Path) -> Result<()> {
+        // What is left after a signal goes at the next tidying.
+        let _ = remove_path(&self.move_to_trash(folder)?);
+        Ok(())
+    }
+
+    fn move_to_trash(&self, folder: &Path) -> Result<PathBuf> {
         let trash = self.folder.join("trash");
         make_private(&trash)?;
-        let inode = std::os::unix::fs::MetadataExt::ino(
-            &folder.metadata().cannot("read", folder.display())?,
-        );
-        let moved = trash.join(inode.to_string());
-        fs::rename(folder, &moved).cannot("remove", folder.display())?;
-        // What is left after a signal goes at the next tidying.
-        let _ = remove_path(&moved);
-        Ok(())
+        let moved =
+            trash.join(folder.metadata().cannot("read", folder.display())?.ino().to_string());
+        fs::rename(folder, &moved).cannot("remove", folder.display()).map(|()| moved)
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use hf_base::{Code, Failure, Result, Status};
 
+use crate::aliases::hide_aliases;
 use crate::dir::{Dir, Kind, MAX_DEPTH, Stamp, Stat, stat_of};
 use crate::error::{Context, check_stop, if_present, is_stop};
 use crate::git::repository::{Repository, Tracked};
@@ -58,6 +59,10 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn new(name: Name, class: Class, stat: Stat) -> Node {
+        Node { name, class, stat, is_tracked: false, children: Box::default() }
+    }
+
     /// Whether the lower layer must show through this folder.
     pub fn holds_lower(&self) -> bool {
         let holds = |child: &Node| child.class == Class::Lower || child.holds_lower();
@@ -71,14 +76,6 @@ impl Node {
             visit(&path, child);
             child.each(&path, visit);
         }
-    }
-
-    pub fn find_mut(&mut self, path: &Name) -> Option<&mut Node> {
-        path.parts().try_fold(self, |node, part| {
-            let index =
-                node.children.binary_search_by(|child| child.name.bytes().cmp(part)).ok()?;
-            node.children.get_mut(index)
-        })
     }
 }
 
@@ -102,7 +99,8 @@ struct Walk<'a> {
     ignores: Ignores,
     repositories: Vec<(Repository, Settings)>,
     exempt: BTreeSet<Name>,
-    hidden_links: Vec<Name>,
+    /// The files and links that are hidden.
+    hidden: Vec<Name>,
     warnings: Vec<String>,
 }
 
@@ -131,7 +129,7 @@ impl Survey {
             ignores: Ignores::default(),
             repositories: Vec::new(),
             exempt: BTreeSet::new(),
-            hidden_links: Vec::new(),
+            hidden: Vec::new(),
             warnings: Vec::new(),
         };
         let (top, key, tracked) = walk
@@ -139,28 +137,16 @@ impl Survey {
             .unwrap_or_else(|| (workspace.into(), Name::default(), Tracked::default()));
         let folder = Dir::open(workspace).cannot("open", workspace.display())?;
         let place = Place { path: Name::default(), tracked: &tracked, key, ignored: None };
-        let mut root = node(
+        let mut root = Node::new(
             Name::default(),
             Class::Source,
             stat_of(&folder).cannot("read", workspace.display())?,
         );
         root.children = walk.sources(&folder, &place)?;
-        for link in &walk.hidden_links {
-            let target = link.under(workspace).canonicalize().ok();
-            let target = target.and_then(|it| Some(Name::of(it.strip_prefix(workspace).ok()?)));
-            if let Some(target) =
-                target.filter(|it| !it.is_root()).and_then(|it| root.find_mut(&it))
-            {
-                (target.class, target.children) = (Class::Hidden, Box::default());
-            }
-        }
+        hide_aliases(&mut root, workspace, &walk.hidden);
         let Walk { ignores, exempt, repositories, warnings, .. } = walk;
         Ok(Survey { root, top, ignores, exempt, repositories, warnings })
     }
-}
-
-fn node(name: Name, class: Class, stat: Stat) -> Node {
-    Node { name, class, stat, is_tracked: false, children: Box::default() }
 }
 
 fn unmeasured(kind: Kind) -> Stat {
@@ -252,8 +238,8 @@ impl Walk<'_> {
             };
             let Some(stat) = stat else { continue };
             nodes.push(match name.bytes() {
-                b".git" => node(name, git_class, stat),
-                _ => self.source(folder, node(name, Class::Source, stat), place)?,
+                b".git" => Node::new(name, git_class, stat),
+                _ => self.source(folder, Node::new(name, Class::Source, stat), place)?,
             });
         }
         Ok(nodes.into())
@@ -307,8 +293,8 @@ impl Walk<'_> {
 
     fn is_absent(&mut self, path: &Name, kind: Kind) -> bool {
         let is_hidden = self.rules.hides(path, kind == Kind::Folder);
-        if is_hidden && kind == Kind::Link {
-            self.hidden_links.push(path.clone());
+        if is_hidden && matches!(kind, Kind::Link | Kind::File) {
+            self.hidden.push(path.clone());
         }
         is_hidden || matches!(kind, Kind::Special | Kind::Whiteout)
     }
@@ -335,7 +321,12 @@ impl Walk<'_> {
             ));
         }
         if node.stat.kind == Kind::Folder && self.rules.hides_anything() {
-            node.children = self.hidden_in(parent, path)?;
+            let is_suspect =
+                Name::of(self.workspace).join(path).parts().any(|part| self.rules.may_hide(part));
+            match self.hidden_in(parent, path, is_suspect)? {
+                Some(children) => node.children = children,
+                None => node.class = Class::Hidden,
+            }
         }
         Ok(node)
     }
@@ -363,7 +354,7 @@ impl Walk<'_> {
         for (name, _) in folder.list().cannot("list", path)? {
             let path = path.join(&name);
             let Some(stat) = folder.stat(&name).cannot("read", &path)? else { continue };
-            let mut child = node(name, Class::Hidden, stat);
+            let mut child = Node::new(name, Class::Hidden, stat);
             if !self.is_absent(&path, stat.kind)
                 && self.measure(&folder, &mut child, &path, budget)?.is_none()
             {
@@ -375,23 +366,48 @@ impl Walk<'_> {
         Ok(Some(()))
     }
 
-    /// What is hidden in a folder that is shown without being copied.
-    fn hidden_in(&mut self, parent: &Dir, path: &Name) -> Result<Box<[Node]>> {
-        let Some(folder) = enter(parent, path)? else { return Ok(Box::default()) };
+    /// What is hidden in a folder that is shown without being copied. `is_suspect` says whether a
+    /// rule could match for a part of its path. `None` if it cannot be searched: the command could
+    /// give itself the permission.
+    fn hidden_in(
+        &mut self,
+        parent: &Dir,
+        path: &Name,
+        is_suspect: bool,
+    ) -> Result<Option<Box<[Node]>>> {
+        check_stop()?;
+        let (folder, names) =
+            match if_present(parent.folder(path.last()).and_then(|it| Ok((it.list()?, it)))) {
+                Ok(Some((names, folder))) if path.parts().count() < MAX_DEPTH => (folder, names),
+                Err(error) if error.kind() != ErrorKind::PermissionDenied => {
+                    return Err(error).cannot("list", path);
+                }
+                _ => return Ok(None),
+            };
         let mut nodes = Vec::new();
-        for (name, kind) in folder.list().cannot("list", path)? {
+        for (name, kind) in names {
+            let is_suspect = is_suspect || self.rules.may_hide(name.bytes());
+            if !is_suspect && matches!(kind, Kind::File | Kind::Link) {
+                continue;
+            }
             let path = path.join(&name);
-            if self.is_absent(&path, kind) {
-                nodes.push(node(name, Class::Hidden, unmeasured(kind)));
-            } else if kind == Kind::Folder {
-                let children = self.hidden_in(&folder, &path)?;
-                if !children.is_empty() {
+            let children = match kind {
+                Kind::Folder if !(is_suspect && self.is_absent(&path, kind)) => {
+                    self.hidden_in(&folder, &path, is_suspect)?
+                }
+                Kind::Folder => None,
+                _ => (!self.is_absent(&path, kind)).then(Box::default),
+            };
+            match children {
+                None => nodes.push(Node::new(name, Class::Hidden, unmeasured(kind))),
+                Some(children) if children.is_empty() => {}
+                Some(children) => {
                     let stat =
                         folder.stat(&name).cannot("read", &path)?.unwrap_or(unmeasured(kind));
-                    nodes.push(Node { children, ..node(name, Class::Lower, stat) });
+                    nodes.push(Node { children, ..Node::new(name, Class::Lower, stat) });
                 }
             }
         }
-        Ok(nodes.into())
+        Ok(Some(nodes.into()))
     }
 }

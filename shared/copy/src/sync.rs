@@ -398,7 +398,10 @@ impl Sync<'_> {
                 check_stop_io()?;
             }
         }
-        set_mode(&copy, node.stat.mode)?;
+        // Most files have the mode that a new one gets, and looking costs less than setting.
+        if stat_of(&copy)?.mode != node.stat.mode {
+            set_mode(&copy, node.stat.mode)?;
+        }
         if keeps_time {
             copy.set_modified(original.metadata()?.modified()?)?;
         }

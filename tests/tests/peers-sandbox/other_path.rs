@@ -25,10 +25,17 @@ fn an_editable_install_runs_the_copys_code() {
         tar xzf ~/cachetools-*.tar.gz --strip-components 1; pip install -q -e .
         echo '*.egg-info' > .gitignore; git init -q; git add . ':!.venv'; git commit -qm release";
     project.sh(install).exits(0);
-    let damage = "sed -i 's/return _HashedTuple(args)$/raise KeyError(\"broken\")/' src/cachetools/keys.py";
+    let damage =
+        "sed -i 's/return _HashedTuple(args)$/raise KeyError(\"broken\")/' src/cachetools/keys.py";
     // The second command is a script of the environment's, which names its interpreter.
     let test = "python -m unittest -q tests.test_keys; pip list 2>/dev/null | grep -F \"$PWD\"";
-    assert_the_copy_is_tested(&project, "set -e; . .venv/bin/activate", test, damage, "KeyError: 'broken'");
+    assert_the_copy_is_tested(
+        &project,
+        "set -e; . .venv/bin/activate",
+        test,
+        damage,
+        "KeyError: 'broken'",
+    );
 }
 
 #[test]

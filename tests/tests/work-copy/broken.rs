@@ -21,7 +21,9 @@ struct Prepared {
 
 /// A kept copy, with `~/../saved` to start again from.
 fn prepare() -> Option<Prepared> {
-    let place = Place::new(&format!("{REPOSITORY}; git branch old; mkdir gone; echo mine > gone/file; rm -r .git/hooks"))?;
+    let place = Place::new(&format!(
+        "{REPOSITORY}; git branch old; mkdir gone; echo mine > gone/file; rm -r .git/hooks"
+    ))?;
     place.in_copy("try", WORK).exits(0);
     place.sh("cp -a ~ ~/../saved").succeeds();
     let before = place.state();
@@ -29,13 +31,18 @@ fn prepare() -> Option<Prepared> {
     Some(Prepared { after: place.state(), before, place })
 }
 
-const RESTORE: &str = "cd /; rm -rf ~/project ~/.local; cp -a ~/../saved/project ~/../saved/.local ~; cd ~/project";
+const RESTORE: &str =
+    "cd /; rm -rf ~/project ~/.local; cp -a ~/../saved/project ~/../saved/.local ~; cd ~/project";
 
 impl Prepared {
     /// Whether `state`, which ends with any litter, is the one after.
     #[track_caller]
     fn is_after(&self, state: &str, context: &str) -> bool {
-        assert!(state == self.before || state == self.after, "{context}:\n{state}\nbefore:\n{}", self.before);
+        assert!(
+            state == self.before || state == self.after,
+            "{context}:\n{state}\nbefore:\n{}",
+            self.before
+        );
         state == self.after
     }
 }
@@ -51,9 +58,14 @@ fn changes_something(call: &str, line: &str) -> bool {
 
 #[test]
 fn a_kill_at_any_system_call_leaves_all_or_nothing() {
-    let Some(prepared) = prepare().filter(|_| machine_has("strace", "strace -o /dev/null true")) else { return };
+    let Some(prepared) = prepare().filter(|_| machine_has("strace", "strace -o /dev/null true"))
+    else {
+        return;
+    };
     let place = &prepared.place;
-    let trace = place.sh(&format!("{RESTORE}; strace -y -o ~/trace work-copy apply try; cat ~/trace")).stdout;
+    let trace = place
+        .sh(&format!("{RESTORE}; strace -y -o ~/trace work-copy apply try; cat ~/trace"))
+        .stdout;
     let (mut counts, mut outcomes) = (HashMap::<&str, u32>::new(), [0, 0]);
     let is_thorough = std::env::var_os("HF_EVERY_CALL").is_some();
     let mut has_begun = false;
@@ -81,19 +93,69 @@ fn a_kill_at_any_system_call_leaves_all_or_nothing() {
 }
 
 #[test]
+fn each_step_is_forced_to_the_disk_before_the_next() {
+    let Some(prepared) = prepare().filter(|_| machine_has("strace", "strace -o /dev/null true"))
+    else {
+        return;
+    };
+    let traced = "strace -y -e trace=fsync,/rename -o ~/trace work-copy apply try; cat ~/trace";
+    let trace = prepared.place.sh(&format!("{RESTORE}; {traced}")).exits(0).stdout;
+    let steps = [
+        ("fsync", "/blobs/"),
+        ("fsync", "journal.next"),
+        ("fsync", "/new-"),
+        ("rename", "\"new-"),
+        ("fsync", "/project/src>"),
+        ("rename", "journal.committed"),
+        ("fsync", "/copies/"),
+        ("rename", "\"index\""),
+    ];
+    let mut lines = trace.lines();
+    for (call, path) in steps {
+        assert!(
+            lines.any(|line| line.starts_with(call) && line.contains(path)),
+            "{call} {path}:\n{trace}"
+        );
+    }
+}
+
+#[test]
 fn a_git_that_is_killed_with_us_leaves_no_lock() {
-    let Some(prepared) = prepare().filter(|_| machine_has("strace", "strace -o /dev/null true")) else { return };
+    let Some(prepared) = prepare().filter(|_| machine_has("strace", "strace -o /dev/null true"))
+    else {
+        return;
+    };
     // The second rename of its transaction is one ref in, with the others still locked.
     let git = r#"case $* in *update-ref*--stdin*)
         strace -o /dev/null -e inject=rename,renameat:signal=KILL:when=2 $REAL "$@" || { kill -9 $PPID; exit 1; } ;;
         *) exec $REAL "$@"; esac"#;
     prepared.place.project.scratch.write_program("git", git);
     let bin = prepared.place.project.scratch.path("bin");
-    let killed = format!("{RESTORE}; REAL=$(command -v git) PATH={}:$PATH work-copy apply try", bin.display());
+    let killed = format!(
+        "{RESTORE}; REAL=$(command -v git) PATH={}:$PATH work-copy apply try",
+        bin.display()
+    );
     prepared.place.sh(&killed).exits(137);
     assert!(prepared.place.sh(LITTER).stdout.contains("refs/"));
-    let state = prepared.place.sh(&format!("work-copy list >/dev/null; {STATE}{LITTER}")).exits(0).stdout;
+    let state =
+        prepared.place.sh(&format!("work-copy list >/dev/null; {STATE}{LITTER}")).exits(0).stdout;
     assert!(!prepared.is_after(&state, "after the recovery"));
+}
+
+#[test]
+fn a_git_that_dies_while_it_reads_the_copy_loses_no_commit() {
+    let Some(prepared) = prepare() else { return };
+    let git = r#"case $* in *pack-objects*) kill -9 $$; esac; exec $REAL "$@""#;
+    prepared.place.project.scratch.write_program("git", git);
+    let bin = prepared.place.project.scratch.path("bin");
+    let dying = format!(
+        "{RESTORE}; REAL=$(command -v git) PATH={}:$PATH work-copy apply try",
+        bin.display()
+    );
+    prepared.place.sh(&dying).fails(6, "pack-objects");
+    assert_eq!(prepared.place.state(), prepared.before);
+    prepared.place.sh("work-copy apply try").exits(0);
+    assert_eq!(prepared.place.state(), prepared.after);
 }
 
 #[test]
@@ -102,7 +164,10 @@ fn a_full_disk_leaves_all_or_nothing() {
     let Some(prepared) = prepare().filter(|_| can_mount()) else { return };
     let mut outcomes = [0, 0];
     // The workspace alone is on the small disk, and then the copy too.
-    for (disk, free) in ["~/project", "~"].into_iter().flat_map(|disk| (0..18).map(move |step| (disk, step * step * 4))) {
+    for (disk, free) in ["~/project", "~"]
+        .into_iter()
+        .flat_map(|disk| (0..18).map(move |step| (disk, step * step * 4)))
+    {
         let script = format!(
             "set -e; {RESTORE}; cd /; mount -t tmpfs -o size=8m,mode=755 none {disk}
             cp -a ~/../saved/. ~; cd ~/project
@@ -114,8 +179,15 @@ fn a_full_disk_leaves_all_or_nothing() {
         let script = prepared.place.project.scratch.path("script");
         let run = prepared.place.sh(&format!("unshare -Urm sh {}", script.display())).exits(0);
         let is_after = prepared.is_after(&run.stdout, &format!("{free} KiB free in {disk}"));
-        assert_eq!(is_after, run.stderr.contains("applied"), "the status with {free} KiB free in {disk}");
+        assert_eq!(
+            is_after,
+            run.stderr.contains("applied"),
+            "the status with {free} KiB free in {disk}"
+        );
         outcomes[usize::from(is_after)] += 1;
     }
-    assert!(outcomes[0] > 4 && outcomes[1] > 4, "the disk was never, or always, full: {outcomes:?}");
+    assert!(
+        outcomes[0] > 4 && outcomes[1] > 4,
+        "the disk was never, or always, full: {outcomes:?}"
+    );
 }

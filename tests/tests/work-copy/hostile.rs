@@ -45,7 +45,9 @@ fn the_users_filter_is_not_run_on_what_a_run_wrote() {
     let Some(place) = Place::new(REPOSITORY) else { return };
     place.sh(&format!("git config --global filter.lfs.clean '{}; cat'", canary(&place))).succeeds();
     for name in ["one", "two"] {
-        place.in_copy(name, "echo '*.bin filter=lfs' > .gitattributes; echo plain > x.bin").exits(0);
+        place
+            .in_copy(name, "echo '*.bin filter=lfs' > .gitattributes; echo plain > x.bin")
+            .exits(0);
     }
     place.sh("work-copy branch one topic").fails(1, "x.bin must go through a filter");
     place.in_copy("two", "git add .; git commit -qm unfiltered").exits(0);
@@ -56,7 +58,9 @@ fn the_users_filter_is_not_run_on_what_a_run_wrote() {
 
 #[test]
 fn only_a_plain_new_repository_arrives() {
-    for place in Place::both(&format!("{REPOSITORY}; git init -q --bare fixture.git; mkdir half; echo 'ref: refs/heads/x' > half/HEAD")) {
+    for place in Place::both(&format!(
+        "{REPOSITORY}; git init -q --bare fixture.git; mkdir half; echo 'ref: refs/heads/x' > half/HEAD"
+    )) {
         let run = canary(&place);
         let plant = format!(
             r#"settings() {{ printf '[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tworktree = .\n\tfsmonitor = "{run}; false"\n'; }}
@@ -91,7 +95,8 @@ fn a_damaged_git_folder_is_refused_and_the_files_still_come() {
     ];
     for damage in damages {
         let Some(place) = Place::new(REPOSITORY) else { return };
-        let git = "git for-each-ref; git ls-files -s; git fsck --no-dangling --no-progress; ls .git";
+        let git =
+            "git for-each-ref; git ls-files -s; git fsck --no-dangling --no-progress; ls .git";
         let before = place.sh(git).succeeds().stdout;
         place.in_copy("try", &format!("echo new > src/a; git commit -qam work; {damage}")).exits(0);
         assert_eq!(place.row("try")["denied"], 1, "{damage}");
@@ -103,8 +108,15 @@ fn a_damaged_git_folder_is_refused_and_the_files_still_come() {
 #[test]
 fn refs_that_would_mislead_are_left_out() {
     let Some(place) = Place::new(REPOSITORY) else { return };
-    place.in_copy("try", "git replace HEAD~ HEAD; git update-ref refs/remotes/origin/main HEAD~; git tag kept").exits(0);
-    place.sh("work-copy apply try; git for-each-ref --format='%(refname)'").prints("refs/heads/main\nrefs/tags/kept\n");
+    place
+        .in_copy(
+            "try",
+            "git replace HEAD~ HEAD; git update-ref refs/remotes/origin/main HEAD~; git tag kept",
+        )
+        .exits(0);
+    place
+        .sh("work-copy apply try; git for-each-ref --format='%(refname)'")
+        .prints("refs/heads/main\nrefs/tags/kept\n");
 }
 
 #[test]
@@ -141,13 +153,19 @@ fn links_out_and_special_files_are_left_out() {
             echo x > setid; chmod 4755 setid; mkdir -p $(seq -s / 200); rm -r src/b; ln -s /etc src/b";
         place.in_copy("try", plant).exits(0);
         place.sh("work-copy apply try").fails(0, "left out");
-        place.sh("ls; cat inner src/b; stat -c %a setid; ls src").prints("1\nhere\ninner\nsetid\nsrc\nup\na\nb\n755\na\nb\n");
+        place
+            .sh("ls; cat inner src/b; stat -c %a setid; ls src")
+            .prints("1\nhere\ninner\nsetid\nsrc\nup\na\nb\n755\na\nb\n");
     }
 }
 
 #[test]
 fn a_folder_that_turns_into_a_link_while_it_is_read_gives_nothing_away() {
-    let Some(place) = Place::new(&format!("{REPOSITORY}; mkdir ~/outside; seq 20 | (cd ~/outside; xargs touch); for f in ~/outside/*; do echo canary > $f; done")) else { return };
+    let Some(place) = Place::new(&format!(
+        "{REPOSITORY}; mkdir ~/outside; seq 20 | (cd ~/outside; xargs touch); for f in ~/outside/*; do echo canary > $f; done"
+    )) else {
+        return;
+    };
     let outside = place.sh("cd ~/outside; cksum *").stdout;
     place.sh("in_copy try 'mkdir d; cd d; seq 20 | xargs touch'").exits(0);
     // This stands for a process of the run that is still at work.
@@ -155,7 +173,9 @@ fn a_folder_that_turns_into_a_link_while_it_is_read_gives_nothing_away() {
         until [ -e ~/stop ]; do mv d e; ln -s ~/outside d; rm d; mv e d; done 2>/dev/null";
     let mut swapper = place.start(&format!("set +e; {swap}"));
     swapper.read_line();
-    let patches = place.sh("for i in $(seq 30); do work-copy diff try; done; work-copy apply try; touch ~/stop").exits(0);
+    let patches = place
+        .sh("for i in $(seq 30); do work-copy diff try; done; work-copy apply try; touch ~/stop")
+        .exits(0);
     swapper.finish();
     assert!(!patches.stdout.contains("canary") && patches.stdout.contains("diff --git"));
     place.sh("grep -r canary . ~/.local/state").prints("");
@@ -164,7 +184,9 @@ fn a_folder_that_turns_into_a_link_while_it_is_read_gives_nothing_away() {
 
 #[test]
 fn nothing_of_one_run_reaches_the_next() {
-    for place in Place::both(&format!("{REPOSITORY}; big dist/big; echo old > dist/old; echo old > x.log")) {
+    for place in
+        Place::both(&format!("{REPOSITORY}; big dist/big; echo old > dist/old; echo old > x.log"))
+    {
         let look = "find . -name .git -prune -o -type f -exec cksum {} + -o -printf '%p %m\\n' | sort; git for-each-ref; git status -s; git config core.pager || :";
         let fresh = place.in_copy("one", look).exits(0).stdout;
         // The same size and time as before.
@@ -185,8 +207,14 @@ fn no_token_and_no_hidden_file_goes_in() {
         echo canary > src/tracked.key; git add src; git commit -qm key";
     for place in Place::both(&format!("{REPOSITORY}; {setup}")) {
         let look = "git config --list; git status --short; git add -A; git stash -q; git diff; grep -rs cana[r]y . || :; git remote get-url origin";
-        let seen = place.sh(&format!("in_copy try '{look}' --deny 'read:**/*.key'")).exits(0).stdout;
-        assert!(!seen.contains("canary") && !seen.contains(".key") && seen.ends_with("https://example.test/r\n"), "{seen}");
+        let seen =
+            place.sh(&format!("in_copy try '{look}' --deny 'read:**/*.key'")).exits(0).stdout;
+        assert!(
+            !seen.contains("canary")
+                && !seen.contains(".key")
+                && seen.ends_with("https://example.test/r\n"),
+            "{seen}"
+        );
         let before = place.state();
         place.sh("in_copy try 'echo planted | tee .env src/tracked.key' --deny 'read:**/*.key'; work-copy apply try").fails(0, ".env (hidden)");
         assert_eq!(place.state(), before);
@@ -194,8 +222,37 @@ fn no_token_and_no_hidden_file_goes_in() {
 }
 
 #[test]
+fn each_form_of_rule_hides_in_a_large_ignored_folder() {
+    let setup = "big dist; mkdir -p dist/a/keys dist/b dist/c; echo shown > dist/a/keys/public
+        echo canary | tee dist/a/.env dist/a/keys/private dist/b/x dist/c/exact dist/c/x.pem";
+    let policy = r#"deny = ["read:dist/b/*", "read:dist/c/exact", "read:**/*.pem", { rule = "read:**/keys/**", except = ["read:**/public"] }]"#;
+    for place in Place::both(&format!("{REPOSITORY}; {setup}; echo '{policy}' > ~/policy.toml")) {
+        place.sh("in_copy try 'grep -rsh . dist' --policy ~/policy.toml").prints("shown\n");
+    }
+}
+
+#[test]
+fn a_hidden_file_is_hidden_under_its_other_names() {
+    let setup = "big dist; mkdir dist/deep ../../shared; echo canary | tee src/real dist/deep/real ../../shared/real .env.hard
+        ln -s src/real .env; ln -s ../dist/deep/real src/.env; ln -s ../../shared/real .env.outside; ln .env.hard second";
+    for place in Place::both(&format!("{REPOSITORY}; {setup}")) {
+        let outside = place.project.path("../../shared/real").canonicalize().unwrap();
+        let look = format!(
+            "grep -Rs canary . {} || :; cat src/a dist/300; echo planted | tee src/real second >/dev/null",
+            outside.display()
+        );
+        let before = place.state();
+        place.in_copy("try", &look).exits(0).prints("a\n");
+        place.sh("work-copy apply try").fails(0, "second (hidden), src/real (hidden)");
+        assert_eq!(place.state(), before);
+    }
+}
+
+#[test]
 fn a_later_run_with_wider_rules_lifts_no_denial() {
     let Some(place) = Place::new(REPOSITORY) else { return };
-    place.sh("in_copy try 'echo new | tee src/a src/b' --deny write:src/a; in_copy try true").exits(0);
+    place
+        .sh("in_copy try 'echo new | tee src/a src/b' --deny write:src/a; in_copy try true")
+        .exits(0);
     place.sh("work-copy apply try; cat src/a src/b").prints("a\nnew\n");
 }

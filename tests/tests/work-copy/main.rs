@@ -5,10 +5,11 @@ mod hostile;
 mod in_place;
 mod random;
 mod shapes;
+mod stopping;
 mod user;
 mod verbs;
 
-use hf_tests::{Project, Run, Running, can_confine};
+use hf_tests::{Project, Run, Running, can_confine, can_confine_in_place};
 
 /// `in_copy NAME SCRIPT [RULES...]` runs SCRIPT in that copy. `big DIR` makes a folder that is too
 /// large to be copied where an overlay can show it. `await FILE` waits for a file.
@@ -20,8 +21,11 @@ const FUNCTIONS: &str = r#"
 "#;
 
 /// Two commits on `main`, with `src/a`, `src/b`, and rules that ignore `dist` and `*.log`.
-const REPOSITORY: &str = "git init -qb main; mkdir src; echo a > src/a; printf 'dist/\\n*.log\\n' > .gitignore
+const REPOSITORY: &str =
+    "git init -qb main; mkdir src; echo a > src/a; printf 'dist/\\n*.log\\n' > .gitignore
     git add .; git commit -qm first; echo b > src/b; git add .; git commit -qm second";
+
+const COPIES: &str = "~/.local/state/harness-filters/copies";
 
 /// The files, and all that git knows.
 const STATE: &str = r#"
@@ -39,14 +43,20 @@ struct Place {
 }
 
 impl Place {
-    /// With the copy at the workspace's own path. `None` if this machine cannot confine.
+    /// For work in the workspace itself. `None` if this machine has no namespaces.
+    fn in_place(setup: &str) -> Option<Place> {
+        can_confine_in_place().then(|| Place::with("", setup))
+    }
+
+    /// With the best engine here. `None` if this machine cannot confine.
     fn new(setup: &str) -> Option<Place> {
         can_confine().then(|| Place::with("", setup))
     }
 
     /// With the copy at the workspace's own path, and at another.
     fn both(setup: &str) -> impl Iterator<Item = Place> {
-        let launchers = ["", "without namespaces"].into_iter().filter(|_| can_confine());
+        let own = can_confine_in_place().then_some("");
+        let launchers = own.into_iter().chain(can_confine().then_some("without namespaces"));
         launchers.map(move |launcher| Place::with(launcher, setup))
     }
 

@@ -68,7 +68,8 @@ const FILES: &str = r#"find . -name .git -prune -o -type l -printf '%p %l\n' -o 
 fn check(seed: u64) {
     let dice = &mut Dice(seed);
     let launcher = if seed % 3 == 2 { "without namespaces" } else { "" };
-    let ignored = if seed % 3 == 1 { "big node_modules; echo node_modules > .git/info/exclude" } else { "" };
+    let ignored =
+        if seed % 3 == 1 { "big node_modules; echo node_modules > .git/info/exclude" } else { "" };
     let start = script(dice, 25);
     let place = Place::with(launcher, &format!("git init -qb main; {ignored}\n({start})"));
     // The second run finds the tree that the first one left.
@@ -104,7 +105,8 @@ fn check(seed: u64) {
 
 #[test]
 fn work_in_a_copy_equals_work_in_place_and_can_be_undone() {
-    let number = |name: &str, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
+    let number =
+        |name: &str, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     let first = number("HF_SEED", 0);
     (first..first + number("HF_SEEDS", 12)).filter(|_| can_confine()).for_each(check);
 }

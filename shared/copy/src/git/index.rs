@@ -14,7 +14,7 @@ use crate::dir::Dir;
 use crate::error::Context;
 use crate::name::{Name, is_dot_git};
 
-const MAX_INDEX: u64 = 1 << 30;
+pub const MAX_INDEX: u64 = 1 << 30;
 const EMPTY_BLOBS: [&str; 2] = [
     "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
@@ -22,6 +22,11 @@ const EMPTY_BLOBS: [&str; 2] = [
 const INTENT_TO_ADD: u32 = 1 << 29;
 
 pub type IndexChanges = Vec<(Name, Change<Vec<IndexEntry>>)>;
+
+/// Whether a file of a git folder is the second half of a split index.
+pub fn is_shared_index(name: &Name) -> bool {
+    name.bytes().starts_with(b"sharedindex.")
+}
 
 /// The index of a scratch folder.
 pub struct Index<'a> {
@@ -45,6 +50,12 @@ impl Listing {
     /// The paths that are merged, and so can be marked.
     pub fn paths(&self) -> impl Iterator<Item = Name> {
         self.rows().filter(|(_, fields)| fields.ends_with(b" 0")).map(|(path, _)| Name::new(path))
+    }
+
+    /// Whether an entry may be that of `git add -N`, which is listed as an empty file is.
+    fn has_empty_blob(&self) -> bool {
+        let is_empty = |field: &[u8]| EMPTY_BLOBS.iter().any(|id| id.as_bytes() == field);
+        self.rows().any(|(_, fields)| fields.split(|&byte| byte == b' ').any(is_empty))
     }
 
     /// The paths whose entries are not the same in `other`.
@@ -75,7 +86,7 @@ impl<'a> Index<'a> {
             to.remove("index")?;
             copy_file(from, b"index", &to, &mut allowance)?;
             for (name, _) in from.list()? {
-                if name.bytes().starts_with(b"sharedindex.") {
+                if is_shared_index(&name) {
                     is_split |= copy_file(from, name.bytes(), &to, &mut allowance)?;
                 }
             }
@@ -160,7 +171,11 @@ impl<'a> Index<'a> {
     /// What `later` has otherwise than this one.
     pub fn changes_to(&self, later: &Index) -> Result<IndexChanges> {
         let (old, new) = (self.list()?, later.list()?);
-        let paths = old.differing(&new);
+        let mut paths = old.differing(&new);
+        if old.has_empty_blob() && new.has_empty_blob() {
+            let [old, new] = [self.intended()?, later.intended()?].map(BTreeSet::from_iter);
+            paths.extend(old.symmetric_difference(&new).cloned());
+        }
         let is_odd = |part: &[u8]| matches!(part, b"" | b"." | b"..") || is_dot_git(part);
         if let Some(path) =
             paths.iter().find(|it| it.bytes().split(|&byte| byte == b'/').any(is_odd))

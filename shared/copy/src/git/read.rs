@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 
-use hf_base::{Failure, Result};
+use hf_base::{Code, Failure, Result};
 
 use super::index::Index;
 use super::repository::{GitState, Repository, STASH, read_operation};
@@ -14,7 +14,7 @@ use super::scratch::{Scratch, copy_objects, revisions};
 use super::settings::{Settings, setting};
 use crate::blobs::{Blobs, Hash, state_at};
 use crate::changes::{
-    Change, Commit, Head, RepositoryChange, SUBMODULE, StashEntry, State, Touched,
+    Change, Commit, Head, RepositoryChange, SUBMODULE, StashEntry, State, Touched, hash_of,
 };
 use crate::dir::{Dir, Kind, MAX_DEPTH};
 use crate::error::{Context, check_stop_io, first_few, if_present, is_stop};
@@ -56,7 +56,10 @@ impl Reader<'_> {
     pub fn read(&self, folder: &Dir) -> Result<(RepositoryChange, Vec<String>)> {
         let (mut change, mut left_out) = (self.no_change(), Vec::new());
         match self.fill(folder, &mut change, &mut left_out) {
-            Err(failure) if is_stop(&failure) => return Err(failure),
+            Err(failure) if !is_damage(&failure) => return Err(failure),
+            Err(failure) if !self.has_room_for(folder) => {
+                return Err(failure.advising("the disk of the copies is nearly full"));
+            }
             Err(failure) => {
                 let denial = format!("the run's git folder cannot be used ({failure})");
                 change = RepositoryChange { denial: Some(denial), ..self.no_change() };
@@ -64,6 +67,15 @@ impl Reader<'_> {
             Ok(()) => {}
         }
         Ok((change, left_out))
+    }
+
+    /// Git does not always say that the disk is full, and it removes what it was writing.
+    fn has_room_for(&self, folder: &Dir) -> bool {
+        rustix::fs::fstatvfs(folder).is_ok_and(|disk| {
+            let has_inodes = disk.f_files == 0 || disk.f_favail > 1000;
+            let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+            has_inodes && free > 4 * folder.disk_use(0) + (16 << 20)
+        })
     }
 
     fn fill(
@@ -83,11 +95,10 @@ impl Reader<'_> {
         if now.stash != self.base.stash {
             change.stash = Change { before: self.base.stash.clone(), after: now.stash };
         }
-        let hash = |folder: &Dir| match state_at(folder, &Name::new("index")) {
-            Ok(Some(State::File { hash, .. })) => Some(hash),
-            _ => None,
+        let hash = |folder: &Dir| {
+            state_at(folder, &Name::new("index")).map(|it| hash_of(&it)).cannot("read", "its index")
         };
-        let is_same_index = hash(folder) == hash(self.base_folder);
+        let is_same_index = hash(folder)? == hash(self.base_folder)?;
         if is_same_index && !change.is_change() {
             return Ok(());
         }
@@ -153,7 +164,7 @@ impl Reader<'_> {
         {
             // A damaged pack matters only if an object in it is needed, and then that is missing.
             match raw.git.run(&[OsStr::new("index-pack"), pack.path().as_os_str()]) {
-                Err(failure) if is_stop(&failure) => return Err(failure),
+                Err(failure) if !is_damage(&failure) => return Err(failure),
                 _ => {}
             }
         }
@@ -251,6 +262,12 @@ impl Reader<'_> {
         Ok((!new.is_empty())
             .then(|| format!("{} went into git without its filter", first_few(new))))
     }
+}
+
+/// Whether the run is to blame. Its commits are then refused, and `apply` goes on without them, which
+/// it must not do for a failure of the machine's.
+fn is_damage(failure: &Failure) -> bool {
+    !is_stop(failure) && failure.code != Code::System
 }
 
 fn differences<T: Clone + PartialEq>(
@@ -351,7 +368,8 @@ fn read_state(folder: &Dir, repository: &Repository) -> io::Result<GitState> {
     let text = |path: &str| {
         Ok::<_, io::Error>(line(&folder.read(path, MAX_REFS_FILE)?.unwrap_or_default()))
     };
-    let invalid = |what: &str| io::Error::other(format!("{what} is not valid"));
+    let invalid =
+        |what: &str| io::Error::other(Failure::bad_data(format_args!("{what} is not valid")));
     let head = match text("HEAD")? {
         id if repository.is_id(&id) => Head::Detached(id),
         other => {

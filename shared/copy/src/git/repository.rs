@@ -120,12 +120,22 @@ impl Repository {
 
     pub fn state(&self) -> Result<GitState> {
         let git = self.git();
-        let listing = git.run(&["for-each-ref", "--format=%(objectname) %(refname)"])?;
+        let listing = git.run(&["for-each-ref", "--format=%(objectname) %(refname) %(HEAD)"])?;
         let lines =
             listing.split(|&byte| byte == b'\n').filter_map(|line| str::from_utf8(line).ok());
-        let pairs = lines.filter_map(|line| line.split_once(' '));
-        let mut refs: BTreeMap<_, _> = pairs.map(|(id, name)| (name.into(), id.into())).collect();
-        let head = match git.ask(&["symbolic-ref", "-q", "HEAD"])? {
+        let (mut refs, mut branch) = (BTreeMap::new(), None);
+        for mut fields in lines.map(|line| line.split(' ').map(String::from)) {
+            let (Some(id), Some(name)) = (fields.next(), fields.next()) else { continue };
+            if fields.next().is_some_and(|mark| mark == "*") {
+                branch = Some(name.clone());
+            }
+            refs.insert(name, id);
+        }
+        // A branch with no commit is not listed.
+        if branch.is_none() {
+            branch = git.ask(&["symbolic-ref", "-q", "HEAD"])?;
+        }
+        let head = match branch {
             Some(branch) => Head::Branch(branch),
             None => Head::Detached(line(&git.run(&["rev-parse", "--verify", "HEAD"])?)),
         };

@@ -15,6 +15,17 @@ use crate::error::{Context, Grace, check_stop};
 const SETTINGS_VARIABLES: [&str; 4] =
     ["GIT_CONFIG_", "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CEILING_"];
 
+/// What git says when the machine is at fault, and not what it was given.
+const SHORTAGES: [&str; 7] = [
+    "No space left",
+    "Out of diskspace",
+    "quota exceeded",
+    "Out of memory",
+    "Cannot allocate memory",
+    "Too many open files",
+    "Input/output error",
+];
+
 #[derive(Clone)]
 pub struct Git {
     directory: PathBuf,
@@ -96,9 +107,14 @@ impl Git {
         }
         let mut words = arguments.iter().map(|word| word.as_ref().to_string_lossy());
         let verb = words.find(|word| !word.starts_with('-') && !word.contains('='));
-        let code = if status.code() == Some(1) { Code::CheckFailed } else { Code::CommandFailed };
         let cause = format_args!("git {} failed", verb.unwrap_or_default());
         let said = line(&stderr).replace('\n', " ");
+        let code = match status.code() {
+            _ if SHORTAGES.iter().any(|words| said.contains(words)) => Code::System,
+            None => Code::System,
+            Some(1) => Code::CheckFailed,
+            Some(_) => Code::CommandFailed,
+        };
         let said = if said.is_empty() { status.to_string() } else { said };
         Err(Failure::new(Status::BadData, code, cause).quoting(hf_base::text::excerpt(&said, 400)))
     }
@@ -120,6 +136,9 @@ impl Git {
         command.envs(self.variables.iter().cloned());
         command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
         command.args(["-c", "protocol.allow=never", "--no-replace-objects"]);
+        if self.has_users_settings {
+            command.args(["-c", "core.fsync=objects,reference"]);
+        }
         // In a group of its own, a Ctrl-C cannot end it between two steps of an apply.
         command.current_dir(&self.directory).process_group(0);
         command

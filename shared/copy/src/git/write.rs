@@ -15,6 +15,7 @@ use super::scratch::Scratch;
 use crate::blobs::{Blobs, Hash};
 use crate::changes::{Change, Head, RepositoryChange, StashEntry};
 use crate::dir::Dir;
+use crate::durable::{force, force_all};
 use crate::error::{Context, check_stop};
 use crate::name::Name;
 
@@ -255,6 +256,7 @@ pub fn lock_index(
         index.update(&change.index, &repository.null_id())?;
         index.save(&folder, WITNESS)?;
         index.save(&folder, UNFINISHED)?;
+        force_all([WITNESS, UNFINISHED].map(|name| repository.folder.path().join(name)))?;
         match renameat_with(&folder, UNFINISHED, &folder, "index.lock", RenameFlags::NOREPLACE) {
             Ok(()) if stamp()? == read => return Ok(()),
             Ok(()) => folder.remove("index.lock").cannot("unlock", "git's index")?,
@@ -279,6 +281,7 @@ pub fn unlock_index(repository: &Repository, commits: bool) -> Result<()> {
         if witness.is_some() && witness == folder.read("index.lock", u64::from(u32::MAX))? {
             if commits {
                 folder.rename(b"index.lock", &folder, b"index")?;
+                force(&folder)?;
             } else {
                 folder.remove("index.lock")?;
             }
