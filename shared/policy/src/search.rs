@@ -165,7 +165,7 @@ impl Search {
 
     fn is_excluded_by_git(&self, path: &str, from: &str) -> bool {
         let Some(rest) = disk::under(path, from) else {
-            return self.globs.iter().any(|(_, spec)| spec == path);
+            return self.globs.iter().any(|(_, spec)| *spec == relative(path, from));
         };
         // In a pathspec, `*` matches a slash too.
         self.globs.iter().any(|(_, spec)| {
@@ -180,16 +180,21 @@ impl Search {
         let option = match self.searcher {
             Searcher::Grep | Searcher::Diff => format!("--exclude={}", quote(&name)),
             Searcher::Ripgrep => format!("-g {}", quote(&format!("!{name}"))),
-            Searcher::Git => {
-                let rest = disk::under(file, from).unwrap_or(file);
-                format!("-- {}", quote(&format!(":!{rest}")))
-            }
+            Searcher::Git => format!("-- {}", quote(&format!(":!{}", relative(file, from)))),
             Searcher::Tool => {
                 return format!("search another folder, or give a glob such as `!{name}`");
             }
         };
         format!("end its options with `{option}` to leave it out")
     }
+}
+
+/// `path` as seen from `from`. In a pathspec, a leading slash would mean the repository's top.
+fn relative(path: &str, from: &str) -> String {
+    let mut ancestors = disk::ancestors(from).enumerate();
+    let found =
+        ancestors.find_map(|(up, folder)| Some("../".repeat(up) + disk::under(path, folder)?));
+    found.unwrap_or_else(|| path.to_owned())
 }
 
 fn patterns(globs: &[String]) -> Vec<Option<NamePattern>> {
