@@ -77,7 +77,8 @@ fn an_empty_change_passes_only_if_that_is_allowed() {
 fn a_budget_is_for_all_the_rounds() {
     let Some(project) = project() else { return };
     let line = "run date >>dates";
-    let flags = format!("acp --max-steps 2 --rounds 9 --check 'echo \"{line}\"; false' --summary json");
+    let flags =
+        format!("acp --max-steps 2 --rounds 9 --check 'echo \"{line}\"; false' --summary json");
     let attempt = &task(&project, &flags, line).exits(1).last_record()["attempts"][0];
     assert_eq!((&attempt["reason"], &attempt["rounds"]), (&json!("max_steps"), &json!(2)));
 }
@@ -107,7 +108,12 @@ fn the_task_is_text_from_every_source_and_an_earlier_failure_is_none() {
     let script = format!(
         "echo '{{log}} {{fifo}}' >~/task; echo echo | agent-task acp 'x --resume y' {sources} {AGENT}"
     );
-    project.sh(&script).exits(0).prints("x --resume y\n\n{log} {fifo}\n\necho\n");
+    // Without namespaces, a last paragraph tells where the copy is.
+    let echoed = project.sh(&script).exits(0).stdout;
+    assert_eq!(
+        echoed.split("\n[The project ").next(),
+        Some("x --resume y\n\n{log} {fifo}\n\necho\n")
+    );
     let copies = project.sh("work-copy list --json").records().len();
     let job = "agent-task acp 'write answer x'";
     project.sh(&format!("echo ping | rpc-pipe -- sh -c 'read x' | {job} {AGENT}")).exits(5);

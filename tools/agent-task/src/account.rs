@@ -37,10 +37,22 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn new(job: &Job, attempts: Vec<Attempt>, winner: Option<usize>, end: Result<Delivery>) -> Self {
+    pub fn new(
+        job: &Job,
+        attempts: Vec<Attempt>,
+        winner: Option<usize>,
+        end: Result<Delivery>,
+    ) -> Self {
         let delivery = end.as_ref().ok().copied();
         let branch = job.flags.branch.clone().filter(|_| delivery.is_some());
-        Account { result: end.map(drop), attempts, winner, delivery, branch, elapsed: job.start.elapsed() }
+        Account {
+            result: end.map(drop),
+            attempts,
+            winner,
+            delivery,
+            branch,
+            elapsed: job.start.elapsed(),
+        }
     }
 
     /// The winner's last answer, if its change was delivered.
@@ -50,17 +62,23 @@ impl Account {
 
     /// Lines for stderr: why checks failed, and how to look at each copy that stays.
     pub fn advice(&self, job: &Job) -> Vec<String> {
-        let mut lines = Vec::from_iter(self.saw_ignored().then(|| format!("{TOOL}: {SAW_IGNORED}")));
-        let is_delivered = |index| self.winner == Some(index) && self.delivery.is_some() && !job.flags.keep;
+        let mut lines =
+            Vec::from_iter(self.saw_ignored().then(|| format!("{TOOL}: {SAW_IGNORED}")));
+        let is_delivered =
+            |index| self.winner == Some(index) && self.delivery.is_some() && !job.flags.keep;
         for (index, attempt) in self.attempts.iter().enumerate() {
             let name = &attempt.name;
             if let Some(output) = failed_output(attempt).filter(|_| self.winner.is_none()) {
                 lines.push(format!("{TOOL}: {name}: the end of the check's output:"));
-                lines.extend(output.lines().map(|line| format!("  | {}", line.replace('\t', "    "))));
+                lines.extend(
+                    output.lines().map(|line| format!("  | {}", line.replace('\t', "    "))),
+                );
             }
             if attempt.has_copy && !is_delivered(index) {
                 let [diff, log] = ["diff", "log"].map(|verb| job.commands.advice(verb, name));
-                lines.push(format!("{TOOL}: {name} is kept: see `{diff}` and `{log} | event-render -v`"));
+                lines.push(format!(
+                    "{TOOL}: {name} is kept: see `{diff}` and `{log} | event-render -v`"
+                ));
             }
         }
         lines
@@ -86,7 +104,9 @@ impl Account {
         page += "| Attempt | Outcome | Check | Changes | Time | Cost |\n| --- | --- | --- | --- | --- | --- |\n";
         for attempt in &self.attempts {
             let outcome = match &attempt.outcome {
-                Some(Outcome::Failed { reason, .. }) => format!("failed ({})", markdown::cell(reason)),
+                Some(Outcome::Failed { reason, .. }) => {
+                    format!("failed ({})", markdown::cell(reason))
+                }
                 _ => outcome_word(attempt).to_owned(),
             };
             let cells = details(attempt).map(Option::unwrap_or_default).join(" | ");
@@ -98,8 +118,12 @@ impl Account {
         for attempt in &self.attempts {
             let name = markdown::span(&attempt.name);
             if let Some(Outcome::Failed { failure, .. }) = &attempt.outcome {
-                let output = failed_output(attempt).map(|it| format!("\n\n{it}")).unwrap_or_default();
-                page += &format!("\nWhy {name} failed:\n\n{}\n", markdown::block(&format!("{failure}{output}")));
+                let output =
+                    failed_output(attempt).map(|it| format!("\n\n{it}")).unwrap_or_default();
+                page += &format!(
+                    "\nWhy {name} failed:\n\n{}\n",
+                    markdown::block(&format!("{failure}{output}"))
+                );
             }
         }
         if let Some(answer) = self.answer().filter(|answer| !answer.is_empty()) {
@@ -148,11 +172,16 @@ impl Account {
         let news = match (name, self.delivery, &self.branch) {
             (None, ..) => "No attempt passed".to_owned(),
             (Some(name), None, _) => format!("{name} passed, and was not delivered"),
-            (Some(name), _, Some(branch)) => format!("{name} passed, and is the branch {}", quote(branch)),
+            (Some(name), _, Some(branch)) => {
+                format!("{name} passed, and is the branch {}", quote(branch))
+            }
             (Some(name), Some(Delivery::Kept), _) => format!("{name} passed first, and is kept"),
             (Some(name), ..) => format!("{name} passed, and was applied"),
         };
-        news + &hf_render::details([Some(hf_render::duration(self.elapsed)), self.cost().map(hf_render::cost)])
+        news + &hf_render::details([
+            Some(hf_render::duration(self.elapsed)),
+            self.cost().map(hf_render::cost),
+        ])
     }
 
     fn winner(&self) -> Option<&Attempt> {
@@ -160,11 +189,17 @@ impl Account {
     }
 
     fn cost(&self) -> Option<f64> {
-        self.attempts.iter().map(|attempt| attempt.usage).fold(Usage::default(), Usage::plus).cost_usd
+        self.attempts
+            .iter()
+            .map(|attempt| attempt.usage)
+            .fold(Usage::default(), Usage::plus)
+            .cost_usd
     }
 
     fn saw_ignored(&self) -> bool {
-        self.winner().is_some_and(|it| it.checked.is_some() && it.changes.is_some_and(|it| it.ignored_changed))
+        self.winner().is_some_and(|it| {
+            it.checked.is_some() && it.changes.is_some_and(|it| it.ignored_changed)
+        })
     }
 }
 
@@ -193,7 +228,8 @@ fn outcome_word(attempt: &Attempt) -> &'static str {
 
 /// The check, the changes, the time and the cost.
 fn details(attempt: &Attempt) -> [Option<String>; 4] {
-    let count = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let count =
+        |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let check = attempt.checked.as_ref().map(|checked| match checked.status {
         0 => format!("ok in round {}", attempt.round),
         status => format!("status {status}"),

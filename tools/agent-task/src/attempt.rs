@@ -50,7 +50,10 @@ pub enum Step {
 pub enum Outcome {
     Passed,
     /// With a word that a script can branch on.
-    Failed { failure: Failure, reason: String },
+    Failed {
+        failure: Failure,
+        reason: String,
+    },
     /// Another won, or the job ended.
     Stopped,
 }
@@ -189,7 +192,10 @@ impl Attempt {
         self.turn.push(bytes);
         if let Some(Err(error)) = self.log.as_mut().map(|log| log.write_all(bytes)) {
             self.log = None;
-            self.fail(Failure::new(Status::BadData, Code::WriteFailed, error).at("cannot keep its events"));
+            self.fail(
+                Failure::new(Status::BadData, Code::WriteFailed, error)
+                    .at("cannot keep its events"),
+            );
         }
     }
 
@@ -215,7 +221,9 @@ impl Attempt {
     pub fn finish(&mut self, job: &Job, step: Step, ended: &Ended) {
         self.step = self.next(job, step, ended).unwrap_or_else(|failure| {
             match (&self.outcome, step) {
-                (Some(_), Step::Measure | Step::Rollback | Step::Drop) => self.news.push(failure.to_string()),
+                (Some(_), Step::Measure | Step::Rollback | Step::Drop) => {
+                    self.news.push(failure.to_string())
+                }
                 _ => self.fail(failure),
             }
             (step == Step::Locate).then_some(Step::Drop)
@@ -270,7 +278,10 @@ impl Attempt {
             self.prompt = prompt::CARRY_ON.into();
         }
         if let Err(failure) = result {
-            if is_limited && self.outcome.is_none() && self.wait_for_limit(job, end.retry_at.as_deref()) {
+            if is_limited
+                && self.outcome.is_none()
+                && self.wait_for_limit(job, end.retry_at.as_deref())
+            {
                 return Step::Turn;
             }
             let reason = serde_json::to_value(end.reason).ok();
@@ -292,14 +303,16 @@ impl Attempt {
             job.deadline.is_none_or(|deadline| then < deadline) && self.spent_budget(job).is_none()
         });
         if self.not_before.is_some() {
-            self.news.push(format!("met a rate limit, and goes on in {}", hf_render::duration(wait)));
+            self.news
+                .push(format!("met a rate limit, and goes on in {}", hf_render::duration(wait)));
         }
         self.not_before.is_some()
     }
 
     fn after_measuring(&mut self, job: &Job) -> Result<Option<Step>> {
         let row = serde_json::from_slice(self.output.lines().next().unwrap_or_default());
-        let mut changes: Changes = row.map_err(|error| Failure::bad_data(error).at("work-copy list"))?;
+        let mut changes: Changes =
+            row.map_err(|error| Failure::bad_data(error).at("work-copy list"))?;
         // After a check, ignored files may be the check's doing.
         if let Some(before) = self.changes {
             changes.ignored_changed |= before.ignored_changed;
@@ -318,11 +331,15 @@ impl Attempt {
             return;
         }
         if ended.status == SANDBOX_FAILED && self.output.is_empty() && !ended.stderr.is_empty() {
-            return self.fail(Failure::usage(ended.stderr.replace('\n', "; ")).at("the check did not run"));
+            return self.fail(
+                Failure::usage(ended.stderr.replace('\n', "; ")).at("the check did not run"),
+            );
         }
         // The first line of a cut output is only part of one.
-        let cut = (self.output.len() == KEPT_OUTPUT).then(|| self.output.find_byte(b'\n')).flatten();
-        let kept = self.output[cut.filter(|&at| at < KEPT_OUTPUT / 2).map_or(0, |at| at + 1)..].to_str_lossy();
+        let cut =
+            (self.output.len() == KEPT_OUTPUT).then(|| self.output.find_byte(b'\n')).flatten();
+        let kept = self.output[cut.filter(|&at| at < KEPT_OUTPUT / 2).map_or(0, |at| at + 1)..]
+            .to_str_lossy();
         let output = text::without_colour(kept.trim_end());
         self.checked = Some(Checked { status: ended.status, output });
         self.news.extend(ended.stderr.lines().map(str::to_owned));
@@ -333,8 +350,10 @@ impl Attempt {
         if self.outcome.is_some() {
             return None;
         }
-        let Some(Checked { status, output }) = self.checked.clone().filter(|it| it.status != 0) else {
-            match self.changes.is_some_and(|it| it.files + it.commits > 0) || job.flags.allow_empty {
+        let Some(Checked { status, output }) = self.checked.clone().filter(|it| it.status != 0)
+        else {
+            match self.changes.is_some_and(|it| it.files + it.commits > 0) || job.flags.allow_empty
+            {
                 true => self.settle(Outcome::Passed),
                 false => self.fail_for("empty", Failure::check_failed("it changed nothing")),
             }
@@ -344,7 +363,10 @@ impl Attempt {
         if self.round >= job.flags.rounds {
             self.fail_for("check", Failure::check_failed(failed));
         } else if let Some((reason, flag)) = self.spent_budget(job) {
-            self.fail_for(reason, Failure::check_failed(format_args!("{failed}, and {flag} is used up")));
+            self.fail_for(
+                reason,
+                Failure::check_failed(format_args!("{failed}, and {flag} is used up")),
+            );
         } else {
             let command = job.flags.check.as_deref().unwrap_or_default();
             self.prompt = prompt::after_check(command, status, &output);

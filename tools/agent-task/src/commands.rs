@@ -63,8 +63,11 @@ impl Commands {
 
     /// The check, with both its streams on stdout. What comes on stderr is then the sandbox's.
     pub fn check(&self, copy: &str, command: &str) -> Argv {
-        let shell = ["sh", "-c", r#"exec sh -c -- "$0" 2>&1"#, command].map(Into::into);
-        [self.confined("policy-exec", copy, &[]), shell.into()].concat()
+        let shell = ["sh", "-c", r#"cd "$1" && exec sh -c -- "$0" 2>&1"#, command].map(Into::into);
+        // `policy-exec -C` stays in the current directory, and points a real path at the copy.
+        let workspace = (self.directory.as_ref())
+            .map_or(".".into(), |given| given.canonicalize().unwrap_or_else(|_| given.clone()));
+        [self.confined("policy-exec", copy, &[]), shell.into(), vec![workspace.into()]].concat()
     }
 
     /// How a person would type `work-copy VERB COPY`.

@@ -99,7 +99,10 @@ pub struct Flags {
     #[arg(long, value_name = "IN,CACHED,OUT", help_heading = "Limits")]
     pub price: Option<String>,
 
-    #[command(flatten, next_help_heading = "Rules, which add to --preset work unless they give a preset")]
+    #[command(
+        flatten,
+        next_help_heading = "Rules, which add to --preset work unless they give a preset"
+    )]
     pub rules: RuleFlags,
 
     #[command(flatten, next_help_heading = "Sandbox")]
@@ -121,7 +124,8 @@ fn command_line(text: &str) -> Result<String, &'static str> {
 
 /// Those flags of the group `Group` that were typed, spelled again for another tool.
 pub fn typed<Group: Args>() -> Vec<OsString> {
-    let (matches, group) = (Flags::command().get_matches(), Group::augment_args(clap::Command::new("")));
+    let (matches, group) =
+        (Flags::command().get_matches(), Group::augment_args(clap::Command::new("")));
     let mut words = Vec::new();
     for flag in group.get_arguments() {
         let id = flag.get_id().as_str();

@@ -34,12 +34,15 @@ impl Job {
             let failure = Failure::usage("the agents come before the prompt, as in claude,codex");
             return Err(failure.quoting(hf_base::text::excerpt(&flags.agents, 40)));
         }
-        let agents = Vec::from_iter((0..flags.attempts).flat_map(|_| &named).map(|it| it.to_string()));
+        let agents =
+            Vec::from_iter((0..flags.attempts).flat_map(|_| &named).map(|it| it.to_string()));
         if agents.len() > 1 && flags.check.is_none() && !flags.keep {
             return Err(Failure::usage("several attempts need --check to choose one, or --keep"));
         }
         if flags.sandbox.copy.is_some() || flags.sandbox.in_place {
-            return Err(Failure::usage("each attempt has its own copy, so drop --copy or --in-place"));
+            return Err(Failure::usage(
+                "each attempt has its own copy, so drop --copy or --in-place",
+            ));
         }
         if let Some(path) = flags.rules.policy.iter().find(|it| it.exists() && !it.is_file()) {
             return Err(read_once(path.display()));

@@ -41,7 +41,11 @@ impl Progress {
     }
 
     /// Shows what is new, and gives the time by which to be called again.
-    pub fn show<'a>(&mut self, job: &Job, attempts: impl Iterator<Item = &'a mut Attempt>) -> Option<Instant> {
+    pub fn show<'a>(
+        &mut self,
+        job: &Job,
+        attempts: impl Iterator<Item = &'a mut Attempt>,
+    ) -> Option<Instant> {
         let mut live = Vec::new();
         for attempt in attempts.filter(|attempt| attempt.began.is_some()) {
             for warning in std::mem::take(&mut attempt.turn.warnings) {
@@ -133,10 +137,18 @@ fn live_line(job: &Job, attempt: &Attempt) -> String {
         _ if attempt.outcome.is_some() => "stopping".into(),
         _ if attempt.not_before.is_some() => "waiting for a rate limit to lift".into(),
         Some(Step::New | Step::Locate) => "copying the workspace".into(),
-        step => step.and_then(|it| activity(job, attempt, it)).unwrap_or("reading its changes".into()),
+        step => {
+            step.and_then(|it| activity(job, attempt, it)).unwrap_or("reading its changes".into())
+        }
     };
     let seconds = attempt.began.map_or(0, |began| began.elapsed().as_secs());
     let call = attempt.turn.last_call.as_ref().filter(|_| attempt.step == Some(Step::Turn));
     let call = call.map(hf_render::title).map(|(verb, subject)| format!(" · {verb} {subject}"));
-    format!("{}  {}:{:02}  {doing}{}", attempt.name, seconds / 60, seconds % 60, call.unwrap_or_default())
+    format!(
+        "{}  {}:{:02}  {doing}{}",
+        attempt.name,
+        seconds / 60,
+        seconds % 60,
+        call.unwrap_or_default()
+    )
 }

@@ -22,10 +22,13 @@ pub fn task(flags: &Flags) -> Result<String> {
         parts.push(files::read_text(path)?);
     }
     let is_free = !flags.no_stdin && !flags.prompt_file.iter().any(|path| files::is_dash(path));
-    let is_wanted = flags.require_stdin || parts.is_empty() || (flags.prompt.is_some() && is_piped());
+    let is_wanted =
+        flags.require_stdin || parts.is_empty() || (flags.prompt.is_some() && is_piped());
     if is_free && is_wanted {
         if std::io::stdin().is_terminal() {
-            return Err(Failure::usage("no task: give PROMPT or --prompt-file FILE, or pipe one in"));
+            return Err(Failure::usage(
+                "no task: give PROMPT or --prompt-file FILE, or pipe one in",
+            ));
         }
         let text = Source::stdin().read_text(Size::MAX_RECORD)?;
         if text.trim().is_empty() && flags.require_stdin {
@@ -41,7 +44,8 @@ pub fn task(flags: &Flags) -> Result<String> {
 }
 
 fn empty(cause: &str) -> Failure {
-    Failure::new(Status::BadData, Code::EmptyInput, cause).advising("did the stage before this one fail?")
+    Failure::new(Status::BadData, Code::EmptyInput, cause)
+        .advising("did the stage before this one fail?")
 }
 
 fn is_piped() -> bool {

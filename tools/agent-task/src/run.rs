@@ -47,13 +47,15 @@ fn compete(job: &Job, workers: &mut [Worker], progress: &mut Progress) -> Result
         let is_late = has_passed(job.deadline);
         let is_working = |it: &&Worker| it.attempt.began.is_some() && it.attempt.outcome.is_none();
         let working = workers.iter().filter(is_working).count();
-        let mut room = job.flags.jobs.map_or(usize::MAX, |jobs| (jobs as usize).saturating_sub(working));
+        let mut room =
+            job.flags.jobs.map_or(usize::MAX, |jobs| (jobs as usize).saturating_sub(working));
         for worker in &mut *workers {
             let attempt = &mut worker.attempt;
             if is_stopping || (is_late && attempt.began.is_none()) {
                 attempt.settle(Outcome::Stopped);
             } else if is_late {
-                let what = if attempt.step == Some(Step::Check) { "the check" } else { "the attempt" };
+                let what =
+                    if attempt.step == Some(Step::Check) { "the check" } else { "the attempt" };
                 attempt.fail(past_deadline(job, what));
             } else if attempt.began.is_none() && room == 0 {
                 continue;
@@ -72,7 +74,8 @@ fn compete(job: &Job, workers: &mut [Worker], progress: &mut Progress) -> Result
         let waits = workers.iter_mut().map(|worker| worker.watch(&mut poll));
         let wake = earliest(waits.chain([redraw, job.deadline.filter(|_| !is_late)]));
         // A step that could not start leaves room for another attempt, and nothing to wait for.
-        let is_idle = workers.iter().all(|it| it.child.is_none() && it.attempt.not_before.is_none());
+        let is_idle =
+            workers.iter().all(|it| it.child.is_none() && it.attempt.not_before.is_none());
         let wake = if is_idle { Some(Instant::now()) } else { wake };
         match signals::caught() {
             Some(_) if is_stopping => poll.wait_despite_signals(wake)?,
@@ -93,7 +96,9 @@ impl Worker {
                 (Some(_), _) => return,
                 (None, false) if step == Step::Check => self.attempt.step = Some(Step::Rollback),
                 (None, false) => self.attempt.skip(),
-                (None, true) if self.attempt.not_before.is_some_and(|it| Instant::now() < it) => return,
+                (None, true) if self.attempt.not_before.is_some_and(|it| Instant::now() < it) => {
+                    return;
+                }
                 (None, true) => {
                     let (argv, stdin) = self.attempt.begin(job, step);
                     match spawn(&argv, stdin) {
@@ -129,7 +134,8 @@ impl Worker {
 }
 
 fn spawn(argv: &Argv, stdin: &str) -> Result<Child> {
-    let mut child = Launch::new(argv, ChildFlags { grace: GRACE, ..ChildFlags::default() })?.spawn()?;
+    let mut child =
+        Launch::new(argv, ChildFlags { grace: GRACE, ..ChildFlags::default() })?.spawn()?;
     child.send(stdin.as_bytes());
     child.close_stdin();
     Ok(child)
@@ -154,7 +160,9 @@ fn deliver(job: &Job, winner: &Attempt, progress: &mut Progress) -> Result<Deliv
         }
     };
     let ended = Ended { status: exit.shell_code(), stderr: child.stderr_tail() };
-    ended.check().map_err(|it| it.at(format_args!("{} passed, and was not delivered", winner.name)))?;
+    ended
+        .check()
+        .map_err(|it| it.at(format_args!("{} passed, and was not delivered", winner.name)))?;
     ended.stderr.lines().for_each(|line| progress.pass_on(line));
     Ok(delivery)
 }
