@@ -18,42 +18,43 @@ set -eu
 logins=$1 start=$PWD
 shift
 
-# The jobs get numbers for names, in a folder that holds all that they need.
+# Each job gets a numbered folder with all that it needs, since each transfer takes a login.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 trap 'exit 101' HUP INT TERM
-cp "$(dirname "$0")/review-prompt.txt" "$(dirname "$0")/review.schema.json" "$work"
-printf '%s\n' "${CHECK:-make test}" >"$work/check"
-: >"$work/head.bundle"
+cat >"$work/review.sh" <<END
+agent-pipe --timeout 10m --prompt-file review-prompt.txt --prompt-file input ${AGENT:-claude} |
+    result-validate --turn --schema review.schema.json
+END
+cat >"$work/task.sh" <<END
+clone=\$(mktemp -d "\$HOME/fan-out.XXXXXX")
+set -- ${AGENT:-claude}
+agent=\$1
+shift
+git -c advice.detachedHead=false -c init.defaultBranch=main clone -q head.bundle "\$clone" &&
+    agent-task "\$agent" -C "\$clone" --prompt-file input --check "\$(cat check)" --branch task -- "\$@" >&2 &&
+    git -C "\$clone" bundle create -q - HEAD..task && rm -rf "\$clone"
+END
 count=0
 for file; do
     count=$((count + 1))
-    cp -- "$file" "$work/$count.input"
+    folder=$work/$count
+    mkdir "$folder"
+    cp -- "$file" "$folder/input"
     echo "$count" >>"$work/unstarted"
     case $file in
     *.task)
         [ -s "$work/head.bundle" ] || git bundle create -q "$work/head.bundle" HEAD
-        echo "task $count" >"$work/$count.sh"
+        ln "$work/head.bundle" "$folder"
+        printf '%s\n' "${CHECK:-make test}" >"$folder/check"
+        cp "$work/task.sh" "$folder/job.sh"
         ;;
-    *) echo "review $count" >"$work/$count.sh" ;;
+    *)
+        cp "$(dirname "$0")/review-prompt.txt" "$(dirname "$0")/review.schema.json" "$folder"
+        cp "$work/review.sh" "$folder/job.sh"
+        ;;
     esac
 done
-
-cat >"$work/jobs.sh" <<END
-review() {
-    agent-pipe --timeout 10m --prompt-file review-prompt.txt --prompt-file "\$1.input" ${AGENT:-claude} |
-        result-validate --turn --schema review.schema.json
-}
-task() {
-    input=\$1.input clone=\$(mktemp -d "\$HOME/fan-out.XXXXXX")
-    set -- ${AGENT:-claude}
-    agent=\$1
-    shift
-    git -c advice.detachedHead=false clone -q head.bundle "\$clone" &&
-        agent-task "\$agent" -C "\$clone" --prompt-file "\$input" --check "\$(cat check)" --branch task -- "\$@" >&2 &&
-        git -C "\$clone" bundle create -q - HEAD..task && rm -rf "\$clone"
-}
-END
 
 cd "$work"
 : >"$start/fan-out.log"
@@ -61,10 +62,8 @@ for host in $logins; do echo "1/$host"; done >hosts
 while [ -s unstarted ] && [ -s hosts ]; do
     rm -f round.log
     parallel --ssh "${SSH:-ssh} -o BatchMode=yes" --sshloginfile ./hosts --joblog round.log \
-        --workdir ... --cleanup --results 'job{}' --transferfile {}.input --transferfile {}.sh \
-        --transferfile jobs.sh --transferfile check --transferfile head.bundle \
-        --transferfile review-prompt.txt --transferfile review.schema.json \
-        "sh -c '. ./jobs.sh; . ./{}.sh'" :::: unstarted >/dev/null 2>parallel.err || [ $? -le 101 ] || {
+        --workdir ... --cleanup --results 'job{}' --transferfile {} \
+        'cd {} && sh job.sh' :::: unstarted >/dev/null 2>parallel.err || [ $? -le 101 ] || {
         cat parallel.err >&2
         exit 101
     }
