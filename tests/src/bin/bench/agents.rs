@@ -1,4 +1,4 @@
-//! `agent-pipe` beside acpx, and beside the real agents' own commands and bare protocols.
+//! `agent-pipe` beside acpx, and beside the real agents' bare protocols.
 
 use std::process::Stdio;
 
@@ -10,8 +10,6 @@ use crate::measure::{Job, Talker, race, row, seconds, speed_row, time};
 const TURNS: usize = 40;
 /// Two copies of one agent can differ by more than we add, so fresh pairs take turns too.
 const SESSIONS: usize = 7;
-/// Whole runs of a real agent vary by more than we add.
-const RUNS: usize = 41;
 /// Stands for the turn's number, since Claude Code drops a prompt whose id it has seen.
 const SERIAL: &str = "@SERIAL@";
 
@@ -19,8 +17,6 @@ pub fn run(scratch: &Scratch) {
     print!("{}", launch(scratch, "acpx"));
     for agent in ["codex", "claude"] {
         compare_turns(scratch, agent);
-        let script = format!("bench --inside {agent}-runs");
-        print!("{}", scratch.start_with_peer(agent, &script).finish().exits(0).stdout);
     }
 }
 
@@ -34,8 +30,6 @@ pub fn run_inside(peer: &str) {
     let scratch = Scratch::new();
     match peer {
         "acpx" => whole_run(&scratch),
-        "codex-runs" => gated_runs(&scratch, &["codex", "exec", "--skip-git-repo-check"]),
-        "claude-runs" => gated_runs(&scratch, &["claude", "-p"]),
         agent => println!("{}", json!(turn_boundary(&scratch, agent))),
     }
 }
@@ -72,29 +66,6 @@ fn whole_run(scratch: &Scratch) {
         race(9, [&mut || ours.time(), &mut || acpx.time()]),
         "`acpx exec`",
     );
-}
-
-/// A gated run and a confined one, beside the agent's own command for one prompt.
-fn gated_runs(scratch: &Scratch, own: &[&str]) {
-    scratch.write("empty", "");
-    let (agent, prompt) = (own[0], "say pong");
-    let gate = |preset| {
-        ["fifo-verdict", "--preset", preset, "--", "agent-pipe", agent, "--prompt", prompt]
-    };
-    let [gated, confined, bare] = [&gate("edit")[..], &gate("work"), &[own, &[prompt]].concat()]
-        .map(|argv| Job::new(scratch, argv, "empty"));
-    assert!([&gated, &confined, &bare].iter().all(|job| job.output().contains("pong")));
-    let [gated, confined, bare] =
-        race(RUNS, [&mut || gated.time(), &mut || confined.time(), &mut || bare.time()]);
-    for (kind, ours) in [("gated", gated), ("confined", confined)] {
-        let percent = (ours / bare - 1.0) * 100.0;
-        row(
-            &format!("a whole {kind} run, real `{agent}`"),
-            &time(ours),
-            &format!("`{}` {}", own[..2].join(" "), time(bare)),
-            &format!("{percent:+.1}%"),
-        );
-    }
 }
 
 /// The median turn through `agent-pipe`, and that of the same agent spoken to directly.

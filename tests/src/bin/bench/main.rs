@@ -10,6 +10,7 @@ mod copies;
 mod growth;
 mod hooks;
 mod inputs;
+mod logins;
 mod measure;
 mod memory;
 mod requests;
@@ -18,6 +19,9 @@ mod servers;
 mod sessions;
 mod starts;
 mod streams;
+mod systems;
+mod tasks;
+mod toolchains;
 mod verdicts;
 
 use hf_tests::Scratch;
@@ -25,9 +29,13 @@ use hf_tests::Scratch;
 type Group = (&'static str, fn(&Scratch));
 
 const GROUPS: &[Group] = &[
+    ("tasks", tasks::run),
     ("agents", agents::run),
     ("sandbox", sandbox::run),
+    ("toolchains", toolchains::run),
+    ("systems", systems::run),
     ("copies", copies::run),
+    ("logins", logins::run),
     ("hooks", hooks::run),
     ("sessions", sessions::run),
     ("servers", servers::run),
@@ -43,8 +51,12 @@ fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--serve"] => requests::serve(),
+        ["--inside-systems"] => systems::serve(),
         ["--inside-servers"] => servers::run_inside(),
         ["--inside-sessions"] => sessions::run_inside(),
+        ["--inside-logins"] => logins::run_inside(),
+        ["--inside-runs", agent] => logins::whole_runs(agent),
+        ["--inside-tasks", agent] => tasks::run_inside(agent),
         ["--inside", peer] => agents::run_inside(peer),
         ref wanted => {
             let is_known = |name: &&str| GROUPS.iter().any(|(group, _)| group == name);

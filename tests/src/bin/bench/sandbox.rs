@@ -1,13 +1,10 @@
-//! `policy-exec`: its start beside other sandboxes, its search beside `find`, and its proxy's memory.
+//! `policy-exec`: its start beside other sandboxes, and its search beside `find`.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 
 use hf_tests::Scratch;
 
-use crate::measure::{Job, Talker, race, row, speed_row};
-use crate::memory::peak;
+use crate::measure::{Job, race, speed_row};
 
 const SANDBOX: [&str; 3] = ["policy-exec", "--preset", "edit"];
 
@@ -30,7 +27,6 @@ pub fn run(_: &Scratch) {
     for files in [20_000, 200_000] {
         searches(&workspace(), files);
     }
-    proxy_memory(&workspace());
 }
 
 fn starts(scratch: &Scratch) {
@@ -63,26 +59,4 @@ fn searches(scratch: &Scratch, files: usize) {
     assert!([&plan, &find].iter().all(|job| job.output().contains("module-777/.env")));
     let times = race(9, [&mut || ours.time() / 2.0, &mut || find.time()]);
     speed_row(&format!("`policy-exec`: one search of {files} files"), times, "`find -name`");
-}
-
-fn proxy_memory(scratch: &Scratch) {
-    let mut server = scratch.command("practice-web");
-    let mut server =
-        server.arg("127.0.0.1:0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let port = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let [small, large] = [100_000_000_u64, 1_000_000_000].map(|bytes| {
-        let download =
-            format!("read go; curl -s --noproxy '' localhost:{port}/bytes/{bytes} | wc -c; cat");
-        let rule = format!("fetch:localhost:{port}");
-        let mut tool = Talker::start(
-            scratch.command("policy-exec").args(["--allow", &rule, "--", "sh", "-c", &download]),
-        );
-        assert_eq!(tool.exchange("\n", "\n").trim(), bytes.to_string());
-        let peak = peak(tool.child.id());
-        tool.finish();
-        peak
-    });
-    server.kill().and_then(|()| server.wait()).unwrap();
-    let (ours, peer) = (format!("{large:.1} MiB at 1 GB"), format!("{small:.1} MiB at 100 MB"));
-    row("peak memory: the proxy of `policy-exec`", &ours, &peer, &format!("{:.2}×", large / small));
 }
