@@ -23,7 +23,7 @@ _agent__pipe() {
 
     case "${cmd}" in
         agent__pipe)
-            opts="-p -n -C -h -V --print --prompt --no-stdin --require-stdin --prompt-file --image --append-system-prompt --append-system-prompt-file --input --expand --allow-empty --timeout --idle-timeout --deadline --max-steps --max-total-tokens --max-cost --price --log-file --response-fifo --persistent --ask-timeout --await-judgement --skip-permissions --hard-stop --hard-stop-file --sandbox --trust-workspace --resume --history-file --save-history --model --add-dir --effort --mcp-config --schema --schema-retries --session-mode --auth --events --trace --stderr --grace --max-record --confine-policy --guard --partial --engine --network --keep-env --help --version codex claude gemini opencode qwen copilot kimi vibe pi acp"
+            opts="-p -n -C -h -V --print --prompt --no-stdin --require-stdin --prompt-file --image --append-system-prompt --append-system-prompt-file --input --expand --allow-empty --timeout --idle-timeout --deadline --max-steps --max-total-tokens --max-cost --price --log-file --response-fifo --persistent --ask-timeout --await-judgement --skip-permissions --hard-stop --hard-stop-file --sandbox --trust-workspace --resume --history-file --save-history --model --add-dir --effort --mcp-config --schema --schema-retries --session-mode --auth --events --trace --stderr --grace --max-record --confine-policy --guard --copy --in-place --partial --engine --network --held --keep-env --secret --gate --help --version codex claude gemini opencode qwen copilot kimi vibe pi acp"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -185,6 +185,10 @@ _agent__pipe() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --copy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --engine)
                     COMPREPLY=($(compgen -W "native srt" -- "${cur}"))
                     return 0
@@ -193,7 +197,19 @@ _agent__pipe() {
                     COMPREPLY=($(compgen -W "proxy host" -- "${cur}"))
                     return 0
                     ;;
+                --held)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --keep-env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --gate)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -84,7 +84,7 @@ _agent__session() {
             return 0
             ;;
         agent__session__subcmd__chat)
-            opts="-C -h --allow --ask --deny --policy --preset --audit-file --confine --partial --engine --network --keep-env --stderr --max-record --grace --help"
+            opts="-C -h --allow --ask --deny --policy --preset --audit-file --confine --copy --in-place --partial --engine --network --held --keep-env --secret --stderr --max-record --grace --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -118,6 +118,10 @@ _agent__session() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --copy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --engine)
                     COMPREPLY=($(compgen -W "native srt" -- "${cur}"))
                     return 0
@@ -126,7 +130,15 @@ _agent__session() {
                     COMPREPLY=($(compgen -W "proxy host" -- "${cur}"))
                     return 0
                     ;;
+                --held)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --keep-env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -214,7 +226,7 @@ _agent__session() {
             return 0
             ;;
         agent__session__subcmd__serve)
-            opts="-C -h --socket --allow --ask --deny --policy --preset --audit-file --confine --partial --engine --network --keep-env --stderr --max-record --grace --help"
+            opts="-C -h --socket --allow --ask --deny --policy --preset --audit-file --confine --copy --in-place --partial --engine --network --held --keep-env --secret --stderr --max-record --grace --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -252,6 +264,10 @@ _agent__session() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --copy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --engine)
                     COMPREPLY=($(compgen -W "native srt" -- "${cur}"))
                     return 0
@@ -260,7 +276,15 @@ _agent__session() {
                     COMPREPLY=($(compgen -W "proxy host" -- "${cur}"))
                     return 0
                     ;;
+                --held)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --keep-env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -284,7 +308,7 @@ _agent__session() {
             return 0
             ;;
         agent__session__subcmd__start)
-            opts="-C -h --ttl --allow --ask --deny --policy --preset --audit-file --confine --partial --engine --network --keep-env --stderr --max-record --grace --help"
+            opts="-C -h --ttl --allow --ask --deny --policy --preset --audit-file --confine --copy --in-place --partial --engine --network --held --keep-env --secret --stderr --max-record --grace --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -322,6 +346,10 @@ _agent__session() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --copy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --engine)
                     COMPREPLY=($(compgen -W "native srt" -- "${cur}"))
                     return 0
@@ -330,7 +358,15 @@ _agent__session() {
                     COMPREPLY=($(compgen -W "proxy host" -- "${cur}"))
                     return 0
                     ;;
+                --held)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --keep-env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

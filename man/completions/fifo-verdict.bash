@@ -23,7 +23,7 @@ _fifo__verdict() {
 
     case "${cmd}" in
         fifo__verdict)
-            opts="-C -h -V --allow --ask --deny --policy --preset --audit-file --confine --partial --engine --network --keep-env --response-fifo --log-file --explain --dry-run --print-policy --decider --ask-timeout --fail-on-deny --mapping --allow-empty --max-record --stderr --grace --help --version"
+            opts="-C -h -V --allow --ask --deny --policy --preset --audit-file --confine --copy --in-place --partial --engine --network --held --keep-env --secret --response-fifo --log-file --explain --dry-run --print-policy --decider --ask-timeout --fail-on-deny --mapping --allow-empty --max-record --stderr --grace --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -57,6 +57,10 @@ _fifo__verdict() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --copy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --engine)
                     COMPREPLY=($(compgen -W "native srt" -- "${cur}"))
                     return 0
@@ -65,7 +69,15 @@ _fifo__verdict() {
                     COMPREPLY=($(compgen -W "proxy host" -- "${cur}"))
                     return 0
                     ;;
+                --held)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --keep-env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

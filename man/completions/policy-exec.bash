@@ -23,7 +23,7 @@ _policy__exec() {
 
     case "${cmd}" in
         policy__exec)
-            opts="-C -h -V --allow --ask --deny --policy --preset --partial --engine --network --keep-env --print-plan --help --version"
+            opts="-C -h -V --allow --ask --deny --policy --preset --copy --in-place --partial --engine --network --held --keep-env --secret --log-denials --agent --print-plan --self-test --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -53,6 +53,10 @@ _policy__exec() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --copy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --engine)
                     COMPREPLY=($(compgen -W "native srt" -- "${cur}"))
                     return 0
@@ -61,8 +65,24 @@ _policy__exec() {
                     COMPREPLY=($(compgen -W "proxy host" -- "${cur}"))
                     return 0
                     ;;
+                --held)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --keep-env)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-denials)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --agent)
+                    COMPREPLY=($(compgen -W "codex claude gemini opencode qwen copilot kimi vibe pi" -- "${cur}"))
                     return 0
                     ;;
                 *)

@@ -323,12 +323,16 @@ _rpc__pipe() {
             return 0
             ;;
         rpc__pipe__subcmd__write)
-            opts="-h --close --allow-empty --max-record --help"
+            opts="-h --close --timeout --allow-empty --max-record --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-record)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0

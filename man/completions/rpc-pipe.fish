@@ -96,6 +96,7 @@ complete -c rpc-pipe -n "__fish_rpc_pipe_using_subcommand call" -l progress -d '
 complete -c rpc-pipe -n "__fish_rpc_pipe_using_subcommand call" -l all-pages -d 'MCP: follow a list\'s nextCursor, and print a reply for each page'
 complete -c rpc-pipe -n "__fish_rpc_pipe_using_subcommand call" -l allow-empty -d 'Accept input that has no step'
 complete -c rpc-pipe -n "__fish_rpc_pipe_using_subcommand call" -s h -l help -d 'Print help'
+complete -c rpc-pipe -n "__fish_rpc_pipe_using_subcommand write" -l timeout -d 'Give up after this long; some lines may have been passed on' -r
 complete -c rpc-pipe -n "__fish_rpc_pipe_using_subcommand write" -l max-record -d 'Refuse a record longer than this' -r
 complete -c rpc-pipe -n "__fish_rpc_pipe_using_subcommand write" -l close -d 'Close its stdin afterwards'
 complete -c rpc-pipe -n "__fish_rpc_pipe_using_subcommand write" -l allow-empty -d 'Accept input that has no line'
