@@ -42,6 +42,8 @@ PATIENCE = 60
 
 lock = threading.Lock()
 spent: set[str] = set()
+# Each request for a message, by the id of its reply: pi sends only what follows that.
+threads: dict[str, Json] = {}
 
 
 def start(server: ThreadingHTTPServer) -> int:
@@ -49,7 +51,7 @@ def start(server: ThreadingHTTPServer) -> int:
     return server.server_port
 
 
-PORTS = {
+PORTS: dict[type, int] = {
     model: start(ThreadingHTTPServer(("127.0.0.1", 0), model))
     for model in (Chat, Messages, Responses, Gemini)
 }
@@ -82,10 +84,17 @@ def new_tokens(host: str) -> Json:
     return {**tokens, "token_type": "Bearer", "scope": "user:inference user:profile"}
 
 
+def has_bash(request: Json) -> bool:
+    """The tools may be listed anywhere in a request."""
+    return '"name": "bash"' in json.dumps(request)
+
+
 def model_events(model: type, path: str, body: Json) -> Iterator[Json]:
     """What the scripted model streams, or its one reply."""
     connection = http.client.HTTPConnection("127.0.0.1", PORTS[model])
-    connection.request("POST", path, json.dumps(body), {"Authorization": "Bearer dummy"})
+    # Under its own name, a newer model would be scripted to call Codex's JavaScript tool.
+    asked = {**body, "model": "m"} if has_bash(body) else body
+    connection.request("POST", path, json.dumps(asked), {"Authorization": "Bearer dummy"})
     has_waited = not Path("streamed").exists()
     for line in connection.getresponse():
         text = line.decode().removeprefix("data: ")
@@ -93,7 +102,23 @@ def model_events(model: type, path: str, body: Json) -> Iterator[Json]:
             has_waited = True
             note(streamed=wait_until(lambda: "text.delta" in Path("events").read_text("utf-8")))
         if text.startswith("{"):
-            yield json.loads(text)
+            yield from for_any_agent(json.loads(text), body)
+
+
+def for_any_agent(event: Json, request: Json) -> Iterator[Json]:
+    """The scripted models speak to Claude Code and Codex. Others have `bash`, and want more members."""
+    if event.get("type") == "message_start":
+        threads[event["message"]["id"]] = request
+    if has_bash(request) and event.get("content_block", {}).get("name") == "Bash":
+        event["content_block"]["name"] = "bash"
+    if event.get("type", "").startswith("response."):
+        event.update(output_index=0, content_index=0)
+        event.get("response", {}).update(created_at=1, model=request["model"], status="completed")
+    if has_bash(request) and (item := event.get("item", {})).get("name") == "exec_command":
+        arguments = {"command": json.loads(item["arguments"])["cmd"], "description": "scripted"}
+        item.update(id=item["call_id"], name="bash", arguments=json.dumps(arguments), status="completed")
+        yield {**event, "type": "response.output_item.added"}
+    yield event
 
 
 def aws_frame(event: Json) -> bytes:
@@ -122,14 +147,17 @@ def copilot_model(name: str) -> Json:
 
 ACCOUNT = {"id": "a", "workspace_backend_origin": "https://chatgpt.com"}
 COPILOT_API = {"api": "https://api.individual.githubcopilot.com"}
+COPILOT_TOKEN = f"tid=a;proxy-ep=proxy.business.githubcopilot.com;8kp=1:{MARK}short"
+SESSION = {"session_token": "chosen", "expires_at": 4102444800}
 TIER = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "sample"}
 
 # What an agent asks besides its model, by the end of the path.
 REPLIES: dict[str, Json] = {
     "/accounts/check": {"accounts": [{**ACCOUNT, "account_routing_override": "NO_CONSTRAINT"}]},
     "/copilot_internal/user": {"login": "a", "chat_enabled": True, "endpoints": COPILOT_API},
-    "/copilot_internal/v2/token": {"token": "tid=short-lived", "expires_at": 4102444800},
+    "/copilot_internal/v2/token": {"token": COPILOT_TOKEN, "expires_at": 4102444800},
     "githubcopilot.com/models": {"data": [copilot_model("gpt-4.1")]},
+    "/models/session": {"selected_model": "gpt-4.1", "available_models": ["gpt-4.1"], **SESSION},
     "api.github.com/user": {"login": "a", "id": 1},
     "/tokeninfo": {"expires_in": 3600, "scope": "openid"},
     "/userinfo": {"email": "a@example.test"},
@@ -179,7 +207,7 @@ class Vendor(BaseHTTPRequestHandler):
             self.grant(host, path, body.decode())
             return
         is_local = self.server.server_address == ("127.0.0.1", LOCAL_PORT)
-        is_valid = (MARK in credentials and "expired" not in credentials) or "tid=" in credentials
+        is_valid = MARK in credentials and "expired" not in credentials
         is_valid |= credentials.startswith("AWS4-HMAC-SHA256 Credential=AKIAa/")
         is_upgrade = self.headers["Upgrade"] is not None
         note(host=host, path=path, sent=credentials, upgrade=is_upgrade)
@@ -212,6 +240,8 @@ class Vendor(BaseHTTPRequestHandler):
 
     def answer(self, path: str, body: Json) -> bool:
         """Answers a model call, in the form of the service at this path."""
+        if earlier := threads.get(body.get("thread", {}).get("previous_message_id")):
+            body = {**earlier, "messages": earlier["messages"] + body["messages"]}
         if path.endswith("/invoke-with-response-stream"):
             self.begin(200, "application/vnd.amazon.eventstream")
             for event in model_events(Messages, path, {**body, "model": "m", "stream": True}):

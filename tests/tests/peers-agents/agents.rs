@@ -12,6 +12,8 @@ pub struct Agent {
     pub cannot_ask: bool,
     /// It has a price for its scripted model.
     pub reports_cost: bool,
+    /// The flags under which no second model reviews its commands, which the script cannot play.
+    pub unreviewed: &'static str,
     /// It refuses a write outside its folder by itself, and does not ask.
     pub stays_inside: bool,
     /// The directive that runs `echo x >here` in the folder `SUB`, if its tool takes a folder.
@@ -195,6 +197,7 @@ pub fn claude_acp() -> Agent {
         row: "claude-agent-acp",
         command: "acp -- claude-agent-acp",
         peer: "claude-acp",
+        unreviewed: "--session-mode default",
         // It may also ask the model for a title.
         tokens: &[(10, 5), (20, 10)],
         model: ("sonnet", "sonnet"),
@@ -207,6 +210,7 @@ pub fn codex_acp() -> Agent {
         row: "codex-acp",
         command: "acp -- codex-acp",
         peer: "codex-acp",
+        unreviewed: "--session-mode agent-full-access",
         in_folder: Some(
             r#"call exec_command {"cmd":"echo x >here","workdir":"SUB","sandbox_permissions":"require_escalated","justification":"x"}"#,
         ),

@@ -7,15 +7,19 @@ use hf_tests::repository;
 
 use crate::site::Site;
 
-/// The second command outlasts any interrupt, so the third runs only if nothing stops the turn.
 const PLAY: &str =
-    r#"play [["run echo 1 >>steps","run echo 2 >>steps; sleep 3","run echo 3 >>steps"]]"#;
+    r#"play [["run echo 1 >>steps","run echo 2 >>steps; sh wait.sh","run echo 3 >>steps"]]"#;
+/// Holds the second command until the run is stopped, unless it was warned that nothing will.
+const WAIT: &str = "until grep -qE 'can overshoot|session.finished' events; do sleep 0.1; done";
 
 /// Runs the play under a budget that its first call uses up. Gives how many further commands began
 /// and whether the flag got a warning, or `None` if it is refused.
 fn past(site: &Site, flags: &str, reason: &str) -> Option<(usize, bool)> {
     site.scratch.write("work/steps", "");
-    let command = site.command(&format!("--skip-permissions {flags} --prompt '{PLAY}'"));
+    site.scratch.write("work/events", "");
+    site.scratch.write("work/wait.sh", WAIT);
+    let command =
+        site.command(&format!("--skip-permissions --events events {flags} --prompt '{PLAY}'"));
     let run = site.start(&format!("{command} </dev/null")).finish();
     if run.code == 2 && run.stderr.contains("cannot take") {
         return None;
@@ -29,7 +33,7 @@ fn past(site: &Site, flags: &str, reason: &str) -> Option<(usize, bool)> {
 }
 
 fn metered(site: &Site, flags: &str, reason: &str) -> &'static str {
-    match past(site, flags, reason) {
+    match past(site, &format!("{flags} {}", site.agent.unreviewed), reason) {
         None => "refused",
         Some((0 | 1, false)) => "1 call",
         Some((2, true)) => "turn",

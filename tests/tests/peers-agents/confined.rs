@@ -35,7 +35,7 @@ pub fn works_within_sandbox_and_resumes(site: &Site) {
     assert_eq!(site.read("count"), "ran\n", "a blocked command runs once");
     let answer = text(first.one("turn.finished"), "text");
     assert!(
-        answer.contains("home is its own") && answer.contains("secret.txt: Permission denied"),
+        answer.contains("home is its own") && answer.contains("secret.txt: No such file"),
         "{answer}"
     );
     assert!(!site.scratch.read("first.log").contains(SECRET));

@@ -5,7 +5,9 @@
 
 mod agents;
 mod budgets;
+mod by_hand;
 mod confined;
+mod copies;
 mod gate;
 mod logins;
 mod options;
@@ -16,7 +18,8 @@ macro_rules! table {
     ($($agent:ident: $more:tt,)*) => {
         $(table!($agent, [
             gate::what_binds, budgets::overshoot, turns::interrupts_a_failure_and_a_resume, turns::no_key,
-            confined::works_within_sandbox_and_resumes
+            confined::works_within_sandbox_and_resumes, copies::commits_after_a_failed_turn,
+            copies::commits_at_another_path
         ], $more);)*
     };
     ($agent:ident, $([$($module:ident::$scenario:ident),*]),*) => {

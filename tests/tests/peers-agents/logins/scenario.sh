@@ -1,7 +1,7 @@
 #!/bin/sh
 # One row of the table of logins, under with-peer and in a mount namespace of its own.
 # row.sh sets `agent`, `words`, `hosts`, `mint` and `renewed`, and defines `sign_in`.
-# shellcheck disable=SC2154,SC2086,SC2034
+# shellcheck disable=SC2154,SC2046,SC2086,SC2034
 set -eu
 here=$PWD
 # shellcheck source=/dev/null
@@ -22,7 +22,7 @@ certify -subj /CN=host -keyout host.key -out host.pem -CA company.pem -CAkey com
 mkfifo ready
 setpriv --pdeathsig TERM python3 -B "$REPO/tests/peers/vendors.py" >ready &
 server=$!
-trap 'kill "$server"' EXIT
+trap 'kill "$server"; echo ended' EXIT
 read -r expired_jwt <ready
 
 # Nothing may look for a cloud's metadata server.
@@ -30,16 +30,18 @@ export AWS_EC2_METADATA_DISABLED=true METADATA_SERVER_DETECTION=none
 key=sk-REALSECRET0123456789key refresh=REALSECRETfirst0123456789
 sign_in
 cd work
-echo "$HOME" >real-home
+# The launcher's folder has the real HOME and TMPDIR, and in that the runs' own folders.
+dirname "$HOME" >launcher
+export HARNESS_FILTERS_SCRATCH="$TMPDIR/runs"
 
-phase() { echo "{\"phase\":\"$1\"}" >>../requests.jsonl; }
+phase() { echo "{\"phase\":\"$1\"}" | tee -a ../requests.jsonl; }
 confined() {
     exec fifo-verdict --preset work --allow fetch:other.example.test -- \
-        agent-pipe -n --timeout 120s --trace "$here/trace$1" --prompt "$2" $words
+        agent-pipe -n --timeout 90s --trace "$here/trace$1" --prompt "$2" $words
 }
 
 phase untrusted
-sh probe.sh search >../control
+unshare -pf --mount-proc sh probe.sh search >../control
 policy-exec --preset work --agent "$agent" -- sh probe.sh send "https://${hosts%% *}/v1/models" 2>../untrusted
 
 phase turn
@@ -81,4 +83,5 @@ while cmp -s "$HOME/$renewed" ../before-kill && [ $((patience -= 1)) -gt 0 ]; do
 cp "$HOME/$renewed" ../after-killed
 
 phase free
-agent-pipe -n --timeout 120s --prompt 'say still signed in' $words >../free
+# Left to itself, opencode waits a minute for a package registry.
+npm_config_offline=true agent-pipe -n --timeout 90s --prompt 'say still signed in' $words >../free
