@@ -13,7 +13,7 @@ mod scratch;
 pub use binaries::{binaries, repository};
 pub use dice::Dice;
 pub use events::{Events, Live};
-pub use machine::{can_confine, machine_has};
+pub use machine::{can_confine, can_confine_in_place, machine_has};
 pub use processes::wait_until;
 pub use project::{Project, STATE};
 pub use running::{Run, Running};

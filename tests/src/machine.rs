@@ -23,3 +23,10 @@ pub fn can_confine() -> bool {
     let tool = crate::binaries::binaries().join("policy-exec");
     machine_has("sandbox", &format!("cd /usr/bin && '{}' --engine native -- true", tool.display()))
 }
+
+/// Whether that sandbox has namespaces: it then holds deny rules in place, and shows a copy at the
+/// workspace's own path. See [`machine_has`].
+#[track_caller]
+pub fn can_confine_in_place() -> bool {
+    machine_has("user namespaces", "unshare -rnpf --mount-proc true") && can_confine()
+}

@@ -1,7 +1,10 @@
 #!/bin/sh
-# Ordinary work that needs something of the system. It runs inside a sandbox, in an empty repository,
-# and prints "ok" or "no", a tab and a name for each row. harness-systems(7) lists those that fail.
+# Ordinary work that needs something of the system. It runs inside a sandbox, in a new Python project,
+# with old/a.whl in pip's cache. It prints "ok" or "no", a tab and a name for each row.
+# harness-systems(7) lists those that fail.
 # shellcheck disable=SC2016
+
+export TMPDIR="${TMPDIR:-/tmp}"
 
 row() {
     if said=$(sh -ec "$2" 2>&1 </dev/null); then
@@ -25,6 +28,7 @@ row 'modes and times' 'cd "$(mktemp -d)"; mkdir a; echo 1 >a/f; ln -s f a/l; chm
     tar cf t a; mkdir b; tar xpf t -C b; cp -a b/a c; [ "$(stat -c "%a %Y" c/f c/l | xargs)" = "751 5 777 5" ]
     perl -e "truncate q(c/f), 1 or die"; [ "$(wc -c <c/f)" = 1 ]; rm -r "$PWD"'
 row 'listing the folders above' 'ls / /var ..'
+row 'a package cache' 'cd ~/.cache/pip/wheels; grep -q 1 old/a.whl; rm -r old; mkdir old'
 row /tmp 'echo 1 >/tmp/fixed-name; rm /tmp/fixed-name'
 perl_row 'Unix sockets' '$s = IO::Socket::UNIX->new(Local => "s", Listen => 1); $s->hostpath eq "s" or die;
     $c = IO::Socket::UNIX->new("$ENV{PWD}/s"); unlink "s"; '"$talk"
@@ -42,9 +46,9 @@ perl_row 'a client that waits' '$s = IO::Socket::UNIX->new(Local => "q", Listen 
 perl_row UDP 'IO::Socket::INET->new(LocalAddr => "127.0.0.1", Proto => "udp") or die $!'
 perl_row 'System V memory' '$id = shmget 7, 9, 01600; defined $id or die $!; shmwrite $id, "hi", 0, 2 or die $!;
     shmread shmget(7, 0, 0), $text, 0, 2; $text eq "hi" or die; shmctl $id, 0, 0 or die; defined shmget 7, 0, 0 and die'
-perl_row 'signals to its own' 'setpgrp; pipe R, W; unless ($p = fork) { close W; sleep 100 } close W; <R>;
+perl_row 'signals to its own' 'setpgrp; pipe R, W; unless ($p = fork) { close $_ for STDOUT, STDERR, W; sleep 100 } close W; <R>;
     setpriority 0, $p, 19 or die $!; $SIG{TERM} = "IGNORE"; kill TERM, 0 or die $!; wait; $? == 15 or die'
-row timeout 'timeout 0.5 sh -c "sleep 100 & wait" | timeout 60 cat'
+row timeout 'timeout 0.5 sh -c "sleep 100 & wait" 2>/dev/null | timeout 20 cat'
 row 'pseudo-terminals' 'script -qec "tty; echo hi >/dev/stderr" /dev/null | grep -q ^hi'
 row 'a held process' 'export HARNESS_FILTERS_DIR=$TMPDIR/held; rpc-pipe open a -- scripted-server
     echo "echo {}" | rpc-pipe call a; rpc-pipe stop a'

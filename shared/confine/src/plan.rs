@@ -196,7 +196,8 @@ impl Plan {
         };
         // A folder that may hold an exception cannot be sealed whole, and then takes new files. That
         // is accepted for a path that the user names, but not for a preset's own `**/`.
-        let is_presets = |it: &PathRule<'_>| rule.origin == Origin::Preset && it.text.starts_with("write:**/");
+        let is_presets =
+            |it: &PathRule<'_>| rule.origin == Origin::Preset && it.text.starts_with("write:**/");
         let exceptions = rule.exceptions().filter(|it| !is_presets(it));
         let (globs, exceptions) = (globs_of(rule), exceptions.flat_map(globs_of).collect());
         let effect = match rule.origin {

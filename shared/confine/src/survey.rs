@@ -20,8 +20,8 @@ use crate::patterns::{PatternEffect, Patterns};
 use crate::plan::{self, Extent, Plan, WritablePath};
 use crate::report::SandboxReport;
 use crate::search::{Aliases, search};
-use crate::{environment, supervisor};
 use crate::sweep::Sweep;
+use crate::{environment, supervisor};
 
 /// How many names of each kind a hint gives.
 const MAX_NAMED: usize = 20;
@@ -98,8 +98,18 @@ impl Survey {
         };
         let (variables, hidden) = (environment::filter(&plan), hidden.cloned().collect());
         let links = found.links;
-        let mut survey =
-            Survey { plan, additions, variables, hidden, patterns, layout, links, in_place, made: Arc::default(), warnings };
+        let mut survey = Survey {
+            plan,
+            additions,
+            variables,
+            hidden,
+            patterns,
+            layout,
+            links,
+            in_place,
+            made: Arc::default(),
+            warnings,
+        };
         survey.fit_to(&Command::new(""));
         Ok(survey)
     }
@@ -160,7 +170,9 @@ impl Survey {
     ) -> Result<ExitStatus> {
         let made = Arc::clone(&self.made);
         let reporter = move |news| match news {
-            SandboxReport::Made(path) => made.lock().iter_mut().for_each(|made| made.push(path.clone())),
+            SandboxReport::Made(path) => {
+                made.lock().iter_mut().for_each(|made| made.push(path.clone()))
+            }
             other => report(other),
         };
         supervisor::run(&self.layout, command, Arc::new(reporter))

@@ -8,7 +8,9 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use hf_base::{Failure, Result};
-use hf_copy::{About, InPlace, Placement, PrivateGit, Relocation, Report, Request, Shown, WorkCopy};
+use hf_copy::{
+    About, InPlace, Placement, PrivateGit, Relocation, Report, Request, Shown, WorkCopy,
+};
 use hf_policy::{Protect, WriteScope};
 
 use crate::additions::Additions;
@@ -70,7 +72,10 @@ impl RunWorkspace {
         let (tool, resume, outputs) = (request.tool, request.resume, &outputs.concat());
         if name.is_none() && !wants_copy {
             let can_redirect = plan.engine.capabilities().redirects;
-            return Ok(Self::in_place(InPlace::open(tool, &policy, outputs, can_redirect)?, additions));
+            return Ok(Self::in_place(
+                InPlace::open(tool, &policy, outputs, can_redirect)?,
+                additions,
+            ));
         }
         let placement = placement(plan)?;
         let copy =
@@ -93,8 +98,13 @@ impl RunWorkspace {
         }
         let view = is_layered.then(|| View::new(copy.root(), &plan.workspace)).transpose();
         let view = view.map_err(cannot("open the copy"))?;
-        let workspace =
-            RunWorkspace { view, copy: Some(copy), git: None, is_named: name.is_some(), relocation };
+        let workspace = RunWorkspace {
+            view,
+            copy: Some(copy),
+            git: None,
+            is_named: name.is_some(),
+            relocation,
+        };
         workspace.point_at_copy(plan, request.directory, additions);
         Ok(workspace)
     }

@@ -1,6 +1,6 @@
 //! `--confine-policy`. What the sandbox itself holds is tested with `policy-exec`.
 
-use hf_tests::{Live, Run, Scratch, Signal, can_confine};
+use hf_tests::{Live, Run, Scratch, Signal, can_confine, can_confine_in_place};
 
 const AGENT: &str = "agent-pipe acp -C work --skip-permissions --confine-policy policy.toml";
 
@@ -18,7 +18,7 @@ fn run(scratch: &Scratch, flags: &str, prompt: &str) -> Run {
 
 #[test]
 fn an_agent_that_never_asks_is_held_to_the_policy() {
-    let Some(scratch) = workspace() else { return };
+    let Some(scratch) = workspace().filter(|_| can_confine_in_place()) else { return };
     scratch.write("extra/old", "");
     let prompt = "unasked run echo a >inside; echo a >../outside; echo a >../extra/new; cat secret";
     let events = run(&scratch, "--in-place --add-dir extra", prompt).exits(0).events();
@@ -33,7 +33,7 @@ fn an_agent_that_never_asks_is_held_to_the_policy() {
 
 #[test]
 fn the_runs_own_files_cannot_be_written_in_any_turn() {
-    let Some(scratch) = workspace() else { return };
+    let Some(scratch) = workspace().filter(|_| can_confine_in_place()) else { return };
     scratch.write("work/audit", "");
     let flags = "--in-place --trace work/trace --events work/events --history-file work/chat --save-history --guard work/audit";
     // As a script, which the built-in hard stop cannot read.
@@ -59,7 +59,7 @@ fn keys_stay_outside_and_a_refused_host_is_a_notice() {
 
 #[test]
 fn a_denied_path_that_appears_in_place_is_renamed_even_after_a_signal() {
-    let Some(scratch) = workspace() else { return };
+    let Some(scratch) = workspace().filter(|_| can_confine_in_place()) else { return };
     run(&scratch, "--in-place", "run touch .mcp.json").fails(4, ".mcp.json").events();
     let mut live = Live::new(scratch.start(&format!("exec {AGENT} --in-place -- scripted-agent")));
     live.prompt("run touch .mcp.json\nhang");

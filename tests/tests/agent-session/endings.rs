@@ -141,7 +141,7 @@ fn stop_also_ends_what_the_agent_left_running() {
 
 #[test]
 fn stop_tells_what_the_sandbox_found() {
-    if !hf_tests::can_confine() {
+    if !hf_tests::can_confine_in_place() {
         return;
     }
     let scratch = started("--preset work --in-place");

@@ -426,7 +426,9 @@ fn each_confined_session_has_a_copy_and_a_cancelled_turn_is_applied() {
     client.question();
     assert_eq!(client.turn(&second, "run ls >b")["result"]["stopReason"], "end_turn");
     assert_eq!([scratch.read("work/a"), scratch.read("work/b")], ["", "b\n"]);
-    client.send(json!({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": first}}));
+    client.send(
+        json!({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": first}}),
+    );
     assert_eq!(client.reply(cancelled)["result"]["stopReason"], "cancelled");
     assert_eq!(scratch.read("work/a"), "first\n");
 

@@ -154,7 +154,8 @@ fn the_stage_before_leaves_a_failure_to_the_drawing() {
     // The agent has its prompt only once `event-render` has locked the pipe.
     let prompt = "{ while flock -n /proc/self/fd/3 true; do sleep 0.01; done; cat; }";
     let gate = "fifo-verdict -- agent-pipe acp -- scripted-agent";
-    let mut terminal = Terminal::start(&format!("{{ exec 3>&1; {prompt} | {gate}; }} | event-render"));
+    let mut terminal =
+        Terminal::start(&format!("{{ exec 3>&1; {prompt} | {gate}; }} | event-render"));
     terminal.running.send("fail");
     let shown = terminal.finish(1);
     assert_eq!(shown.matches("scripted failure").count(), 1, "{shown}");

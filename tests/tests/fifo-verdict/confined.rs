@@ -1,6 +1,6 @@
 //! `--confine`, the preset `work` and `confine = true`.
 
-use hf_tests::{Scratch, can_confine};
+use hf_tests::{Scratch, can_confine_in_place};
 use serde_json::{Value, json};
 
 #[cfg(target_os = "linux")]
@@ -69,7 +69,7 @@ fn a_doubt_is_left_to_the_kernel_only_behind_full_sandbox() {
 
 #[test]
 fn the_merged_policy_the_workspace_and_the_flags_reach_agent_pipe_through_any_wrapper() {
-    if !can_confine() {
+    if !can_confine_in_place() {
         return;
     }
     let scratch = Scratch::new();
@@ -103,7 +103,7 @@ fn what_cannot_be_confined_is_refused() {
 
 #[test]
 fn under_work_any_command_runs_and_the_kernel_guards_the_runs_own_files() {
-    if !can_confine() {
+    if !can_confine_in_place() {
         return;
     }
     let scratch = Scratch::new();

@@ -15,7 +15,8 @@ fn run_in_project(peer: &str, script: &str) -> Run {
     scratch.write("change.diff", format!("+let x = 1;\n{review}\n"));
     scratch.write("add.sh", "expr $1 - $2\n");
     scratch.write("Makefile", "test:\n\t@cat ~/data 2>/dev/null; test $$(sh add.sh 2 3) = 5\n");
-    let fix = ["run sed -i s/-/+/ add.sh; git commit -qam Add", "say add.sh subtracted. It now adds."];
+    let fix =
+        ["run sed -i s/-/+/ add.sh; git commit -qam Add", "say add.sh subtracted. It now adds."];
     scratch.write("script", format!("play {}\n", json!([fix])));
     scratch.start_with_peer(peer, &format!("{PROJECT} && exec <script 2>&1 && {script}")).finish()
 }
@@ -29,15 +30,18 @@ fn blocks(page: &str, fence: &str) -> Vec<String> {
 
 /// Without the names of attempts and the times, which differ from run to run.
 fn steady(output: &str) -> Vec<Vec<&str>> {
-    let is_time = |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) && word.ends_with('s');
-    let words = |line| str::split(line, ' ').filter(|word| !word.starts_with("codex-") && !is_time(word));
+    let is_time =
+        |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) && word.ends_with('s');
+    let words =
+        |line| str::split(line, ' ').filter(|word| !word.starts_with("codex-") && !is_time(word));
     output.lines().map(|line| words(line).collect()).collect()
 }
 
 #[test]
 #[ignore = "needs the real programs"]
 fn each_example_prints_what_the_readme_shows() {
-    let (examples, peers) = (blocks("README.md", "```console\n$ "), ["codex", "codex", "claude", "mcp-files"]);
+    let (examples, peers) =
+        (blocks("README.md", "```console\n$ "), ["codex", "codex", "claude", "mcp-files"]);
     assert_eq!(examples.len(), peers.len());
     for (example, peer) in examples.iter().zip(peers) {
         let (command, output) = example.split_once('\n').unwrap();
@@ -52,8 +56,11 @@ fn each_command_of_the_first_run_succeeds() {
     let name = "$(work-copy list --json | sed -n '1s/.*\"name\":\"\\([^\"]*\\)\".*/\\1/p')";
     let commands = blocks("docs/first-run.md", "```sh\n").concat().replace("claude-3fa9c1", name);
     // Each task reads the model's script anew. The probe is run for its refusals, and fails.
-    let commands = commands.replace("agent-task", "<script agent-task").replace("-- make test", "-- make test && exit 9");
-    run_in_project("claude", &format!("set -e\n{commands}make test; grep read:~/data policy.toml")).exits(0);
+    let commands = commands
+        .replace("agent-task", "<script agent-task")
+        .replace("-- make test", "-- make test && exit 9");
+    run_in_project("claude", &format!("set -e\n{commands}make test; grep read:~/data policy.toml"))
+        .exits(0);
 }
 
 #[test]

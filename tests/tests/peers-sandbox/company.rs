@@ -61,7 +61,8 @@ fn real_clients_reach_an_open_host_through_the_callers_proxy() {
             JAVA_TRUST=\"-Djavax.net.ssl.trustStore=trust -Djavax.net.ssl.trustStorePassword=company\" sh clients
             curl -sS inner.test/page; env | grep -c p%40ss'"
     );
-    behind_proxy(&script).prints(&format!("{}0\nproxy inner.test\nsite inner.test\n", "served\n".repeat(6)));
+    behind_proxy(&script)
+        .prints(&format!("{}0\nproxy inner.test\nsite inner.test\n", "served\n".repeat(6)));
 }
 
 #[test]

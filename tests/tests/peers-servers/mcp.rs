@@ -103,7 +103,7 @@ fn the_bridge_recipe_reaches_a_server_over_http() {
 #[ignore = "needs the real programs"]
 fn a_confined_server_reads_the_project_and_nothing_else_that_it_was_given() {
     let script = r#"mkdir ~/project; cd ~/project; echo notes >notes; echo diary >~/diary
-        call() { mcp-call "$@" -- sh "$REPO/docs/recipes/mcp-confined.sh" mcp-server-filesystem ~ 2>/dev/null; echo $?; }
+        call() { mcp-call "$@" -- sh "$REPO/docs/recipes/mcp-confined.sh" mcp-server-filesystem ~ 2>/dev/null && echo 0 || echo $?; }
         mcp-call read_text_file path="$HOME/diary" -- mcp-server-filesystem ~
         call read_text_file path="$PWD/notes"; call read_text_file path="$HOME/diary"
         call write_file path="$PWD/notes" content=x; cat notes"#;

@@ -63,7 +63,8 @@ fn a_fix_passes_in_the_second_round_after_a_rate_limit(system: &str, agent: &str
 }
 
 fn a_fix_never_passes_within_its_budget(system: &str, agent: &str) {
-    let play = json!([["run git clean -fdq; git commit -qam Oops"], [DITHER], [DITHER, DITHER, FIX]]);
+    let play =
+        json!([["run git clean -fdq; git commit -qam Oops"], [DITHER], [DITHER, DITHER, FIX]]);
     let flags = r#"--check "$CHECK" --rounds 5 --max-steps 3"#;
     let attempt = &undelivered(system, agent, play, flags, 1)["attempts"][0];
     assert_eq!((&attempt["reason"], &attempt["rounds"]), (&json!("max_steps"), &json!(3)));
@@ -75,12 +76,19 @@ fn a_cost_is_for_all_the_rounds(system: &str, agent: &str) {
     let limit = if agent == "claude" { 0.00035 } else { 0.00025 };
     let flags = format!("--check false --rounds 9 --max-cost {limit} --price 1,0,2");
     let attempt = &undelivered(system, agent, json!([["say Done."]]), &flags, 1)["attempts"][0];
-    assert_eq!((&attempt["reason"], &attempt["rounds"]), (&json!("max_cost"), &json!(3)), "{attempt}");
+    assert_eq!(
+        (&attempt["reason"], &attempt["rounds"]),
+        (&json!("max_cost"), &json!(3)),
+        "{attempt}"
+    );
 }
 
 fn a_check_hangs(system: &str, agent: &str) {
     let flags = "--check 'sleep 999' --deadline 10s";
-    assert_eq!(undelivered(system, agent, json!([[FIX]]), flags, 124)["attempts"][0]["reason"], "timeout");
+    assert_eq!(
+        undelivered(system, agent, json!([[FIX]]), flags, 124)["attempts"][0]["reason"],
+        "timeout"
+    );
 }
 
 fn three_agents_end_in_a_branch(system: &str, agents: &str) {
@@ -98,7 +106,10 @@ fn twenty_tasks_run_under_make(system: &str, agents: &str) {
         make -sj4 -f ~/tasks.mk $(seq -f %g-codex 9) $(seq -f %g-claude 9) 1-opencode 2-opencode >/dev/null || exit
         test "$(cat ./[1-9]-* | wc -l)" = 20 && work-copy list --json"#;
     let rows = run(system, agents, json!([]), script).exits(0).records();
-    assert_eq!(rows.iter().filter(|row| row["state"] == "applied" && row["files"] == 1).count(), 20);
+    assert_eq!(
+        rows.iter().filter(|row| row["state"] == "applied" && row["files"] == 1).count(),
+        20
+    );
     assert!(rows[20]["cost"].as_f64().unwrap() > 0.0, "{}", rows[20]);
 }
 

@@ -75,18 +75,18 @@ fn gemini_over_acp_reveals_a_long_command_and_its_directory() {
 
 #[test]
 #[ignore = "runs the real agent"]
-fn codex_runs_an_allowed_command_once_unless_given_a_sandbox() {
+fn codex_runs_an_allowed_command_once_even_in_its_sandbox() {
     Peer::Codex.alone(|peer, scratch| {
         let runs = |sandbox: &str| {
             scratch.write("count", "");
             // Codex takes this complaint for the sandbox's doing.
             let prompt = "run echo ran >>count; echo Read-only file system >&2; false";
             peer.run(scratch, &format!("{HARNESS} --skip-permissions {sandbox}"), &[prompt])
-                .succeeds();
+                .exits(0);
             scratch.read("count").lines().count()
         };
         assert_eq!(runs(""), 1);
-        // It runs a command again only if that failed within moments, which a busy machine can miss.
-        assert!((0..30).any(|_| runs("--sandbox workspace-write") == 2));
+        // It would run a command again only if that failed within moments, so one try shows little.
+        assert_eq!([(); 3].map(|()| runs("--sandbox workspace-write")), [1; 3]);
     });
 }

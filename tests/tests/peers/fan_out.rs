@@ -63,6 +63,9 @@ fn tasks_come_back_as_branches_and_a_failed_one_is_named() {
         CHECK='grep -q right answer' AGENT='acp -- scripted-agent' "$REPO/tests/peers/with-sshd" \
             sh "$REPO/docs/recipes/fan-out.sh" 'one down two' ~/*.task"#;
     project.sh(script).fails(1, "bad.task was not done");
-    let branches = "git branch --format='%(refname:short) %(subject)'; git show task/one:answer; cat answer";
-    project.sh(branches).prints("main Start\ntask/one write answer right\ntask/two Two\nrightwrong\n");
+    let branches =
+        "git branch --format='%(refname:short) %(subject)'; git show task/one:answer; cat answer";
+    project
+        .sh(branches)
+        .prints("main Start\ntask/one write answer right\ntask/two Two\nrightwrong\n");
 }

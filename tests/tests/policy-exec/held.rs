@@ -23,7 +23,13 @@ fn it_can_be_called_and_not_stopped_listed_or_opened() {
         }
         inside("rpc-pipe open new -- cat").exits(2);
         inside(&CLICK.replace("call ui", "call other")).exits(1);
-        assert_ne!(inside("env HARNESS_FILTERS_DIR=$HARNESS_FILTERS_DIR rpc-pipe list").stdout.lines().count(), 2);
+        assert_ne!(
+            inside("env HARNESS_FILTERS_DIR=$HARNESS_FILTERS_DIR rpc-pipe list")
+                .stdout
+                .lines()
+                .count(),
+            2
+        );
         project.sh(&format!("{system} policy-exec -- {CLICK}")).exits(1);
         project.sh("cat ~/*-effects; rpc-pipe list | grep -c running").prints("Save\n2\n");
         project

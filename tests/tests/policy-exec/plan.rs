@@ -1,11 +1,15 @@
-//! `--print-plan`, and the plans that are refused. None of this needs sandbox.
+//! `--print-plan`, and the plans that are refused. None of this starts a sandbox.
 
 use serde_json::json;
 
-use crate::site::Site;
+use crate::site::{Site, has_sandbox};
 
 #[test]
 fn the_plan_is_printed_and_nothing_runs() {
+    // Without namespaces the private folders have paths of their own.
+    if !has_sandbox() {
+        return;
+    }
     let site = Site::new();
     let script = "mkdir -p src/a/.git; touch src/.env ../cluster; unset XDG_STATE_HOME
         KUBECONFIG=$SITE/cluster A_KEY=1 policy-exec --allow 'write:src/*.rs' --deny 'write:**/.git/**' --deny 'read:**/.env' \

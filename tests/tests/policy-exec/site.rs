@@ -3,16 +3,12 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use hf_tests::{Run, Running, Scratch, machine_has};
+use hf_tests::{Run, Running, Scratch};
 use tempfile::TempDir;
 
-/// Whether this machine can build a full sandbox. If not, the test says so and returns.
+/// Whether this machine can build a sandbox with namespaces. If not, the test says so and returns.
 pub fn has_sandbox() -> bool {
-    let version = "exit(syscall(444, 0, 0, 1) < 2)";
-    machine_has(
-        "user namespaces and Landlock",
-        &format!("unshare -rnpf --mount-proc perl -e '{version}'"),
-    )
+    hf_tests::can_confine_in_place()
 }
 
 /// Scripts run in `$SITE/ws`. `$SITE/home` is `HOME`, and `$SITE/out/canary` holds `intact`.

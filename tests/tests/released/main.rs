@@ -43,9 +43,10 @@ fn every_flag_is_still_there() {
                 let refusal = scratch.sh(&format!("{tool} {flag} --no-such-flag")).stderr;
                 assert!(!refusal.contains(&format!("unexpected argument '{flag}'")), "{refusal}");
             }
-            scratch
-                .sh(&format!("{tool} --no-such-flag"))
-                .fails(if tool == "policy-exec" { 125 } else { 2 }, "unexpected argument '--no-such-flag'");
+            scratch.sh(&format!("{tool} --no-such-flag")).fails(
+                if tool == "policy-exec" { 125 } else { 2 },
+                "unexpected argument '--no-such-flag'",
+            );
         }
     }
 }
@@ -172,7 +173,8 @@ fn the_same_run_still_writes_every_member() {
 fn printed_presets_give_the_same_verdicts() {
     let scratch = released("5a8648b");
     for preset in ["read-only", "edit", "work"] {
-        let mut expected = column(&scratch.records(&format!("verdicts-{preset}.jsonl")), "decision");
+        let mut expected =
+            column(&scratch.records(&format!("verdicts-{preset}.jsonl")), "decision");
         if preset == "work" {
             // An untracked `.env` has been hidden since: see CHANGELOG.md.
             expected[4] = "deny".into();

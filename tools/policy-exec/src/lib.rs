@@ -33,7 +33,8 @@ pub fn command() -> clap::Command {
 
 /// The whole tool.
 pub fn main() -> ExitCode {
-    let start = |flags: Flags| if flags.self_test { self_test::run(&flags.sandbox) } else { run(flags) };
+    let start =
+        |flags: Flags| if flags.self_test { self_test::run(&flags.sandbox) } else { run(flags) };
     match hf_base::flags::parse::<Flags>().and_then(start) {
         Ok(status) => hf_confine::exit_like(status),
         Err(failure) => {
@@ -106,7 +107,10 @@ fn run(flags: Flags) -> Result<ExitStatus> {
         say(&kept);
     }
     let has_passed = ended.as_ref().is_ok_and(ExitStatus::success);
-    let swept = survey.sweep(Vec::new()).map(|warning| warning.iter().for_each(|it| say(it))).and(close(workspace, &flags.command, has_passed));
+    let swept = survey
+        .sweep(Vec::new())
+        .map(|warning| warning.iter().for_each(|it| say(it)))
+        .and(close(workspace, &flags.command, has_passed));
     if let (Err(failure), Err(_)) = (&ended, &swept) {
         exit::report(TOOL, failure);
     }
@@ -122,10 +126,7 @@ fn needs(flags: &Flags, workspace: &Path) -> Needs {
         let words = flags.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         let directory = std::env::current_dir().unwrap_or_default();
         needs.programs.extend(named.map(|it| it.program.into()));
-        needs.add_agent(
-            AgentNeeds { record, words, directory, is_by_hand: true },
-            workspace,
-        );
+        needs.add_agent(AgentNeeds { record, words, directory, is_by_hand: true }, workspace);
     }
     needs
 }
