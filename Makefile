@@ -32,8 +32,9 @@ all: $(OPTIMISED)/rpc-pipe
 $(OPTIMISED)/rpc-pipe: $(SOURCES)
 	$(call optimise,$(TOOLS:%=-p %),$(TOOLS))
 
+# With the tests, whose dependencies would otherwise change features and build everything again.
 debug:
-	$(CARGO) build --locked --workspace --bins
+	$(CARGO) build --locked --workspace --all-targets
 
 demo:
 	$(CARGO) build --locked $(DEMO_TOOLS:%=-p %) -p hf-tests \
@@ -56,7 +57,7 @@ test-docker: debug
 
 # Installs pinned agents and servers from npm and PyPI, and runs them on loopback only.
 test-peers: debug
-	$(CARGO) test --locked --workspace --no-fail-fast --test 'peers*' -- --ignored
+	$(CARGO) test --locked --workspace --no-fail-fast --test peers -- --ignored
 
 test-install: dist debug
 	sh tests/install/check.sh dist/$(DIST).tar.gz $(DEBUG)
@@ -73,8 +74,8 @@ bench: optimised-fixtures
 
 # Seeded faults and pipelines by the ten thousand, on the release build.
 soak: optimised-fixtures
-	HF_TEST_BINARIES="$(abspath $(OPTIMISED))" $(CARGO) test --locked --workspace --test faults --test pipelines \
-		-- --ignored --nocapture --test-threads 1
+	HF_TEST_BINARIES="$(abspath $(OPTIMISED))" $(CARGO) test --locked --workspace --test offline \
+		-- --ignored --nocapture --test-threads 1 faults:: pipelines::
 
 # Needs cargo-fuzz and a C++ compiler. FUZZ picks targets, such as FUZZ=shell.
 FUZZ_SECONDS ?= 60
@@ -125,7 +126,7 @@ uninstall:
 dist: all
 	rm -rf dist/$(DIST)
 	$(MAKE) install DESTDIR= PREFIX=dist/$(DIST)
-	cp -R README.md LICENSE docs dist/$(DIST)
+	cp -R README.md CHANGELOG.md LICENSE docs dist/$(DIST)
 	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST)
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST).tar.gz > $(DIST).tar.gz.sha256
 

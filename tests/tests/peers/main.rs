@@ -1,9 +1,13 @@
 //! The tools against real programs. Each test is ignored, and `make test-peers` runs them.
 
 mod agents;
-mod agents_habits;
-mod agents_rig;
-mod fan_out;
+mod filters;
+mod gate;
+mod hooks;
+mod native;
+mod options;
+mod readme;
+mod sandbox;
 mod servers;
-mod signals;
-mod verdicts;
+mod session;
+mod task;

@@ -25,7 +25,7 @@ struct Use<'s> {
 
 impl Use<'_> {
     /// The patterns of a rule that is about this kind of access.
-    fn paths<'m>(self, matcher: &'m Matcher) -> Option<&'m PathGlobs> {
+    fn paths(self, matcher: &Matcher) -> Option<&PathGlobs> {
         match matcher {
             Matcher::Read(paths) if !self.access.writes() => Some(paths),
             Matcher::Write(paths) if self.access.writes() || self.access == Access::Mention => {

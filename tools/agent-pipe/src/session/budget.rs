@@ -83,7 +83,7 @@ impl Budget {
     /// Refuses a limit that the agent gives no figure for.
     pub(super) fn check_offer(&self, agent: Agent) -> Result<()> {
         let (name, offer) = (agent.name(), agent.offer());
-        let Some((flag, _)) = self.meterings(&offer).find(|(_, when)| *when == Metering::Never)
+        let Some((flag, _)) = self.meterings(offer).find(|(_, when)| *when == Metering::Never)
         else {
             return Ok(());
         };
@@ -103,7 +103,7 @@ impl Budget {
                 && *flag != "--price"
                 && !(*flag == "--max-cost" && adapter.holds_cost())
         };
-        let late = self.meterings(&offer).filter(is_late).map(|(flag, _)| {
+        let late = self.meterings(offer).filter(is_late).map(|(flag, _)| {
             format!("{name} reports usage only when a turn ends, so a turn can overshoot {flag}")
         });
         let steps = (self.max_steps.is_some() && !adapter.holds_steps()).then(|| {

@@ -11,6 +11,7 @@ use crate::adapter::ProcessOrder;
 
 /// Something for the loop around a session to do.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly all are events, which a box would slow")]
 pub enum LoopAction {
     Emit(EventRecord),
     Order(ProcessOrder),
