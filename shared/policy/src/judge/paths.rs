@@ -21,6 +21,8 @@ struct Use<'s> {
     access: Access,
     needs_rule: bool,
     search: Option<&'s Search>,
+    /// Where the command runs, if that is known.
+    directory: Option<&'s str>,
 }
 
 impl Use<'_> {
@@ -54,7 +56,8 @@ impl Judge<'_, '_> {
     pub(super) fn touch(&mut self, touch: &Touch) {
         let (access, text) = (touch.access, &*touch.path.text);
         let needs_rule = !access.is_mention() && self.needs_rule(touch.by);
-        let used = Use { access, needs_rule, search: touch.search.as_deref() };
+        let (search, directory) = (touch.search.as_deref(), touch.from.as_deref());
+        let used = Use { access, needs_rule, search, directory };
         if access == Access::Enter
             || touch.when == When::Never
             || !(used.needs_rule || self.guards(used))
@@ -150,7 +153,15 @@ impl Judge<'_, '_> {
             || self.screen_protected(part, |file| reach(file, &real, access))
             || (access.writes() && self.screen_obeyed(part, &real.path, access));
         if let Some(search) = used.search.filter(|_| real.is_directory && !is_refused) {
-            self.search(search, text, &real.path, from);
+            match used.directory {
+                Some(directory) => self.search(search, text, &real.path, directory),
+                // Its globs start in a folder that we do not know, so they may pick any file.
+                None if !search.globs.is_empty() => {
+                    let all = Search { follows_links: search.follows_links, ..Search::default() };
+                    self.search(&all, text, &real.path, from)
+                }
+                None => self.search(search, text, &real.path, from),
+            }
         }
         if is_refused || !used.needs_rule {
             return;

@@ -94,6 +94,8 @@ fn git_shows_no_uncommitted_change_to_a_denied_file() {
     let scratch = project();
     let commit = "git add -f api/.env && git -c user.name=a -c user.email=a@a.test commit -qm a";
     scratch.sh(commit).succeeds();
+    let spelled = scratch.path("api/.env").display().to_string();
+    let from_the_root = format!("git -C src diff -- ':!{}'", spelled.trim_start_matches('/'));
     let commands = [
         "git diff",
         "git diff HEAD",
@@ -107,6 +109,8 @@ fn git_shows_no_uncommitted_change_to_a_denied_file() {
         "git diff --name-only HEAD",
         "git diff --stat -U1",
         "git -C src diff",
+        "git -C src diff -- ':!api/.env'",
+        &from_the_root,
         "cd src && git diff HEAD",
         "git status",
         "git status -vv",
