@@ -38,9 +38,9 @@ complete -c agent-pipe -l stderr -d 'The child\'s stderr: keep its end for a fai
 pass\t'Pass it on as it comes'"
 complete -c agent-pipe -l grace -d 'Time for the child to end: half after its stdin closes, half after TERM' -r
 complete -c agent-pipe -l max-record -d 'Refuse a record longer than this' -r
-complete -c agent-pipe -l confine-policy -d 'Start the agent inside the sandbox of this policy, as policy-exec does' -r -F
+complete -c agent-pipe -l confine-policy -d 'Start the agent inside the sandbox of this policy' -r -F
 complete -c agent-pipe -l guard -d 'Keep a confined agent from writing FILE' -r -F
-complete -c agent-pipe -l copy -d 'Work in this private copy, whose changes come out only through work-copy' -r
+complete -c agent-pipe -l copy -d 'Work in this private copy, which only work-copy delivers' -r
 complete -c agent-pipe -l engine -d 'What builds the sandbox [default: native on Linux, srt on macOS]' -r -f -a "native\t'Landlock and seccomp, with namespaces where the system has them'
 srt\t'The program `srt`, of sandbox-runtime'"
 complete -c agent-pipe -l network -d 'Only the hosts of fetch: rules, or this machine\'s network [default: proxy]' -r -f -a "proxy\t'A loopback of its own, and a proxy for the fetch: rules'
@@ -58,7 +58,7 @@ complete -c agent-pipe -l await-judgement -d 'Finish no turn before the FIFO has
 complete -c agent-pipe -l skip-permissions -d 'Allow whatever the agent asks, except what a hard stop denies'
 complete -c agent-pipe -l trust-workspace -d 'Load the working directory\'s own hooks, servers and rules'
 complete -c agent-pipe -l save-history -d 'Add each completed turn to the history file'
-complete -c agent-pipe -l in-place -d 'Work in the workspace itself, where a confined agent would have a copy'
+complete -c agent-pipe -l in-place -d 'Let a confined agent work in the workspace, not in a copy'
 complete -c agent-pipe -l partial -d 'Accept the sandbox that this system can give, and list what is lost'
 complete -c agent-pipe -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c agent-pipe -s V -l version -d 'Print version'

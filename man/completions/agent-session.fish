@@ -47,7 +47,7 @@ edit\t''
 work\t''"
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -s C -d 'The workspace that path rules start from [default: the current directory]' -r -F
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l audit-file -d 'Append each verdict to FILE before it is sent' -r -F
-complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l copy -d 'Work in this private copy, whose changes come out only through work-copy' -r
+complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l copy -d 'Work in this private copy, which only work-copy delivers' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l engine -d 'What builds the sandbox [default: native on Linux, srt on macOS]' -r -f -a "native\t'Landlock and seccomp, with namespaces where the system has them'
 srt\t'The program `srt`, of sandbox-runtime'"
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l network -d 'Only the hosts of fetch: rules, or this machine\'s network [default: proxy]' -r -f -a "proxy\t'A loopback of its own, and a proxy for the fetch: rules'
@@ -60,7 +60,7 @@ pass\t'Pass it on as it comes'"
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l max-record -d 'Refuse a record longer than this' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l grace -d 'Time for the child to end: half after its stdin closes, half after TERM' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l confine -d 'Also have the kernel hold AGENT to the read, write and fetch rules'
-complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l in-place -d 'Work in the workspace itself, where a confined agent would have a copy'
+complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l in-place -d 'Let a confined agent work in the workspace, not in a copy'
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -l partial -d 'Accept the sandbox that this system can give, and list what is lost'
 complete -c agent-session -n "__fish_agent_session_using_subcommand start" -s h -l help -d 'Print help'
 complete -c agent-session -n "__fish_agent_session_using_subcommand send" -l timeout -d 'Stop waiting after this long; the turn goes on' -r
@@ -87,7 +87,7 @@ edit\t''
 work\t''"
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -s C -d 'The workspace that path rules start from [default: the current directory]' -r -F
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l audit-file -d 'Append each verdict to FILE before it is sent' -r -F
-complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l copy -d 'Work in this private copy, whose changes come out only through work-copy' -r
+complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l copy -d 'Work in this private copy, which only work-copy delivers' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l engine -d 'What builds the sandbox [default: native on Linux, srt on macOS]' -r -f -a "native\t'Landlock and seccomp, with namespaces where the system has them'
 srt\t'The program `srt`, of sandbox-runtime'"
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l network -d 'Only the hosts of fetch: rules, or this machine\'s network [default: proxy]' -r -f -a "proxy\t'A loopback of its own, and a proxy for the fetch: rules'
@@ -100,7 +100,7 @@ pass\t'Pass it on as it comes'"
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l max-record -d 'Refuse a record longer than this' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l grace -d 'Time for the child to end: half after its stdin closes, half after TERM' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l confine -d 'Also have the kernel hold AGENT to the read, write and fetch rules'
-complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l in-place -d 'Work in the workspace itself, where a confined agent would have a copy'
+complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l in-place -d 'Let a confined agent work in the workspace, not in a copy'
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -l partial -d 'Accept the sandbox that this system can give, and list what is lost'
 complete -c agent-session -n "__fish_agent_session_using_subcommand chat" -s h -l help -d 'Print help'
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l socket -d 'Listen on a Unix socket that only this user can reach, in place of stdio' -r -F
@@ -113,7 +113,7 @@ edit\t''
 work\t''"
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -s C -d 'The workspace that path rules start from [default: the current directory]' -r -F
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l audit-file -d 'Append each verdict to FILE before it is sent' -r -F
-complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l copy -d 'Work in this private copy, whose changes come out only through work-copy' -r
+complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l copy -d 'Work in this private copy, which only work-copy delivers' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l engine -d 'What builds the sandbox [default: native on Linux, srt on macOS]' -r -f -a "native\t'Landlock and seccomp, with namespaces where the system has them'
 srt\t'The program `srt`, of sandbox-runtime'"
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l network -d 'Only the hosts of fetch: rules, or this machine\'s network [default: proxy]' -r -f -a "proxy\t'A loopback of its own, and a proxy for the fetch: rules'
@@ -126,6 +126,6 @@ pass\t'Pass it on as it comes'"
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l max-record -d 'Refuse a record longer than this' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l grace -d 'Time for the child to end: half after its stdin closes, half after TERM' -r
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l confine -d 'Also have the kernel hold AGENT to the read, write and fetch rules'
-complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l in-place -d 'Work in the workspace itself, where a confined agent would have a copy'
+complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l in-place -d 'Let a confined agent work in the workspace, not in a copy'
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -l partial -d 'Accept the sandbox that this system can give, and list what is lost'
 complete -c agent-session -n "__fish_agent_session_using_subcommand serve" -s h -l help -d 'Print help'

@@ -26,12 +26,12 @@ host\t'This machine\'s, with no limit'"
 complete -c agent-task -l held -d 'Let the inside call this held process of rpc-pipe' -r
 complete -c agent-task -l keep-env -d 'Pass a variable in, though it could be a secret' -r
 complete -c agent-task -l secret -d 'Put a stand-in in variable NAME, and send its real value to HOST alone' -r
-complete -c agent-task -l copy -d 'Work in this private copy, whose changes come out only through work-copy' -r
+complete -c agent-task -l copy -d 'Work in this private copy, which only work-copy delivers' -r
 complete -c agent-task -s n -l no-stdin -d 'Leave stdin unread'
 complete -c agent-task -l require-stdin -d 'Add stdin to the task, and fail if it is empty or a failure'
 complete -c agent-task -l keep -d 'Apply nothing, and let every attempt finish'
 complete -c agent-task -l allow-empty -d 'Let an attempt pass that changed nothing'
 complete -c agent-task -l partial -d 'Accept the sandbox that this system can give, and list what is lost'
-complete -c agent-task -l in-place -d 'Work in the workspace itself, where a confined agent would have a copy'
+complete -c agent-task -l in-place -d 'Let a confined agent work in the workspace, not in a copy'
 complete -c agent-task -s h -l help -d 'Print help'
 complete -c agent-task -s V -l version -d 'Print version'

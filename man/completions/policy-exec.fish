@@ -6,7 +6,7 @@ complete -c policy-exec -l preset -d 'Add a built-in set of rules' -r -f -a "rea
 edit\t''
 work\t''"
 complete -c policy-exec -s C -d 'The workspace that path rules start from [default: the current directory]' -r -F
-complete -c policy-exec -l copy -d 'Work in this private copy, whose changes come out only through work-copy' -r
+complete -c policy-exec -l copy -d 'Work in this private copy, which only work-copy delivers' -r
 complete -c policy-exec -l engine -d 'What builds the sandbox [default: native on Linux, srt on macOS]' -r -f -a "native\t'Landlock and seccomp, with namespaces where the system has them'
 srt\t'The program `srt`, of sandbox-runtime'"
 complete -c policy-exec -l network -d 'Only the hosts of fetch: rules, or this machine\'s network [default: proxy]' -r -f -a "proxy\t'A loopback of its own, and a proxy for the fetch: rules'
@@ -24,7 +24,7 @@ copilot\t''
 kimi\t''
 vibe\t''
 pi\t''"
-complete -c policy-exec -l in-place -d 'Work in the workspace itself, where a confined agent would have a copy'
+complete -c policy-exec -l in-place -d 'Let a confined agent work in the workspace, not in a copy'
 complete -c policy-exec -l partial -d 'Accept the sandbox that this system can give, and list what is lost'
 complete -c policy-exec -l print-plan -d 'Print what would be enforced as JSON, and run nothing'
 complete -c policy-exec -l self-test -d 'Try the ways out of the sandbox on this machine, and print a row for each'

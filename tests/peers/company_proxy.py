@@ -12,7 +12,11 @@ import socket
 import ssl
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import (
+    BaseHTTPRequestHandler,
+    SimpleHTTPRequestHandler,
+    ThreadingHTTPServer,
+)
 from urllib.parse import urlsplit
 
 LOGIN = "Basic " + base64.b64encode(b"me:p@ss").decode()

@@ -70,6 +70,8 @@ impl Scratch {
         command.env("HARNESS_FILTERS_DIR", self.path("held")).env(processes::MARK, &self.root);
         command.env("XDG_STATE_HOME", self.state());
         command.env_remove("MAKEFLAGS").env_remove("MAKELEVEL").env_remove("NO_COLOR");
+        // `cargo test` sets it, and it would lead past a test's own HOME.
+        command.env_remove("CARGO_HOME");
         command
     }
 

@@ -27,11 +27,11 @@ pub enum Network {
 // No doc comment: clap would take it for the description of the tool that flattens this in.
 #[derive(clap::Args, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
 pub struct ConfineFlags {
-    /// Work in this private copy, whose changes come out only through work-copy
+    /// Work in this private copy, which only work-copy delivers
     #[arg(long, value_name = "NAME", conflicts_with = "in_place")]
     pub copy: Option<String>,
 
-    /// Work in the workspace itself, where a confined agent would have a copy
+    /// Let a confined agent work in the workspace, not in a copy
     #[arg(long)]
     pub in_place: bool,
 

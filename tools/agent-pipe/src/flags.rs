@@ -259,7 +259,7 @@ pub struct Flags {
     #[command(flatten)]
     pub limit: RecordLimit,
 
-    /// Start the agent inside the sandbox of this policy, as policy-exec does
+    /// Start the agent inside the sandbox of this policy
     #[arg(long, value_name = "FILE", help_heading = "Permissions")]
     pub confine_policy: Option<PathBuf>,
 

@@ -73,7 +73,7 @@ fn a_kill_at_any_system_call_leaves_all_or_nothing() {
         let Some((call, _)) = line.split_once('(') else { continue };
         let number = *counts.entry(call).and_modify(|count| *count += 1).or_insert(1);
         has_begun |= line.contains("/applies");
-        if !is_thorough && !(has_begun && changes_something(call, line)) {
+        if !(is_thorough || has_begun && changes_something(call, line)) {
             continue;
         }
         let run = place.sh(&format!(

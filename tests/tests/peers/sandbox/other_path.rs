@@ -44,7 +44,7 @@ fn a_test_of_a_binary_runs_the_copys_binary() {
     let project = Project::new();
     let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap().display().to_string();
     let setup = format!(
-        "set -e; PATH={toolchain}:$PATH; unset CARGO_HOME CARGO_TARGET_DIR RUSTC_WRAPPER; export CARGO_PROFILE_DEV_DEBUG=0"
+        "set -e; PATH={toolchain}:$PATH; unset CARGO_TARGET_DIR RUSTC_WRAPPER; export CARGO_PROFILE_DEV_DEBUG=0"
     );
     let test = "cargo test -q --offline --test cli version";
     let install = "(cd ~; cargo info -q kibi@0.3.3); cp -r ~/.cargo/registry/src/*/kibi-0.3.3/. .; cargo fetch -q --locked

@@ -59,7 +59,7 @@ fn node_minimist() {
 fn rust_walkdir() {
     let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap().display();
     let setup = format!(
-        "PATH={toolchain}:$PATH; unset CARGO_HOME CARGO_TARGET_DIR RUSTC_WRAPPER; export CARGO_PROFILE_DEV_DEBUG=0
+        "PATH={toolchain}:$PATH; unset CARGO_TARGET_DIR RUSTC_WRAPPER; export CARGO_PROFILE_DEV_DEBUG=0
         (cd ~; cargo info -q walkdir@2.5.0 >/dev/null); cp -R ~/.cargo/registry/src/*/walkdir-2.5.0/. .
         cargo fetch -q; echo target >.gitignore"
     );
