@@ -146,6 +146,8 @@ pub struct Files {
     pub entries: &'static [&'static str],
     /// Globs for the names of the files in which a path may be replaced by another.
     pub text: &'static [&'static str],
+    /// Globs, from a conversation, for the files that give its directory and cannot be changed.
+    pub fixed: &'static [&'static str],
     /// Folders beside the conversations that later sessions obey. They go in and never come out.
     pub memory: &'static [&'static str],
     /// Globs, from `place`, for files that conversations share, each named by a digest that the

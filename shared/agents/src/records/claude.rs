@@ -53,6 +53,7 @@ pub static CLAUDE: Agent = Agent {
         workspace: WorkspaceFolder::Dashed,
         entries: &["*-*-*-*-*"],
         text: &["*.jsonl"],
+        fixed: &[],
         memory: &["memory"],
         objects: &[],
         index: None,

@@ -46,6 +46,7 @@ pub static CODEX: Agent = Agent {
         workspace: WorkspaceFolder::NamedIn(""),
         entries: &["*/*/*/rollout-*"],
         text: &["*.jsonl"],
+        fixed: &[],
         memory: &[],
         objects: &[],
         index: None,

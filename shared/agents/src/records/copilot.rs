@@ -47,6 +47,7 @@ pub static COPILOT: Agent = Agent {
         workspace: WorkspaceFolder::NamedIn("workspace.yaml"),
         entries: &["*-*-*-*-*"],
         text: &["*.jsonl", "*.yaml"],
+        fixed: &[],
         memory: &[],
         objects: &[],
         index: None,

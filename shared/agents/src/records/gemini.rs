@@ -53,6 +53,7 @@ pub static GEMINI: Agent = Agent {
         workspace: WorkspaceFolder::Marked(".project_root"),
         entries: &["chats/*"],
         text: &["*.json", "*.jsonl"],
+        fixed: &[],
         memory: &["memory"],
         objects: &[],
         index: None,

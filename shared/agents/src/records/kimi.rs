@@ -26,6 +26,7 @@ pub static KIMI: Agent = Agent {
         workspace: WorkspaceFolder::Hashed,
         entries: &["session_*"],
         text: &["*.json", "*.jsonl"],
+        fixed: &[],
         memory: &[],
         objects: &[],
         index: Some((

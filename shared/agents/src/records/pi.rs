@@ -33,6 +33,7 @@ pub static PI: Agent = Agent {
         workspace: WorkspaceFolder::Fenced,
         entries: &["*.jsonl"],
         text: &["*.jsonl"],
+        fixed: &[],
         memory: &[],
         objects: &[],
         index: None,

@@ -44,6 +44,7 @@ pub static QWEN: Agent = Agent {
         workspace: WorkspaceFolder::Dashed,
         entries: &["chats/*.jsonl"],
         text: &["*.jsonl"],
+        fixed: &[],
         memory: &["memory"],
         objects: &[],
         index: None,

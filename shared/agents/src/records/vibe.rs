@@ -30,6 +30,7 @@ pub static VIBE: Agent = Agent {
         entries: &["unified/*", "session_*"],
         // The rest has checksums.
         text: &["meta.json"],
+        fixed: &["generations/*/runtime-state.json"],
         memory: &[],
         objects: &["plugins/blobs/*/*", "plugins/manifests/*/*"],
         index: None,

@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::files::{self, Stamp};
 use super::folders::{Folders, Paths};
-use super::{AgentNeeds, naming, possible_ids};
+use super::{AgentNeeds, began_elsewhere, naming, possible_ids};
 use crate::additions::Additions;
 use crate::engine::cannot;
 use crate::wildcard;
@@ -73,6 +73,9 @@ impl FileStore {
         };
         let real = store.real_folder();
         store.bring_in(&real, agent).map_err(cannot("copy the agent's conversations"))?;
+        if store.shared.values().flatten().any(|it| it.is_own && store.is_elsewhere(&it.real)) {
+            return Err(began_elsewhere(agent));
+        }
         for name in files.memory {
             for (file, rest) in files::below(&real.join(name)) {
                 let paths = store.top.join(store.folder.join(name).join(rest));
@@ -151,6 +154,14 @@ impl FileStore {
             && gives_path(&head, &self.directory.0)
     }
 
+    /// Whether the agent would go on with `conversation` in a directory that is not the run's.
+    fn is_elsewhere(&self, conversation: &Path) -> bool {
+        let is_other = |file: &PathBuf| {
+            fs::read(conversation.join(file)).is_ok_and(|it| !gives_path(&it, &self.directory.1))
+        };
+        find(conversation, self.files.fixed).iter().any(is_other)
+    }
+
     /// Gives the size.
     fn copy_in(&mut self, folder: &Path, name: &Path, is_own: bool) -> io::Result<u64> {
         let paths = Paths { real: folder.join(name), ..self.top.join(self.folder.join(name)) };
@@ -182,7 +193,15 @@ impl FileStore {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let is_text = self.files.text.iter().any(|pattern| wildcard::matches(pattern, &name));
         let own = (conversation.real.clone(), conversation.inside.clone());
-        [own, self.directory.clone()].into_iter().filter(|it| is_text && it.0 != it.1).collect()
+        // A hashed name is also the workspace's id.
+        let id = matches!(self.files.workspace, WorkspaceFolder::Hashed).then(|| {
+            (
+                naming::folder_of(self.files.workspace, &self.top.real, &self.directory.0),
+                self.folder.clone(),
+            )
+        });
+        let moves = [own, self.directory.clone()].into_iter().chain(id);
+        moves.filter(|it| is_text && it.0 != it.1).collect()
     }
 
     /// Brings out what has changed, and gives a warning for each conversation that could not be.

@@ -13,7 +13,7 @@ use hf_base::Result;
 
 use super::files::{self, Stamp};
 use super::folders::{Folders, Paths};
-use super::{AgentNeeds, helper, naming, possible_ids};
+use super::{AgentNeeds, began_elsewhere, helper, naming, possible_ids};
 use crate::additions::Additions;
 use crate::engine::cannot;
 use crate::wildcard;
@@ -42,6 +42,7 @@ impl DatabaseStore {
     pub fn open(
         database: &Database,
         agent: &AgentNeeds,
+        inside: &Path,
         folders: &Folders,
         additions: &mut Additions,
     ) -> Result<Self> {
@@ -75,6 +76,11 @@ impl DatabaseStore {
         } else if let Some(id) = id {
             // If this fails there is no such conversation, which the agent will say.
             let _ = store.import(database, agent, &top, id);
+        }
+        // A conversation goes on in the directory that its row gives.
+        let has = |text: &str| NAMES.iter().any(|name| holds(&top.private.join(name), text));
+        if id.is_some_and(has) && !has(&inside.to_string_lossy()) {
+            return Err(began_elsewhere(agent));
         }
         store.saved = stamps(&store.private);
         Ok(store)
@@ -136,6 +142,6 @@ impl DatabaseStore {
     }
 }
 
-fn holds(file: &Path, id: &str) -> bool {
-    fs::read(file).is_ok_and(|bytes| memchr::memmem::find(&bytes, id.as_bytes()).is_some())
+fn holds(file: &Path, text: &str) -> bool {
+    fs::read(file).is_ok_and(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
 }

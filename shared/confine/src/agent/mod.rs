@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use hf_agents::{Agent, Conversations, Setup};
-use hf_base::Result;
+use hf_base::{Failure, Result};
 
 use crate::additions::Additions;
 use crate::needs::Needs;
@@ -111,7 +111,7 @@ impl AgentState {
                 Store::Files(FileStore::open(files, agent, &inside, &folders, additions)?)
             }
             Conversations::Database(database) => {
-                Store::Database(DatabaseStore::open(database, agent, &folders, additions)?)
+                Store::Database(DatabaseStore::open(database, agent, &inside, &folders, additions)?)
             }
         };
         folders.fill(additions)?;
@@ -137,6 +137,15 @@ impl AgentState {
             None => Vec::new(),
         }
     }
+}
+
+fn began_elsewhere(agent: &AgentNeeds) -> Failure {
+    let name = agent.record.name;
+    Failure::usage(format_args!("{name} can resume a conversation only at the path where it began"))
+        .advising(
+            "without namespaces each copy has a path of its own: apply or drop the other copies of \
+             this workspace, or keep a conversation in one with --copy NAME",
+        )
 }
 
 /// The words that may be the id of a conversation to resume, or its beginning.

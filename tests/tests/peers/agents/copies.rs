@@ -44,7 +44,8 @@ fn fail_and_resume(site: &Site, system: &str) {
     if !system.is_empty() {
         // While the copy `held` is kept, the next one cannot have the path that the first had.
         script += &format!(
-            " && {system} policy-exec --preset work --copy held -- touch c && {} >../third",
+            " && {system} policy-exec --preset work --copy held -- touch c &&
+            {{ {0} >../third || {{ [ $? = 2 ] && work-copy drop held && {0} >../third; }}; }}",
             resume("", "../second")
         );
     }
@@ -60,13 +61,22 @@ fn fail_and_resume(site: &Site, system: &str) {
         assert_eq!((&changes["applied"], &changes["files"]), (&json!(is_applied), &files));
     }
     assert_eq!(second.one("turn.finished")["changes"]["commits"][0]["subject"], "agent");
-    let workspace = format!("{}/work\n", site.scratch.root().display());
-    let output = text(second.one("tool.finished"), "output").replace('\r', "");
-    assert!(output.contains(&workspace), "{output}");
+    let workspace = format!("{}/work", site.scratch.root().display());
+    let output = text(second.one("tool.finished"), "output");
+    // Over ACP, Gemini folds its output to a terminal's width, which cuts a copy's long path.
+    let is_folded = site.agent.row == "gemini --acp" && !system.is_empty();
+    assert!(is_folded || output.split_whitespace().any(|word| word == workspace), "{output}");
     let look = "cd work; git log --format=%s; git show HEAD:a; git status -s";
     site.scratch.sh(look).succeeds().prints("agent\nfirst\nhalf\nwhole\n?? b\n");
 
     if !system.is_empty() {
+        let is_tied = ["opencode", "vibe"].contains(&site.agent.row);
+        assert_eq!(
+            run.stderr.contains("only at the path where it began"),
+            is_tied,
+            "{}",
+            run.stderr
+        );
         let third = site.scratch.logged_runs("third").remove(0);
         assert!(text(third.one("tool.finished"), "output").contains("whole"));
     }

@@ -44,7 +44,9 @@ pub fn interrupts_a_failure_and_a_resume(site: &Site) {
 
     let is_running = || site.scratch.processes().contains(&"tail -f /dev/null".into());
     live.prompt("run tail -f /dev/null; true");
-    if !site.agent.cannot_ask {
+    // The bridge asks only about what leaves its sandbox, and that is a request of its own.
+    let requests = usize::from(!site.agent.cannot_ask) + usize::from(site.agent.row == "codex-acp");
+    for _ in 0..requests {
         let verdict = json!({"id": live.until("permission.requested")["id"], "decision": "allow"});
         std::fs::write(site.scratch.path("fifo"), format!("{verdict}\n")).unwrap();
     }
