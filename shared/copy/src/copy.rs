@@ -120,10 +120,13 @@ impl WorkCopy {
             return Err(Failure::usage(cause)
                 .advising(format_args!("{} still brings its changes", folder.command("apply"))));
         }
+        let mut told = Changes::default();
         if is_kept && old.is_some_and(|old| old.is_open) {
             // Its last run was killed, and what that did is to be judged by its own policy.
             let policy = slot.policy()?;
             find_changes(&folder, &mut slot, &policy)?;
+        } else if is_kept {
+            told = folder.pending()?;
         }
         if is_kept {
             slot.remove_work_folders()?;
@@ -143,7 +146,7 @@ impl WorkCopy {
             root: PathBuf::new(),
             warnings: Vec::new(),
             note: None,
-            told: Changes::default(),
+            told,
             _lock: lock,
         };
         let filled = match is_kept {
