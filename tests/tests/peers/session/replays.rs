@@ -41,8 +41,10 @@ fn several_turns_replay(scratch: &Scratch, agent: &str) {
     let replay =
         |rules| elsewhere.sh_with(&format!("{} -- trace-replay t", gated(rules)), prompts.clone());
     let replayed = replay(rules).exits(0).events();
-    assert_eq!(replayed.summary("permission.resolved", "decision"), ["allow", "deny"]);
+    // Kimi writes unasked below a `.git`, and Codex's own sandbox puts one in `/tmp`.
+    assert_eq!(replayed.summary("permission.resolved", "decision").last().unwrap(), "deny");
     for (kind, members) in [
+        ("permission.resolved", "decision"),
         ("tool.finished", "status"),
         ("turn.finished", "status usage"),
         ("session.started", "version"),
