@@ -178,7 +178,7 @@ impl Walk<'_> {
 
     /// The repository above the workspace, unless that ignores it, as one of a home folder does.
     fn enclosing(&mut self) -> Result<Option<(PathBuf, Name, Tracked)>> {
-        let top = self.workspace.ancestors().find(|top| top.join(".git").exists());
+        let top = self.workspace.ancestors().find(|top| hf_policy::is_repository(top));
         let Some(top) = top.filter(|top| *top != self.workspace) else { return Ok(None) };
         let Some((repository, settings, tracked)) = self.open_repository(top)? else {
             return Ok(None);

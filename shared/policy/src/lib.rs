@@ -64,7 +64,7 @@ pub use pattern::{NamePattern, escape_path, fold};
 pub use policy::Policy;
 pub use presets::PRESETS;
 pub use programs::system_program;
-pub use repository::tracked;
+pub use repository::{is_repository, tracked};
 pub use request::{Action, Judgement, PolicyDecision, PolicyVerdict, Request};
 pub use rules::host::{HostPattern, address_of, canonical_host};
 pub use rules::path::{Glob, Part};

@@ -4,6 +4,7 @@
 //! evaluated: every file that could be included counts.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 
@@ -30,9 +31,16 @@ const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout pos
                      post-merge post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push \
                      pre-rebase prepare-commit-msg reference-transaction sendemail-validate";
 
-/// The nearest directory, at or above the resolved `directory`, that has a `.git`.
+/// Whether `folder` is the top of a work tree. Git passes over a `.git` with no `HEAD`, such as
+/// Codex's own sandbox leaves in each writable folder and in `/tmp`.
+pub fn is_repository(folder: &Path) -> bool {
+    folder.join(".git/HEAD").symlink_metadata().is_ok() || folder.join(".git").is_file()
+}
+
+/// The nearest repository at or above the resolved `directory`.
 pub fn top<'a>(directory: &'a str, disk: &mut Disk) -> Option<&'a str> {
-    disk::ancestors(directory).find(|top| disk.exists(top, ".git"))
+    disk::ancestors(directory)
+        .find(|top| disk.exists(top, ".git") && is_repository(Path::new(&*disk.real(top))))
 }
 
 /// What a repository's settings make git run.

@@ -48,7 +48,7 @@ impl HookedAgent {
         let mut folders = start
             .ancestors()
             .take_while(|&folder| Some(folder) != home.as_deref() && folder.parent().is_some());
-        Ok(folders.find(|folder| folder.join(".git").exists()).unwrap_or(&start).to_owned())
+        Ok(folders.find(|folder| hf_policy::is_repository(folder)).unwrap_or(&start).to_owned())
     }
 
     /// The verdict as this agent can carry it out.

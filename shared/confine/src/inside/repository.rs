@@ -23,7 +23,7 @@ pub struct Repository {
 /// The nearest repository at or above `workspace`. One of dotfiles, at a home folder, is none.
 pub fn find(workspace: &Path, homes: &[PathBuf]) -> Option<Repository> {
     let mut above = workspace.ancestors().take_while(|it| !homes.iter().any(|home| home == it));
-    let top = above.find(|folder| folder.join(".git").exists())?;
+    let top = above.find(|folder| hf_policy::is_repository(folder))?;
     if top != workspace && ["/", "/tmp", "/private/tmp"].map(Path::new).contains(&top) {
         return None;
     }

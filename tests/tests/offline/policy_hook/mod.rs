@@ -102,6 +102,8 @@ fn every_failure_has_the_status_that_blocks() {
 fn the_workspace_and_the_policy_stay_where_the_project_is() {
     let scratch = Scratch::new();
     scratch.write("project/.git/HEAD", "");
+    // What Codex's own sandbox leaves is no repository.
+    scratch.sh("mkdir -p project/sub/.git").succeeds();
     scratch.write("project/p.toml", r#"deny = ["read:sub/secret"]"#);
     scratch.write("project/sub/p.toml", r#"allow = ["run:*"]"#);
     for (agent, variable) in [("claude", "CLAUDE_PROJECT_DIR=$PWD/.."), ("codex", "")] {

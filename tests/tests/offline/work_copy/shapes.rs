@@ -184,7 +184,8 @@ fn at_another_path_links_and_scripts_point_at_the_copy() {
 #[test]
 fn closed_folders_stop_no_apply_and_show_no_secret() {
     let setup = "big dist; mkdir dist/closed; echo canary > dist/closed/.env; chmod 0 dist/closed; chmod 555 src";
-    let Some(mut place) = Place::new(&format!("{REPOSITORY}; {setup}")) else { return };
+    let place = Place::new(&format!("{REPOSITORY}; {setup}"));
+    let Some(mut place) = place.filter(|_| hf_tests::can_confine_in_place()) else { return };
     // Root passes over every mode.
     place.launcher = "unshare --map-user=1000 --map-group=1000";
     let work = "chmod 700 dist/closed && cat dist/closed/.env; echo new > src/a
