@@ -45,10 +45,11 @@ test: debug
 	$(CARGO) test --locked --workspace --no-fail-fast
 
 # The offline tests again, with the tools waiting as they do on macOS, under a `poll` with its faults.
+# Those of Linux's own sandbox are left out.
 test-macos-wait: debug
 	$(CC) -Wall -Wextra -Werror -shared -fPIC -o $(DEBUG)/macos-poll.so tests/macos/poll.c
 	LD_PRELOAD="$(abspath $(DEBUG))/macos-poll.so" MACOS_POLL_IN="$(abspath $(DEBUG))" \
-		$(CARGO) test --locked --workspace --no-fail-fast
+		$(CARGO) test --locked --workspace --no-fail-fast -- --skip policy_exec:: --skip work_copy::
 
 # The offline tests again, in an imitation of Docker. Those that need namespaces say that they are
 # skipped, which CI would not let them. It needs root.
