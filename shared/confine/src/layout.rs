@@ -124,6 +124,12 @@ impl Tree {
         self.entry_at(path).is_some_and(|(_, it)| it.access == Access::Writable && it.is_real())
     }
 
+    /// Whether `path` is a read-only spot in a folder that is written in place.
+    pub fn seals(&self, path: &Path) -> bool {
+        self.entries.get(path).is_some_and(|it| it.access == Access::ReadOnly && it.is_real())
+            && path.parent().is_some_and(|parent| self.writes_in_place(parent))
+    }
+
     /// The paths whose own entry has `access`.
     pub fn paths(&self, access: Access) -> impl Iterator<Item = &Path> {
         self.entries.iter().filter(move |(_, it)| it.access == access).map(|(path, _)| &**path)

@@ -44,9 +44,7 @@ impl SearchSink for Findings<'_> {
     fn matched(&mut self, effect: PatternEffect, path: Option<&Path>, links: &[PathBuf]) -> bool {
         let new_link = links.iter().find(|link| !self.sweep.old_links.contains(*link));
         match new_link.map(|link| &**link).or(path) {
-            Some(culprit)
-                if effect == PatternEffect::Seal && self.sweep.tree.writes_in_place(culprit) =>
-            {
+            Some(culprit) if effect == PatternEffect::Seal && self.sweep.was_open(culprit) => {
                 self.appeared.insert(culprit.to_owned());
                 false
             }
@@ -126,6 +124,11 @@ impl Sweep<'_> {
 
     fn is_ignored(&self, folder: &Path) -> bool {
         self.ignored.is_some_and(|ignored| ignored.has(folder))
+    }
+
+    /// A sealed path that is removed from outside loses its mount, and can be made anew.
+    fn was_open(&self, path: &Path) -> bool {
+        self.tree.writes_in_place(path) || (self.tree.seals(path) && self.was_made(path))
     }
 
     fn was_made(&self, path: &Path) -> bool {

@@ -66,7 +66,8 @@ fn mount_all(tree: &Tree) -> Result<Stage> {
     }
     let devices = real_devices();
     for path in &tree.pinned {
-        locate(path).and_then(copy).and_then(|pin| attach(&pin, path)).map_err(at(path))?;
+        unless_gone(locate(path).and_then(copy).and_then(|pin| attach(&pin, path)))
+            .map_err(at(path))?;
     }
 
     let stage = Stage::new().map_err(cannot("mount a tmpfs"))?;
@@ -84,7 +85,9 @@ fn mount_all(tree: &Tree) -> Result<Stage> {
     for ((path, entry), mount) in tree.entries.iter().zip(&mounts) {
         match mount {
             Some(mount) => attach_making_room(mount, path).map_err(at(path))?,
-            None if entry.access == Access::Hidden => stage.hide(path).map_err(at(path))?,
+            None if entry.access == Access::Hidden || tree.seals(path) => {
+                unless_gone(stage.close(path, entry.access)).map_err(at(path))?
+            }
             None => {}
         }
     }
@@ -120,18 +123,20 @@ fn take(tree: &Tree, path: &Path, entry: &Entry) -> io::Result<Option<OwnedFd>> 
         (_, Some(source), []) => restrict(copy(locate(source)?)?, NO_DEVICES)?,
         (Access::Writable, None, _) if path.starts_with("/dev") => copy(locate(path)?)?,
         (Access::Writable, None, _) => restrict(copy(locate(path)?)?, NO_DEVICES)?,
+        // There may be more of these than descriptors, and each is still in sight when its turn comes.
+        (Access::ReadOnly, None, _) if tree.seals(path) => return Ok(None),
         (Access::ReadOnly, None, _) => match locate(path) {
-            // Where the command could make it anew, its going since the survey is an error.
-            Err(error)
-                if error.kind() == io::ErrorKind::NotFound
-                    && !path.parent().is_some_and(|parent| tree.writes_in_place(parent)) =>
-            {
-                return Ok(None);
-            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             real => restrict(copy(real?)?, READ_ONLY | NO_DEVICES)?,
         },
     };
     Ok(Some(mount))
+}
+
+/// What has gone since the survey needs no mount. If the command makes it anew, the final search finds it.
+fn unless_gone(mounted: io::Result<()>) -> io::Result<()> {
+    mounted
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 /// Shows only the processes inside. It is read-only, since root could write to `/proc/sys`.

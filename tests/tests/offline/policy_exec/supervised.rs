@@ -83,6 +83,29 @@ fn a_denied_file_that_is_replaced_from_outside_is_hidden_again() {
 }
 
 #[test]
+fn a_denied_path_that_goes_from_outside_stops_no_start_and_cannot_be_planted() {
+    if has_sandbox() {
+        let script = r#"perl -e 'until (-e "../out/done") { mkdir $_ for qw(a a/.claude); rmdir $_ for qw(a/.claude a) }' &
+            for try in $(seq 40); do policy-exec --preset edit -- echo ran; done | grep -c ran; : >../out/done; wait
+            mkdir -p a/.claude; echo old >.mcp.json; mkfifo ../out/go; exec 3<>../out/go
+            policy-exec --preset edit -- sh -c 'echo; read _; mkdir -p b/.claude; echo new >b/.claude/settings.json
+                mv b a; mv a/.claude/settings.json .mcp.json' <&3 |
+            { read _; rm -r a; echo >&3; cat; }; cat .mcp.json; ls -A a"#;
+        Site::new().sh(script).prints("40\nold\n.claude.denied-1\n");
+    }
+}
+
+#[test]
+fn more_paths_can_be_denied_than_there_are_descriptors() {
+    if has_sandbox() {
+        let script = "seq -f %g.snap 300 | xargs touch; ulimit -n 100
+            policy-exec --preset edit --deny 'write:*.snap' -- sh -c 'for it in *.snap; do echo >$it; done 2>/dev/null; echo >other'
+            cat *.snap other";
+        Site::new().sh(script).succeeds().prints("\n");
+    }
+}
+
+#[test]
 fn the_self_test_has_a_row_for_each_way_and_fails_if_one_is_open() {
     if has_sandbox() {
         let run = Site::new().sh("without landlock policy-exec --self-test --partial").exits(1);

@@ -143,7 +143,12 @@ impl Watcher {
             return Ok(());
         }
         let is_in_place = tree.writes_in_place(&path);
-        if is_in_place && makes && !path.ancestors().any(|it| seen.made.contains(it)) {
+        // A mount holds its name, unless that has been removed from outside.
+        let is_free = match tree.seals(&path) || tree.pinned.contains(&path) {
+            true => file.is_none(),
+            false => is_in_place,
+        };
+        if is_free && makes && !path.ancestors().any(|it| seen.made.contains(it)) {
             seen.made.insert(path.clone());
             self.link.send(&SupervisorMessage::Report(SandboxReport::Made(path.clone())));
         }
