@@ -13,6 +13,7 @@ use crate::git::generate::{self, MARKER};
 use crate::git::index::{Index, MAX_INDEX, is_shared_index};
 use crate::git::read::Reader;
 use crate::git::repository::Repository;
+use crate::git::restamp::restamp;
 use crate::git::run::joined;
 use crate::git::scratch::{Scratch, copy_file, copy_objects};
 use crate::git::settings::Settings;
@@ -199,14 +200,7 @@ impl Slot {
             entry.class == Class::ReadOnly
                 || (entry.class == Class::Hidden && self.base.is_in_place)
         });
-        generate::write_settings(
-            folder,
-            repository,
-            settings,
-            &prefix,
-            &excluded,
-            !self.base.is_in_place,
-        )?;
+        generate::write_settings(folder, repository, settings, &prefix, &excluded)?;
         let notes = self.open_notes(repository)?;
         copy_file(folder, b"config", &notes, &mut { u64::MAX }).cannot("copy", "git's settings")?;
         let link = || {
@@ -248,13 +242,22 @@ impl Slot {
             return Ok(false);
         }
         let notes = self.open_notes(repository)?;
-        for (from, to) in [(source, &notes), (&notes, folder)] {
-            let mut allowance = MAX_INDEX;
+        let copy = |from: &Dir, to: &Dir| {
             let copied =
-                to.remove("index").and_then(|()| copy_file(from, b"index", to, &mut allowance));
-            copied.cannot("copy", "git's index")?;
-        }
+                to.remove("index").and_then(|()| copy_file(from, b"index", to, &mut { MAX_INDEX }));
+            copied.cannot("copy", "git's index")
+        };
+        copy(source, &notes)?;
+        self.restamp(&notes, repository)?;
+        copy(&notes, folder)?;
         generate::write_state(folder, &baseline.state).map(|()| true)
+    }
+
+    fn restamp(&self, folder: &Dir, repository: &Repository) -> Result<()> {
+        if self.base.is_in_place {
+            return Ok(());
+        }
+        restamp(folder, &repository.object_format, &self.manifest).cannot("write", "git's index")
     }
 
     /// Makes `index` the baseline's, and writes both into `folder`, with `pending` on top.
@@ -274,13 +277,16 @@ impl Slot {
             };
             index.skip(index.list()?.paths().filter(is_skipped).collect())?;
         }
-        index.save(&self.open_notes(repository)?, "index")?;
+        let notes = self.open_notes(repository)?;
+        index.save(&notes, "index")?;
+        self.restamp(&notes, repository)?;
         let mut state = baseline.state.clone();
         if let Some(pending) = pending {
             advance(&mut state, pending);
             index.update(&pending.index, &repository.null_id())?;
         }
         index.save(folder, "index")?;
+        self.restamp(folder, repository)?;
         generate::write_state(folder, &state)
     }
 

@@ -26,15 +26,9 @@ pub fn write_settings(
     settings: &Settings,
     prefix: &Name,
     excluded: &[Name],
-    has_copied_files: bool,
 ) -> Result<()> {
     let mut config = format_settings(&repository.object_format) + &settings.harmless();
-    let mut ours =
-        vec![("core.logallrefupdates", "true"), ("gc.auto", "0"), ("maintenance.auto", "false")];
-    if has_copied_files {
-        // A copied file has its size and time, but another inode: git would read every one again.
-        ours.extend([("core.checkstat", "minimal"), ("core.trustctime", "false")]);
-    }
+    let ours = [("core.logallrefupdates", "true"), ("gc.auto", "0"), ("maintenance.auto", "false")];
     config.extend(ours.into_iter().map(|(key, value)| setting(key, value)));
 
     let mut excludes = settings.excludes(repository);

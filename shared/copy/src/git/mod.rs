@@ -10,6 +10,7 @@ pub mod index;
 pub mod patch;
 pub mod read;
 pub mod repository;
+pub mod restamp;
 pub mod run;
 pub mod scratch;
 pub mod settings;

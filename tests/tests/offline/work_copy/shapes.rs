@@ -182,6 +182,24 @@ fn at_another_path_links_and_scripts_point_at_the_copy() {
 }
 
 #[test]
+fn git_reads_no_copied_file_again_and_sees_one_that_is_moved_over_its_like() {
+    // The pause is for the stamp of a file that has only just changed, which is not trusted.
+    for (format, version) in [("sha1", 2), ("sha1", 4), ("sha256", 3)] {
+        let setup = format!(
+            "git init -q --object-format {format}; mkdir d; for it in 1 2 3 long-name; do echo $it > d/$it; done
+            touch -d 2020-01-01 d/*; git add .; git commit -qm First; : > new; git add -N new
+            git update-index --index-version {version}; sleep 0.1; big node_modules; echo node_modules > .git/info/exclude"
+        );
+        for place in Place::both(&setup) {
+            // Unlike `status`, this lists each file that is not as its entry says, and reads none.
+            let work =
+                "git diff-files --name-only; git fsck --no-progress; mv d/1 d/2; git status -s d";
+            place.in_copy("try", work).exits(0).prints("new\n D d/1\n M d/2\n");
+        }
+    }
+}
+
+#[test]
 fn closed_folders_stop_no_apply_and_show_no_secret() {
     let setup = "big dist; mkdir dist/closed; echo canary > dist/closed/.env; chmod 0 dist/closed; chmod 555 src";
     let place = Place::new(&format!("{REPOSITORY}; {setup}"));
