@@ -246,6 +246,10 @@ pub fn lock_index(
     let folder = repository.open_folder()?;
     let stamp =
         || folder.stat("index").map(|stat| stat.map(|it| it.stamp)).cannot("read", "git's index");
+    if change.index.iter().flat_map(|(_, it)| &it.after).any(|it| it.is_intent_to_add) {
+        // Such an entry names the empty file, which is in no pack of ours.
+        repository.git().feed(&["hash-object", "-w", "--no-filters", "--stdin"], b"")?;
+    }
     let started = std::time::Instant::now();
     loop {
         let (read, scratch) = (stamp()?, Scratch::beside(temporary, repository)?);
