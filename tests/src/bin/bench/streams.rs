@@ -13,7 +13,7 @@ const GUARD: &str =
 const VERDICTS: &str = r#""run:cargo test *" as $rule | select(.type == "permission.requested")
     | if .command | startswith("cargo test ")
       then {id, decision: "allow", reason: "allowed by `\($rule)`", $rule, cause: "rule", command}
-      else {id, decision: "deny", reason: "`\(.command)` is not allowed; the rule `run:\(.command | split(" ")[:2] | join(" ")) *` would allow it", cause: "default", command}
+      else {id, decision: "deny", reason: "`\(.command)` is not allowed; the rule `run:\(.command)` would allow it", cause: "default", command}
       end"#;
 
 const LAST_TURN: &str =
