@@ -54,7 +54,11 @@ impl Progress {
                 }
             }
             for news in std::mem::take(&mut attempt.news) {
-                self.say(&format!("{}: {news}", attempt.name));
+                // Each failed check would name the same withheld files and variables.
+                let line = format!("{}: {news}", attempt.name);
+                if self.warnings.insert(line.clone()) {
+                    self.say(&line);
+                }
             }
             let state = match attempt.step {
                 None => Some(describe(attempt)),

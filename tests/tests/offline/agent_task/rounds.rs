@@ -40,6 +40,13 @@ fn a_failed_check_goes_back_to_the_same_conversation() {
 }
 
 #[test]
+fn what_the_sandbox_withheld_from_the_check_is_told_once() {
+    let Some(project) = project() else { return };
+    let run = task(&project, "acp --check false", "write answer right").fails(1, "in round 3");
+    assert_eq!(run.stderr.matches("withheld").count(), 1, "{}", run.stderr);
+}
+
+#[test]
 fn an_attempt_that_does_not_pass_leaves_the_checkout_as_it_was() {
     for (flags, prompt, status, reason) in [
         (CHECK, "run git clean -fdq; echo no >answer; git commit -qam No", 1, "check"),
