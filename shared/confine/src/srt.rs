@@ -128,6 +128,11 @@ fn script(layout: &Layout, status: &Path, proxy_port: u16, password: Option<&str
     };
     let mut script = Vec::new();
     if cfg!(target_os = "linux") {
+        // srt does not wait for its own relay to the proxy.
+        let relay = listens(LINUX_PROXY_PORT);
+        script.extend(
+            format!("for _ in $(seq 500); do {relay} && break; sleep 0.01; done\n").bytes(),
+        );
         let addresses =
             layout.hosts.loopback_ports().into_iter().filter_map(|all| all.into_iter().min());
         // Nothing inside may listen on a lower port, which is then reached only through the proxy.
@@ -155,8 +160,14 @@ fn forward(address: SocketAddr, password: Option<&str>) -> String {
     format!(
         "socat 'TCP{family}-LISTEN:{port},bind={host},fork,reuseaddr' \
          'PROXY:127.0.0.1:{address},proxyport={LINUX_PROXY_PORT}{login}' </dev/null >/dev/null 2>&1 &\n\
-         until grep -qs ':{port:04X} 0*:0000 0A' /proc/net/tcp /proc/net/tcp6; do kill -0 $! || exit; done\n"
+         until {}; do kill -0 $! || exit; done\n",
+        listens(port)
     )
+}
+
+/// A command that succeeds once something listens on `port`.
+fn listens(port: u16) -> String {
+    format!("grep -qs ':{port:04X} 0*:0000 0A' /proc/net/tcp /proc/net/tcp6")
 }
 
 /// On Linux srt mounts a readable folder over the writable ones in it, so there such a folder is

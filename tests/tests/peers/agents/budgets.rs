@@ -24,7 +24,9 @@ fn past(site: &Site, flags: &str, reason: &str) -> Option<(usize, bool)> {
     if run.code == 2 && run.stderr.contains("cannot take") {
         return None;
     }
-    let events = run.exits(1).events();
+    // Vibe sometimes misses an interrupt that crosses its request, and is then ended.
+    let is_ended = site.agent.row == "vibe" && run.stderr.contains("ignored the interrupt");
+    let events = run.exits(if is_ended { 5 } else { 1 }).events();
     assert_eq!(events.one("turn.finished")["reason"], reason, "{flags}");
     let flag = flags.split(' ').next().unwrap();
     let warnings = events.summary("notice", "level message");

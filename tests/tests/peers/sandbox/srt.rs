@@ -59,7 +59,7 @@ fn hosts_go_through_our_proxy() {
         "mkfifo ../ready; practice-web 127.0.0.1:81 >../ready 2>/dev/null & read -r _ <../ready
         {SANDBOX} --allow fetch:localhost:81 -- \
             curl -s --noproxy '' -w '%{{http_code}}\n' -o /dev/null localhost:81 -o /dev/null b.test; kill $!
-        practice-web 127.0.0.1:8081 >../ready 2>/dev/null & read -r _ <../ready
+        mkfifo ../next; practice-web 127.0.0.1:8081 >../next 2>/dev/null & read -r _ <../next
         {SANDBOX} --allow fetch:localhost:8081 -- curl -s -w '%{{http_code}}\n' -o /dev/null localhost:8081; kill $!"
     );
     sh(&Site::new(), &script).fails(0, "refused b.test:80").prints("200\n403\n200\n");

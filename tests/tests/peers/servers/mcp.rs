@@ -26,7 +26,7 @@ fn a_held_stateless_server_takes_a_calls_hook_and_sees_a_cancellation() {
         "rpc-pipe open s --dialect mcp -- {STATELESS}
          mcp-call --held s {ACCEPT} greet
          mcp-call --held s hang & until [ -s effects ]; do sleep 0.05; done; kill -KILL $!
-         until grep -q cancelled effects; do sleep 0.05; done
+         until grep -qs cancelled effects; do sleep 0.05; done
          mcp-call --held s add a=2 b=2; rpc-pipe stop s"
     );
     run(&scratch, "mcp-stateless", &script).exits(0).prints("Hello, Zoë (asked)\n4\n");
@@ -94,7 +94,7 @@ fn fastmcp_gets_arguments_typed_by_its_schema() {
 #[ignore = "needs npm"]
 fn the_bridge_recipe_reaches_a_server_over_http() {
     let script = r#"PORT=3917 mcp-server-everything streamableHttp >log 2>&1 & trap "kill $!" EXIT
-        until grep -q 3917 log; do sleep 0.05; done
+        until grep -qs 3917 log; do sleep 0.05; done
         sh "$REPO/docs/recipes/mcp-bridge.sh" http://127.0.0.1:3917/mcp get-sum a=2 b=3"#;
     run(&Scratch::new(), "mcp+mcp-remote", script).succeeds().prints("The sum of 2 and 3 is 5.\n");
 }
