@@ -200,6 +200,13 @@ fn git_reads_no_copied_file_again_and_sees_one_that_is_moved_over_its_like() {
 }
 
 #[test]
+fn an_intent_to_add_arrives_with_the_empty_blob_that_it_names() {
+    let Some(place) = Place::new("git init -q") else { return };
+    place.in_copy("try", "echo 1 > new; git add -N new").exits(0);
+    place.sh("work-copy apply try; git cat-file -s :new").exits(0).prints("0\n");
+}
+
+#[test]
 fn closed_folders_stop_no_apply_and_show_no_secret() {
     let setup = "big dist; mkdir dist/closed; echo canary > dist/closed/.env; chmod 0 dist/closed; chmod 555 src";
     let place = Place::new(&format!("{REPOSITORY}; {setup}"));
