@@ -3,7 +3,7 @@
 # bundled practice server and scripted agent.
 set -u
 # The demo has a home folder of its own, so it leaves nothing in yours.
-HOME=$(mktemp -d /var/tmp/demo.XXXXXX) || exit
+HOME=$(mktemp -d /var/tmp/demo.XXXXXX 2>/dev/null || mktemp -d) || exit
 trap 'chmod -R u+rwx "$HOME"; rm -rf "$HOME"' EXIT
 export HOME
 unset XDG_STATE_HOME XDG_CONFIG_HOME XDG_CACHE_HOME
