@@ -124,10 +124,15 @@ impl Tree {
         self.entry_at(path).is_some_and(|(_, it)| it.access == Access::Writable && it.is_real())
     }
 
+    /// Whether the folder that holds `path` is written in place.
+    pub fn has_writable_parent(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|parent| self.writes_in_place(parent))
+    }
+
     /// Whether `path` is a read-only spot in a folder that is written in place.
     pub fn seals(&self, path: &Path) -> bool {
         self.entries.get(path).is_some_and(|it| it.access == Access::ReadOnly && it.is_real())
-            && path.parent().is_some_and(|parent| self.writes_in_place(parent))
+            && self.has_writable_parent(path)
     }
 
     /// The paths whose own entry has `access`.

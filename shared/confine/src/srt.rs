@@ -213,9 +213,7 @@ fn settings(layout: &Layout, folder: &Path, program: &Path, proxy_port: u16) -> 
     let shown = Vec::from_iter(shown.into_iter().flat_map(|path| around_writable(tree, path)));
     let shown = Vec::from_iter(shown.iter().map(|path| &**path));
     let closed = tree.entries.keys().map(|path| &**path).filter(|path| !tree.writes_in_place(path));
-    let closed = Vec::from_iter(
-        closed.filter(|path| path.parent().is_some_and(|it| tree.writes_in_place(it))),
-    );
+    let closed = Vec::from_iter(closed.filter(|path| tree.has_writable_parent(path)));
     Ok(json!({
         "filesystem": {
             "denyRead": list(&Vec::from_iter(tree.paths(Access::Hidden)))?,

@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
 use std::thread;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -23,10 +22,9 @@ const SHORT_PAUSES: u32 = 500;
 
 /// Starts the thread, if `tree` closes a path in a folder that is written in place.
 pub fn start(tree: &'static Tree, stage: Stage) -> io::Result<()> {
-    let is_guarded = |path: &Path| path.parent().is_some_and(|parent| tree.writes_in_place(parent));
     let closed =
         tree.entries.iter().filter(|(_, it)| it.access != Access::Writable && it.is_real());
-    let guarded = Vec::from_iter(closed.filter(|(path, _)| is_guarded(path)));
+    let guarded = Vec::from_iter(closed.filter(|(path, _)| tree.has_writable_parent(path)));
     if guarded.is_empty() {
         return Ok(());
     }
