@@ -111,10 +111,7 @@ impl WorkCopy {
         slot.surveyed = surveyed;
         slot.base.is_in_place |= purpose == Purpose::InPlace;
         let placement = (purpose != Purpose::Later).then_some(request.placement);
-        if is_kept
-            && (slot.base.is_in_place
-                || slot.base.placement.is_some_and(|it| Some(it) != placement))
-        {
+        if is_kept && !slot.fits(placement) {
             let cause =
                 format_args!("the copy {} was made for another kind of sandbox", folder.name);
             return Err(Failure::usage(cause)

@@ -34,25 +34,11 @@ pub fn make_whiteout(_: &Dir, _: &[u8]) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// Whether a folder in `slot` can be an upper layer over `workspace`.
-pub fn is_possible(slot: &Path, workspace: &Path) -> bool {
-    let takes_marks = || -> io::Result<()> {
-        let slot = Dir::open_ours(slot)?;
-        slot.remove("probe")?;
-        let probe = slot.make_folder("probe", 0o700)?;
-        let marked = set_opaque(&probe, true).and_then(|()| make_whiteout(&probe, b"whiteout"));
-        slot.remove("probe").and(marked)
-    };
-    !slot.starts_with(workspace) && !holds_mount(workspace) && takes_marks().is_ok()
-}
-
-/// The kernel refuses a lower layer that would uncover what a mount hides.
-fn holds_mount(workspace: &Path) -> bool {
-    let Ok(mounts) = std::fs::read("/proc/self/mountinfo") else { return true };
-    let mounts = String::from_utf8_lossy(&mounts);
-    let mut points = mounts.lines().filter_map(|line| line.split(' ').nth(4));
-    points.any(|point| {
-        let point = point.replace("\\040", " ");
-        Path::new(&point).starts_with(workspace) && Path::new(&point) != workspace
-    })
+/// Whether `slot` can hold the marks.
+pub fn takes_marks(slot: &Path) -> io::Result<()> {
+    let slot = Dir::open_ours(slot)?;
+    slot.remove("probe")?;
+    let probe = slot.make_folder("probe", 0o700)?;
+    let marked = set_opaque(&probe, true).and_then(|()| make_whiteout(&probe, b"whiteout"));
+    slot.remove("probe").and(marked)
 }

@@ -184,6 +184,18 @@ impl Slot {
         Ok(Target { upper: self.open_root()?, view, is_merged: self.base.is_layered })
     }
 
+    /// Whether a sandbox that has `placement` can show it as it is.
+    pub fn fits(&self, placement: Option<Placement>) -> bool {
+        match (self.base.placement, placement) {
+            _ if self.base.is_in_place => false,
+            (None, _) => true,
+            (Some(Placement::OwnPath { .. }), Some(Placement::OwnPath { overlay })) => {
+                overlay || !self.base.is_layered
+            }
+            (made, wanted) => made == wanted,
+        }
+    }
+
     pub fn relocation(&self) -> Option<Relocation> {
         let is_moved = self.base.placement == Some(Placement::OtherPath);
         is_moved.then(|| Relocation { workspace: self.workspace.clone(), copy: self.root() })
@@ -234,7 +246,7 @@ impl Slot {
         let may_layer = self.base.placement == Some(Placement::OwnPath { overlay: true })
             && !self.base.is_in_place
             && is_fresh
-            && overlay::is_possible(&self.folder, &self.workspace);
+            && overlay::takes_marks(&self.folder).is_ok();
         let way = |path: &Name| match self.manifest.get(path).map(|entry| entry.class) {
             _ if self.base.is_in_place || self.base.placement.is_none() => Way::Skip,
             _ if may_layer => Way::LowerUnlessSmall,

@@ -7,7 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{XattrFlags, removexattr, setxattr, statfs};
+use rustix::fs::{getxattr, statfs};
+use rustix::io::Errno;
 use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags};
 
 use super::mounts::locate;
@@ -20,15 +21,14 @@ const NO_LOWER_SYSTEMS: [u32; 3] = [0x4d44, 0x2011_bab0, 0xf15f];
 /// Whether [`mount`] can be expected to work with these folders.
 pub fn can_overlay(upper: &Path, lower: &Path) -> bool {
     let system = |path| statfs(path).map(|it| it.f_type as u32);
-    // A tmpfs has user attributes only from Linux 6.6.
+    // A tmpfs has user attributes only from Linux 6.6. This only reads, since runs share the folder.
     let has_attributes = || {
-        let name = "user.harness-filters";
-        setxattr(upper, name, b"", XattrFlags::empty()).and_then(|()| removexattr(upper, name))
+        matches!(getxattr(upper, "user.harness-filters", &mut [0; 0]), Ok(_) | Err(Errno::NODATA))
     };
     !upper.starts_with(lower)
         && system(upper).is_ok_and(|it| UPPER_SYSTEMS.contains(&it))
         && system(lower).is_ok_and(|it| !NO_LOWER_SYSTEMS.contains(&it))
-        && has_attributes().is_ok()
+        && has_attributes()
         && fs::read("/proc/self/mountinfo").is_ok_and(|mounts| !has_mount_below(&mounts, lower))
 }
 
@@ -75,6 +75,18 @@ pub fn mount(upper: &Path, lower: &[PathBuf]) -> io::Result<OwnedFd> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn runs_that_ask_at_once_get_one_answer() {
+        let [upper, lower] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let ask = || can_overlay(upper.path(), lower.path());
+        let alone = ask();
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..2000).for_each(|_| assert_eq!(ask(), alone)));
+            }
+        });
+    }
 
     #[test]
     fn only_a_mount_strictly_below_counts() {
