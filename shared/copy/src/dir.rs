@@ -1,7 +1,7 @@
 //! An open folder, through which files are reached without following any link. A copy's processes
 //! may swap a folder for a link at any moment, so no path into a copy is ever given to the kernel.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
@@ -222,8 +222,14 @@ impl Dir {
 
     /// Opens a regular file. Whatever else has the name by now counts as not there.
     pub fn file(&self, name: impl AsRef<[u8]>) -> io::Result<File> {
-        let fd = self.open_at(name.as_ref(), OFlags::NONBLOCK | OFlags::NOCTTY, 0o400)?;
-        if stat_of(&fd)?.kind == Kind::File { Ok(fd.into()) } else { Err(Errno::NOENT.into()) }
+        self.file_with_metadata(name).map(|(file, _)| file)
+    }
+
+    pub fn file_with_metadata(&self, name: impl AsRef<[u8]>) -> io::Result<(File, Metadata)> {
+        let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
+        let file = File::from(self.open_at(name.as_ref(), flags, 0o400)?);
+        let metadata = file.metadata()?;
+        if metadata.is_file() { Ok((file, metadata)) } else { Err(Errno::NOENT.into()) }
     }
 
     /// The content of a file that may be missing, and is an error past `limit` bytes.

@@ -130,32 +130,45 @@ impl Sync<'_> {
         from: Option<&Dir>,
         to: &Target,
     ) -> Result<()> {
-        for (name, kind) in to.upper.list().cannot("list the copy of", path)? {
-            let inner = path.join(&name);
-            if nodes.binary_search_by(|node| node.name.cmp(&name)).is_ok() {
+        let listed = to.upper.list().cannot("list the copy of", path)?;
+        for (name, kind) in &listed {
+            if nodes.binary_search_by(|node| node.name.cmp(name)).is_ok() {
                 continue;
             }
+            let inner = path.join(name);
             let is_kept = self.is_changed(&inner) || self.keeps_under(&inner);
-            if self.is_left_out(&inner) || (is_kept && kind != Kind::Folder) {
+            if self.is_left_out(&inner) || (is_kept && *kind != Kind::Folder) {
                 see_tree(self.manifest, &inner);
             } else if is_kept && inner.parts().count() < MAX_DEPTH {
                 self.folder(
                     &inner,
                     &[],
                     None,
-                    &to.enter(&name, None).cannot("open the copy of", &inner)?,
+                    &to.enter(name, None).cannot("open the copy of", &inner)?,
                 )?;
             } else {
-                to.writer().remove(&name).cannot("remove the copy of", &inner)?;
+                to.writer().remove(name).cannot("remove the copy of", &inner)?;
             }
         }
         let Some(from) = from else { return Ok(()) };
-        nodes.iter().try_for_each(|node| self.node(&path.join(&node.name), node, from, to))
+        for node in nodes {
+            let path = path.join(&node.name);
+            let held = if listed.is_empty() { Ok(None) } else { to.stat(&node.name) };
+            self.node(&path, node, held.cannot("read the copy of", &path)?, from, to)?;
+        }
+        Ok(())
     }
 
-    fn node(&mut self, path: &Name, node: &Node, from: &Dir, to: &Target) -> Result<()> {
+    /// `held` is what the copy has at `path`.
+    fn node(
+        &mut self,
+        path: &Name,
+        node: &Node,
+        held: Option<Stat>,
+        from: &Dir,
+        to: &Target,
+    ) -> Result<()> {
         self.progress.step()?;
-        let held = to.stat(&node.name).cannot("read the copy of", path)?;
         let both_folders =
             node.stat.kind == Kind::Folder && held.is_some_and(|it| it.kind == Kind::Folder);
         let was = self.manifest.get(path).map(|entry| entry.class);
@@ -288,7 +301,7 @@ impl Sync<'_> {
             match (node.class, held.map(|stat| stat.kind)) {
                 (Class::Hidden, _) => self.hide_once(&path, node, to)?,
                 (Class::Ignored | Class::Lower | Class::ReadOnly, None) if self.is_fresh => {
-                    self.node(&path, node, from, to)?;
+                    self.node(&path, node, None, from, to)?;
                 }
                 (Class::Lower | Class::ReadOnly, _) if was == Some(node.class) => {
                     self.hide_within(&path, node, to)?
@@ -377,7 +390,7 @@ impl Sync<'_> {
         to: &Dir,
         keeps_time: bool,
     ) -> io::Result<State> {
-        let mut original = from.file(&node.name)?;
+        let (mut original, about) = from.file_with_metadata(&node.name)?;
         let mut copy = to.create(&node.name)?;
         let relocation =
             self.relocation.filter(|_| node.stat.size < MAX_TEXT && Relocation::concerns(path));
@@ -403,7 +416,7 @@ impl Sync<'_> {
             set_mode(&copy, node.stat.mode)?;
         }
         if keeps_time {
-            copy.set_modified(original.metadata()?.modified()?)?;
+            copy.set_modified(about.modified()?)?;
         }
         Ok(State::File { mode: node.stat.mode, hash })
     }

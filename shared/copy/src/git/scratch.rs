@@ -121,8 +121,9 @@ pub fn revisions(wanted: &[&str], known: &BTreeSet<String>) -> Vec<u8> {
 
 /// Copies the file `name`, if there is one, with its time. `allowance` is the bytes that are left.
 pub fn copy_file(from: &Dir, name: &[u8], to: &Dir, allowance: &mut u64) -> io::Result<bool> {
-    let Some(mut file) = if_present(from.file(name))? else { return Ok(false) };
-    let metadata = file.metadata()?;
+    let Some((mut file, metadata)) = if_present(from.file_with_metadata(name))? else {
+        return Ok(false);
+    };
     *allowance = allowance.checked_sub(metadata.len()).ok_or(io::ErrorKind::FileTooLarge)?;
     let mut copy = to.write(name, b"")?;
     let mut file = (&mut file).take(metadata.len());
