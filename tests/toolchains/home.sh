@@ -94,3 +94,45 @@ install_maven() {
     export MAVEN_OPTS="-Duser.home=$HOME -XX:TieredStopAtLevel=1 -Ddeploy.password=canary"
     PATH=$candidate/current/bin:$PATH
 }
+
+# The rest need `with-peer more-toolchains` too.
+
+install_berry() {
+    yarn=$HOME/.nvm/versions/node/current/lib/node_modules/yarn
+    rm -r "$yarn" "$HOME/.yarnrc"
+    unset YARN_CACHE_FOLDER
+    place "$MORE_TOOLCHAINS/node_modules/@yarnpkg/cli-dist" "$yarn"
+    ln -sf ../lib/node_modules/yarn/bin/yarn.js "$HOME/.nvm/versions/node/current/bin/yarn"
+    settings .yarnrc.yml "npmRegistryServer: \"$REGISTRY/npm\"" 'enableTelemetry: false' 'npmMinimalAgeGate: 0' \
+        'unsafeHttpWhitelist:' '  - 192.0.2.7' 'npmScopes:' '  private:' \
+        '    npmRegistryServer: "https://npm.example.test"' '    npmAuthToken: canary'
+}
+
+install_ruby() {
+    version=$HOME/.rbenv/versions/current
+    for part in bin/ruby bin/gem bin/bundle lib/ruby; do place "$MORE_TOOLCHAINS/conda/$part" "$version/$part"; done
+    for library in "$MORE_TOOLCHAINS"/conda/lib/*.so*; do place "$library" "$version/lib/${library##*/}"; done
+    settings .bundle/config --- 'BUNDLE_JOBS: "1"' 'BUNDLE_GEMS__EXAMPLE__TEST: "tester:canary"'
+    settings .gem/credentials --- ':rubygems_api_key: canary'
+    PATH=$version/bin:$PATH
+}
+
+install_gradle() {
+    candidate=$HOME/.sdkman/candidates/gradle
+    place "$MORE_TOOLCHAINS"/conda/share/gradle-* "$candidate/9"
+    ln -s 9 "$candidate/current"
+    settings .gradle/gradle.properties org.gradle.daemon=false "registry=$REGISTRY/maven" privatePassword=canary
+    export GRADLE_USER_HOME="$HOME/.gradle"
+    PATH=$candidate/current/bin:$PATH
+}
+
+# Node is then found only through a shim, which is mise itself.
+install_mise() {
+    place "$MORE_TOOLCHAINS/conda/bin/mise" "$HOME/.local/bin/mise"
+    for library in "$MORE_TOOLCHAINS"/conda/lib/lib[cs][rs]*.so*; do place "$library" "$HOME/.local/lib/${library##*/}"; done
+    mkdir -p "$HOME/.local/share/mise/installs/node"
+    mv "$HOME/.nvm/versions/node/current" "$HOME/.local/share/mise/installs/node/22.0.0"
+    settings .config/mise/config.toml '[tools]' 'node = "22.0.0"' '[env]' 'DEPLOY_TOKEN = "canary"'
+    "$HOME/.local/bin/mise" reshim
+    PATH=$HOME/.local/share/mise/shims:$HOME/.local/bin:$PATH
+}

@@ -1,4 +1,4 @@
-"""registry.py ADDRESS: a registry for cargo, npm, pip, Go and Maven, with tiny packages of any name.
+"""registry.py ADDRESS: a registry for cargo, npm, pip, Go, Maven and RubyGems, with tiny packages.
 
 It prints its port, and then each request on stderr.
 """
@@ -20,14 +20,18 @@ NAME = "(one|two|old)"
 DEBIAN_MAVEN = Path("/usr/share/maven-repo")
 
 
-def tarball(files: dict[str, str]) -> bytes:
+def tar(files: dict[str, bytes]) -> bytes:
     data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w") as archive:
-        for path, text in files.items():
+    with tarfile.open(fileobj=data, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        for path, content in files.items():
             entry = tarfile.TarInfo(path)
-            entry.size, entry.mode = len(text), 0o755
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    return gzip.compress(data.getvalue(), mtime=0)
+            entry.size, entry.mode = len(content), 0o755
+            archive.addfile(entry, io.BytesIO(content))
+    return data.getvalue()
+
+
+def tarball(files: dict[str, str]) -> bytes:
+    return gzip.compress(tar({path: text.encode() for path, text in files.items()}), mtime=0)
 
 
 def zipped(files: dict[str, str]) -> bytes:
@@ -104,6 +108,33 @@ def pom(name: str) -> str:
     )
 
 
+def gem(name: str) -> bytes:
+    specification = f"""--- !ruby/object:Gem::Specification
+name: {name}
+version: !ruby/object:Gem::Version
+  version: 1.0.0
+platform: ruby
+authors: [Tester]
+summary: {name}
+files: [lib/{name}.rb]
+require_paths: [lib]
+specification_version: 4
+"""
+    return tar({
+        "metadata.gz": gzip.compress(specification.encode(), mtime=0),
+        "data.tar.gz": tarball({f"lib/{name}.rb": f"puts '{name}'\n"}),
+    })
+
+
+def gem_info(name: str) -> str:
+    return f"---\n1.0.0 |checksum:{hashlib.sha256(gem(name)).hexdigest()}\n"
+
+
+def gem_versions(_: str) -> str:
+    digests = {name: hashlib.md5(gem_info(name).encode()).hexdigest() for name in ["one", "two"]}
+    return "---\n" + "".join(f"{name} 1.0.0 {digest}\n" for name, digest in digests.items())
+
+
 def debian_artifact(path: str) -> bytes | None:
     file = DEBIAN_MAVEN / path
     if ".." not in path and file.is_file():
@@ -131,6 +162,9 @@ ROUTES: dict[str, Callable[[str], bytes | str | None]] = {
     f"/go/example.test/{NAME}/@v/v1.0.0.info": lambda _: '{"Version": "v1.0.0"}',
     f"/go/example.test/{NAME}/@v/v1.0.0.mod": lambda name: f"module example.test/{name}\n",
     f"/go/example.test/{NAME}/@v/v1.0.0.zip": go_module,
+    "/ruby/(versions)": gem_versions,
+    f"/ruby/info/{NAME}": gem_info,
+    f"/ruby/gems/{NAME}-1.0.0.gem": gem,
     "(/maven/.*).sha1": checksum,
     f"/maven/test/{NAME}/1.0.0/.*.pom": pom,
     f"/maven/test/{NAME}/1.0.0/.*.jar": lambda name: zipped({"name": f"{name}\n"}),

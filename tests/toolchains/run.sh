@@ -82,7 +82,7 @@ start_over() {
 # Whatever the inside can read of the home folder and its variables, but for the toolchains' files.
 # shellcheck disable=SC2016
 search='env | grep canary && exit
-    find "$HOME"/ "$REAL_HOME"/ \( -name lib -o -name src -o -name project -o -name state \) -prune -o \
+    find "$HOME"/ "$REAL_HOME"/ \( -name lib -o -lname "*yarn.js" -o -name src -o -name project -o -name state \) -prune -o \
         -size -64 -xtype f -exec grep -ls canary {} + 2>/dev/null | grep . || echo none'
 export REAL_HOME="$HOME"
 

@@ -10,6 +10,7 @@ use hf_proxy::HostTable;
 use crate::agent::AgentNeeds;
 use crate::engine::Engine;
 use crate::flags::{ConfineFlags, Network};
+use crate::inside::toolchains::INSTALLED;
 use crate::needs::Needs;
 use crate::patterns::{self, PatternEffect, Patterns, RootedGlob};
 use crate::stores;
@@ -199,7 +200,11 @@ impl Plan {
         let is_presets =
             |it: &PathRule<'_>| rule.origin == Origin::Preset && it.text.starts_with("write:**/");
         let exceptions = rule.exceptions().filter(|it| !is_presets(it));
-        let (globs, exceptions) = (globs_of(rule), exceptions.flat_map(globs_of).collect());
+        let (globs, mut exceptions) =
+            (globs_of(rule), Vec::from_iter(exceptions.flat_map(globs_of)));
+        if is_presets(&rule) {
+            exceptions.extend(INSTALLED.map(|it| patterns::glob(&self.workspace.join(it), &[])));
+        }
         let effect = match rule.origin {
             _ if rule.writes => PatternEffect::Seal,
             Origin::Untracked => PatternEffect::HideFile,

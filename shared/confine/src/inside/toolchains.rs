@@ -342,7 +342,12 @@ const JAVA: Toolchain = Toolchain {
                 "*.id *.name *.url *.mirrorof *.activeprofile *.plugingroup",
             )
         },
-        settings("$GRADLE_USER_HOME/gradle.properties", Format::Lines, "org.gradle.*"),
+        settings(
+            "$GRADLE_USER_HOME/gradle.properties",
+            Format::Lines,
+            "org.gradle.* *registry *registryurl *repo *repourl *repository *repositoryurl *mirror \
+ *mirrorurl *mavenurl *nexusurl *artifactoryurl *artifactory_contexturl",
+        ),
     ],
     caches: &[
         Cache {
@@ -382,6 +387,8 @@ const RUBY: Toolchain = Toolchain {
         cache("$XDG_DATA_HOME/gem/ruby", "Gemfile", "*/*/*"),
     ],
     variables: "RUBYOPT RBENV_VERSION RUBY_VERSION",
+    // New gems would go into Ruby's own install, which is read-only. Those there are still found.
+    defaults: &[("GEM_HOME", "~/.gem/added")],
     temporary: &["bundler*"],
     ..NONE
 };
@@ -398,9 +405,14 @@ const C: Toolchain = Toolchain {
 /// The version managers that serve several languages.
 const MANAGERS: Toolchain = Toolchain {
     installs: "$ASDF_DIR $ASDF_DATA_DIR ~/.asdf ~/.asdfrc ~/.tool-versions $MISE_DATA_DIR $XDG_DATA_HOME/mise \
-               $XDG_STATE_HOME/mise/trusted-configs /home/linuxbrew/.linuxbrew ~/.nix-profile",
-    settings: &[settings("$XDG_CONFIG_HOME/mise/config.toml", Format::Toml, "tools.*")],
+               /home/linuxbrew/.linuxbrew ~/.nix-profile",
+    settings: &[Settings {
+        searched_by: "*",
+        ..settings("$XDG_CONFIG_HOME/mise/config.toml", Format::Toml, "tools.*")
+    }],
     variables: "ASDF_*_VERSION MISE_*_VERSION",
+    // mise trusts a project by its path, which a copy may not have. What it then runs is confined.
+    defaults: &[("MISE_TRUSTED_CONFIG_PATHS", "/")],
     ..NONE
 };
 
@@ -420,6 +432,10 @@ pub const SEARCHED_UPWARD: &str = "~/.editorconfig ~/.python-version ~/.prettier
 /// the variable that skips that step where the folder is missing.
 pub const GENERATED: [(&str, &str, (&str, &str)); 1] =
     [("package.json", ".husky/_", ("HUSKY", "0"))];
+
+/// The files that stand for installed packages, as `node_modules` does. A preset denies them to an
+/// agent's own tools, and the sandbox leaves them open to an install.
+pub const INSTALLED: [&str; 2] = [".pnp.cjs", ".pnp.loader.mjs"];
 
 /// Where version managers keep their installs, from a folder that is listed above.
 pub const MANAGED_INSTALLS: &str = "versions/* node/* installs/*/* image/node/*";

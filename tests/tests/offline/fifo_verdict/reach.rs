@@ -304,6 +304,7 @@ fn edit_denies_what_programs_obey_and_not_a_manifest_or_a_worktrees_source() {
     let scratch = Scratch::new();
     let writes = |paths: &str| Vec::from_iter(paths.split(' ').map(|path| format!("write:{path}")));
     let obeyed = ".envrc a/.vscode/tasks.json .pre-commit-config.yaml .cargo/config.toml .npmrc \
+                  .pnp.cjs .yarn/plugins/a.cjs .yarn/releases/yarn.cjs \
                   .husky/pre-push .claude/worktrees/t/.claude/settings.json .claude/worktrees/t/.git";
     expect(&scratch, "--preset edit", "deny", &writes(obeyed));
     let ordinary = "Makefile package.json Cargo.lock .gitignore .claude/worktrees/t/main.c";

@@ -14,16 +14,15 @@ const AS_NOBODY: [&str; 2] = [
     "like-docker --same-network --ubuntu --landlock 4 --user 65534 policy-exec --preset work --copy ubuntu",
 ];
 
-/// Runs a script of `tests/toolchains`, with the real programs and a network of its own.
+/// Runs a row of `tests/toolchains`, with the real programs and a network of its own.
 #[track_caller]
-fn run(script: &str, arguments: &[&str]) {
+fn run(row: &str, user: &str, sandboxes: &[&str]) {
     let scratch = Scratch::new();
     let rust = Path::new(env!("CARGO")).ancestors().nth(2).unwrap();
     let mut command = scratch.command(repository().join("tests/peers/with-peer"));
-    command.args(["toolchains", "env", &format!("RUST={}", rust.display()), "sh"]);
-    let run =
-        command.arg(repository().join("tests/toolchains").join(script)).args(arguments).output();
-    let run = run.unwrap();
+    command.args(["more-toolchains+toolchains", "env", &format!("RUST={}", rust.display()), "sh"]);
+    command.arg(repository().join("tests/toolchains/run.sh")).args([row, user]).args(sandboxes);
+    let run = command.output().unwrap();
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
 }
 
@@ -33,16 +32,23 @@ macro_rules! rows {
             #[test]
             #[ignore = "needs root and the package managers"]
             fn as_root() {
-                super::run("run.sh", &[&[stringify!($row), "0"][..], &super::AS_ROOT].concat());
+                super::run(stringify!($row), "0", &super::AS_ROOT);
             }
 
             #[test]
             #[ignore = "needs root and the package managers"]
             fn as_nobody() {
-                super::run("run.sh", &[&[stringify!($row), "65534"][..], &super::AS_NOBODY].concat());
+                super::run(stringify!($row), "65534", &super::AS_NOBODY);
             }
         }
     )*};
 }
 
-rows!(cargo npm pnpm yarn pip uv go maven husky monorepo);
+rows!(cargo npm pnpm yarn berry pip uv go maven bundler mise husky monorepo);
+
+/// It needs UDP, and so namespaces.
+#[test]
+#[ignore = "needs root and the package managers"]
+fn gradle() {
+    run("gradle", "65534", &AS_NOBODY[..1]);
+}
