@@ -99,8 +99,8 @@ check-fuzz:
 	$(CARGO) fmt --manifest-path tests/fuzz/Cargo.toml --check
 	$(CARGO) clippy --manifest-path tests/fuzz/Cargo.toml --target-dir $(CARGO_TARGET_DIR) -- -D warnings
 
-# Needs the standard library for the target, and no Apple SDK: a check links nothing, so ring's C
-# need not be compiled.
+# Needs the standard library for the target, and no Apple SDK: a check links nothing, so the C of
+# ring and BLAKE3 need not be compiled.
 check-macos:
 	CC_aarch64_apple_darwin=true AR_aarch64_apple_darwin=true \
 		$(CARGO) check --locked --workspace --all-targets --target aarch64-apple-darwin
