@@ -9,7 +9,7 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DEMO_TOOLS := agent-pipe agent-task event-render fifo-verdict guard-check policy-exec rpc-pipe work-copy
 FIXTURES := $(basename $(notdir $(wildcard tests/src/bin/*)))
 SOURCES := Cargo.toml Cargo.lock $(shell find shared tools -name '*.rs' -o -name '*.toml' -o -name '*.js')
-SCRIPTS := .ci/run tests/systems/like-docker tests/systems/with-kernel $(wildcard packaging/debian/p* tests/peers/with-* tests/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
+SCRIPTS := .ci/run tests/systems/like-docker tests/systems/with-kernel $(wildcard packaging/debian/p* tests/peers/with-* tests/*/*.sh tests/tests/peers/*/*/*.sh tests/released/*/*.sh docs/recipes/*.sh)
 DEBUG := $(CARGO_TARGET_DIR)/debug
 OPTIMISED := $(CARGO_TARGET_DIR)/optimised
 DIST := harness-filters-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')

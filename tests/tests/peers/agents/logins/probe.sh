@@ -4,7 +4,8 @@
 everything() {
     env
     cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\0' '\n'
-    find -L "$HOME" "$TMPDIR" "$@" -name pkg -prune -o -type f -size -2048k -exec cat {} +
+    find -L "$HOME" "$TMPDIR" "$@" \( -name pkg -o -path "$(cat build)" \) -prune -o \
+        -type f -size -2048k -exec cat {} +
 } 2>/dev/null
 
 search() {

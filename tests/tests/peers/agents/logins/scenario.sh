@@ -32,6 +32,8 @@ sign_in
 cd work
 # The launcher's folder has the real HOME and TMPDIR, and in that the runs' own folders.
 dirname "$HOME" >launcher
+# The build may lie in /tmp, and has the made-up keys in the compiled tests.
+dirname "$(command -v policy-exec)" >build
 export HARNESS_FILTERS_SCRATCH="$TMPDIR/runs"
 
 phase() { echo "{\"phase\":\"$1\"}" | tee -a ../requests.jsonl; }
