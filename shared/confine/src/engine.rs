@@ -19,6 +19,7 @@ use crate::link::SupervisorLink;
 use crate::native::{self, KernelFeatures};
 use crate::proxy::Proxy;
 use crate::report::{Coverage, Reporter, Started};
+use crate::signals::Signals;
 use crate::terminal::Terminal;
 
 /// What enforces a layout on this system.
@@ -153,6 +154,9 @@ pub struct EngineSetup<'a> {
     /// The controlling terminal, if the command is to have it.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub terminal: Option<&'a mut Terminal>,
+    /// One that asks for an end stops a sandbox that is still being built.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub signals: &'a mut Signals,
 }
 
 /// A command that runs inside the sandbox.

@@ -27,7 +27,11 @@ pub struct Caught {
 }
 
 /// The signals that have arrived. It is readable when there may be one.
-pub struct Signals(SignalDelivery<UnixStream, WithRawSiginfo>);
+pub struct Signals {
+    delivery: SignalDelivery<UnixStream, WithRawSiginfo>,
+    /// Those that have been looked at, and not yet taken.
+    seen: Vec<Caught>,
+}
 
 impl Signals {
     /// Catches those that are passed on, but for any that the caller ignores.
@@ -37,31 +41,43 @@ impl Signals {
         let (wake, waker) = UnixStream::pair()?;
         let wanted = PASSED_ON.into_iter().filter(|&signal| !is_ignored(signal));
         hold_back(&PASSED_ON, || SignalDelivery::with_pipe(wake, waker, WithRawSiginfo, wanted))
-            .map(Signals)
+            .map(|delivery| Signals { delivery, seen: Vec::new() })
     }
 
     /// Also catches Ctrl-Z, so that we stop only once the command has.
     pub fn catch_suspension(&self) -> io::Result<()> {
         match is_ignored(SIGTSTP) {
             true => Ok(()),
-            false => hold_back(&[SIGTSTP], || self.0.handle().add_signal(SIGTSTP)),
+            false => hold_back(&[SIGTSTP], || self.delivery.handle().add_signal(SIGTSTP)),
         }
     }
 
     /// Those that have arrived since the last call.
     pub fn take(&mut self) -> impl Iterator<Item = Caught> + use<> {
-        self.0.pending().filter_map(|info| {
+        self.look();
+        std::mem::take(&mut self.seen).into_iter()
+    }
+
+    /// One that has arrived and asks for an end. It can still be taken.
+    pub fn ending(&mut self) -> Option<Signal> {
+        self.look();
+        let mut signals = self.seen.iter().map(|caught| caught.signal);
+        signals.find(|it| matches!(it.as_raw(), SIGHUP | SIGINT | SIGQUIT | SIGTERM))
+    }
+
+    fn look(&mut self) {
+        self.seen.extend(self.delivery.pending().filter_map(|info| {
             // A hang-up goes to the session's leader alone, and a timer to its owner.
             let is_typed = matches!(info.si_signo, SIGINT | SIGQUIT | SIGTSTP | SIGWINCH);
             let went_to_group = is_typed && info.si_code == FROM_KERNEL;
             Some(Caught { signal: Signal::from_named_raw(info.si_signo)?, went_to_group })
-        })
+        }));
     }
 }
 
 impl AsFd for Signals {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.get_read().as_fd()
+        self.delivery.get_read().as_fd()
     }
 }
 

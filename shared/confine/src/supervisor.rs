@@ -36,16 +36,20 @@ pub fn run(layout: &Layout, command: &[OsString], reporter: Reporter) -> Result<
         reporter: &reporter,
         proxy: &mut proxy,
         terminal: terminal.as_mut(),
+        signals: &mut signals,
     };
-    let status = layout.engine.start(start).and_then(|mut process| {
-        reporter(SandboxReport::Running(process.pid()));
-        crate::engine::release_streams();
-        // These came before the command was there to get them.
-        signals.take().for_each(|caught| process.signal(caught.signal));
-        let status =
-            supervise(&mut *process, &mut signals, &mut proxy, terminal.as_ref(), &reporter);
-        process.finish(status)
-    });
+    let status = match layout.engine.start(start) {
+        Ok(mut process) => {
+            reporter(SandboxReport::Running(process.pid()));
+            crate::engine::release_streams();
+            // These came before the command was there to get them.
+            signals.take().for_each(|caught| process.signal(caught.signal));
+            let status =
+                supervise(&mut *process, &mut signals, &mut proxy, terminal.as_ref(), &reporter);
+            process.finish(status)
+        }
+        Err(failure) => signals.ending().map(|it| ExitStatus::from_raw(it.as_raw())).ok_or(failure),
+    };
     terminal.inspect(Terminal::take_foreground_back);
     status
 }

@@ -24,7 +24,7 @@ mod seccomp;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::process::ExitStatus;
 
-use hf_base::Result;
+use hf_base::{Failure, Poll, Result};
 use hf_os::confine::fork_into_namespaces;
 use rustix::io::retry_on_intr;
 use rustix::process::{self as sys, Pid, PidfdFlags, Signal, WaitOptions};
@@ -33,6 +33,7 @@ use crate::engine::{EngineSetup, SandboxedProcess, cannot};
 use crate::flags::Network;
 use crate::link::{SupervisorLink, SupervisorMessage};
 use crate::report::{SandboxReport, Started};
+use crate::signals::Signals;
 use init::Init;
 pub use kernel::KernelFeatures;
 pub use overlay::can_overlay;
@@ -71,7 +72,11 @@ pub fn start(
     let init = Some(forked.map_err(cannot("start the sandbox's first process"))?);
     let link = link.ok_or_else(|| SupervisorMessage::unexpected(None))?;
     let mut native = Native { link, init, process: None, has_namespaces: kernel.has_namespaces() };
+    let mut is_built = false;
     loop {
+        if !is_built {
+            await_message(&native.link, start.signals)?;
+        }
         match native.link.receive_with() {
             (Some(SupervisorMessage::Listener(service)), Some(fd)) => {
                 start.proxy.listen(fd.into(), service)
@@ -80,6 +85,7 @@ pub fn start(
                 start.proxy.serve(fd.into(), service)
             }
             (Some(SupervisorMessage::Ready), _) => {
+                is_built = true;
                 (start.reporter)(SandboxReport::Sandboxed(started.clone()));
                 if let (Some(terminal), Some(init), true) =
                     (&mut start.terminal, init, native.has_namespaces)
@@ -94,6 +100,22 @@ pub fn start(
             }
             (Some(SupervisorMessage::Report(report)), _) => report.pass_on(start.reporter),
             (other, _) => return Err(SupervisorMessage::unexpected(other)),
+        }
+    }
+}
+
+/// Fails on a signal that asks for an end, since many mounts take long to make.
+fn await_message(link: &SupervisorLink, signals: &mut Signals) -> Result<()> {
+    loop {
+        let mut poll = Poll::new();
+        poll.read(link);
+        poll.read(&*signals);
+        poll.wait_despite_signals(None)?;
+        if let Some(signal) = signals.ending() {
+            return Err(Failure::signalled(signal.as_raw()));
+        }
+        if poll.is_readable(link) {
+            return Ok(());
         }
     }
 }

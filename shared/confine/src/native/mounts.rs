@@ -14,7 +14,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use hf_base::Result;
+use hf_base::{Failure, Result};
 use hf_os::confine::restrict_mounts;
 use rustix::fs::{self as sys, AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
@@ -54,7 +54,6 @@ pub fn build(tree: &Tree) -> Result<Stage> {
 }
 
 fn mount_all(tree: &Tree) -> Result<Stage> {
-    let at = |path: &Path| cannot(format!("mount {}", path.display()));
     // First all that must be taken from the real tree as it is.
     let mut parts = take_shared(tree).map_err(cannot("mount the package caches"))?;
     let mut mounts = Vec::new();
@@ -65,10 +64,7 @@ fn mount_all(tree: &Tree) -> Result<Stage> {
         });
     }
     let devices = real_devices();
-    for path in &tree.pinned {
-        unless_gone(locate(path).and_then(copy).and_then(|pin| attach(&pin, path)))
-            .map_err(at(path))?;
-    }
+    bind_all(tree.pinned.iter().map(|path| &**path), |path| copy(locate(path)?))?;
 
     let stage = Stage::new().map_err(cannot("mount a tmpfs"))?;
     for (number, ((path, entry), mount)) in tree.entries.iter().zip(&mut mounts).enumerate() {
@@ -82,15 +78,20 @@ fn mount_all(tree: &Tree) -> Result<Stage> {
         .map_err(cannot("make the mounts read-only, which takes Linux 5.12"))?;
     attach_dev(&dev, &devices).map_err(cannot("mount /dev"))?;
 
+    let mut sealed_last = Vec::new();
     for ((path, entry), mount) in tree.entries.iter().zip(&mounts) {
         match mount {
             Some(mount) => attach_making_room(mount, path).map_err(at(path))?,
+            None if tree.seals(path) && tree.entries_below(path).next().is_none() => {
+                sealed_last.push(&**path)
+            }
             None if entry.access == Access::Hidden || tree.seals(path) => {
                 unless_gone(stage.close(path, entry.access)).map_err(at(path))?
             }
             None => {}
         }
     }
+    bind_all(sealed_last, read_only_copy)?;
     // Only now, since mount points had to be made in them.
     for ((path, entry), mount) in tree.entries.iter().zip(&mounts) {
         if let Some(mount) = mount.as_ref().filter(|_| entry.access != Access::Writable) {
@@ -98,6 +99,33 @@ fn mount_all(tree: &Tree) -> Result<Stage> {
         }
     }
     Ok(stage)
+}
+
+fn at(path: &Path) -> impl FnOnce(io::Error) -> Failure {
+    cannot(format!("mount {}", path.display()))
+}
+
+/// Mounts over each path what `take` makes of it.
+///
+/// To copy a part of a mount, the kernel goes through all that is attached to it. Attaching each
+/// copy at once would take quadratic time, so they wait until no more can be held.
+fn bind_all<'a>(
+    paths: impl IntoIterator<Item = &'a Path>,
+    take: impl Fn(&Path) -> io::Result<OwnedFd>,
+) -> Result<()> {
+    let attach_all = |held: Vec<(OwnedFd, &Path)>| {
+        held.into_iter().try_for_each(|(it, path)| unless_gone(attach(&it, path)).map_err(at(path)))
+    };
+    let mut held = Vec::new();
+    for path in paths {
+        let mut taken = take(path);
+        if taken.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+            attach_all(std::mem::take(&mut held))?;
+            taken = take(path);
+        }
+        unless_gone(taken.map(|mount| held.push((mount, path)))).map_err(at(path))?;
+    }
+    attach_all(held)
 }
 
 /// The mounts for the entries that are parts of the shared overlay, not yet attached.
@@ -125,9 +153,9 @@ fn take(tree: &Tree, path: &Path, entry: &Entry) -> io::Result<Option<OwnedFd>> 
         (Access::Writable, None, _) => restrict(copy(locate(path)?)?, NO_DEVICES)?,
         // There may be more of these than descriptors, and each is still in sight when its turn comes.
         (Access::ReadOnly, None, _) if tree.seals(path) => return Ok(None),
-        (Access::ReadOnly, None, _) => match locate(path) {
+        (Access::ReadOnly, None, _) => match read_only_copy(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            real => restrict(copy(real?)?, READ_ONLY | NO_DEVICES)?,
+            real => real?,
         },
     };
     Ok(Some(mount))
@@ -163,6 +191,10 @@ fn copy_at(folder: impl AsFd, name: &str) -> io::Result<OwnedFd> {
 /// A mount, not yet attached, that shows `source` with all the mounts below it.
 fn copy(source: OwnedFd) -> io::Result<OwnedFd> {
     copy_at(source, "")
+}
+
+fn read_only_copy(path: &Path) -> io::Result<OwnedFd> {
+    restrict(copy(locate(path)?)?, READ_ONLY | NO_DEVICES)
 }
 
 fn restrict(mount: OwnedFd, attributes: MountAttrFlags) -> io::Result<OwnedFd> {
@@ -255,7 +287,7 @@ impl Stage {
     pub fn close(&self, path: &Path, access: Access) -> io::Result<()> {
         match access {
             Access::Hidden => self.hide(path),
-            _ => attach(&restrict(copy(locate(path)?)?, READ_ONLY | NO_DEVICES)?, path),
+            _ => attach(&read_only_copy(path)?, path),
         }
     }
 

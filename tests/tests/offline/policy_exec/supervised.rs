@@ -1,6 +1,6 @@
 //! The seccomp supervisor and the reaper. `without namespaces` gives the engine that needs both.
 
-use hf_tests::{Signal, can_confine};
+use hf_tests::{Signal, can_confine, machine_has};
 
 use crate::policy_exec::site::{Site, has_sandbox};
 
@@ -102,6 +102,28 @@ fn more_paths_can_be_denied_than_there_are_descriptors() {
             policy-exec --preset edit --deny 'write:*.snap' -- sh -c 'for it in *.snap; do echo >$it; done 2>/dev/null; echo >other'
             cat *.snap other";
         Site::new().sh(script).succeeds().prints("\n");
+    }
+}
+
+#[test]
+fn more_folders_can_be_pinned_than_there_are_descriptors() {
+    if has_sandbox() {
+        let script = "for it in $(seq 300); do mkdir -p a/$it; : >a/$it/x.snap; done; ulimit -n 100
+            policy-exec --preset edit --deny 'write:**/*.snap' -- sh -c 'for it in a/* a; do mv $it $it.moved; done 2>/dev/null; mkdir b; mv b b.moved'
+            find . -name '*.moved'";
+        Site::new().sh(script).succeeds().prints("./b.moved\n");
+    }
+}
+
+#[test]
+fn a_signal_ends_the_making_of_mounts_and_the_command_never_starts() {
+    if has_sandbox() && machine_has("strace", "strace -o /dev/null true") {
+        // Init is stopped at its first mount, so only the signal can end the wait for it.
+        let script = r#"strace -f -o ../trace -e trace=move_mount -e inject=move_mount:signal=STOP:when=1 \
+                sh -c 'echo $$ >../pid; exec policy-exec --preset edit -- touch started' & tracer=$!
+            until grep -qs stopped ../trace; do kill -0 $tracer || exit; sleep 0.01; done
+            kill -TERM $(cat ../pid); wait $tracer; echo $?; ls"#;
+        Site::new().sh(script).prints("143\n");
     }
 }
 
