@@ -113,8 +113,8 @@ fn a_workspace_is_found_again_in_the_private_tmpdir() {
     if has_sandbox() {
         // The way to the tools is listed too, where they were built in /tmp.
         let script = r#"mkdir ../mounted; unset XDG_STATE_HOME; TMPDIR=$SITE unshare -rm sh -c '
-            mount -t tmpfs none ../mounted; policy-exec --preset edit -- sh -c "touch made; ls .."' |
-            grep -Ex 'home|mounted|ws'; ls"#;
+            tools=$(command -v policy-exec); tools=${tools#/tmp/}; mount -t tmpfs none ../mounted
+            policy-exec --preset edit -- sh -c "touch made; ls --ignore=${tools%%/*} .."'; ls"#;
         Site::new().sh(script).succeeds().prints("home\nws\nmade\n");
     }
 }
