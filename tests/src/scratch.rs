@@ -72,6 +72,8 @@ impl Scratch {
         command.env_remove("MAKEFLAGS").env_remove("MAKELEVEL").env_remove("NO_COLOR");
         // `cargo test` sets it, and it would lead past a test's own HOME.
         command.env_remove("CARGO_HOME");
+        // A terminal has it and CI may not. The gate, tmux and script all read it.
+        command.env_remove("SHELL");
         command
     }
 

@@ -5,6 +5,8 @@
 # shellcheck disable=SC2016
 
 export TMPDIR="${TMPDIR:-/tmp}"
+# tmux and script would run the account's shell, and nobody's is nologin.
+export SHELL=/bin/sh
 
 row() {
     if said=$(sh -ec "$2" 2>&1 </dev/null); then
@@ -54,8 +56,9 @@ row 'a held process' 'export HARNESS_FILTERS_DIR=$TMPDIR/held; rpc-pipe open a -
     echo "echo {}" | rpc-pipe call a; rpc-pipe stop a'
 [ "${1-}" != quick ] || exit 0
 
-row tmux 'tmux -S "$TMPDIR/tmux" new -d "echo 1 >$TMPDIR/ran; tmux wait -S ran"; timeout 60 tmux -S "$TMPDIR/tmux" wait ran || :
-    rm "$TMPDIR/ran"'
+# cat keeps the server up: one that is ending leaves a client waiting.
+row tmux 'tmux="tmux -S $TMPDIR/tmux"; $tmux new -d "echo 1 >$TMPDIR/ran; tmux wait -S ran; cat"
+    timeout 60 $tmux wait ran; $tmux kill-server; rm "$TMPDIR/ran"'
 row "Python's processes" 'cat >"$TMPDIR/pool.py" <<END
 import multiprocessing
 from multiprocessing.shared_memory import SharedMemory
