@@ -98,8 +98,9 @@ class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if os.environ.get("MODEL_LOG"):
-            with open(os.environ["MODEL_LOG"], "a", encoding="utf-8") as log:
-                print(json.dumps({"path": self.path, "body": request}), file=log)
+            # In one write, as requests come at the same time.
+            with open(os.environ["MODEL_LOG"], "ab", buffering=0) as log:
+                log.write(json.dumps({"path": self.path, "body": request}).encode() + b"\n")
         script = self.script(request)
         try:
             if script.verb == "fail" and script.rest == "429":
