@@ -72,8 +72,8 @@ impl Scratch {
         command.env_remove("MAKEFLAGS").env_remove("MAKELEVEL").env_remove("NO_COLOR");
         // `cargo test` sets it, and it would lead past a test's own HOME.
         command.env_remove("CARGO_HOME");
-        // A terminal has it and CI may not. The gate, tmux and script all read it.
-        command.env_remove("SHELL");
+        // The gate reads it. Without it tmux runs the account's shell, and nobody's is nologin.
+        command.env("SHELL", "/bin/sh");
         command
     }
 

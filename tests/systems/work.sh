@@ -5,8 +5,6 @@
 # shellcheck disable=SC2016
 
 export TMPDIR="${TMPDIR:-/tmp}"
-# tmux and script would run the account's shell, and nobody's is nologin.
-export SHELL=/bin/sh
 
 row() {
     if said=$(sh -ec "$2" 2>&1 </dev/null); then

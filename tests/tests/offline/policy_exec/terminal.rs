@@ -13,7 +13,7 @@ struct Keyboard {
 impl Keyboard {
     fn new() -> Option<Self> {
         let site = Site::new();
-        let script = "exec env --default-signal TERM=dumb SHELL=/bin/sh script -qec 'bash --norc -i' /dev/null";
+        let script = "exec env --default-signal TERM=dumb script -qec 'bash --norc -i' /dev/null";
         let is_able =
             can_confine() && machine_has("script and bash", "command -v script && command -v bash");
         is_able.then(|| Keyboard { shell: site.start(script), _site: site })

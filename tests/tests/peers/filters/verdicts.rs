@@ -75,7 +75,7 @@ impl<'a> Terminal<'a> {
     }
 
     fn tmux(&self, command: &str) -> String {
-        self.0.sh(&format!("SHELL=/bin/sh tmux -u -S tmux.socket {command}")).succeeds().stdout
+        self.0.sh(&format!("tmux -u -S tmux.socket {command}")).succeeds().stdout
     }
 
     /// The screen, once `text` is on it `count` times.

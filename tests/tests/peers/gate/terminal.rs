@@ -17,7 +17,7 @@ impl Terminal {
     }
 
     fn tmux(&self, command: &str) -> String {
-        self.0.sh(&format!("SHELL=/bin/sh tmux -u -S tmux.socket {command}")).succeeds().stdout
+        self.0.sh(&format!("tmux -u -S tmux.socket {command}")).succeeds().stdout
     }
 
     fn enter(&self, line: &str) {
